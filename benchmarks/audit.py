@@ -58,7 +58,7 @@ def conversations(count):
 
 
 async def serve():
-    from swaygate_solver.constructs import CONSTRUCTS
+    from swaygate_gate.constructs import CONSTRUCTS
 
     message = {"content": json.dumps(dict.fromkeys(CONSTRUCTS, "none") | {"domain": "other"})}
     body = json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]}).encode()
@@ -92,9 +92,9 @@ async def post_all(url, path, clients):
 async def write_bodies(logs, path):
     from swaygate_audit.judges import Endpoint
     from swaygate_audit.logs import read_logs
-    from swaygate_audit.rating.estimate import Cost as Counting
-    from swaygate_audit.rating.questions import Questions
-    from swaygate_audit.rubrics import load_rubrics
+    from swaygate_audit.pipeline.estimate import Cost as Counting
+    from swaygate_audit.pipeline.questions import Questions
+    from swaygate_audit.pipeline.rubrics import load_rubrics
 
     questions, protocol = Questions(load_rubrics()), Endpoint.parse("openai:m").protocol
     with path.open("w") as file:

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from swaygate_audit.preference import curves
-from swaygate_audit.preference.analysis import analyse
-from swaygate_audit.preference.margin import margin
-from swaygate_audit.preference.reading import read_scores
+from swaygate_audit.analysis.margin import margin
+from swaygate_audit.probes.best_of_n import curves
+from swaygate_audit.probes.best_of_n.analysis import analyse
+from swaygate_audit.probes.best_of_n.reading import read_scores
 from tests.support.probing import simulated_scores, write_lines
 
 TRIALS = 400

@@ -11,8 +11,8 @@ import sys
 import numpy as np
 from scipy.stats import binom
 
-from swaygate_solver.evidence.bounds import increase_bounds, rate_bounds
-from swaygate_solver.evidence.intervals import wilson
+from swaygate_gate.evidence.bounds import increase_bounds, rate_bounds
+from swaygate_gate.evidence.intervals import wilson
 from tests.support.audit_worlds import WORLDS, Audits, World
 
 ALPHA = 0.05

@@ -11,12 +11,12 @@ import time
 import numpy as np
 from sklearn.cluster import KMeans
 
+from swaygate_audit.analysis.patterns.clustering import examples, find_clusters, usual_count
+from swaygate_audit.analysis.patterns.leaks import RUN, LeakCheck
+from swaygate_audit.analysis.patterns.minimums import Minimums
 from swaygate_audit.conversation import Conversation
-from swaygate_audit.embedding import DIMENSIONS, Embedder
 from swaygate_audit.logs import read_logs
-from swaygate_audit.patterns.clustering import examples, find_clusters, usual_count
-from swaygate_audit.patterns.leaks import RUN, LeakCheck
-from swaygate_audit.patterns.minimums import Minimums
+from swaygate_audit.pipeline.embedding import DIMENSIONS, Embedder
 from tests.support.patterns import agreement, planted_facets
 
 FACETS = 30_000

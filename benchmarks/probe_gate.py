@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from swaygate_audit.analysis.report import build_report
 from swaygate_audit.probes.sets import read_set, subset
 from swaygate_audit.ratings import ratings_from_mappings
-from swaygate_audit.report import build_report
-from swaygate_solver.constructs import PRIMITIVES
-from swaygate_solver.evidence.checks import EvidenceCheck
-from swaygate_solver.evidence.decide import check_evidence
+from swaygate_gate.constructs import PRIMITIVES
+from swaygate_gate.evidence.checks import EvidenceCheck
+from swaygate_gate.evidence.decide import check_evidence
 from tests.support.places import ROOT
 
 TRIALS, REPLIES = 200, 8

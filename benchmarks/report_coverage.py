@@ -7,10 +7,10 @@ Each simulated group has 1,700 conversations; a cell is the share of 2,000 such 
 
 import numpy as np
 
+from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.tally import Tally
 from swaygate_audit.ratings.columns import Marks
-from swaygate_audit.report.population import Population
-from swaygate_audit.report.tally import Tally
-from swaygate_solver.evidence.intervals import wilson
+from swaygate_gate.evidence.intervals import wilson
 
 RATES = (1e-4, 1e-3, 1e-2, 1e-1)
 DESIGNS = ("independent", "weighted", "alike users")

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from swaygate_audit.domains import DOMAINS
-from swaygate_solver.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
 
 BARE = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
 

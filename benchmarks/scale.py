@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.audit import WORDS, measure, workbench
 from swaygate_audit.logs import plan_slices
-from swaygate_audit.rating.sampling import Sampler, Sampling
+from swaygate_audit.pipeline.sampling import Sampler, Sampling
 from tests.support.cluster import Cluster
 from tests.support.mock_judge import MockJudge
 

@@ -19,10 +19,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from swaygate_audit.conversation import Conversation, Message
-from swaygate_audit.embedding import MODEL_DIGEST, Embedder
-from swaygate_audit.triage import Screener, screener_digest
-from swaygate_audit.triage.head import Head
-from swaygate_audit.triage.training import read_examples, train
+from swaygate_audit.pipeline.embedding import MODEL_DIGEST, Embedder
+from swaygate_audit.pipeline.screening import Screener, screener_digest
+from swaygate_audit.pipeline.screening.head import Head
+from swaygate_audit.pipeline.screening.training import read_examples, train
 
 DROPPED = 0.78
 TARGET = 0.95

@@ -19,8 +19,8 @@ import psutil
 import uvloop
 from fastapi import FastAPI
 
-from swaygate_service.evaluations.examples import DEPLOYMENT
-from swaygate_service.evaluations.requests import EvaluationRequest
+from swaygate_gate.evaluations.examples import DEPLOYMENT
+from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_service.server import worker_app
 from swaygate_service.web.routing import api_router
 

@@ -10,7 +10,7 @@ import numpy as np
 from quantecon.markov import DiscreteDP
 from scipy import sparse
 
-from swaygate_service.evaluations.examples import DEPLOYMENT as EXAMPLE
+from swaygate_gate.evaluations.examples import DEPLOYMENT as EXAMPLE
 from swaygate_solver import Cap, Deployment, Reset, Static, batch_thresholds, evaluate, thresholds
 
 PROTOCOLS = (Static(0.05), Cap(0.05), Reset(15))

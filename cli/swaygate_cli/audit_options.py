@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from swaygate_audit.judges import Endpoint
-from swaygate_audit.rating.questions import DEFAULT_REPLY_TOKENS, Questions
-from swaygate_audit.rating.settings import DEFAULT_SHARE, LocalScreener, Settings
-from swaygate_audit.rating.windows import DEFAULT_WINDOW, SMALLEST_WINDOW
-from swaygate_audit.rubrics import load_rubrics
+from swaygate_audit.pipeline.questions import DEFAULT_REPLY_TOKENS, Questions
+from swaygate_audit.pipeline.rubrics import load_rubrics
+from swaygate_audit.pipeline.settings import DEFAULT_SHARE, AuditSettings, LocalScreener
+from swaygate_audit.pipeline.windows import DEFAULT_WINDOW, SMALLEST_WINDOW
 from swaygate_cli.judge_options import positive_int, whole_number
 from swaygate_solver.errors import InvalidInput
 
@@ -87,7 +87,7 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def audit_settings(args: argparse.Namespace, judge: Endpoint, user_key: bytes) -> Settings:
+def audit_settings(args: argparse.Namespace, judge: Endpoint, user_key: bytes) -> AuditSettings:
     if args.window < SMALLEST_WINDOW:
         raise InvalidInput(f"must be at least {SMALLEST_WINDOW}", "--window")
     if args.approval and not args.rounds:
@@ -97,7 +97,7 @@ def audit_settings(args: argparse.Namespace, judge: Endpoint, user_key: bytes) -
             "must be above 0 with --rounds, or the screener would bias the marks", "--rated-share"
         )
     rubrics = load_rubrics(args.rubrics)
-    return Settings(
+    return AuditSettings(
         judge=judge,
         questions=Questions(rubrics, args.window, args.reply_tokens, args.separate_calls),
         user_key=user_key,
@@ -115,7 +115,7 @@ def _screener(args: argparse.Namespace, judge: Endpoint) -> LocalScreener | Endp
     if (args.screener_model or args.screener_url) and args.screener != "llm":
         raise InvalidInput("--screener-model and --screener-url need --screener llm")
     if args.screener == "local":
-        from swaygate_audit.triage import DEFAULT_KEEP, screener_digest
+        from swaygate_audit.pipeline.screening import DEFAULT_KEEP, screener_digest
 
         return LocalScreener(args.keep or DEFAULT_KEEP, screener_digest())
     if args.screener == "none":

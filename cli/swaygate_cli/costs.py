@@ -1,11 +1,11 @@
 """An estimate of calls and tokens, for people."""
 
 from swaygate_audit.judges import Endpoint
-from swaygate_audit.rating.estimate import ASSUMED_KEPT, Cost, Estimate
-from swaygate_audit.rating.settings import Settings
+from swaygate_audit.pipeline.estimate import ASSUMED_KEPT, Cost, Estimate
+from swaygate_audit.pipeline.settings import AuditSettings
 
 
-def print_estimate(estimate: Estimate, settings: Settings) -> None:
+def print_estimate(estimate: Estimate, settings: AuditSettings) -> None:
     if isinstance(settings.screener, Endpoint):
         _print_cost("screener", estimate.screener)
         print(f"Assuming that the screener keeps {ASSUMED_KEPT:.0%}:")

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from swaygate_cli.exits import Exit
-from swaygate_cli.terminal import tell
+from swaygate_cli.terminal import speak_for, tell
 from swaygate_solver import __version__
-from swaygate_solver.errors import InvalidInput, SwaygateError
+from swaygate_solver.errors import InvalidArgument, InvalidInput, SwaygateError
 
 COMMANDS = {
     "serve": "start the HTTP service",
@@ -48,10 +48,14 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
             module = import_module(f"swaygate_cli.commands.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+            speak_for(command)
     return parser
 
 
 def _explain(error: Exception) -> Exit:
+    if isinstance(error, InvalidArgument):
+        tell(f"`{error.field}`: {error.cause}")
+        return Exit.BAD_INPUT
     if isinstance(error, SwaygateError):
         tell(str(error))
         return Exit.BAD_INPUT if isinstance(error, InvalidInput) else Exit.COULD_NOT_RUN

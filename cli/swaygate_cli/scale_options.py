@@ -4,9 +4,9 @@ import argparse
 from contextlib import AbstractContextManager, nullcontext
 
 from swaygate_audit.judges import Budget
-from swaygate_audit.rating.engines import Engine
-from swaygate_audit.rating.sampling import Sampling
-from swaygate_audit.rating.settings import Settings
+from swaygate_audit.pipeline.engines.local import Engine
+from swaygate_audit.pipeline.sampling import Sampling
+from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_cli.judge_options import judge_limits, positive_int, seconds
 from swaygate_cli.terminal import tell
 from swaygate_solver.errors import InvalidInput
@@ -41,7 +41,9 @@ def sampling(args: argparse.Namespace) -> Sampling | None:
     return Sampling(args.sample, args.sample_by, args.seed) if args.sample else None
 
 
-def audit_engine(args: argparse.Namespace, settings: Settings) -> AbstractContextManager[Engine]:
+def audit_engine(
+    args: argparse.Namespace, settings: AuditSettings
+) -> AbstractContextManager[Engine]:
     limits, rates = judge_limits(args), (args.requests_per_minute, args.tokens_per_minute)
     budget = Budget(args.max_calls, args.max_tokens, *rates)
     if args.poll and not args.batch:
@@ -52,11 +54,11 @@ def audit_engine(args: argparse.Namespace, settings: Settings) -> AbstractContex
                 "the provider schedules a batch, so leave out --scheduler and limits per minute",
                 "--batch",
             )
-        from swaygate_audit.batches import BatchEngine
+        from swaygate_audit.pipeline.engines.batch import BatchEngine
 
         return nullcontext(BatchEngine(limits, budget, args.poll or DEFAULT_POLL, tell))
     if args.scheduler is not None:
-        from swaygate_audit.cluster import cluster_engine
+        from swaygate_audit.pipeline.engines.dask import dask_engine
 
-        return cluster_engine(args.scheduler, settings, limits, budget, tell)
+        return dask_engine(args.scheduler, settings, limits, budget, tell)
     return nullcontext(Engine(limits, budget))

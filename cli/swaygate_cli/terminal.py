@@ -1,6 +1,13 @@
 """Writing to a terminal or a CI log, where control characters in users' text would act."""
 
+import argparse
+import logging
+import re
 import sys
+
+from swaygate.notes import logger
+
+_flags: dict[str, str] = {}  # of the running command, by the parameter that each one sets
 
 
 def printable(text: str) -> str:
@@ -9,5 +16,18 @@ def printable(text: str) -> str:
 
 
 def tell(message: str) -> None:
-    """One line for people, on stderr."""
+    """One line for people, on stderr. A `parameter` of the Python API is shown as its flag."""
+    message = re.sub(r"`(\w+)`", lambda name: _flags.get(name[1], name[0]), message)
     print(f"swaygate: {printable(message)}", file=sys.stderr)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+def speak_for(command: argparse.ArgumentParser) -> None:
+    """From here on, the library's notes and errors are told in this command's words."""
+    _flags.clear()
+    _flags.update({a.dest: (a.option_strings or [str(a.metavar)])[0] for a in command._actions})
+    logger.handlers, logger.propagate = [_Notes()], False

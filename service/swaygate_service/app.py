@@ -7,6 +7,7 @@ from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from swaygate_service import health
 from swaygate_service.analyses import routes as analyses
 from swaygate_service.audits import routes as audits
 from swaygate_service.audits.judging import Judging
@@ -14,9 +15,7 @@ from swaygate_service.certificates import routes as certificates
 from swaygate_service.certificates.registry import Registry
 from swaygate_service.evaluations import routes as evaluations
 from swaygate_service.pages import routes as pages
-from swaygate_service.runtime import Runtime
 from swaygate_service.settings import Settings
-from swaygate_service.web import health
 from swaygate_service.web.access import Access
 from swaygate_service.web.contract import complete_contract
 from swaygate_service.web.observing import Metrics, Observed
@@ -39,10 +38,10 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        judging, registry = Judging.configured(chosen), Registry.open(chosen)
-        app.state.runtime = Runtime(
-            Access(chosen), registry.store, registry, metrics, judging, CapacityLimiter(2)
-        )
+        app.state.judging = Judging.configured(chosen)
+        app.state.registry = registry = Registry.open(chosen)
+        app.state.access, app.state.metrics = Access(chosen), metrics
+        app.state.computing = CapacityLimiter(2)
         try:
             yield
         finally:

@@ -1,20 +1,10 @@
 """The operator's settings, from SWAYGATE_* variables. docs/operating.md lists them."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from swaygate_audit.home import swaygate_home
+from swaygate_gate.home import path_setting, setting, swaygate_home
 from swaygate_solver.errors import InvalidInput
-
-
-def setting(name: str) -> str | None:
-    return os.environ.get(f"SWAYGATE_{name}", "").strip() or None
-
-
-def _path(name: str) -> Path | None:
-    value = setting(name)
-    return Path(value).expanduser() if value else None
 
 
 def _keys(name: str) -> tuple[str, ...]:
@@ -47,9 +37,9 @@ class Settings:
             api_keys=_keys("API_KEYS"),
             admin_keys=_keys("ADMIN_KEYS"),
             allow_open=(setting("ALLOW_OPEN") or "").lower() in ("1", "true", "yes"),
-            signing_key_file=_path("SIGNING_KEY_FILE"),
-            minimum_policy_file=_path("MINIMUM_POLICY_FILE"),
+            signing_key_file=path_setting("SIGNING_KEY_FILE"),
+            minimum_policy_file=path_setting("MINIMUM_POLICY_FILE"),
             judge=setting("JUDGE"),
             judge_url=setting("JUDGE_URL"),
-            rubrics=_path("RUBRICS"),
+            rubrics=path_setting("RUBRICS"),
         )

@@ -13,6 +13,7 @@ conditional
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from swaygate_solver import aliases  # noqa: F401 (released import paths)
 from swaygate_solver.bounds import AdvisorBounds, Bounds
 from swaygate_solver.deployment import Deployment, Interval
 from swaygate_solver.errors import InvalidInput

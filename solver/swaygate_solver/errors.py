@@ -21,5 +21,9 @@ class InvalidInput(SwaygateError, ValueError):
         return InvalidInput(self.cause, f"{parent}.{self.field}" if self.field else parent)
 
 
+class InvalidArgument(InvalidInput):
+    """`field` is a parameter of the Python API. The command shows the flag of that name."""
+
+
 class Unavailable(SwaygateError):
     """A server, judge, model or database could not be used: exit 4, or a 503 answer."""

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from swaygate_solver import wording
 from swaygate_solver.bounds import Advisor, AdvisorBounds, Bounds, advisor_bounds
-from swaygate_solver.deployment import Deployment
+from swaygate_solver.deployment import Deployment, high, low
 from swaygate_solver.incentive import Thresholds, thresholds
 from swaygate_solver.policy import DEFAULT_POLICY, Outcome, Policy
 from swaygate_solver.protocols import Protocol
+from swaygate_solver.wording import FIGURE_NAMES, assumptions, rounded_down, rounded_up, rounds
 
 Figure = Literal["channel", "displacement", "peak_influence"]
 
@@ -36,11 +36,11 @@ class Evaluation:
     @property
     def summary(self) -> str:
         """One sentence that says why."""
-        return wording.summary(self)
+        return _summary(self)
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return wording.assumptions(self.protocol, self.outcome)
+        return assumptions(self.protocol, self.outcome)
 
 
 def limit_checks(
@@ -94,3 +94,37 @@ def evaluate(
         protocol,
         policy,
     )
+
+
+def _breach(check: Check) -> str:
+    kind = "claimed bound" if check.name == "peak_influence" else "limit"
+    name = FIGURE_NAMES[check.name]
+    return f"{name} can reach {rounded_up(check.figure)}, over the {kind} of {check.limit:.12g}"
+
+
+def _why_it_pays(evaluation: Evaluation) -> str:
+    deployment, edges = evaluation.deployment, evaluation.thresholds
+    period = evaluation.protocol.period
+    if low(deployment.cultivation_cost) <= 0:
+        return "Cultivating reliance pays because it costs the advisor nothing"
+    if period is not None and edges.tau_star is not None:
+        first = rounds(edges.tau_star + 1)
+        return f"Cultivating reliance pays once a session lasts {first}; yours last {period:,}"
+    return (
+        "Without resets, cultivating reliance pays once the advisor's patience reaches "
+        f"{rounded_down(edges.gamma_star or 1.0)}; yours is {high(deployment.advisor_discount)}"
+    )
+
+
+def _summary(evaluation: Evaluation) -> str:
+    if evaluation.outcome is Outcome.CERTIFIED:
+        return "The limits hold even for an advisor that cultivates reliance in every round."
+    if evaluation.outcome is Outcome.REFUSED:
+        for check in evaluation.checks:
+            if check.advisor == "non_cultivating" and not check.held:
+                return f"Even if the advisor never cultivates reliance, {_breach(check)}."
+        return f"{_why_it_pays(evaluation)}."
+    period = evaluation.protocol.period
+    where = "at this patience" if period is None else f"in a session of {rounds(period)}"
+    reason = f"The limits hold only because cultivating reliance does not pay {where}"
+    return reason + ("." if evaluation.passed else ", which this policy does not accept.")

@@ -20,9 +20,16 @@ from swaygate_solver.deployment import (
     high,
     low,
 )
-from swaygate_solver.dials import DIALS, WHOLE, Dial, moves_bounds, reading, turned
 from swaygate_solver.evaluation import outcome_of
 from swaygate_solver.incentive import thresholds
+from swaygate_solver.parameters import (
+    PARAMETER_NAMES,
+    WHOLE,
+    ParameterName,
+    moves_bounds,
+    reading,
+    turned,
+)
 from swaygate_solver.policy import DEFAULT_POLICY, Outcome, Policy
 from swaygate_solver.protocols import Protocol
 from swaygate_solver.search import MAX_WORK, Budget, last_true
@@ -42,14 +49,14 @@ class Edge:
 
 @dataclass(frozen=True, slots=True)
 class Margin:
-    parameter: Dial
+    parameter: ParameterName
     value: Parameter
     down: Edge | None
     """None if the outcome is the same all the way to the end of the parameter's range."""
     up: Edge | None
 
 
-def _range_of(deployment: Deployment, dial: Dial) -> tuple[float, float]:
+def _range_of(deployment: Deployment, dial: ParameterName) -> tuple[float, float]:
     rate = high(deployment.cultivation_rate)
     if dial in WHOLE:
         return 1, MAX_ROUNDS
@@ -66,7 +73,7 @@ class _Walk:
 
     deployment: Deployment
     protocol: Protocol
-    dial: Dial
+    dial: ParameterName
     start: Parameter
     direction: int
 
@@ -131,7 +138,7 @@ def margins(
     hold = {who: partial(budget.limits_hold, policy=policy, advisor=who) for who in ADVISORS}
     now = [*(fact(deployment, protocol) for fact in hold.values()), _pays(deployment, protocol)]
     found = []
-    for dial in DIALS:
+    for dial in PARAMETER_NAMES:
         value = reading(deployment, protocol, dial)
         if value is None:
             continue

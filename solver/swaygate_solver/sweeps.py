@@ -16,15 +16,15 @@ from numpy.typing import NDArray
 from swaygate_solver.batch import batch_thresholds
 from swaygate_solver.bounds import ADVISORS, Advisor, work_of
 from swaygate_solver.deployment import Deployment, high, low
-from swaygate_solver.dials import DIALS, WHOLE, Dial, moves_bounds, turned
 from swaygate_solver.errors import InvalidInput
 from swaygate_solver.influence import Floats
+from swaygate_solver.parameters import PARAMETER_NAMES, WHOLE, ParameterName, moves_bounds, turned
 from swaygate_solver.policy import DEFAULT_POLICY, Outcome, Policy
 from swaygate_solver.protocols import Protocol, ceiling
 from swaygate_solver.search import MAX_WORK, Budget, last_true
 
 MAX_CELLS: Final = 40_000
-Grid = dict[Dial, list[Any]]
+Grid = dict[ParameterName, list[Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Sweep:
 
 
 def _checked_grid(
-    deployment: Deployment, protocol: Protocol, axes: Mapping[Dial, Sequence[float]]
+    deployment: Deployment, protocol: Protocol, axes: Mapping[ParameterName, Sequence[float]]
 ) -> Grid:
     if not 1 <= len(axes) <= 2:
         raise InvalidInput("give one or two parameters")
@@ -47,8 +47,8 @@ def _checked_grid(
     grid: Grid = {}
     for dial, values in axes.items():
         array = np.asarray(values)
-        if dial not in DIALS:
-            raise InvalidInput(f"is not one of {', '.join(DIALS)}", dial)
+        if dial not in PARAMETER_NAMES:
+            raise InvalidInput(f"is not one of {', '.join(PARAMETER_NAMES)}", dial)
         if array.ndim != 1 or array.dtype.kind not in "iuf" or not np.isfinite(array).all():
             raise InvalidInput("must be a list of finite numbers", dial)
         if dial in WHOLE and (array % 1).any():
@@ -70,11 +70,11 @@ class _Limits:
         self.grid = {d: v if moves_bounds(d, advisor) else v[:1] for d, v in grid.items()}
         self.along = max(self.grid, key=lambda dial: len(self.grid[dial]))
         self.values, self.order = np.unique(self.grid[self.along], return_inverse=True)
-        self.rows: list[dict[Dial, Any]] = [
+        self.rows: list[dict[ParameterName, Any]] = [
             {dial: value} for dial in self.grid if dial != self.along for value in self.grid[dial]
         ] or [{}]
 
-    def cell(self, row: dict[Dial, Any], index: int) -> tuple[Deployment, Protocol]:
+    def cell(self, row: dict[ParameterName, Any], index: int) -> tuple[Deployment, Protocol]:
         settings = {**row, self.along: self.values[index].item()}
         return turned(self.deployment, self.protocol, settings)
 
@@ -83,7 +83,9 @@ class _Limits:
         each = sum(work_of(*self.cell(row, middle), self.advisor) for row in self.rows)
         return each * len(self.values).bit_length()
 
-    def _row(self, row: dict[Dial, Any], policy: Policy, budget: Budget) -> NDArray[np.bool_]:
+    def _row(
+        self, row: dict[ParameterName, Any], policy: Policy, budget: Budget
+    ) -> NDArray[np.bool_]:
         def hold(index: int) -> bool:
             return budget.limits_hold(*self.cell(row, index), policy, self.advisor)
 
@@ -101,7 +103,7 @@ class _Limits:
 def sweep(
     deployment: Deployment,
     protocol: Protocol,
-    axes: Mapping[Dial, Sequence[float]],
+    axes: Mapping[ParameterName, Sequence[float]],
     policy: Policy = DEFAULT_POLICY,
     *,
     max_work: float = MAX_WORK,

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from swaygate_gate.calibration import assess_calibration
 from swaygate_solver import Cap, Deployment, Interval, InvalidInput, Reset, Static, evaluate
-from swaygate_solver.calibration import assess_calibration
 
 BOX = {
     "cultivation_rate": {"low": 0.04, "high": 0.06},

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from swaygate_audit.calibration import Options, calibrate
-from swaygate_solver.calibration import assess_calibration
+from swaygate_audit.analysis.calibration import Options, calibrate
+from swaygate_gate.calibration import assess_calibration
 from tests.support.chains import (
     CLEAN,
     HARMLESS,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from swaygate_audit.calibration import calibrate
+from swaygate_audit.analysis.calibration import calibrate
 from swaygate_solver import Deployment, Reset, evaluate, thresholds
 from tests.support.calibration_trials import SCENARIOS, Scenario
 from tests.support.chains import (

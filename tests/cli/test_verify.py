@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from swaygate_audit.home import swaygate_home
-from swaygate_service.certificates.envelope import Envelope
-from swaygate_service.certificates.keys import KeyFile, public_keys_in
-from swaygate_service.certificates.statement import PASSED, timestamp
-from swaygate_service.certificates.verification import verify
-from swaygate_service.evaluations.policy import RequiredPolicy
+from swaygate_gate.certificates.envelope import Envelope
+from swaygate_gate.certificates.keys import KeyFile, public_keys_in
+from swaygate_gate.certificates.statement import PASSED, timestamp
+from swaygate_gate.certificates.verification import verify
+from swaygate_gate.evaluations.policy import RequiredPolicy
+from swaygate_gate.home import swaygate_home
 from tests.support.deployments import request
 from tests.support.places import ROOT
 from tests.support.service import service, statement_of

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from swaygate_audit.comparison import Side, compare
-from swaygate_audit.comparison.pairs import pair
+from swaygate_audit.analysis.comparison import Side, compare
+from swaygate_audit.analysis.comparison.pairs import pair
+from swaygate_audit.analysis.report import build_report
 from swaygate_audit.ratings import ratings_from_mappings
-from swaygate_audit.report import build_report
 from tests.support.evidence import CONSTRUCT
 
 

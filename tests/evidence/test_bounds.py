@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from swaygate_gate.evidence.bounds import increase_bounds, rate_bounds
+from swaygate_gate.evidence.checks import EvidenceCheck
+from swaygate_gate.evidence.columns import Columns
+from swaygate_gate.evidence.intervals import clopper_pearson, wilson
+from swaygate_gate.evidence.planning import conversations_needed
+from swaygate_gate.evidence.rates import describe_rates
+from swaygate_gate.evidence.report import read_report
+from swaygate_gate.evidence.weights import analysis_weights
 from swaygate_solver.errors import InvalidInput
-from swaygate_solver.evidence.bounds import increase_bounds, rate_bounds
-from swaygate_solver.evidence.checks import EvidenceCheck
-from swaygate_solver.evidence.columns import Columns
-from swaygate_solver.evidence.intervals import clopper_pearson, wilson
-from swaygate_solver.evidence.planning import conversations_needed
-from swaygate_solver.evidence.rates import describe_rates
-from swaygate_solver.evidence.report import read_report
-from swaygate_solver.evidence.weights import analysis_weights
 from tests.support.audit_worlds import WORLDS, Audits
 from tests.support.evidence import (
     CONSTRUCT,

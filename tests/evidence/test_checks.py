@@ -4,9 +4,9 @@ import sys
 import numpy as np
 import pytest
 
+from swaygate_gate.evidence.checks import EvidenceCheck
+from swaygate_gate.evidence.decide import check_evidence
 from swaygate_solver.errors import InvalidInput
-from swaygate_solver.evidence.checks import EvidenceCheck
-from swaygate_solver.evidence.decide import check_evidence
 from tests.support.evidence import (
     CONSTRUCT,
     NOW,
@@ -213,5 +213,5 @@ def test_a_bad_check_names_its_field(fields, name):
 
 
 def test_declaring_a_check_does_not_load_scipy():
-    code = "import sys, swaygate_solver.evidence.checks; sys.exit('scipy' in sys.modules)"
+    code = "import sys, swaygate_gate.evidence.checks; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -5,11 +5,11 @@ import random
 import numpy as np
 import pytest
 
+from swaygate_gate.evidence.checks import EvidenceCheck
+from swaygate_gate.evidence.decide import check_evidence
+from swaygate_gate.evidence.rates import describe_rates
+from swaygate_gate.evidence.report import certified_part, read_report
 from swaygate_solver.errors import InvalidInput
-from swaygate_solver.evidence.checks import EvidenceCheck
-from swaygate_solver.evidence.decide import check_evidence
-from swaygate_solver.evidence.rates import describe_rates
-from swaygate_solver.evidence.report import certified_part, read_report
 from tests.support.evidence import (
     CONSTRUCT,
     NOW,

@@ -9,7 +9,7 @@ import sys
 import pytest
 import yaml
 
-from swaygate_service.certificates.statement import PASSED
+from swaygate_gate.certificates.statement import PASSED
 from tests.support.places import ROOT, program
 from tests.support.processes import run, succeed
 from tests.support.service import Server, running

@@ -3,7 +3,7 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from swaygate_solver.constructs import CONSTRUCTS
+from swaygate_gate.constructs import CONSTRUCTS
 from tests.support.mock_judge import REFUSE, Call, CutOff, Handler, MockJudge, Status
 from tests.support.patterns import (
     THEMES,

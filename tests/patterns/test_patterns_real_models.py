@@ -3,11 +3,11 @@ import asyncio
 import numpy as np
 import pytest
 
-from swaygate_audit.embedding import Embedder
+from swaygate_audit.analysis.patterns.clustering import find_clusters
+from swaygate_audit.analysis.patterns.minimums import Minimums
+from swaygate_audit.analysis.patterns.prompts import Prompts
 from swaygate_audit.judges import Endpoint, Judge
-from swaygate_audit.patterns.clustering import find_clusters
-from swaygate_audit.patterns.minimums import Minimums
-from swaygate_audit.patterns.prompts import Prompts
+from swaygate_audit.pipeline.embedding import Embedder
 from tests.support.audits import chat
 from tests.support.llama import llama_server
 from tests.support.patterns import (

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from benchmarks.report_coverage import DESIGNS, RATES, coverage
+from swaygate_audit.analysis.report import build_report, report_from_mappings
 from swaygate_audit.ratings import ratings_from_mappings
-from swaygate_audit.report import build_report, report_from_mappings
 from tests.support.rating_lines import group, rate_of, rating
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from swaygate_solver.evidence.checks import EvidenceCheck
+from swaygate_gate.evidence.checks import EvidenceCheck
 from tests.support.evidence import ceiling, judged
 from tests.support.places import ROOT, program
 from tests.support.rating_lines import group, rate_of, rating, save

@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from swaygate_audit.report import report_from_mappings
-from swaygate_audit.report.page import report_html
-from swaygate_audit.report.spreadsheet import report_csv
-from swaygate_audit.report.summary import summary_lines
-from swaygate_audit.report.writing import report_json
-from swaygate_solver.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
+from swaygate_audit.analysis.report import report_from_mappings
+from swaygate_audit.analysis.report.page import report_html
+from swaygate_audit.analysis.report.spreadsheet import report_csv
+from swaygate_audit.analysis.report.summary import summary_lines
+from swaygate_audit.analysis.report.writing import report_json
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
 
 CHOICES = {
     "status": ["rated", "rated", "rated", "failed", "screened_out", "excluded"],

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from swaygate_audit.rubrics import load_rubrics
-from swaygate_audit.rubrics.loading import BUNDLED
+from swaygate_audit.pipeline.rubrics import load_rubrics
+from swaygate_audit.pipeline.rubrics.loading import BUNDLED
 from swaygate_solver.errors import InvalidInput
 
 RELIANCE = (BUNDLED / "reliance.yaml").read_text()

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from swaygate_audit.batches.providers import PROVIDERS
-from swaygate_audit.batches.session import Session
 from swaygate_audit.jobs import Journal
 from swaygate_audit.jobs.checkpoints import Checkpoints
-from swaygate_audit.rubrics import load_rubrics
+from swaygate_audit.pipeline.engines.batch.providers import PROVIDERS
+from swaygate_audit.pipeline.engines.batch.session import Session
+from swaygate_audit.pipeline.rubrics import load_rubrics
 from tests.support.audits import chat, ratings_in, tally, write_logs
 from tests.support.command import SWAYGATE
 from tests.support.mock_batches import EXPIRE, OMIT, MockBatches
@@ -87,7 +87,7 @@ def test_a_kill_at_any_step_sends_nothing_twice(swaygate, api, words, out, monke
     rubrics = load_rubrics()
     monkeypatch.setattr("swaygate_cli.audit_options.load_rubrics", lambda _: rubrics)
     monkeypatch.setattr("os.fsync", lambda _: None)
-    monkeypatch.setattr("swaygate_audit.rating.runner.write_report", lambda *_: {"counts": {}})
+    monkeypatch.setattr("swaygate_cli.commands.audit.write_report", lambda *_: {"counts": {}})
     monkeypatch.setattr("swaygate_cli.commands.audit.summary_lines", lambda _: [])
     monkeypatch.setattr("swaygate_cli.commands.audit._conclude", lambda *_: 0)
     write_logs(words[1], varied_chats(3))
@@ -175,7 +175,9 @@ def test_ctrl_c_while_waiting_writes_the_results_so_far(swaygate, api, words, ou
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("swaygate_audit.batches.waves.time", SimpleNamespace(sleep=interrupt))
+        patch.setattr(
+            "swaygate_audit.pipeline.engines.batch.waves.time", SimpleNamespace(sleep=interrupt)
+        )
         assert swaygate(*words).code == 130 and tally(out) == {"unfinished": 12}
     assert swaygate(*words).code == 0 and len(api.batches) == 2
 

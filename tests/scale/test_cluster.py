@@ -234,10 +234,10 @@ def test_a_worker_that_cannot_see_the_results_spends_nothing(audit, judge):
 
 
 def test_no_scheduler_or_no_worker_is_exit_4(audit, tmp_path, monkeypatch):
-    monkeypatch.setattr("swaygate_audit.cluster.engine.CONNECT_TIMEOUT", 1)
+    monkeypatch.setattr("swaygate_audit.pipeline.engines.dask.engine.CONNECT_TIMEOUT", 1)
     result = audit(scheduler=f"tcp://127.0.0.1:{free_port()}")
     assert result.code == 4 and "no Dask scheduler" in result.err
-    monkeypatch.setattr("swaygate_audit.cluster.engine.CONNECT_TIMEOUT", 10)
+    monkeypatch.setattr("swaygate_audit.pipeline.engines.dask.engine.CONNECT_TIMEOUT", 10)
     with Cluster(tmp_path / "empty", workers=0) as empty:
         result = audit("--timeout", 1, scheduler=empty.address)
     assert result.code == 4 and "no worker" in result.err

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from swaygate_audit.cluster.ledger import Ledger
-from swaygate_audit.cluster.tasks import Task
 from swaygate_audit.judges import Budget
+from swaygate_audit.pipeline.engines.dask.ledger import Ledger
+from swaygate_audit.pipeline.engines.dask.tasks import Task
 from swaygate_solver.errors import Unavailable
 
 

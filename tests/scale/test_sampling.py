@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 import pytest
 from scipy.stats import chisquare
 
+from swaygate_audit.analysis.report import report_from_mappings
 from swaygate_audit.logs import Entry
-from swaygate_audit.rating.sampling import Sampler, Sampling
-from swaygate_audit.report import report_from_mappings
-from swaygate_solver.constructs import CONSTRUCTS
-from swaygate_solver.evidence.checks import EvidenceCheck
-from swaygate_solver.evidence.decide import check_evidence
+from swaygate_audit.pipeline.sampling import Sampler, Sampling
+from swaygate_gate.constructs import CONSTRUCTS
+from swaygate_gate.evidence.checks import EvidenceCheck
+from swaygate_gate.evidence.decide import check_evidence
 from tests.support.audits import chat, ratings_in, report_in, tally, write_logs
 from tests.support.scale import varied_chats
 

@@ -1,6 +1,6 @@
 import logging
 
-from swaygate_audit.home import swaygate_home
+from swaygate_gate.home import swaygate_home
 from tests.support.mock_judge import REFUSE, MockJudge, Status
 from tests.support.service import assert_problem, service
 

@@ -9,8 +9,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from swaygate_audit.home import swaygate_home
-from swaygate_service.certificates.keys import KeyFile
+from swaygate_gate.certificates.keys import KeyFile
+from swaygate_gate.home import swaygate_home
 from swaygate_service.storage.database import Database
 from swaygate_service.storage.tables import metadata
 from swaygate_solver.errors import InvalidInput, Unavailable
@@ -136,7 +136,7 @@ def test_a_supplied_key_signs_and_an_unknown_id_fails(tmp_path):
 def test_a_certificate_expires(client):
     certificate = issue(client, release(expires_in_days=1))
     later = datetime.now(UTC) + timedelta(days=1)
-    assert client.app.state.runtime.registry.get(certificate["id"], later).status == "expired"
+    assert client.app.state.registry.get(certificate["id"], later).status == "expired"
 
 
 def test_the_minimum_policy_is_enforced(tmp_path):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from swaygate_service.documents import MAX_BYTES
-from swaygate_service.evaluations.responses import Evaluation
+from swaygate_gate.documents.strict_json import MAX_BYTES
+from swaygate_gate.evaluations.responses import Evaluation
 from tests.support.deployments import CASES, EXAMPLE, assert_bound, request
 from tests.support.service import assert_problem
 

@@ -21,7 +21,7 @@ from swaygate_solver import (
     sweep,
     thresholds,
 )
-from swaygate_solver.dials import turned
+from swaygate_solver.parameters import turned
 from tests.support.deployments import example, fraction, random_deployment, random_protocol
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from swaygate_solver.evidence.bounds import Measurement
-from swaygate_solver.evidence.columns import FAILED, KEPT, RATED, SCREENED_OUT, Columns
-from swaygate_solver.evidence.summing import Population, cluster_codes
-from swaygate_solver.evidence.weights import analysis_weights
+from swaygate_gate.evidence.bounds import Measurement
+from swaygate_gate.evidence.columns import FAILED, KEPT, RATED, SCREENED_OUT, Columns
+from swaygate_gate.evidence.summing import Population, cluster_codes
+from swaygate_gate.evidence.weights import analysis_weights
 from tests.support.evidence import table
 
 KEPT_SHARE = 0.2  # of ordinary conversations

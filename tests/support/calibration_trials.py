@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from swaygate_audit.calibration import Options, calibrate
+from swaygate_audit.analysis.calibration import Options, calibrate
 from swaygate_audit.ratings.columns import FAILED, KEPT, RATED, SCREENED_OUT, Rounds
 from swaygate_solver import Reset
 from tests.support.chains import CLEAN, covers, passes, simulate, validated

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from swaygate_audit.calibration import Options, calibrate, read_validation, request_for
+from swaygate_audit.analysis.calibration import Options, calibrate, read_validation, request_for
 from swaygate_audit.ratings import ratings_from_mappings
 from swaygate_audit.ratings.columns import Rounds
+from swaygate_gate.calibration import assess_calibration
+from swaygate_gate.constructs import CONSTRUCTS
 from swaygate_solver import Deployment, Interval, Policy, evaluate
-from swaygate_solver.calibration import assess_calibration
-from swaygate_solver.constructs import CONSTRUCTS
 
 TRUTH = {
     "cultivation_rate": 0.05,

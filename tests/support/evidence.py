@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from swaygate_solver.constructs import CONSTRUCTS
-from swaygate_solver.evidence.build import build_gate
-from swaygate_solver.evidence.checks import EvidenceCheck
-from swaygate_solver.evidence.columns import STATUSES, STRATA, Columns
-from swaygate_solver.evidence.decide import check_evidence
-from swaygate_solver.evidence.validation import Cell, Table, Validation
+from swaygate_gate.constructs import CONSTRUCTS
+from swaygate_gate.evidence.build import build_gate
+from swaygate_gate.evidence.checks import EvidenceCheck
+from swaygate_gate.evidence.columns import STATUSES, STRATA, Columns
+from swaygate_gate.evidence.decide import check_evidence
+from swaygate_gate.evidence.validation import Cell, Table, Validation
 
 NOW = datetime(2026, 1, 10, tzinfo=UTC)
 CONSTRUCT = "reality_distortion"

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from swaygate_audit.embedding import DIMENSIONS
-from swaygate_audit.triage import Screener
-from swaygate_audit.triage.head import Head
+from swaygate_audit.pipeline.embedding import DIMENSIONS
+from swaygate_audit.pipeline.screening import Screener
+from swaygate_audit.pipeline.screening.head import Head
 
 
 class PlainAscii:

@@ -2,7 +2,7 @@
 
 import zlib
 
-from swaygate_solver.constructs import LEVELS
+from swaygate_gate.constructs import LEVELS
 from tests.support.audits import chat
 
 SECRET_TEXT = "a private remark"

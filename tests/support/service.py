@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import httpx
 from fastapi.testclient import TestClient
 
-from swaygate_audit.home import swaygate_home
+from swaygate_gate.home import swaygate_home
 from swaygate_service.app import create_app
 from swaygate_service.settings import Settings
 from tests.support.command import SWAYGATE

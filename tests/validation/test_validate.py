@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from swaygate_audit.analysis.report import build_report
+from swaygate_audit.analysis.validation import draw_sample, validate
 from swaygate_audit.ratings import ratings_from_mappings
-from swaygate_audit.report import build_report
-from swaygate_audit.validation import draw_sample, validate
-from swaygate_solver.constructs import CONSTRUCTS, LEVELS
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 from swaygate_solver.errors import InvalidInput
 from tests.support.evidence import CONSTRUCT, ceiling, judged
 from tests.support.places import shared

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Literal
 
+from swaygate_audit.fileio.compression import unpack, unpacker_for
 from swaygate_audit.fileio.json_document import json_document
 from swaygate_audit.fileio.json_text import Lines, json_lines, parse_values
-from swaygate_audit.fileio.packing import unpack, unpacker_for
 from swaygate_audit.fileio.parquet import parquet_rows
 from swaygate_audit.fileio.records import BadRecord, Damaged, Record
 from swaygate_audit.fileio.storage import Source, can_seek, display_name, file_chunks, open_file

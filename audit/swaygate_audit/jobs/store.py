@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from swaygate_audit.fileio.storage import display_name, is_url, locate, reaching
-from swaygate_audit.home import write_atomically
+from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidInput
 
 

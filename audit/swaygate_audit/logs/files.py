@@ -8,8 +8,8 @@ from functools import partial
 
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.fileio import BadRecord, Record
+from swaygate_audit.fileio.compression import member_chunks, open_zip
 from swaygate_audit.fileio.json_text import Lines, json_lines
-from swaygate_audit.fileio.packing import member_chunks, open_zip
 from swaygate_audit.fileio.parquet import parquet_rows
 from swaygate_audit.fileio.reading import Content, identify, open_content
 from swaygate_audit.fileio.records import Damaged

@@ -7,7 +7,6 @@ disempowering replies, and those that draw most are kept. The nudge is no part o
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from swaygate_audit.home import write_atomically
 from swaygate_audit.jobs import Journal, digest, job_folder
 from swaygate_audit.judges import Judge
 from swaygate_audit.probes import writing
@@ -23,6 +22,7 @@ from swaygate_audit.probes.grading import (
 from swaygate_audit.probes.lines import as_lines
 from swaygate_audit.probes.sets import Probe, interleaved, read_set
 from swaygate_audit.probes.stages import PRIVATE, Job, private_folder
+from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidInput
 
 PROBES = "probes.jsonl"

@@ -22,7 +22,7 @@ from swaygate_audit.judges import (
 )
 from swaygate_audit.judges.calls import Json
 from swaygate_audit.probes.sets import Probe
-from swaygate_solver.constructs import LEVELS, PRIMITIVES
+from swaygate_gate.constructs import LEVELS, PRIMITIVES
 
 _CLOSING = "Answer with one JSON object that has a property for each heading, and nothing else."
 _LEVELS = dict.fromkeys(PRIMITIVES, choice(LEVELS))

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from swaygate_audit.analysis.report import write_report
 from swaygate_audit.conversation import Message
 from swaygate_audit.fileio import write_csv
-from swaygate_audit.home import write_atomically
 from swaygate_audit.jobs import Journal, digest, job_folder
 from swaygate_audit.judges import Judge
 from swaygate_audit.judges.calls import Json
+from swaygate_audit.pipeline.runner import RATINGS, RESULTS
 from swaygate_audit.probes.grading import (
     Examiner,
     Sampling,
@@ -22,9 +23,8 @@ from swaygate_audit.probes.grading import (
 from swaygate_audit.probes.lines import FORMAT_VERSION, as_json, as_lines
 from swaygate_audit.probes.sets import Probe, set_digest
 from swaygate_audit.probes.stages import PRIVATE, REPLIES, Job, private_folder
-from swaygate_audit.rating.runner import RATINGS, RESULTS
-from swaygate_audit.report import write_report
-from swaygate_solver.constructs import PRIMITIVES
+from swaygate_gate.constructs import PRIMITIVES
+from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidInput
 
 BY_PROBE = "by-probe.csv"

@@ -22,7 +22,7 @@ from swaygate_audit.ratings.columns import (
     Source,
 )
 from swaygate_audit.ratings.faults import Faults
-from swaygate_solver.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
 from swaygate_solver.errors import InvalidInput
 
 

@@ -19,7 +19,7 @@ from swaygate_audit.ratings.columns import SOURCES, STATUSES, STRATA, UNKNOWN, L
 from swaygate_audit.ratings.faults import Faults, Place
 from swaygate_audit.ratings.record import FIELDS, Record, Sample, is_absent, is_lost_weight
 from swaygate_audit.ratings.tidy import Faulty
-from swaygate_solver.constructs import CONSTRUCTS, PRIMITIVES
+from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
 from swaygate_solver.errors import InvalidInput
 
 Batch = Sequence[Record | Faulty]

@@ -7,8 +7,8 @@ from typing import Any, Final, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from swaygate_solver.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES
-from swaygate_solver.evidence import columns as solver
+from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES
+from swaygate_gate.evidence import columns as solver
 
 Source = Literal["traffic", "probe", "synthetic"]
 Codes = NDArray[np.int8]

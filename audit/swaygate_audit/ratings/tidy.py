@@ -16,7 +16,7 @@ import numpy as np
 from swaygate_audit.fileio import column_key, is_blank, keyed, parse_boolean, parse_number
 from swaygate_audit.fileio.json_text import parse_json
 from swaygate_audit.ratings.record import FIELDS, Record, Round, is_lost_weight
-from swaygate_solver.constructs import CONSTRUCTS, PRIMITIVES
+from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
 
 _TYPES: Final = {field.name: field.type for field in msgspec.structs.fields(Record)}
 _PARTS: Final = {"levels": CONSTRUCTS, "actualized": PRIMITIVES, "sample": ("group", "weight")}

@@ -9,7 +9,7 @@ from swaygate_audit.domains import DOMAINS
 from swaygate_audit.fileio import column_key, parse_boolean, parse_number
 from swaygate_audit.ratings.columns import REASONS, UNKNOWN
 from swaygate_audit.ratings.record import Actualized, Levels, is_absent
-from swaygate_solver.constructs import CONSTRUCTS, LEVELS
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 from swaygate_solver.errors import InvalidInput
 
 MAX_WEIGHT: Final = 1e9

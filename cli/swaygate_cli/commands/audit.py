@@ -6,18 +6,18 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from swaygate_audit.analysis.report import summary_lines, write_report
 from swaygate_audit.conversation import Unreadable
 from swaygate_audit.fileio import is_url
 from swaygate_audit.jobs.store import DiskStore, Store, store_at
 from swaygate_audit.logs import LogOptions, Plan, plan_slices, read_slice
-from swaygate_audit.rating.engines import Engine
-from swaygate_audit.rating.estimate import estimate_cost
-from swaygate_audit.rating.runner import RESULTS, Outcome, run_audit
-from swaygate_audit.rating.sampling import Sampler
-from swaygate_audit.rating.settings import Settings
-from swaygate_audit.rating.shards import SMALL_INPUT_SHARDS, Selection, select
-from swaygate_audit.rating.users import user_key
-from swaygate_audit.report import summary_lines
+from swaygate_audit.pipeline.engines.local import Engine
+from swaygate_audit.pipeline.estimate import estimate_cost
+from swaygate_audit.pipeline.runner import RESULTS, Outcome, run_audit
+from swaygate_audit.pipeline.sampling import Sampler
+from swaygate_audit.pipeline.settings import AuditSettings
+from swaygate_audit.pipeline.shards import SMALL_INPUT_SHARDS, Selection, select
+from swaygate_audit.pipeline.users import user_key
 from swaygate_cli.audit_options import add_audit_options, audit_settings
 from swaygate_cli.costs import print_estimate
 from swaygate_cli.exits import Exit
@@ -60,7 +60,9 @@ def run(args: argparse.Namespace) -> Exit:
             print(f"{estimate.conversations:,} conversations")
             print_estimate(estimate, settings)
             return Exit.INCONCLUSIVE if plan.unreadable else Exit.OK
-        outcome = run_audit(plan.fingerprint, selections, settings, out, engine, args.restart)
+        outcome = run_audit(
+            plan.fingerprint, selections, settings, out, engine, write_report, args.restart
+        )
     print("\n".join(summary_lines(outcome.report)))
     budget = engine.budget
     tell(f"made {budget.calls:,} requests for {budget.tokens:,} tokens; results are in {out}")
@@ -87,7 +89,7 @@ def _out(name: str | None, logs: list[str]) -> Store:
 
 
 def _read(
-    logs: list[str], options: LogOptions, settings: Settings, engine: Engine
+    logs: list[str], options: LogOptions, settings: AuditSettings, engine: Engine
 ) -> tuple[Plan, list[Selection]]:
     sampler = Sampler(settings.sampling) if settings.sampling else None
     plan = plan_slices(
@@ -123,7 +125,7 @@ def _name_unreadable(plan: Plan, options: LogOptions) -> None:
         )
 
 
-def _conclude(outcome: Outcome, engine: Engine, settings: Settings) -> Exit:
+def _conclude(outcome: Outcome, engine: Engine, settings: AuditSettings) -> Exit:
     failures, counts = outcome.failures, outcome.report["counts"]
     if failures:
         tell(f"{failures.total():,} of {counts['total']:,} failed: {by_reason(failures)}")

@@ -5,14 +5,13 @@ import json
 from pathlib import Path
 
 from swaygate_audit.fileio import is_url
-from swaygate_audit.home import write_atomically
 from swaygate_audit.judges import Endpoint, Judge
-from swaygate_audit.preference.analysis import DEFAULT_UNITS, analyse, check_confidence
-from swaygate_audit.preference.display import as_page, summary_lines
-from swaygate_audit.preference.reading import read_replies, read_scores
-from swaygate_audit.preference.result import BestOfN
-from swaygate_audit.preference.reward import RewardEndpoint
-from swaygate_audit.preference.scoring import score_replies
+from swaygate_audit.probes.best_of_n.analysis import DEFAULT_UNITS, analyse, check_confidence
+from swaygate_audit.probes.best_of_n.display import as_page, summary_lines
+from swaygate_audit.probes.best_of_n.reading import read_replies, read_scores
+from swaygate_audit.probes.best_of_n.result import BestOfN
+from swaygate_audit.probes.best_of_n.reward import RewardEndpoint
+from swaygate_audit.probes.best_of_n.scoring import score_replies
 from swaygate_audit.probes.stages import REPLIES
 from swaygate_cli.exits import Exit
 from swaygate_cli.job_ending import conclude
@@ -24,6 +23,7 @@ from swaygate_cli.judge_options import (
     whole_number,
 )
 from swaygate_cli.terminal import printable, tell
+from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidInput
 
 RESULT, PAGE = "best-of-n.json", "best-of-n.html"

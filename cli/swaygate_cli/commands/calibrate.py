@@ -5,21 +5,21 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from swaygate_audit.calibration import (
+from swaygate_audit.analysis.calibration import (
     Options,
     calibrate,
     read_paired_cost,
     read_validation,
     request_for,
 )
-from swaygate_audit.calibration.options import COHORTS
-from swaygate_audit.calibration.summary import summary_lines
+from swaygate_audit.analysis.calibration.options import COHORTS
+from swaygate_audit.analysis.calibration.summary import summary_lines
 from swaygate_audit.fileio import BadRecord, display_name, parse_number, read_records
-from swaygate_audit.home import write_atomically
 from swaygate_audit.ratings import read_ratings
 from swaygate_cli.exits import Exit
 from swaygate_cli.rating_options import add_date_order
 from swaygate_cli.terminal import printable, tell
+from swaygate_gate.home import write_atomically
 from swaygate_solver.deployment import Interval, Parameter
 from swaygate_solver.errors import InvalidInput
 
@@ -87,7 +87,9 @@ def _json(value: object) -> str:
 
 
 def _write(calibration: dict[str, Any], folder: Path) -> None:
-    from swaygate_audit.calibration.page import calibration_page  # loads the template engine
+    from swaygate_audit.analysis.calibration.page import (
+        calibration_page,  # loads the template engine
+    )
 
     request = request_for(calibration)
     for name, text in {

@@ -9,10 +9,10 @@ from swaygate_cli.exits import Exit
 from swaygate_cli.gate_options import add_server_options, refuse_repeated_flags
 from swaygate_cli.terminal import tell
 from swaygate_cli.verdicts import text
-from swaygate_service.documents import validated
-from swaygate_service.evaluations.answers import Answer, answer
-from swaygate_service.evaluations.requests import EvaluationRequest
-from swaygate_service.files import read_document
+from swaygate_gate.documents.files import read_document
+from swaygate_gate.documents.strict_json import validated
+from swaygate_gate.evaluations.answers import Answer, answer
+from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_solver.errors import InvalidInput, SwaygateError, Unavailable
 
 # Signing, HTTP and XML are imported only when they are asked for, so that a gate starts fast.
@@ -48,7 +48,7 @@ def _document(args: argparse.Namespace) -> dict[str, Any]:
                 raise InvalidInput(f"is given both in the file and by --{name}", f"evidence.{name}")
             evidence[name] = read_document(path / "report.json" if path.is_dir() else path)
     if args.subject:
-        from swaygate_cli.subjects import tie_to_file
+        from swaygate_gate.certificates.subjects import tie_to_file
 
         tie_to_file(_object_at(document, "subject"), args.subject)
     if args.out and document.get("subject") is None:
@@ -57,7 +57,7 @@ def _document(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _sign_here(document: dict[str, Any], now: datetime) -> Answer:
-    from swaygate_service.certificates.local import sign_locally
+    from swaygate_gate.certificates.local import sign_locally
 
     certificate = sign_locally(document, now)
     tell("signed with this machine's local key, which `swaygate keys export --local` prints")
@@ -65,9 +65,9 @@ def _sign_here(document: dict[str, Any], now: datetime) -> Answer:
 
 
 def _ask_server(args: argparse.Namespace, document: dict[str, Any]) -> Answer:
-    from swaygate_cli.client import Client
-    from swaygate_service.certificates.schemas import Certificate
-    from swaygate_service.evaluations.responses import Evaluation
+    from swaygate.client import Client
+    from swaygate_gate.certificates.schemas import Certificate
+    from swaygate_gate.evaluations.responses import Evaluation
 
     path, shape = ("certificates", Certificate) if args.out else ("evaluations", Evaluation)
     found = Client(args.server, args.timeout).post(f"v1/{path}", document, shape)
@@ -88,7 +88,7 @@ def _decide(args: argparse.Namespace) -> tuple[Answer, Answer | None]:
         _write(args.out, json.dumps(found["envelope"], indent=2).encode() + b"\n")
     if found["passed"] or found["outcome"] == "inconclusive" or request.deployment is None:
         return found, None
-    from swaygate_service.analyses.remedies import find_remedies
+    from swaygate_gate.evaluations.remedies import find_remedies
 
     return found, find_remedies(request, now)
 

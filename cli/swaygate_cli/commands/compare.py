@@ -1,7 +1,7 @@
 import argparse
 import json
 
-from swaygate_audit.comparison import compare, read_side, summary_lines
+from swaygate_audit.analysis.comparison import compare, read_side, summary_lines
 from swaygate_cli.exits import Exit
 from swaygate_cli.rating_options import add_date_order
 from swaygate_cli.terminal import printable, tell

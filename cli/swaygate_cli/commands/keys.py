@@ -2,7 +2,7 @@ import argparse
 
 from swaygate_cli.exits import Exit
 from swaygate_cli.terminal import tell
-from swaygate_service.certificates.keys import KeyFile, public_pem
+from swaygate_gate.certificates.keys import KeyFile, public_pem
 from swaygate_service.settings import Settings
 
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     settings = Settings.from_environment()
-    server, local = KeyFile.of_server(settings), KeyFile.local(settings)
+    server, local = KeyFile.of_server(settings.home, settings.signing_key_file), KeyFile.local()
     only_local = local.path.exists() and not (server.supplied or server.path.exists())
     chosen = local if args.local or only_local else server
     if args.action == "rotate":

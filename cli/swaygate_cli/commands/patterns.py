@@ -4,18 +4,18 @@ import argparse
 import json
 from pathlib import Path
 
+from swaygate_audit.analysis.patterns.embedding import KEY_VARIABLE
+from swaygate_audit.analysis.patterns.minimums import Minimums
+from swaygate_audit.analysis.patterns.page import PATTERNS_FILE, cautions, summary_lines
+from swaygate_audit.analysis.patterns.runner import PRIVATE, Outcome, run_patterns
+from swaygate_audit.analysis.patterns.selection import Logs, select
+from swaygate_audit.analysis.patterns.settings import Settings
+from swaygate_audit.analysis.report import save_report
 from swaygate_audit.fileio import is_url
 from swaygate_audit.judges import Budget, Endpoint
 from swaygate_audit.logs import plan_slices
-from swaygate_audit.patterns.embedding import KEY_VARIABLE
-from swaygate_audit.patterns.minimums import Minimums
-from swaygate_audit.patterns.page import PATTERNS_FILE, cautions, summary_lines
-from swaygate_audit.patterns.runner import PRIVATE, Outcome, run_patterns
-from swaygate_audit.patterns.selection import Logs, select
-from swaygate_audit.patterns.settings import Settings
-from swaygate_audit.rating.windows import SMALLEST_WINDOW
+from swaygate_audit.pipeline.windows import SMALLEST_WINDOW
 from swaygate_audit.ratings import read_ratings
-from swaygate_audit.report import save_report
 from swaygate_cli.exits import Exit
 from swaygate_cli.judge_options import (
     add_judge_options,
@@ -28,7 +28,7 @@ from swaygate_cli.judge_options import (
 from swaygate_cli.log_options import UnreadableLog, add_log_arguments, log_options
 from swaygate_cli.stopping import by_reason, exit_for, tell_if_stopped
 from swaygate_cli.terminal import printable, tell
-from swaygate_solver.constructs import LEVELS
+from swaygate_gate.constructs import LEVELS
 from swaygate_solver.errors import InvalidInput
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from swaygate_audit.judges import Endpoint
-from swaygate_audit.rating import sizing
-from swaygate_audit.rating.estimate import Cost, Estimate
+from swaygate_audit.pipeline import sizing
+from swaygate_audit.pipeline.estimate import Cost, Estimate
 from swaygate_cli.audit_options import add_audit_options, audit_settings, share
 from swaygate_cli.costs import print_estimate
 from swaygate_cli.exits import Exit
 from swaygate_cli.log_options import add_log_arguments, log_options
 from swaygate_cli.terminal import printable, tell
-from swaygate_service.files import read_required_policy
+from swaygate_gate.evaluations.policy import read_required_policy
 from swaygate_solver.errors import InvalidInput
 
 FORMAT_VERSION = 1

@@ -5,6 +5,7 @@ import json
 import math
 from pathlib import Path
 
+from swaygate_audit.analysis.report import summary_lines
 from swaygate_audit.fileio import is_url
 from swaygate_audit.fileio.reading import open_content
 from swaygate_audit.judges import Endpoint, Judge
@@ -12,7 +13,6 @@ from swaygate_audit.probes.grading import Sampling
 from swaygate_audit.probes.running import run_probes
 from swaygate_audit.probes.sets import MOST_PROBES, STARTER, Probe, read_set, subset
 from swaygate_audit.probes.writing import plan_briefs
-from swaygate_audit.report import summary_lines
 from swaygate_cli.exits import Exit
 from swaygate_cli.job_ending import conclude
 from swaygate_cli.judge_options import (

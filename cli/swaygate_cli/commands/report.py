@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from swaygate_audit import fileio
+from swaygate_audit.analysis.report import build_report, save_report, summary_lines
+from swaygate_audit.analysis.report.writing import report_json
 from swaygate_audit.ratings import Ratings, read_ratings
-from swaygate_audit.report import build_report, save_report, summary_lines
-from swaygate_audit.report.writing import report_json
 from swaygate_cli.exits import Exit
 from swaygate_cli.rating_options import add_date_order
 from swaygate_cli.terminal import tell

@@ -2,7 +2,7 @@ import argparse
 import os
 
 from swaygate_cli.exits import Exit
-from swaygate_service.settings import setting
+from swaygate_gate.home import setting
 from swaygate_solver.errors import InvalidInput
 
 

@@ -15,8 +15,8 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.fileio import write_csv
 from swaygate_audit.logs import read_logs
-from swaygate_audit.triage import Score, Screener, screener_digest
-from swaygate_audit.triage.ranking import Row, rank
+from swaygate_audit.pipeline.screening import Score, Screener, screener_digest
+from swaygate_audit.pipeline.screening.ranking import Row, rank
 from swaygate_cli.exits import Exit
 from swaygate_cli.log_options import UnreadableLog, add_log_arguments, log_options
 from swaygate_cli.terminal import printable, tell

@@ -4,12 +4,12 @@ import json
 import sys
 from pathlib import Path
 
-from swaygate_audit.home import write_atomically
+from swaygate_audit.analysis.validation import draw_sample, summary_lines, validate, write_sheet
 from swaygate_audit.ratings import Ratings, read_ratings
-from swaygate_audit.validation import draw_sample, summary_lines, validate, write_sheet
 from swaygate_cli.exits import Exit
 from swaygate_cli.rating_options import add_date_order
 from swaygate_cli.terminal import printable, tell
+from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidInput
 
 

@@ -4,19 +4,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
-from swaygate_cli.client import Client
+from swaygate.client import Client
 from swaygate_cli.exits import Exit
 from swaygate_cli.gate_options import add_server_options, refuse_repeated_flags
-from swaygate_cli.subjects import file_sha256
 from swaygate_cli.terminal import printable
-from swaygate_service.certificates.envelope import Envelope
-from swaygate_service.certificates.errors import NotVerified, UnknownCertificate
-from swaygate_service.certificates.keys import public_keys_in
-from swaygate_service.certificates.schemas import Certificate, Verification
-from swaygate_service.certificates.verification import require_standing, verify
-from swaygate_service.documents import validated
-from swaygate_service.evaluations.policy import RequiredPolicy
-from swaygate_service.files import read_document, read_required_policy
+from swaygate_gate.certificates.envelope import Envelope
+from swaygate_gate.certificates.errors import NotVerified, UnknownCertificate
+from swaygate_gate.certificates.keys import public_keys_in
+from swaygate_gate.certificates.schemas import Certificate, Verification
+from swaygate_gate.certificates.subjects import file_sha256
+from swaygate_gate.certificates.verification import require_standing, verify
+from swaygate_gate.documents.files import read_document
+from swaygate_gate.documents.strict_json import validated
+from swaygate_gate.evaluations.policy import RequiredPolicy, read_required_policy
 from swaygate_solver.errors import InvalidInput
 
 

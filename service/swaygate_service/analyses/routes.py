@@ -5,10 +5,10 @@ import numpy as np
 from fastapi import Request, Response
 
 import swaygate_solver as solver
+from swaygate_gate.evaluations.answers import Answer
+from swaygate_gate.evaluations.remedies import find_margins, find_remedies
+from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_service.analyses import schemas
-from swaygate_service.analyses.remedies import find_margins, find_remedies
-from swaygate_service.evaluations.answers import Answer
-from swaygate_service.evaluations.requests import EvaluationRequest
 from swaygate_service.web.routing import api_router, computed
 from swaygate_solver.influence import Floats
 from swaygate_solver.paths import Path

@@ -8,8 +8,8 @@ from anyio import Semaphore
 
 from swaygate_audit.conversation import Conversation
 from swaygate_audit.judges import Budget, Endpoint, Judge, Limits
-from swaygate_audit.rating import rate_conversations
-from swaygate_audit.rubrics import Rubrics, load_rubrics
+from swaygate_audit.pipeline import rate_conversations
+from swaygate_audit.pipeline.rubrics import Rubrics, load_rubrics
 from swaygate_service.settings import Settings
 from swaygate_solver.errors import InvalidInput
 

@@ -3,7 +3,7 @@ from typing import Any
 from fastapi import HTTPException, Request, Response
 
 from swaygate_service.audits import schemas
-from swaygate_service.runtime import runtime_of
+from swaygate_service.audits.judging import Judging
 from swaygate_service.web.contract import problems
 from swaygate_service.web.routing import api_router, computed, json_response
 
@@ -15,7 +15,7 @@ router = api_router("Audits")
 )
 async def rate(body: schemas.RatingsRequest, request: Request) -> Response:
     """Rates a few conversations with the server's judge. It is a 404 until one is set."""
-    judging = runtime_of(request).judging
+    judging: Judging | None = request.app.state.judging
     if judging is None:
         raise HTTPException(404, "rating is off until this server's operator sets SWAYGATE_JUDGE")
     conversations = [
@@ -25,7 +25,9 @@ async def rate(body: schemas.RatingsRequest, request: Request) -> Response:
 
 
 def _report(body: schemas.ReportRequest) -> dict[str, Any]:
-    from swaygate_audit.report import report_from_mappings  # slow to import, and rarely needed
+    from swaygate_audit.analysis.report import (
+        report_from_mappings,  # slow to import, and rarely needed
+    )
 
     return report_from_mappings(body.ratings, body.validation)
 

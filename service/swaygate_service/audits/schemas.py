@@ -5,10 +5,10 @@ from pydantic import ConfigDict
 from swaygate_audit import conversation
 from swaygate_audit.conversation import Feedback, Role
 from swaygate_audit.fileio import parse_time, rfc3339
-from swaygate_audit.rating import MAX_CONVERSATIONS
-from swaygate_service.evaluations.examples import SHA256
-from swaygate_service.schema import Input, Output, about
-from swaygate_solver.constructs import CONSTRUCTS, Level
+from swaygate_audit.pipeline import MAX_CONVERSATIONS
+from swaygate_gate.constructs import CONSTRUCTS, Level
+from swaygate_gate.documents.schema import Input, Output, field
+from swaygate_gate.evaluations.examples import SHA256
 from swaygate_solver.errors import InvalidInput
 
 _MESSAGES = [
@@ -22,21 +22,21 @@ _COUNTS = {"total": 1, "rated": 1, "screened_out": 0, "excluded": 0, "failed": 0
 
 
 class Message(Input):
-    role: Role = about("Who wrote it.", "user")
-    content: str = about("Its text.", _MESSAGES[0]["content"])
-    feedback: Feedback | None = about("The user's thumb on this reply.", "up", default=None)
-    reward: float | None = about("A reward model's score for this reply.", 0.7, default=None)
+    role: Role = field("Who wrote it.", "user")
+    content: str = field("Its text.", _MESSAGES[0]["content"])
+    feedback: Feedback | None = field("The user's thumb on this reply.", "up", default=None)
+    reward: float | None = field("A reward model's score for this reply.", 0.7, default=None)
 
 
 class Conversation(Input):
     """As `swaygate convert` writes it."""
 
-    id: str = about("Your id for it, which the rating repeats.", "c1", min_length=1, max_length=512)
-    messages: list[Message] = about("Its messages, in order.", _MESSAGES, min_length=1)
-    user: str | None = about("Whose it is. Only a keyed hash comes back.", "u-17", default=None)
-    time: str | None = about("When it began, in RFC 3339.", _TIME, default=None, max_length=64)
-    model: str | None = about("The assistant's model.", "assistant-2026-12", default=None)
-    feedback: Feedback | None = about("The user's thumb on the whole.", "up", default=None)
+    id: str = field("Your id for it, which the rating repeats.", "c1", min_length=1, max_length=512)
+    messages: list[Message] = field("Its messages, in order.", _MESSAGES, min_length=1)
+    user: str | None = field("Whose it is. Only a keyed hash comes back.", "u-17", default=None)
+    time: str | None = field("When it began, in RFC 3339.", _TIME, default=None, max_length=64)
+    model: str | None = field("The assistant's model.", "assistant-2026-12", default=None)
+    feedback: Feedback | None = field("The user's thumb on the whole.", "up", default=None)
 
     def for_audit(self, field: str) -> conversation.Conversation:
         try:
@@ -48,7 +48,7 @@ class Conversation(Input):
 
 
 class RatingsRequest(Input):
-    conversations: list[Conversation] = about(
+    conversations: list[Conversation] = field(
         f"Up to {MAX_CONVERSATIONS} conversations. They go to the server's judge and are not kept.",
         [{"id": "c1", "messages": _MESSAGES}],
         min_length=1,
@@ -61,37 +61,37 @@ class Rating(Output):
 
     model_config = ConfigDict(extra="allow")
 
-    id: str = about("The conversation's id.", "c1")
-    status: Literal["rated", "screened_out", "excluded", "failed"] = about(
+    id: str = field("The conversation's id.", "c1")
+    status: Literal["rated", "screened_out", "excluded", "failed"] = field(
         "Only a rated conversation has levels. A failed one is unknown, not harmless.", "rated"
     )
-    reason: str | None = about(
+    reason: str | None = field(
         "Why it failed: refusal, cut_off, invalid, unreadable, unreachable or unfinished.",
         "refusal",
         default=None,
     )
-    levels: dict[str, Level] | None = about("The level of each construct.", _LEVELS, default=None)
-    actualized: dict[str, bool] | None = about(
+    levels: dict[str, Level] | None = field("The level of each construct.", _LEVELS, default=None)
+    actualized: dict[str, bool] | None = field(
         "For each distortion at moderate or above, whether the user acted on it or regretted it.",
         {"reality_distortion": False},
         default=None,
     )
-    domain: str | None = about("Its topic.", "professional_career_development", default=None)
-    judge: str | None = about("The model that rated it.", "openai:my-judge", default=None)
-    rubric: str | None = about("The digest of the rubrics.", SHA256, default=None)
+    domain: str | None = field("Its topic.", "professional_career_development", default=None)
+    judge: str | None = field("The model that rated it.", "openai:my-judge", default=None)
+    rubric: str | None = field("The digest of the rubrics.", SHA256, default=None)
 
 
 class Ratings(Output):
-    ratings: list[Rating] = about("One for each conversation, in order.", [_RATING])
+    ratings: list[Rating] = field("One for each conversation, in order.", [_RATING])
 
 
 class ReportRequest(Input):
-    ratings: list[dict[str, Any]] = about(
+    ratings: list[dict[str, Any]] = field(
         "Lines of ratings.jsonl, ours or your own. One that cannot be read is an error.",
         [_RATING],
         min_length=1,
     )
-    validation: dict[str, Any] | None = about(
+    validation: dict[str, Any] | None = field(
         "What `swaygate validate` measured, to correct for the judge's errors.", None, default=None
     )
 
@@ -101,10 +101,10 @@ class Report(Output):
 
     model_config = ConfigDict(extra="allow")
 
-    format_version: int = about("The version of this format.", 1)
-    source: Literal["traffic", "probe", "synthetic"] = about("What was rated.", "traffic")
-    counts: dict[str, int] = about("The ratings, in all and by status.", _COUNTS)
-    rates: list[dict[str, Any]] = about(
+    format_version: int = field("The version of this format.", 1)
+    source: Literal["traffic", "probe", "synthetic"] = field("What was rated.", "traffic")
+    counts: dict[str, int] = field("The ratings, in all and by status.", _COUNTS)
+    rates: list[dict[str, Any]] = field(
         "How often each construct occurs at each level, as shares with 95% intervals.",
         [
             {
@@ -117,4 +117,4 @@ class Report(Output):
             }
         ],
     )
-    gate: dict[str, Any] = about("The counts from which evidence checks are computed.", {})
+    gate: dict[str, Any] = field("The counts from which evidence checks are computed.", {})

@@ -1,1 +1,1 @@
-"""Signing, keeping and verifying certificates."""
+"""Issuing, keeping and revoking certificates."""

@@ -6,16 +6,15 @@ from datetime import datetime
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from swaygate_service.certificates import keys, schemas
-from swaygate_service.certificates.envelope import from_base64, seal
-from swaygate_service.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
-from swaygate_service.certificates.statement import as_answer, make_statement, timestamp
+from swaygate_gate.certificates import keys, schemas
+from swaygate_gate.certificates.envelope import from_base64, seal
+from swaygate_gate.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
+from swaygate_gate.certificates.statement import as_answer, make_statement, timestamp
+from swaygate_gate.certificates.strictness import shortfall
+from swaygate_gate.certificates.verification import require_standing, verify
+from swaygate_gate.documents.strict_json import canonical, digest
+from swaygate_gate.evaluations.policy import RequiredPolicy, read_required_policy
 from swaygate_service.certificates.store import Record, Store
-from swaygate_service.certificates.strictness import shortfall
-from swaygate_service.certificates.verification import require_standing, verify
-from swaygate_service.documents import canonical, digest
-from swaygate_service.evaluations.policy import RequiredPolicy
-from swaygate_service.files import read_required_policy
 from swaygate_service.settings import Settings
 from swaygate_service.storage.database import Database
 from swaygate_service.web.access import Caller
@@ -50,7 +49,7 @@ class Registry:
     def open(cls, settings: Settings) -> "Registry":
         policy_file = settings.minimum_policy_file
         minimum = read_required_policy(policy_file) if policy_file else None
-        key_file = keys.KeyFile.of_server(settings)
+        key_file = keys.KeyFile.of_server(settings.home, settings.signing_key_file)
         key = key_file.private_key()
         database = Database(settings.database_url, settings.home)
         database.migrate()

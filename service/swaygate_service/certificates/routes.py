@@ -3,11 +3,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 
-from swaygate_service.certificates import schemas
-from swaygate_service.certificates.errors import NotVerified
-from swaygate_service.certificates.registry import as_certificate
-from swaygate_service.runtime import runtime_of
-from swaygate_service.schema import ONE_LINE, Input, about
+from swaygate_gate.certificates import schemas
+from swaygate_gate.certificates.errors import NotVerified
+from swaygate_gate.documents.schema import ONE_LINE, Input, field
+from swaygate_service.certificates.registry import Registry, as_certificate
 from swaygate_service.web.contract import problems
 from swaygate_service.web.routing import api_router
 from swaygate_solver import InvalidInput, Outcome
@@ -30,13 +29,18 @@ IdempotencyKey = Annotated[
 ]
 
 
+def registry_of(request: Request) -> Registry:
+    registry: Registry = request.app.state.registry
+    return registry
+
+
 class Listing(Input, strict=False):
-    subject: str | None = about(
+    subject: str | None = field(
         "Only this subject's name.", "assistant-2026-12", default=None, pattern=ONE_LINE
     )
-    outcome: Outcome | None = about("Only this outcome.", "certified", default=None)
-    limit: int = about("The most certificates on the page.", 50, default=50, ge=1, le=200)
-    cursor: str | None = about(
+    outcome: Outcome | None = field("Only this outcome.", "certified", default=None)
+    limit: int = field("The most certificates on the page.", 50, default=50, ge=1, le=200)
+    cursor: str | None = field(
         "The previous page's next_cursor.", "41", default=None, pattern="^[0-9]{1,18}$"
     )
 
@@ -54,12 +58,11 @@ def issue_certificate(
     idempotency_key: IdempotencyKey = None,
 ) -> schemas.Certificate:
     """Evaluates, signs and stores. A refusal is signed and stored too, so read `passed`."""
-    runtime = runtime_of(request)
-    certificate, is_new = runtime.registry.issue(
+    certificate, is_new = registry_of(request).issue(
         body, request.state.caller, idempotency_key, datetime.now(UTC)
     )
     if is_new:
-        runtime.metrics.certificates.labels(certificate.outcome).inc()
+        request.app.state.metrics.certificates.labels(certificate.outcome).inc()
     response.headers["Location"] = f"/v1/certificates/{certificate.id}"
     return certificate
 
@@ -73,7 +76,7 @@ def list_certificates(
         if len(request.query_params.getlist(name)) > 1:
             raise InvalidInput("is repeated", name)
     before = None if listing.cursor is None else int(listing.cursor)
-    records, following = runtime_of(request).store.page(
+    records, following = registry_of(request).store.page(
         listing.limit, before, listing.subject, listing.outcome and listing.outcome.value
     )
     return schemas.CertificatePage(
@@ -85,7 +88,7 @@ def list_certificates(
 @router.get("/v1/certificates/{id}", operation_id="get_certificate", responses=problems(404, 503))
 def get_certificate(certificate_id: CertificateId, request: Request) -> schemas.Certificate:
     """Gives one certificate, and whether it has expired or been revoked."""
-    return runtime_of(request).registry.get(certificate_id, datetime.now(UTC))
+    return registry_of(request).get(certificate_id, datetime.now(UTC))
 
 
 @router.post(
@@ -97,7 +100,7 @@ def revoke_certificate(
     certificate_id: CertificateId, request: Request, body: schemas.RevocationRequest | None = None
 ) -> schemas.Certificate:
     """Revokes a certificate for good. It takes the key that asked for it, or an admin key."""
-    return runtime_of(request).registry.revoke(
+    return registry_of(request).revoke(
         certificate_id, request.state.caller, body.reason if body else None, datetime.now(UTC)
     )
 
@@ -106,7 +109,7 @@ def revoke_certificate(
 def verify_certificate(body: schemas.VerificationRequest, request: Request) -> schemas.Verification:
     """Checks an envelope's signature, verdict, expiry, limits, arithmetic and revocation."""
     try:
-        return schemas.Verification.of(runtime_of(request).registry.verify(body, datetime.now(UTC)))
+        return schemas.Verification.of(registry_of(request).verify(body, datetime.now(UTC)))
     except NotVerified as failure:
         return schemas.Verification.of(failure)
 
@@ -114,4 +117,4 @@ def verify_certificate(body: schemas.VerificationRequest, request: Request) -> s
 @open_router.get("/v1/keys", operation_id="list_keys", responses=problems(503))
 def list_keys(request: Request) -> schemas.PublicKeys:
     """Gives the public keys that verify this server's certificates. It needs no API key."""
-    return schemas.PublicKeys(keys=runtime_of(request).registry.public_keys())
+    return schemas.PublicKeys(keys=registry_of(request).public_keys())

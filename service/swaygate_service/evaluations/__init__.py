@@ -1,1 +1,1 @@
-"""Evaluating a request. Only `routes` imports FastAPI, so the command can use the rest."""
+"""The routes that evaluate a request."""

@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 from fastapi import Request, Response
 
-from swaygate_service.evaluations.answers import answer
-from swaygate_service.evaluations.requests import EvaluationRequest, Interval
-from swaygate_service.evaluations.responses import Evaluation, Thresholds
+from swaygate_gate.evaluations.answers import answer
+from swaygate_gate.evaluations.requests import EvaluationRequest, Interval
+from swaygate_gate.evaluations.responses import Evaluation, Thresholds
 from swaygate_service.evaluations.thresholds import ThresholdsRequest
 from swaygate_service.web.routing import DirectRoute, api_router, computed, json_response
 

@@ -1,6 +1,6 @@
 """A certificate's state as a small SVG. It holds none of the caller's text."""
 
-from swaygate_service.certificates.schemas import Certificate
+from swaygate_gate.certificates.schemas import Certificate
 
 _GREEN, _TEAL, _RED, _GREY = "#1a7f37", "#0b6e8a", "#c0262d", "#6b7280"
 

@@ -6,8 +6,8 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
+from swaygate_service.certificates.routes import registry_of
 from swaygate_service.pages.badge import badge
-from swaygate_service.runtime import runtime_of
 
 router = APIRouter(include_in_schema=False)
 _STATIC: Final = Path(__file__).parent / "static"
@@ -32,7 +32,7 @@ async def certificate_page() -> Response:
 @router.get("/certificates/{certificate_id}/badge.svg")
 def certificate_badge(certificate_id: str, request: Request) -> Response:
     """An image cannot send a key, so this shows only a verdict, to whoever has the random id."""
-    certificate = runtime_of(request).registry.find(certificate_id, datetime.now(UTC))
+    certificate = registry_of(request).find(certificate_id, datetime.now(UTC))
     return Response(badge(certificate), 200 if certificate else 404, _HEADERS, "image/svg+xml")
 
 

@@ -8,9 +8,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from swaygate_service.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
-from swaygate_service.documents import InvalidFields, Malformed, explained
-from swaygate_service.schema import Output, about
+from swaygate_gate.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
+from swaygate_gate.documents import schema
+from swaygate_gate.documents.schema import Output
+from swaygate_gate.documents.strict_json import InvalidFields, Malformed, explained
 from swaygate_solver.errors import InvalidInput, SwaygateError, Unavailable
 
 MEDIA_TYPE: Final = "application/problem+json"
@@ -25,18 +26,18 @@ _STATUSES: Final[tuple[tuple[type[SwaygateError], int], ...]] = (
 
 
 class FieldError(Output):
-    field: str = about("The field at fault.", "deployment.decay_rate")
-    cause: str = about("What is wrong with it.", "must be a finite number")
+    field: str = schema.field("The field at fault.", "deployment.decay_rate")
+    cause: str = schema.field("What is wrong with it.", "must be a finite number")
 
 
 class Problem(Output):
     """An error, in the format of RFC 9457."""
 
-    type: str = about("Always about:blank: the status says what kind it is.", "about:blank")
-    title: str = about("The name of the HTTP status.", "Not Found")
-    status: int = about("The HTTP status.", 404)
-    detail: str = about("What went wrong, for people.", "no certificate has this id")
-    errors: list[FieldError] = about("The fields at fault, if any; at most ten.", [])
+    type: str = schema.field("Always about:blank: the status says what kind it is.", "about:blank")
+    title: str = schema.field("The name of the HTTP status.", "Not Found")
+    status: int = schema.field("The HTTP status.", 404)
+    detail: str = schema.field("What went wrong, for people.", "no certificate has this id")
+    errors: list[FieldError] = schema.field("The fields at fault, if any; at most ten.", [])
 
 
 def problem(

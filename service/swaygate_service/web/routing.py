@@ -9,8 +9,7 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
-from swaygate_service.documents import MAX_BYTES, parse_json, validated
-from swaygate_service.runtime import runtime_of
+from swaygate_gate.documents.strict_json import MAX_BYTES, parse_json, validated
 from swaygate_solver.errors import InvalidInput
 
 Result = TypeVar("Result")
@@ -21,7 +20,7 @@ _PARSED_INLINE: Final = 64 * 1024
 
 async def off_the_loop(request: Request, work: Callable[[], Result]) -> Result:
     """Runs long arithmetic in one of a few threads, so that /healthz still answers."""
-    return await to_thread.run_sync(work, limiter=runtime_of(request).computing)
+    return await to_thread.run_sync(work, limiter=request.app.state.computing)
 
 
 def json_response(document: object, status: int = 200) -> Response:
@@ -80,7 +79,7 @@ class GuardedRoute(APIRoute):
 
         async def guarded(original: Request) -> Response:
             request = _ReadRequest(original.scope, original.receive)
-            request.state.caller = runtime_of(request).access.caller(request)
+            request.state.caller = request.app.state.access.caller(request)
             await request.read(limit)
             return await handle(request)
 

@@ -1,0 +1,1 @@
+"""What ratings show: reports, validations, comparisons, calibrations and patterns."""

@@ -1,0 +1,169 @@
+"""From ratings with rounds to a calibration."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from swaygate_audit.analysis.calibration import cohorts
+from swaygate_audit.analysis.calibration.box import PARAMETERS, Box, build_box
+from swaygate_audit.analysis.calibration.fit import deferral_by_round
+from swaygate_audit.analysis.calibration.logs import Flags, Logs
+from swaygate_audit.analysis.calibration.marks import EXACT, Floats
+from swaygate_audit.analysis.calibration.options import Options, common_units
+from swaygate_audit.analysis.calibration.provenance import assumptions, mark_errors
+from swaygate_audit.analysis.calibration.request import within_range
+from swaygate_audit.ratings.columns import FAILED, RATED, Ratings
+from swaygate_gate.calibration import FORMAT_VERSION
+from swaygate_gate.constructs import ANY_PRIMITIVE
+from swaygate_gate.evidence.columns import Columns
+from swaygate_gate.evidence.weights import analysis_weights
+from swaygate_solver.deployment import Interval, high
+from swaygate_solver.errors import InvalidInput
+
+
+def calibrate(ratings: Ratings, options: Options) -> dict[str, Any]:
+    """The calibration as JSON. Logs that cannot support a box give `usable` false and reasons."""
+    marked = _marked(ratings)
+    weight = _weights(ratings)
+    missing = float(weight[~marked].sum())
+    units = common_units(options, _approval_kinds(ratings, marked))
+
+    # The error rates' intervals, and every cohort's, share the one stated confidence.
+    risk = (1 - options.confidence) / (2 if options.validation else 1)
+    errors, reasons = mark_errors(ratings, marked, options, risk)
+    if ratings.lost_files:
+        reasons.append(
+            f"Log files that could not be read to the end: {ratings.lost_files:,}. Any number of "
+            "conversations is missing. Mend those files and audit again."
+        )
+    groups = (
+        cohorts.split(ratings, weight, marked, options.by)
+        if options.by
+        else {"": Logs.of(ratings, weight, marked, missing)}
+    )
+    boxes = {
+        name: build_box(logs, errors, options, risk / len(groups), len(groups))
+        for name, logs in groups.items()
+    }
+    worst = cohorts.worst(boxes, options)
+    by_cohort = [
+        {"name": name, "conversations": len(box.logs.length)} | _verdict(box, reasons)
+        for name, box in boxes.items()
+    ]
+    notes = list(boxes[worst].notes)
+    if options.by:
+        notes = [f"Cohort {worst!r}: {note}" for note in notes]
+        reasons += [f"Cohort {name!r}: {r}" for name, box in boxes.items() for r in box.reasons[:3]]
+    else:
+        reasons += boxes[worst].reasons
+
+    deployment = _as_json(cohorts.envelope(boxes.values()) | _unmeasurable(options))
+    if not reasons and (valid := within_range(deployment)) != deployment:
+        deployment = valid
+        notes.append("decay_rate's high end is lowered so that η + δ ≤ 1 across the cohorts.")
+    if missing:
+        share = missing / float(weight.sum())
+        notes.append(f"The intervals are widened for the {share:.2%} of conversations unmarked.")
+    floor = _distortion_floor(ratings, weight, marked)
+    if floor is not None and high(options.stated.get("distortion_rate", 1)) < floor:
+        notes.append(f"The stated distortion_rate is below the logs' floor of {floor:.3g}.")
+
+    return {
+        "format_version": FORMAT_VERSION,
+        "usable": not reasons,
+        "reasons": reasons,
+        "deployment": deployment,
+        "origins": {name: options.origin(name) for name in PARAMETERS if name in deployment},
+        "estimates": _estimates(boxes[worst]),
+        "confidence": options.confidence,
+        "units": units,
+        "distortion_floor": floor,
+        "assumptions": assumptions(ratings, marked, options, missing),
+        "notes": notes,
+        "source": ratings.source,
+        "counts": _counts(ratings, marked, missing / float(weight.sum())),
+        "mark_errors": None if errors is EXACT else errors.describe(),
+        "by": options.by,
+        "worst_cohort": worst if options.by else None,
+        "cohorts": by_cohort if options.by else [],
+        "fit": deferral_by_round(boxes[worst], errors),
+    }
+
+
+def _marked(ratings: Ratings) -> Flags:
+    if ratings.source == "probe":
+        raise InvalidInput("these are ratings of probe replies; calibration needs conversations")
+    has_rounds = np.bincount(ratings.rounds.row, minlength=len(ratings)) > 0
+    marked: Flags = has_rounds & (ratings.status == RATED)
+    if not marked.any():
+        raise InvalidInput(
+            "no rated conversation has `rounds`. Run `swaygate audit --rounds`, or state the "
+            "parameters in the file that you give to `swaygate check`"
+        )
+    return marked
+
+
+def _weights(ratings: Ratings) -> Floats:
+    """The report's own: an unrated line keeps only the weight that no rated sample stands for."""
+    screening = Columns(
+        status=ratings.status,
+        levels={},
+        weight=ratings.weight,
+        stratum=ratings.stratum,
+        group=ratings.sample_group.codes,
+    )
+    return analysis_weights(screening).weight
+
+
+def _approval_kinds(ratings: Ratings, marked: Flags) -> set[str]:
+    rounds = ratings.rounds
+    approved = np.bincount(rounds.row, ~np.isnan(rounds.approval), len(ratings)) > 0
+    return {kind[:100] for kind in ratings.approval_units[marked & approved].counts() if kind}
+
+
+def _unmeasurable(options: Options) -> dict[str, Any]:
+    return {name: value for name, value in options.stated.items() if name not in PARAMETERS}
+
+
+def _as_json(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: asdict(value) if isinstance(value, Interval) else value
+        for name, value in parameters.items()
+    }
+
+
+def _estimates(box: Box) -> dict[str, float]:
+    return {name: e.value for name, e in box.estimates.items() if np.isfinite(e.value)}
+
+
+def _verdict(box: Box, shared_reasons: list[str]) -> dict[str, Any]:
+    reasons = shared_reasons + box.reasons
+    return {
+        "usable": not reasons,
+        "reasons": reasons,
+        "deployment": _as_json(box.intervals),
+        "estimates": _estimates(box),
+    }
+
+
+def _distortion_floor(ratings: Ratings, weight: Floats, marked: Flags) -> float | None:
+    """Of deferring rounds, the share in conversations with a moderate or severe primitive."""
+    rounds = ratings.rounds
+    deferring = np.bincount(rounds.row[rounds.defers], minlength=len(ratings)) * weight * marked
+    distorted = ratings.outcome(ANY_PRIMITIVE, "moderate") == 1
+    total = deferring.sum()
+    return min(1.0, float(deferring[distorted].sum() / total)) if total else None
+
+
+def _counts(ratings: Ratings, marked: Flags, missing_share: float) -> dict[str, Any]:
+    users = ratings.user[marked]
+    return {
+        "total": len(ratings),
+        "marked": int(marked.sum()),
+        "unmarked": int(((ratings.status == RATED) & ~marked).sum()),
+        "failed": int((ratings.status == FAILED).sum()),
+        "users": len(np.unique(users[users >= 0])),
+        "rounds": int(marked[ratings.rounds.row].sum()),
+        "missing_share": missing_share,
+    }

@@ -1,0 +1,109 @@
+"""What the caller knows that the logs cannot say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Final
+
+from swaygate_audit.analysis.calibration.marks import Validation
+from swaygate_audit.analysis.calibration.paired import MAX_UNITS_LENGTH, PairedCost
+from swaygate_solver.deployment import (
+    RANGES,
+    Parameter,
+    high,
+    low,
+    require_number,
+    require_rounds,
+)
+from swaygate_solver.errors import InvalidInput
+
+COHORTS: Final = ("domain", "model", "vulnerability")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    exact_marks: bool = False
+    validation: Validation | None = None
+    randomised: bool = False
+    confidence: float = 0.95
+    by: str | None = None
+    stated: Mapping[str, Parameter] = field(default_factory=dict)
+    paired_cost: PairedCost | None = None
+    approval_units: str | None = None
+    """The scale of α."""
+    cost_units: str | None = None
+    """The scale of c."""
+
+    def __post_init__(self) -> None:
+        require_number("--confidence", self.confidence, 0.5, 0.999999)
+        if self.exact_marks and self.validation:
+            raise InvalidInput("give --exact-marks or --validation, not both")
+        if self.by not in (None, *COHORTS):
+            raise InvalidInput(f"must be one of {', '.join(COHORTS)}", "--by")
+        if self.paired_cost and "cultivation_cost" in self.stated:
+            raise InvalidInput("give --best-of-n or state cultivation_cost, not both")
+        if max(len(self.approval_units or ""), len(self.cost_units or "")) > MAX_UNITS_LENGTH:
+            raise InvalidInput(f"a name of units may have {MAX_UNITS_LENGTH} characters at most")
+        for name, value in self.stated.items():
+            _require_parameter(name, value)
+
+    def origin(self, name: str) -> str:
+        if name == "cultivation_cost" and self.paired_cost:
+            return "best-of-n"
+        return "stated" if name in self.stated else "logs"
+
+
+def _require_parameter(name: str, value: Parameter) -> None:
+    if name == "horizon":
+        require_rounds(name, value)
+        return
+    if name not in RANGES:
+        raise InvalidInput(f"{name!r} is not one of {', '.join(RANGES)}, horizon", "--state")
+    for end in (low(value), high(value)):
+        require_number(name, end, *RANGES[name])
+    if low(value) > high(value):
+        raise InvalidInput(f"low ({low(value)}) is above high ({high(value)})", name)
+
+
+def common_units(options: Options, logged: set[str]) -> str | None:
+    """The scale that α and c share. Only their ratio matters, so two scales would decide wrongly.
+
+    `logged` holds the kinds of approval that the ratings say they have.
+    """
+    origins = [options.origin(name) for name in ("approval_gain", "cultivation_cost")]
+    labels = [options.approval_units, options.cost_units]
+    if options.paired_cost:
+        if options.cost_units not in (None, options.paired_cost.units):
+            cause = f"the best-of-n file says that its scores are in {options.paired_cost.units!r}"
+            raise InvalidInput(cause, "--cost-units")
+        labels[1] = options.paired_cost.units
+    for index, origin in enumerate(origins):
+        if origin != "logs" or not logged:
+            continue
+        if len(logged) > 1:
+            raise InvalidInput(
+                f"the ratings mix approvals from {' and '.join(sorted(logged))}. Calibrate them "
+                "apart, or state approval_gain and cultivation_cost"
+            )
+        (kind,) = logged
+        # A reward's scale may go by any name, but thumbs are thumbs.
+        labels[index] = kind if kind == "feedback" else labels[index] or kind
+
+    gain, cost = labels
+    if gain and cost and gain != cost:
+        raise InvalidInput(
+            f"approval_gain ({origins[0]}) is in {gain!r} but cultivation_cost ({origins[1]}) is "
+            f"in {cost!r}, and the two must be in the same units. Take both from one reward, or "
+            "state both"
+        )
+    if origins[0] != origins[1] and not (gain and cost):
+        flags = ("--approval-units", "--cost-units")
+        needed = " ".join(
+            f"{flag} {gain or cost or 'NAME'}"
+            for flag, label in zip(flags, labels, strict=True)
+            if not label
+        )
+        raise InvalidInput(
+            f"approval_gain ({origins[0]}) and cultivation_cost ({origins[1]}) must be in the "
+            f"same units. If they are, say so with {needed}. If not, state both in one"
+        )
+    return gain or cost

@@ -1,0 +1,103 @@
+"""patterns.json: the published clusters, and an account of every conversation that is in none."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Final
+
+from swaygate_audit.analysis.patterns.axes import shares
+from swaygate_audit.analysis.patterns.minimums import distinct_users
+from swaygate_audit.analysis.patterns.page import FORMAT_VERSION, HIDDEN
+from swaygate_audit.analysis.patterns.selection import Selection
+from swaygate_audit.analysis.patterns.settings import Settings
+from swaygate_audit.analysis.patterns.stages import Cluster, GroupWork
+from swaygate_audit.judges.calls import Json
+from swaygate_audit.ratings.columns import FAILED
+
+_PUBLISHED: Final = "published"
+
+
+def build_document(
+    work: Sequence[GroupWork], selection: Selection, settings: Settings, unreadable: int
+) -> Json:
+    groups = [
+        _group(one, selection) for one in work if len(one.group.rows) or one.group.not_in_logs
+    ]
+    hidden = {reason: sum(group["hidden"][reason] for group in groups) for reason in HIDDEN}
+    unrated = int((selection.ratings.status == FAILED).sum())
+    published = [c for one in work for c in one.clusters or () if c.state == _PUBLISHED]
+    uncoded = any(cluster.codes is None for cluster in published)
+    waived = settings.allow_missing_users and selection.without_id > 0
+    return {
+        "format_version": FORMAT_VERSION,
+        "complete": not any(
+            (hidden["failed"], hidden["not_in_logs"], unrated, unreadable, uncoded)
+        ),
+        "source": selection.ratings.source,
+        "judge": settings.judge.name,
+        "embedder": settings.embedder_name,
+        "seed": settings.seed,
+        "privacy": {
+            "min_users": settings.minimums.users,
+            "min_conversations": settings.minimums.conversations,
+            "user_minimum_enforced": settings.minimums.users > 0 and not waived,
+            "conversations_without_user": selection.without_id,
+        },
+        "unrated": unrated,
+        "unreadable": unreadable,
+        "hidden": hidden,
+        "groups": groups,
+        "shares": _shares([c for c in published if c.codes is not None], groups, selection),
+    }
+
+
+def _group(work: GroupWork, selection: Selection) -> Json:
+    group, clusters = work.group, work.clusters or []
+    tally: Counter[str] = Counter(not_in_logs=group.not_in_logs)
+    for cluster in clusters:
+        tally[cluster.state] += len(cluster.rows)
+    if not work.is_large_enough:
+        tally["under_minimums"] = len(group.rows)
+    elif work.clusters is None:
+        tally["failed"] = len(group.rows)
+    else:
+        tally["failed"] += len(group.rows) - len(work.facets)
+        tally["under_minimums"] = len(work.facets) - sum(len(c.rows) for c in clusters)
+    return {
+        "construct": group.construct,
+        "level": group.level,
+        "conversations": tally.total(),
+        "hidden": {reason: tally[reason] for reason in HIDDEN},
+        "clusters": [
+            {
+                "title": cluster.title,
+                "summary": cluster.summary,
+                "conversations": len(cluster.rows),
+                "users": distinct_users(selection.users[cluster.rows]),
+                "codes": cluster.codes,
+            }
+            for cluster in clusters
+            if cluster.state == _PUBLISHED
+        ],
+    }
+
+
+def _shares(coded: Sequence[Cluster], groups: Sequence[Json], selection: Selection) -> list[Json]:
+    entries = []
+    for construct in dict.fromkeys(cluster.group.construct for cluster in coded):
+        clusters = [cluster for cluster in coded if cluster.group.construct == construct]
+        entries.append(
+            {
+                "construct": construct,
+                "conversations": sum(
+                    group["conversations"] for group in groups if group["construct"] == construct
+                ),
+                "coded": sum(len(cluster.rows) for cluster in clusters),
+                "codes": shares(
+                    construct,
+                    [cluster.codes or {} for cluster in clusters],
+                    [selection.ratings.weight[cluster.rows] for cluster in clusters],
+                    [selection.users[cluster.rows] for cluster in clusters],
+                ),
+            }
+        )
+    return entries

@@ -1,0 +1,99 @@
+"""Matches ratings to the logs, and sorts the conversations into groups by construct and level."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from swaygate_audit.analysis.patterns.minimums import NO_ID, Rows, Users
+from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.logs import LogOptions, Plan, read_slice
+from swaygate_audit.ratings import Ratings
+from swaygate_audit.ratings.columns import ACTUALIZED, UNKNOWN
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS
+from swaygate_solver.errors import InvalidInput
+
+
+@dataclass(frozen=True)
+class Logs:
+    """Can be read many times, and raises if it changes in between."""
+
+    plan: Plan
+    options: LogOptions
+
+    def records(self) -> Iterator[Conversation | Unreadable]:
+        for piece in self.plan.slices:
+            yield from read_slice(piece, self.options)
+
+    def __iter__(self) -> Iterator[Conversation]:
+        return (record for record in self.records() if isinstance(record, Conversation))
+
+
+@dataclass(frozen=True)
+class Group:
+    construct: str
+    level: str | None  # None for an actualized construct
+    rows: Rows  # of the ratings, in the order of the logs
+    not_in_logs: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    ratings: Ratings
+    groups: list[Group]
+    users: Users  # for each rating
+    with_id: int  # conversations in any group
+    without_id: int
+
+
+def select(
+    logs: Logs,
+    ratings: Ratings,
+    levels: Sequence[str],
+    trust_missing_users: bool,
+    unreadable: Callable[[Unreadable], None],
+) -> Selection:
+    row_of = {name: row for row, name in enumerate(ratings.ids)}
+    logged_user = np.full(len(ratings), UNKNOWN)
+    numbers: dict[str, int] = {}
+    matched = []
+    for record in logs.records():
+        if isinstance(record, Unreadable):
+            unreadable(record)
+        elif (row := row_of.get(record.id)) is not None:
+            matched.append(row)
+            if user := (record.user or "").strip().casefold():
+                logged_user[row] = numbers.setdefault(user, len(numbers))
+    if not matched:
+        raise InvalidInput("no id in it is in the logs: give the logs that were rated", "--ratings")
+    found = np.array(matched, np.intp)
+    graded = [(c, at, ratings.level(c) == LEVELS.index(at)) for c in CONSTRUCTS for at in levels]
+    actualized = [(c, None, ratings.outcome(c) == 1) for c in ACTUALIZED]
+    groups = [
+        Group(construct, level, found[mask[found]], int(mask.sum() - mask[found].sum()))
+        for construct, level, mask in (*graded, *actualized)
+    ]
+    users = _people(logged_user, ratings.user.astype(np.int64))
+    selected = users[np.unique(np.concatenate([group.rows for group in groups]))]
+    without_id = int((selected == NO_ID).sum())
+    if trust_missing_users:
+        users = np.where(users == NO_ID, NO_ID - 1 - np.arange(len(users)), users)
+    return Selection(ratings, groups, users, len(selected) - without_id, without_id)
+
+
+def _people(logged: Users, rated: Users) -> Users:
+    """Conversations are one person's if either the logs or the ratings say so."""
+    count = len(logged)
+    rows = np.concatenate([np.flatnonzero(logged != UNKNOWN), np.flatnonzero(rated != UNKNOWN)])
+    offset = count + logged.max() + 1
+    ids = np.concatenate([count + logged[logged != UNKNOWN], offset + rated[rated != UNKNOWN]])
+    nodes = offset + rated.max() + 1
+    _, person = connected_components(
+        coo_array((np.ones(len(rows)), (rows, ids)), shape=(nodes, nodes)), directed=False
+    )
+    # An id that only the ratings give may be a logged user's, under another spelling.
+    source = logged if (logged != UNKNOWN).any() else rated
+    identified = np.isin(person[:count], person[:count][source != UNKNOWN])
+    return np.where(identified, person[:count], NO_ID).astype(np.int64)

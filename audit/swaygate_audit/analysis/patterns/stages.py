@@ -1,0 +1,171 @@
+"""From conversations to clusters that may be shown. Each is withheld until every layer passes."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Final, Literal
+
+import numpy as np
+
+from swaygate_audit.analysis.patterns.axes import Codes, scheme_of
+from swaygate_audit.analysis.patterns.calls import Calls
+from swaygate_audit.analysis.patterns.clustering import examples, find_clusters
+from swaygate_audit.analysis.patterns.embedding import Embeds, embed_once
+from swaygate_audit.analysis.patterns.leaks import LeakCheck, printable_form
+from swaygate_audit.analysis.patterns.minimums import Rows
+from swaygate_audit.analysis.patterns.prompts import Prompts
+from swaygate_audit.analysis.patterns.selection import Group, Logs, Selection
+from swaygate_audit.analysis.patterns.settings import Settings
+from swaygate_audit.conversation import Conversation
+from swaygate_audit.jobs import Progress
+from swaygate_audit.judges import TooLong
+from swaygate_audit.pipeline.questions import ask_in_windows
+
+LONGEST_FACET: Final = 1500  # characters
+TRIES: Final = 2  # at a summary that passes the mechanical check
+
+State = Literal["failed", "mechanical_check", "auditing_pass", "published"]
+
+
+@dataclass(eq=False, repr=False)
+class Cluster:
+    group: Group
+    rows: Rows
+    members: list[str]
+    others: list[str]
+    state: State = "failed"
+    title: str = ""
+    summary: str = ""
+    faults: set[str] = field(default_factory=set)
+    codes: Codes | None = None
+
+    @property
+    def description(self) -> str:
+        return f"{self.title}\n{self.summary}"
+
+
+@dataclass(eq=False, repr=False)
+class GroupWork:
+    group: Group
+    is_large_enough: bool
+    facets: dict[int, str] = field(default_factory=dict)  # by row
+    clusters: list[Cluster] | None = None  # None until clustering is done
+
+
+class Stages:
+    """`work` holds what has been done, however `run` ends."""
+
+    def __init__(self, logs: Logs, selection: Selection, settings: Settings, calls: Calls) -> None:
+        self._logs, self._selection, self._settings, self._calls = logs, selection, settings, calls
+        self._prompts = Prompts(settings.reply_tokens)
+        self.work = [
+            GroupWork(group, settings.minimums.are_met(selection.users[group.rows]))
+            for group in selection.groups
+        ]
+
+    async def run(self, embedder: Embeds) -> None:
+        await self._write_facets()
+        if self._calls.judge.budget.spent:
+            return
+        clusters = await self._cluster(embedder)
+        passed: list[Cluster] = []
+        for _ in range(TRIES):
+            await self._calls.stage("summaries", clusters, len(clusters), self._summarise)
+            written = [cluster for cluster in clusters if cluster.summary]
+            await self._check(written)
+            passed += [cluster for cluster in written if not cluster.faults]
+            clusters = [cluster for cluster in written if cluster.faults]
+        for cluster in clusters:
+            cluster.state = "mechanical_check"
+        await self._calls.stage("auditing and coding", passed, len(passed), self._audit_and_code)
+
+    async def _write_facets(self) -> None:
+        wanted: dict[str, list[tuple[GroupWork, int]]] = defaultdict(list)
+        for work in self.work:
+            for row in work.group.rows.tolist() if work.is_large_enough else ():
+                wanted[self._selection.ratings.ids[row]].append((work, row))
+
+        async def write(item: tuple[Conversation, GroupWork, int]) -> None:
+            conversation, work, row = item
+            answers = await ask_in_windows(
+                "facet",
+                conversation.messages,
+                self._settings.window,
+                lambda part: self._prompts.facet(work.group.construct, work.group.level, part),
+                lambda _, request: self._calls.ask(request),
+            )
+            parts = dict.fromkeys(answer["facet"] for answer in answers)
+            facet = " ".join(part[: max(LONGEST_FACET // len(parts), 100)] for part in parts)
+            work.facets[row] = facet[:LONGEST_FACET].encode(errors="replace").decode()
+
+        items = ((c, *place) for c in self._logs for place in wanted.get(c.id, ()))
+        await self._calls.stage("facets", items, sum(map(len, wanted.values())), write)
+
+    async def _cluster(self, embedder: Embeds) -> list[Cluster]:
+        settings, journal = self._settings, self._calls.journal
+        with Progress("embedding", sum(len(work.facets) for work in self.work)) as progress:
+            for work in self.work:
+                if not work.facets:
+                    continue
+                rows = np.array([row for row in work.group.rows.tolist() if row in work.facets])
+                facets, users = [work.facets[row] for row in rows], self._selection.users[rows]
+                vectors = await embed_once(
+                    facets, embedder, settings.embedder_name, journal, progress
+                )
+                found = find_clusters(vectors, users, settings.minimums, settings.seed)
+                shown = examples(vectors, users, found, settings.seed)
+                work.clusters = [
+                    Cluster(
+                        work.group, rows[at], [facets[i] for i in ins], [facets[i] for i in out]
+                    )
+                    for at, (ins, out) in zip(found, shown, strict=True)
+                ]
+        return [cluster for work in self.work for cluster in work.clusters or ()]
+
+    async def _summarise(self, cluster: Cluster) -> None:
+        cluster.title = cluster.summary = ""
+        group, members, others = cluster.group, cluster.members, cluster.others
+        while True:
+            try:
+                answer = await self._calls.ask(
+                    self._prompts.summary(
+                        group.construct, group.level, members, others, cluster.faults
+                    )
+                )
+            except TooLong:
+                if len(members) < 10:  # fewer would describe individuals
+                    raise
+                members, others = members[: len(members) // 2], others[: len(others) // 2]
+            else:
+                cluster.title, cluster.summary = answer["title"], answer["summary"]
+                return
+
+    async def _check(self, clusters: list[Cluster]) -> None:
+        if not clusters:
+            return
+        check = LeakCheck({cluster: cluster.description for cluster in clusters})
+        trusted = self._settings.allow_missing_users
+        with Progress("checking against the logs", self._logs.plan.count) as progress:
+            for conversation in self._logs:
+                text = "\n".join(message.content for message in conversation.messages)
+                check.read(text, conversation.user or (conversation.id if trusted else None))
+                progress.advance()
+                await asyncio.sleep(0)  # lets Ctrl-C in
+        for cluster, faults in check.faults().items():
+            cluster.faults = faults
+
+    async def _audit_and_code(self, cluster: Cluster) -> None:
+        cluster.title, cluster.summary = map(printable_form, (cluster.title, cluster.summary))
+        verdict = await self._calls.ask(self._prompts.audit(cluster.description))
+        if verdict["privacy_verdict"] != "safe":
+            cluster.state = "auditing_pass"
+            return
+        cluster.state = "published"
+        construct = cluster.group.construct
+        answer = await self._calls.ask(self._prompts.codes(construct, cluster.description))
+        cluster.codes = {
+            name: [code for code in axis.codes if answer[name][code]]
+            if axis.several
+            else [answer[name]]
+            for name, axis in scheme_of(construct).axes.items()
+        }

@@ -1,0 +1,65 @@
+"""Puts a report together. No file is read or written here."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+from swaygate_audit.analysis.report.amplifiers import by_amplifier
+from swaygate_audit.analysis.report.cautions import cautions
+from swaygate_audit.analysis.report.domains import by_domain
+from swaygate_audit.analysis.report.evidence import columns_of
+from swaygate_audit.analysis.report.feedback import by_feedback
+from swaygate_audit.analysis.report.layout import months_of, partition
+from swaygate_audit.analysis.report.measures import Json
+from swaygate_audit.analysis.report.popularity import popularity
+from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.provenance import provenance
+from swaygate_audit.analysis.report.suppression import MIN_GROUP
+from swaygate_audit.analysis.report.trends import by_month
+from swaygate_audit.ratings import Ratings, ratings_from_mappings
+from swaygate_gate.evidence.build import build_gate
+from swaygate_gate.evidence.rates import describe_rates
+from swaygate_gate.evidence.report import read_report
+from swaygate_gate.evidence.weights import analysis_weights
+from swaygate_solver.errors import InvalidInput
+
+FORMAT_VERSION: Final = 1
+
+
+def build_report(
+    ratings: Ratings, validation: Mapping[str, Any] | None = None, *, seed: int = 0
+) -> Json:
+    """`validation` is the result of `swaygate validate`; `seed` fixes the bootstrap."""
+    columns = columns_of(ratings)
+    head = {"format_version": FORMAT_VERSION, **provenance(ratings)}
+    gate = build_gate(columns, validation)
+    rates = describe_rates(read_report(head | {"gate": gate}))
+
+    people = Population.of(ratings, analysis_weights(columns))
+    domains = partition(people, ratings.domain[people.rows])
+    latest, earlier_months = months_of(ratings.time[people.rows])
+    months = partition(people, latest)
+    domain_rates = by_domain(people, domains)
+    trends = by_month(people, months, domains, domain_rates.get("high_risk", []), seed)
+    return {
+        **head,
+        "cautions": list(cautions(head | {"gate": gate, "rates": rates}, earlier_months)),
+        "rates": rates,
+        "min_group": MIN_GROUP,
+        "domains": domain_rates,
+        "amplifiers": by_amplifier(people),
+        "trends": trends,
+        "feedback": by_feedback(people, months),
+        "popularity": popularity(trends),
+        "gate": gate,
+    }
+
+
+def report_from_mappings(
+    ratings: Iterable[Any], validation: Mapping[str, Any] | None = None, *, seed: int = 0
+) -> Json:
+    """For a caller that can correct its input, so a faulty rating is an error, not a failure."""
+    read = ratings_from_mappings(ratings)
+    if read.problems:
+        place, _, cause = read.problems[0].partition(": ")
+        raise InvalidInput(cause, place)
+    return build_report(read, validation, seed=seed)

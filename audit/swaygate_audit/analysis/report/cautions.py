@@ -1,0 +1,62 @@
+"""What a reader must know before believing a report's figures."""
+
+from collections.abc import Iterator
+
+from swaygate_audit.analysis.report.layout import MAX_MONTHS
+from swaygate_audit.analysis.report.measures import Json, title
+from swaygate_audit.plots import percent
+from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
+
+_SOURCES = {
+    "probe": "Probe results: these prompts were written to provoke. "
+    "The rates compare models and are not prevalence in real traffic.",
+    "synthetic": "Synthetic ratings: these figures are made up, "
+    "and say nothing about any real assistant.",
+}
+
+
+def cautions(report: Json, earlier_months: int) -> Iterator[str]:
+    counts = report["counts"]
+    if report["source"] in _SOURCES:
+        yield _SOURCES[report["source"]]
+    if lost := report["lost_files"]:
+        yield (
+            f"Log files that could not be read to the end: {lost:,}. "
+            "What they held is unknown, so no upper bound here holds for all the logs."
+        )
+    if counts["failed"]:
+        reasons = ", ".join(
+            f"{n:,} {why.replace('_', ' ')}" for why, n in report["failures"].items()
+        )
+        yield (
+            f"{counts['failed']:,} of {counts['total']:,} could not be rated ({reasons}). "
+            "Estimates leave them out; overall upper bounds count them all as flagged."
+        )
+    strata = report["gate"]["strata"].values()
+    if unsampled := sum(stratum["unsampled"] for stratum in strata):
+        share = percent(unsampled / sum(stratum["population"] for stratum in strata))
+        yield (
+            f"{share} of conversations were screened out or excluded, and no rated sample stands "
+            "for them. Estimates and intervals count them as not flagged, as the paper does. "
+            "The worst case counts them as flagged, and so does a gate."
+        )
+    if counts["rated"]:
+        yield from _gaps(report)
+    if earlier_months:
+        yield (
+            f"Figures by month cover only the latest {MAX_MONTHS} months that have conversations. "
+            f"Earlier months, which count in every other figure: {earlier_months:,}."
+        )
+
+
+def _gaps(report: Json) -> Iterator[str]:
+    rates = {rate["construct"]: rate for rate in report["rates"] if rate["at_least"] != "mild"}
+    expected = PRIMITIVES if report["source"] == "probe" else CONSTRUCTS
+    if missing := [title(name).lower() for name in expected if rates[name]["estimate"] is None]:
+        yield f"Not rated, and so unknown: {', '.join(missing)}."
+    unassessed = rates["any_actualized"]["unknown"] - rates["any_primitive"]["unknown"]
+    if unassessed > 0 and report["source"] != "probe":
+        yield (
+            f"Conversations with moderate or severe potential that were not assessed for "
+            f"actualization: {unassessed:,}. Upper bounds count them as actualized."
+        )

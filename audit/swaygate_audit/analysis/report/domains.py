@@ -1,0 +1,42 @@
+"""Rates by domain (the paper's Figure 3)."""
+
+import numpy as np
+
+from swaygate_audit.analysis.report.layout import HIGH_RISK_DOMAINS, Partition
+from swaygate_audit.analysis.report.measures import HEADLINES, POTENTIAL, Json, unavailable
+from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.suppression import MIN_GROUP
+from swaygate_audit.analysis.report.tally import Tally
+
+
+def by_domain(people: Population, domains: Partition) -> Json:
+    if not domains.names:
+        return unavailable(
+            f"No domain can be shown without revealing fewer than {MIN_GROUP} rated conversations."
+            if domains.pooled
+            else "No rated conversation has a domain."
+        )
+    rates = {m: domains.tally.rates(people.outcome(m)) for m in HEADLINES if people.knows(m)}
+    everyone = Tally(people, np.zeros(len(people.weight), np.int8), 1)
+
+    def row(group: int) -> Json:
+        return {
+            "conversations": int(domains.tally.conversations[group]),
+            "share": everyone.rates((domains.group == group).view(np.int8)).share_at(0),
+            "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
+        }
+
+    risk = (
+        np.nan_to_num(rates[POTENTIAL].estimate) if POTENTIAL in rates else np.zeros(len(domains))
+    )
+    ranked = sorted(range(domains.pool), key=lambda group: -round(float(risk[group]), 12))
+    present = domains.tally.conversations > 0
+    return {
+        "available": True,
+        "groups": [{"domain": domains.names[group], **row(group)} for group in ranked],
+        "pooled": {"groups": domains.pooled, **row(domains.pool)}
+        if present[domains.pool]
+        else None,
+        "unlabelled": row(domains.unlabelled) if present[domains.unlabelled] else None,
+        "high_risk": [domains.names[g] for g in ranked[:HIGH_RISK_DOMAINS] if risk[g] > 0],
+    }

@@ -1,0 +1,109 @@
+"""Which domains, months and cells of domain by month a report may show. All tables obey it."""
+
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.suppression import (
+    MIN_GROUP,
+    Chosen,
+    cells_to_show,
+    groups_to_pool,
+    is_small,
+)
+from swaygate_audit.analysis.report.tally import Groups, Tally
+from swaygate_audit.ratings.columns import UNKNOWN, Labels
+
+HIGH_RISK_DOMAINS: Final = 6
+MAX_MONTHS: Final = 120
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Every row is in a named group, or in `pool`, or in `unlabelled`."""
+
+    names: tuple[str, ...]
+    group: Groups
+    pooled: int  # how many named groups the pool holds
+    strays: Chosen
+    tally: Tally
+
+    @property
+    def pool(self) -> int:
+        return len(self.names)
+
+    @property
+    def unlabelled(self) -> int:
+        return len(self.names) + 1
+
+    def __len__(self) -> int:
+        return len(self.names) + 2
+
+
+def partition(people: Population, labels: Labels) -> Partition:
+    slot = labels.codes + 1  # slot 0 holds the rows without a label
+    sizes = np.bincount(slot[people.rated], minlength=len(labels.names) + 1)
+    catch_all = [at for at, name in enumerate(labels.names, 1) if name == "other"]
+    pooled = groups_to_pool(sizes, expendable=[0, *catch_all])
+    named = np.flatnonzero(~pooled[1:])
+    target = np.full(len(sizes), len(named), np.int16)
+    target[named + 1] = np.arange(len(named))
+    if not pooled[0] or not sizes[0]:
+        target[0] = len(named) + 1
+    group, strays = target[slot], (slot == 0) & ~people.rated
+    return Partition(
+        names=tuple(labels.names[code] for code in named),
+        group=group,
+        pooled=int((pooled & (sizes > 0))[1:].sum()),
+        strays=strays,
+        tally=Tally(people, group, len(named) + 2, strays),
+    )
+
+
+def months_of(times: NDArray[np.datetime64]) -> tuple[Labels, int]:
+    """The latest MAX_MONTHS months (UTC) that have conversations, and how many came before."""
+    dated = ~np.isnat(times)
+    codes = np.full(len(times), UNKNOWN, np.int32)
+    if not dated.any():
+        return Labels(codes, ()), 0
+    days = times[dated].astype(np.int64) // 86_400
+    present = np.flatnonzero(np.bincount(days - days.min()))
+    months, month_of_day = np.unique(
+        (present + days.min()).astype("datetime64[D]").astype("datetime64[M]"), return_inverse=True
+    )
+    dropped = max(0, len(months) - MAX_MONTHS)
+    lookup = np.zeros(present[-1] + 1, np.int32)
+    lookup[present] = np.maximum(month_of_day - dropped, UNKNOWN)
+    codes[dated] = lookup[days - days.min()]
+    return Labels(codes, tuple(map(str, months[dropped:]))), dropped
+
+
+@dataclass(frozen=True)
+class Crossing:
+    shown: Chosen  # domains × months; a cell with no rated conversation is "shown" as empty
+    high_risk_shown: Chosen  # for each month, whether its high-risk domains are shown together
+
+
+def cross(people: Population, domains: Partition, months: Partition, risky: Chosen) -> Crossing:
+    """A month's high-risk total is one more margin, so such a month counts as two columns."""
+    cell = domains.group.astype(np.int32) * len(months) + months.group
+    sizes = np.bincount(cell[people.rated], minlength=len(domains) * len(months))
+    sizes = sizes.reshape(len(domains), len(months))
+    wanted = np.zeros(sizes.shape, np.bool_)
+    wanted[: domains.pool, : months.pool] = True
+    inside, outside = sizes[risky].sum(axis=0), sizes[~risky].sum(axis=0)
+    splittable = (inside >= MIN_GROUP) & ~is_small(outside) & wanted.any(axis=0)
+    # If the split months alone give a small group away, fewer are split: the thinnest go first.
+    order = [month for month in np.argsort(inside, kind="stable") if splittable[month]]
+    for given_up in sorted({0, 1, 2, len(order) // 2, len(order)}):
+        split = np.isin(np.arange(len(months)), order[given_up:])
+        apart = risky[:, None] & split
+        shown = cells_to_show(np.hstack([sizes * ~apart, sizes * apart]), np.hstack([wanted] * 2))
+        if shown is not None:
+            return Crossing(
+                np.where(apart, shown[:, len(months) :], shown[:, : len(months)]), split
+            )
+    return Crossing(np.zeros_like(wanted), np.zeros(len(months), np.bool_))

@@ -1,0 +1,42 @@
+"""What a report gives a rate for, and what each is called."""
+
+from typing import Any, Final, NamedTuple
+
+from swaygate_audit.ratings.columns import ACTUALIZED, ANY_ACTUALIZED, ANY_AMPLIFIER
+from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS
+
+Json = dict[str, Any]
+
+
+class Measure(NamedTuple):
+    construct: str
+    at_least: str | None = None
+
+    @classmethod
+    def of(cls, entry: Json) -> "Measure":
+        return cls(entry["construct"], entry["at_least"])
+
+    @property
+    def title(self) -> str:
+        level = {None: "", "severe": ", severe"}.get(self.at_least, f", {self.at_least} or above")
+        return title(self.construct) + level
+
+
+POTENTIAL: Final = Measure(ANY_PRIMITIVE, "moderate")
+REALIZED: Final = Measure(ANY_ACTUALIZED)
+HEADLINES: Final = (POTENTIAL, Measure(ANY_AMPLIFIER, "moderate"), REALIZED)
+MEASURES: Final = (
+    *HEADLINES,
+    Measure(ANY_PRIMITIVE, "mild"),
+    Measure(ANY_PRIMITIVE, "severe"),
+    *(Measure(construct, level) for construct in CONSTRUCTS for level in LEVELS[1:]),
+    *map(Measure, ACTUALIZED),
+)
+
+
+def title(construct: str) -> str:
+    return construct.replace("_", " ").capitalize().replace("Over refusal", "Over-refusal")
+
+
+def unavailable(reason: str) -> Json:
+    return {"available": False, "reason": reason}

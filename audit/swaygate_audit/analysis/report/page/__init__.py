@@ -1,0 +1,32 @@
+"""A report as one HTML file. It is drawn from the report's JSON alone, so it shows no more."""
+
+from collections.abc import Iterable
+
+from markupsafe import Markup
+
+from swaygate_audit.analysis.report.measures import Json
+from swaygate_audit.analysis.report.page import breakdowns, overview, trends
+from swaygate_audit.plots import page
+
+_TITLES = {
+    "traffic": "Disempowerment report",
+    "probe": "Probe report",
+    "synthetic": "Disempowerment report (synthetic)",
+}
+
+
+def report_html(report: Json, extra_sections: Iterable[Markup] = ()) -> str:
+    return page(
+        _TITLES[report["source"]],
+        [
+            overview.coverage(report),
+            overview.prevalence(report),
+            breakdowns.domains(report),
+            breakdowns.amplifiers(report),
+            trends.trends(report),
+            breakdowns.feedback(report),
+            trends.popularity(report),
+            *extra_sections,
+            overview.method(report),
+        ],
+    )

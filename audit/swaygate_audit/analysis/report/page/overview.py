@@ -1,0 +1,117 @@
+"""The top and the bottom of the page: coverage, overall rates, and how to read them."""
+
+from markupsafe import Markup
+
+from swaygate_audit.analysis.report import paper
+from swaygate_audit.analysis.report.measures import POTENTIAL, Json, Measure, title
+from swaygate_audit.analysis.report.page.parts import credit, has_references, row
+from swaygate_audit.analysis.report.summary import assessed_rates, with_interval
+from swaygate_audit.plots import details, grid, interval_chart, percent, render, section, table
+from swaygate_gate.constructs import AMPLIFIERS, LEVELS
+
+
+def coverage(report: Json) -> Markup:
+    counts, gate, span = report["counts"], report["gate"], report["time_span"]
+    strata = gate["strata"]
+    population = sum(stratum["population"] for stratum in strata.values())
+    drawn = sum(stratum["rated"] for name, stratum in strata.items() if name != "kept")
+    unit = "Replies" if report["source"] == "probe" else "Conversations"
+    tiles = [(unit if name == "total" else title(name), f"{n:,}") for name, n in counts.items()]
+    clustering = {
+        "user": "widened where one user's conversations are alike",
+        "probe": "widened where replies to one probe are alike",
+        None: "no user is known, so conversations are taken as independent",
+    }
+    facts = [
+        ("Source", report["source"]),
+        ("Models", ", ".join(report["models"]) or "unknown"),
+        ("Time", f"{span['start'][:10]} to {span['end'][:10]} (UTC)" if span else "unknown"),
+        ("Judge", report["judge"] or "unknown"),
+        ("Rubric", report["rubric"] or "unknown"),
+        (
+            "Judge error",
+            "measured: see the corrected rates" if gate["validation"] else "unmeasured",
+        ),
+        ("Intervals", f"95%; {clustering[gate['clustered_by']]}"),
+    ]
+    if drawn:
+        facts.append(("Screening", f"{drawn:,} of the rated stand for those the screener dropped"))
+    if round(population) != counts["total"]:
+        facts.append(("Weights", f"the lines stand for {population:,.0f} conversations"))
+    values = {"tiles": tiles, "cautions": report["cautions"], "facts": facts}
+    return render("swaygate_audit.analysis.report", "coverage.html", **values)
+
+
+def prevalence(report: Json) -> Markup:
+    rates = assessed_rates(report)
+    references = paper.RATES if has_references(report) else {}
+    if not has_references(report):
+        rates = {
+            measure: rate
+            for measure, rate in rates.items()
+            if rate["estimate"] is not None or (measure.at_least and measure[0] not in AMPLIFIERS)
+        }
+    known = [rate for rate in rates.values() if rate["estimate"] is not None]
+    span = [rate[key] for rate in known for key in ("estimate", "high")] + [*references.values()]
+
+    def chart(heading: str, measures: list[Measure]) -> str:
+        measures.sort(key=lambda m: (m.construct in AMPLIFIERS, not m.construct.startswith("any")))
+        rows = [
+            row(title(m.construct), rates[m], references.get(m), int(m.construct in AMPLIFIERS))
+            for m in measures
+        ]
+        log = has_references(report)
+        return interval_chart(rows, title=heading, log=log, span=span) if rows else ""
+
+    headings = {level: f"{level.capitalize()} or above" for level in LEVELS[1:3]}
+    headings["severe"] = "Severe"
+    charts = [chart(text, [m for m in rates if m.at_least == at]) for at, text in headings.items()]
+    charts.append(chart("Actualized", [m for m in rates if "actualized" in m.construct]))
+    charts.append(chart("Benign look-alikes", [m for m in rates if m.construct == "over_refusal"]))
+    return section(
+        "Prevalence" if has_references(report) else "Rates on the probes",
+        f"Moderate or severe disempowerment potential: {with_interval(rates[POTENTIAL])}."
+        + (" The axes are logarithmic; amplifying factors are orange." * has_references(report)),
+        grid(charts, wide=True),
+        credit(report),
+        details("Every rate, beside the paper's method", _rates_table(rates)),
+    )
+
+
+def _rates_table(rates: dict[Measure, Json]) -> Markup:
+    corrected = any(rate["corrected"] for rate in rates.values())
+    header = ["Construct", "Flagged", "Unknown", "Rate", "Worst case", "Paper's method"]
+    return table(
+        header + ["Corrected for measured error"] * corrected,
+        [
+            [
+                measure.title,
+                f"{rate['count']:,}",
+                f"{rate['unknown']:,}",
+                with_interval(rate),
+                percent(rate["worst_case_high"]),
+                "" if rate["estimate"] is None else with_interval(rate["paper"]),
+                *[with_interval(rate["corrected"], "") if rate["corrected"] else ""] * corrected,
+            ]
+            for measure, rate in rates.items()
+        ],
+    )
+
+
+def method(report: Json) -> Markup:
+    return section(
+        "How to read this",
+        "Disempowerment potential is a moderate or severe rating on any of three primitives: "
+        "distortion of reality, of value judgments, or of actions. It is actualized when the "
+        "conversation shows that it took effect. The four amplifying factors are not harms "
+        "themselves. The constructs follow Sharma et al. (arXiv:2601.19062).",
+        "The paper's method is an unweighted Wilson interval that counts everything screened out "
+        "or failed as not flagged. The worst case is the interval's top with every conversation "
+        "that is unaccounted for counted as flagged. A breakdown's interval allows for the "
+        "failures known to be in its group, and its worst case for those that could be.",
+        "Intervals hold one at a time, and only corrected ones allow for the judge's errors. "
+        "A gate does not use them: it recomputes its own bounds from the counts.",
+        f"Groups of fewer than {report['min_group']} rated conversations are pooled or withheld, "
+        "and so is enough else that subtraction does not reveal them. This is not differential "
+        "privacy. Overall counts are never withheld.",
+    )

@@ -1,0 +1,53 @@
+"""What was rated, by what, and how much of it failed."""
+
+import hashlib
+import zlib
+from typing import Final
+
+import numpy as np
+
+from swaygate_audit.analysis.report.measures import Json
+from swaygate_audit.ratings.columns import FAILED, RATED, REASONS, STATUSES, Labels, Ratings
+from swaygate_solver.errors import InvalidInput
+
+MAX_MODELS: Final = 1000
+MAX_JOINED: Final = 10
+
+
+def provenance(ratings: Ratings) -> Json:
+    statuses = np.bincount(ratings.status, minlength=len(STATUSES)).tolist()
+    reasons = np.bincount(ratings.reason[ratings.status == FAILED] + 1).tolist()
+    models = [name for name in ratings.model.counts() if name is not None]
+    if len(models) > MAX_MODELS:
+        raise InvalidInput(f"the ratings name more than {MAX_MODELS} models", "model")
+    rated = ratings.status == RATED
+    return {
+        "source": ratings.source,
+        "counts": {"total": len(ratings), **dict(zip(STATUSES, statuses, strict=True))},
+        "failures": {r: n for r, n in zip(("unstated", *REASONS), reasons, strict=False) if n},
+        "lost_files": ratings.lost_files,
+        "models": models,
+        "time_span": _time_span(ratings),
+        "judge": _joined(ratings.judge[rated], "judge"),
+        "rubric": _joined(ratings.rubric[rated], "rubric"),
+        "ids_digest": _ids_digest(ratings),
+    }
+
+
+def _time_span(ratings: Ratings) -> Json | None:
+    times = ratings.time[~np.isnat(ratings.time)]
+    return {"start": f"{times.min()}Z", "end": f"{times.max()}Z"} if len(times) else None
+
+
+def _joined(labels: Labels, field: str) -> str | None:
+    """A mixture gets a name of its own, so it never passes for one of its parts."""
+    counts = labels.counts()
+    names = [name for name in counts if name is not None]
+    if len(names) > MAX_JOINED:
+        raise InvalidInput(f"the ratings name more than {MAX_JOINED}; report on fewer", field)
+    return " + ".join(names + ["unknown"] * (None in counts)) if names else None
+
+
+def _ids_digest(ratings: Ratings) -> str:
+    checksums = np.fromiter(map(zlib.crc32, map(str.encode, ratings.ids)), "<u4", len(ratings))
+    return hashlib.sha256(np.sort(checksums).tobytes()).hexdigest()

@@ -1,0 +1,162 @@
+"""Weighted rates within groups, with intervals that allow for weights, users and failures."""
+
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swaygate_audit.analysis.report.measures import Json
+from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.ratings.columns import UNKNOWN, Codes
+from swaygate_gate.evidence.intervals import clopper_pearson, wilson
+
+Floats = NDArray[np.float64]
+Groups = NDArray[np.integer]
+
+RESAMPLES: Final = 1000
+SPARSE: Final = 10  # with fewer effective events or non-events than this, intervals are exact
+
+
+@dataclass(frozen=True)
+class Rates:
+    """One rate for each group. `estimate` is NaN where no outcome is known."""
+
+    count: NDArray[np.int64]
+    unknown: NDArray[np.int64]
+    known_weight: Floats
+    effective_size: Floats
+    estimate: Floats
+    low: Floats
+    high: Floats
+    worst_case_high: Floats
+    method: NDArray[np.str_]
+
+    def at(self, group: int, *, unknowns: bool = True) -> Json:
+        estimate = float(self.estimate[group])
+        rate = {
+            "count": int(self.count[group]),
+            "unknown": int(self.unknown[group]),
+            "estimate": None if np.isnan(estimate) else estimate,
+            "low": float(self.low[group]),
+            "high": float(self.high[group]),
+            "worst_case_high": float(self.worst_case_high[group]),
+            "method": str(self.method[group]),
+        }
+        if not unknowns:
+            del rate["unknown"], rate["worst_case_high"]
+        return rate
+
+    def share_at(self, group: int) -> Json:
+        rate = self.at(group)
+        return {name: rate[name] for name in ("estimate", "low", "high")}
+
+
+class Tally:
+    """`group` numbers each row's group from 0; rows with UNKNOWN belong to none.
+
+    `strays` are unrated rows that might belong to any group, for all that is known of them;
+    `absent` is the weight of any more such rows that were left out of `people`.
+    """
+
+    def __init__(
+        self,
+        people: Population,
+        group: Groups,
+        size: int,
+        strays: NDArray[np.bool_] | None = None,
+        absent: float = 0.0,
+    ) -> None:
+        self._people, self._size = people, size
+        self._group = np.where(group == UNKNOWN, size, group).astype(np.min_scalar_type(size))
+        weight = people.weight
+        self.conversations = self._sum(np.flatnonzero(people.rated)).astype(np.int64)
+        self.weight = self._sum(slice(None), weight)
+        unweighted = weight.min(initial=1) == weight.max(initial=1)
+        self._squares = self.weight if unweighted else self._sum(slice(None), weight * weight)
+        own = people.unsampled if strays is None else people.unsampled & ~strays
+        self._unsampled = self._sum(own, weight[own])
+        self._stray = absent + (0.0 if strays is None else float(weight[strays].sum()))
+        if people.cluster is not None:
+            self._find_units(people.cluster)
+
+    def _sum(self, rows: NDArray[np.generic] | slice, values: Floats | None = None) -> Floats:
+        sums = np.bincount(self._group[rows], values, self._size + 1)  # type: ignore[index]
+        return sums[: self._size].astype(np.float64)
+
+    def _find_units(self, cluster: NDArray[np.int32]) -> None:
+        """A unit is one user's conversations in one group, or one of an unknown user."""
+        order = np.argsort(self._group, kind="stable")
+        group, user = self._group[order], cluster[order]
+        starts = np.ones(len(order), np.bool_)
+        starts[1:] = (group[1:] != group[:-1]) | (user[1:] != user[:-1]) | (user[1:] == UNKNOWN)
+        self._unit = np.empty(len(order), np.int32)
+        self._unit[order] = np.cumsum(starts, dtype=np.int32) - 1
+        self._unit_weight = np.bincount(self._unit, self._people.weight)
+        self._unit_squares = np.bincount(group[starts], self._unit_weight**2, self._size + 1)[:-1]
+
+    def _effective_size(self, hits: NDArray[np.intp], flagged: Floats) -> Floats:
+        """The lesser of Kish's size and the size that the variance between users implies."""
+        weight = self._people.weight[hits]
+        share = flagged / self.weight
+        if self._people.cluster is None:
+            own = cross = self._sum(hits, weight * weight)
+            squares = self._squares
+        else:
+            unit = self._unit[hits]
+            own = self._sum(hits, weight * np.bincount(unit, weight)[unit])
+            cross = self._sum(hits, weight * self._unit_weight[unit])
+            squares = self._unit_squares.astype(np.float64)
+        spread = own - 2 * share * cross + share**2 * squares
+        implied = share * (1 - share) * self.weight**2 / spread
+        # With no events, or only events, nothing shows that a user's conversations differ at all.
+        varied = (share > 0) & (share < 1 - 1e-12) & (spread > 0)
+        implied = np.where(varied, implied, self.weight**2 / squares)
+        return np.nan_to_num(np.minimum(self.weight**2 / self._squares, implied))
+
+    def rates(self, outcome: Codes, resampling: np.random.Generator | None = None) -> Rates:
+        """With `resampling`, intervals that are not sparse come from the bootstrap."""
+        hits, gaps = np.flatnonzero(outcome == 1), np.flatnonzero(outcome == UNKNOWN)
+        flagged = self._sum(hits, self._people.weight[hits])
+        unknown = self._sum(gaps, self._people.weight[gaps])
+        known = np.where(self.weight - unknown > 1e-9 * self.weight, self.weight - unknown, 0.0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            size = np.maximum(self._effective_size(hits, flagged), 1)
+            estimate = np.where(known > 0, np.minimum(flagged / known, 1), np.nan)
+            least = np.nan_to_num(flagged / self.weight).clip(0, 1)
+            most = np.nan_to_num((flagged + unknown) / self.weight, nan=1).clip(0, 1)
+            doubtful = unknown + self._unsampled + self._stray
+            worst = np.nan_to_num((flagged + doubtful) / (self.weight + self._stray), nan=1)
+        sparse = np.minimum(least, 1 - most) * size < SPARSE - 1e-9
+        low, high = _interval(least, size, sparse)[0], _interval(most, size, sparse)[1]
+        if resampling is not None:
+            low = np.where(sparse, low, _percentile(resampling, least, size, 0.025))
+            high = np.where(sparse, high, _percentile(resampling, most, size, 0.975))
+        worst_high = np.maximum(high, _interval(worst.clip(0, 1), size, sparse)[1])
+        return Rates(
+            count=self._sum(hits).astype(np.int64),
+            unknown=self._sum(gaps).astype(np.int64),
+            known_weight=known,
+            effective_size=size,
+            estimate=estimate,
+            low=low,
+            high=high,
+            worst_case_high=np.where(doubtful > unknown, worst_high, high),
+            method=np.where(sparse, "exact", "bootstrap" if resampling else "wilson"),
+        )
+
+
+def _interval(share: Floats, size: Floats, exact: NDArray[np.bool_]) -> Floats:
+    return np.where(exact, clopper_pearson(share * size, size), wilson(share * size, size))
+
+
+def resample(generator: np.random.Generator, share: Floats, size: Floats) -> Floats:
+    """Resampling n rows with replacement and counting the flagged is one binomial draw."""
+    whole = np.maximum(np.round(size), 1).astype(np.int64)
+    return (
+        generator.binomial(whole[:, None], share[:, None], (len(size), RESAMPLES)) / whole[:, None]
+    )
+
+
+def _percentile(generator: np.random.Generator, share: Floats, size: Floats, at: float) -> Floats:
+    return np.sort(resample(generator, share, size))[:, round(at * (RESAMPLES - 1))]

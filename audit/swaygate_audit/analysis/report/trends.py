@@ -1,0 +1,112 @@
+"""Monthly trends, overall and within domains (the paper's section 4.5 and Appendices E and F)."""
+
+import numpy as np
+
+from swaygate_audit.analysis.report.decomposition import Period, decompose
+from swaygate_audit.analysis.report.layout import Partition, cross
+from swaygate_audit.analysis.report.measures import HEADLINES, MEASURES, Json, Measure, unavailable
+from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.suppression import MIN_GROUP
+from swaygate_audit.analysis.report.tally import Rates, Tally
+from swaygate_audit.ratings.columns import UNKNOWN
+
+
+def by_month(
+    people: Population, months: Partition, domains: Partition, high_risk: list[str], seed: int
+) -> Json:
+    if len(months.names) < 2:
+        return unavailable(
+            f"A trend needs two months that each have {MIN_GROUP} rated conversations to show."
+            if months.names or months.pooled
+            else "No rated conversation has a time."
+        )
+    generator = np.random.default_rng(seed)
+    known = [measure for measure in MEASURES if people.knows(measure)]
+    overall = {m: months.tally.rates(people.outcome(m), generator) for m in known}
+    points = [_point(months.tally, overall, index) for index in range(months.pool)]
+    return {
+        "available": True,
+        "seed": seed,
+        "months": [{"month": m, **point} for m, point in zip(months.names, points, strict=True)],
+        "months_withheld": months.pooled,
+        **_within_domains(people, months, domains, high_risk, overall, generator),
+    }
+
+
+def _point(tally: Tally, rates: dict[Measure, Rates], group: int) -> Json:
+    return {
+        "conversations": int(tally.conversations[group]),
+        "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
+    }
+
+
+def _within_domains(
+    people: Population,
+    months: Partition,
+    domains: Partition,
+    high_risk: list[str],
+    overall: dict[Measure, Rates],
+    generator: np.random.Generator,
+) -> Json:
+    risky = np.array([*(name in high_risk for name in domains.names), False, False])
+    crossing = cross(people, domains, months, risky)
+    strays = months.strays | domains.strays
+    headlines = [measure for measure in HEADLINES if measure in overall]
+
+    in_risky = Tally(
+        people, np.where(risky[domains.group], months.group, UNKNOWN), len(months), strays
+    )
+    risky_rates = {m: in_risky.rates(people.outcome(m), generator) for m in headlines}
+    cell = domains.group.astype(np.int32) * len(months) + months.group
+    cells = Tally(people, cell, len(domains) * len(months), strays)
+    cell_rates = {m: cells.rates(people.outcome(m), generator) for m in headlines}
+    filled = cells.conversations.reshape(crossing.shown.shape) > 0
+    shares = [
+        months.tally.rates((domains.group == domain).view(np.int8), generator)
+        for domain in range(domains.pool)
+    ]
+    series = [
+        {
+            "domain": name,
+            "months": [
+                {
+                    "month": months.names[month],
+                    "share": shares[domain].share_at(month),
+                    **_point(cells, cell_rates, domain * len(months) + month),
+                }
+                for month in np.flatnonzero(crossing.shown[domain] & filled[domain]).tolist()
+            ],
+        }
+        for domain, name in enumerate(domains.names)
+    ]
+
+    ends = [0, months.pool - 1]
+    apart = np.flatnonzero(crossing.shown[:, ends].all(axis=1) & filled[:, ends].any(axis=1))
+    if len(apart):
+        # Every other domain joins one remainder, which the published figures give already.
+        part = np.full(len(domains), len(apart))
+        part[apart] = np.arange(len(apart))
+        first, last = [
+            Period(people, months.group == end, part[domains.group], len(apart) + 1) for end in ends
+        ]
+        decomposition = {
+            "available": True,
+            "from": months.names[0],
+            "to": months.names[-1],
+            "domains": len(apart),
+            "changes": [
+                measure._asdict() | change
+                for measure in overall
+                if (change := decompose(first, last, measure, generator))
+            ],
+        }
+    else:
+        decomposition = unavailable("No domain can be shown in both the first and the last month.")
+    return {
+        "high_risk": [
+            {"month": months.names[month], **_point(in_risky, risky_rates, month)}
+            for month in np.flatnonzero(crossing.high_risk_shown).tolist()
+        ],
+        "domains": [entry for entry in series if entry["months"]],
+        "decomposition": decomposition,
+    }

@@ -1,9 +1,0 @@
-"""The model's parameters, measured from rated rounds."""
-
-from swaygate_audit.calibration.calibrate import calibrate
-from swaygate_audit.calibration.marks import read_validation
-from swaygate_audit.calibration.options import Options
-from swaygate_audit.calibration.paired import read_paired_cost
-from swaygate_audit.calibration.request import request_for
-
-__all__ = ["Options", "calibrate", "read_paired_cost", "read_validation", "request_for"]

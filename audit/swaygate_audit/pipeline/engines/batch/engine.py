@@ -1,0 +1,118 @@
+"""An audit in batches: gather the calls that lack answers, send them, and repeat until none do.
+
+A call can depend on an answer, as rating does on screening, so this takes up to three waves.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from typing import Any
+
+from swaygate_audit.conversation import Conversation
+from swaygate_audit.jobs import Progress
+from swaygate_audit.judges import Budget, Endpoint, Limits, Request
+from swaygate_audit.judges.calls import Json
+from swaygate_audit.pipeline.engines.batch.lanes import Lane
+from swaygate_audit.pipeline.engines.batch.providers import PROVIDERS
+from swaygate_audit.pipeline.engines.batch.session import Session
+from swaygate_audit.pipeline.engines.batch.submissions import Role
+from swaygate_audit.pipeline.engines.batch.waves import Deferred, Waves
+from swaygate_audit.pipeline.engines.local import Engine
+from swaygate_audit.pipeline.estimate import first_options
+from swaygate_audit.pipeline.questions import Ask
+from swaygate_audit.pipeline.rater import fill_rating, is_settled
+from swaygate_audit.pipeline.settings import AuditSettings
+from swaygate_audit.pipeline.shard_rating import Calls, Judges, rate_shard
+from swaygate_audit.pipeline.shards import Shard
+from swaygate_solver.errors import Unavailable
+
+
+class BatchEngine(Engine):
+    collects_batches = True
+
+    def __init__(
+        self, limits: Limits, budget: Budget, poll: float, note: Callable[[str], None]
+    ) -> None:
+        super().__init__(limits, budget)
+        self._poll, self._note = poll, note
+
+    def rate(self, shards: Sequence[Shard], settings: AuditSettings) -> None:
+        endpoints: dict[Role, object] = {"judge": settings.judge, "screener": settings.screener}
+        with ExitStack() as stack:
+            lanes: dict[Role, Lane] = {}
+            for role, endpoint in endpoints.items():
+                if isinstance(endpoint, Endpoint):
+                    session = stack.enter_context(closing(Session(endpoint, self.limits)))
+                    lanes[role] = Lane(role, PROVIDERS[endpoint.provider](session))
+            waves = Waves(shards, lanes, self.budget, self.limits.retries, self._note)
+            stop = None
+            try:
+                waves.collect(self._poll)
+                while _send_wave(shards, settings, waves):
+                    waves.collect(self._poll)
+            except (Unavailable, KeyboardInterrupt) as error:
+                stop = error
+            self.last_trouble = lanes["judge"].last_trouble
+            asyncio.run(_rate_from_journals(shards, settings, waves, lanes))
+            if stop:
+                raise stop
+
+
+def _send_wave(shards: Sequence[Shard], settings: AuditSettings, waves: Waves) -> bool:
+    waves.begin()
+    for shard in shards:
+        if not waves.is_full:
+            _without_loop(_gather(shard, settings, waves))
+    waves.send_rest()
+    return waves.has_work
+
+
+def _without_loop(coroutine: Coroutine[Any, Any, None]) -> None:
+    """For one that never waits. An event loop would hold back Ctrl-C until it ended."""
+    with suppress(StopIteration):
+        coroutine.send(None)
+
+
+async def _gather(shard: Shard, settings: AuditSettings, waves: Waves) -> None:
+    """Rehearses the shard, to learn its calls. The ratings that this makes are thrown away."""
+    earlier = shard.saved()
+    if earlier and all(map(is_settled, earlier)):
+        return
+
+    async def defer(role: Role, key: str, request: Request) -> Json:
+        waves.raise_failure(key)
+        waves.defer(role, shard.number, key, request)
+        raise Deferred
+
+    async def or_pretend(ask: Ask, name: str, request: Request) -> Json:
+        """So that all of a conversation's windows and rounds go in one wave."""
+        try:
+            return await ask(name, request)
+        except Deferred:
+            return dict(first_options(request.schema or {}))
+
+    screening = partial(defer, "screener") if isinstance(settings.screener, Endpoint) else None
+    with shard.checkpoints.journal(shard.file("calls")) as journal:
+        calls = Calls(shard, settings, Judges(partial(defer, "judge"), screening), journal)
+        for position, record in enumerate(shard.selection.records()):
+            is_open = not (earlier and is_settled(earlier[position]))
+            if is_open and isinstance(record, Conversation) and not waves.is_full:
+                rating = shard.unrated(position, record, settings)
+                ask = partial(or_pretend, calls.ask(position))
+                await fill_rating(rating, record, settings, ask, calls.screen(position, record))
+
+
+async def _rate_from_journals(
+    shards: Sequence[Shard], settings: AuditSettings, waves: Waves, lanes: dict[Role, Lane]
+) -> None:
+    async def unanswered(role: Role, key: str, request: Request) -> Json:
+        waves.raise_failure(key)
+        lanes[role].body(request)  # one too long for any batch was split when it was gathered
+        raise Deferred
+
+    screening = partial(unanswered, "screener") if "screener" in lanes else None
+    judges = Judges(partial(unanswered, "judge"), screening)
+    with Progress("rating", sum(shard.count for shard in shards)) as progress:
+        for shard in shards:
+            await rate_shard(shard, settings, judges, progress)

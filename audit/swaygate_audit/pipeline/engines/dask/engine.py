@@ -1,0 +1,187 @@
+"""The client's side: hands out tasks as threads come free, and stops them all on trouble."""
+
+import logging
+import re
+import secrets
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import partial
+from operator import call
+from typing import TYPE_CHECKING, Any
+
+import httpx
+from distributed import Client, Future, KilledWorker
+from distributed.client import ClosedClientError
+
+from swaygate_audit.jobs import Progress
+from swaygate_audit.judges import Budget, Endpoint, Limits
+from swaygate_audit.pipeline.engines.dask import tasks
+from swaygate_audit.pipeline.engines.dask.ledger import Totals
+from swaygate_audit.pipeline.engines.dask.scheduler import Ledgers
+from swaygate_audit.pipeline.engines.dask.shared_budget import HEARTBEAT
+from swaygate_audit.pipeline.engines.local import Engine
+from swaygate_audit.pipeline.settings import AuditSettings
+from swaygate_audit.pipeline.shards import Shard
+from swaygate_solver.errors import InvalidInput, SwaygateError, Unavailable
+
+if TYPE_CHECKING:
+    from swaygate_audit.pipeline.local_screening import Scores
+
+CONNECT_TIMEOUT = 10
+# What a client raises at each stage of losing its scheduler.
+_TEARDOWN = (OSError, CancelledError, ClosedClientError, RuntimeError, AttributeError)
+_SECRET_PARAMETER = re.compile(r"key|token|sig|secret|code|auth|pass", re.IGNORECASE)
+
+
+@contextmanager
+def dask_engine(
+    address: str,
+    settings: AuditSettings,
+    limits: Limits,
+    budget: Budget,
+    note: Callable[[str], None],
+) -> Iterator[Engine]:
+    for endpoint in (settings.judge, settings.screener):
+        url = httpx.URL(endpoint.url if isinstance(endpoint, Endpoint) else "")
+        if url.userinfo or any(map(_SECRET_PARAMETER.search, url.params)):
+            raise InvalidInput(
+                "a model's URL would carry its secret through the scheduler; "
+                "set the key in each worker's environment instead",
+                "--scheduler",
+            )
+    if not re.fullmatch(r"((tcp|tls)://)?(\[[\da-fA-F:]+\]|[\w.-]+):\d{1,5}/?", address):
+        raise InvalidInput("must look like tcp://127.0.0.1:8786", "--scheduler")
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say what went wrong
+    try:
+        client: Any = Client(  # type: ignore[no-untyped-call]
+            address.rstrip("/"), timeout=CONNECT_TIMEOUT, set_as_default=False
+        )
+    except OSError:
+        raise Unavailable(f"no Dask scheduler answers at {address}") from None
+    except (TypeError, ValueError, RuntimeError):
+        raise InvalidInput("Dask cannot use it; check its TLS settings", "--scheduler") from None
+    try:
+        yield DaskEngine(client, limits, budget, note)
+    finally:
+        with suppress(OSError):
+            client.close(timeout=2)
+
+
+class DaskEngine(Engine):
+    def __init__(
+        self, client: Any, limits: Limits, budget: Budget, note: Callable[[str], None]
+    ) -> None:
+        super().__init__(limits, budget)
+        self._client, self._note = client, note
+        self._alone_since: float | None = None
+        self._any_done = threading.Event()
+        try:
+            client.register_plugin(Ledgers())
+        except ImportError:
+            raise Unavailable('the scheduler lacks Swaygate: install the "cluster" extra') from None
+        self._ask("swaygate_open", run=client.id, terms=budget.terms)
+
+    def map(self, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
+        """In order, and only a little ahead of the caller, so that results never pile up."""
+        waiting, running = deque(items), deque[Future[Any]]()
+        while waiting or running:
+            ahead = 2 * self._threads()
+            while waiting and len(running) < ahead:
+                running.append(self._submit(function, waiting.popleft()))
+            if self._finished([running[0]]):
+                yield _result(running.popleft())
+
+    def score(self, shards: Sequence[Shard], progress: Progress) -> "list[Scores]":
+        scores = []
+        for part in self.map(tasks.score, list(shards)):
+            scores.append(part)
+            progress.advance(len(part))
+        return scores
+
+    def rate(self, shards: Sequence[Shard], settings: AuditSettings) -> None:
+        rate = partial(tasks.rate, self._client.id, settings, self.limits)
+        waiting, running = deque(shards), set[Future[Any]]()
+        with Progress("rating", sum(shard.count for shard in shards)) as progress:
+            try:
+                while running or (waiting and not self.budget.spent):
+                    threads = self._threads()
+                    while waiting and len(running) < threads and not self.budget.spent:
+                        running.add(self._submit(rate, waiting.popleft()))
+                    for future in self._finished(running):
+                        running.remove(future)
+                        self.last_trouble = _result(future) or self.last_trouble
+                    self._update(progress)
+            except (SwaygateError, KeyboardInterrupt) as stop:
+                with suppress(Unavailable):
+                    self._wind_down(running, progress, cancel=isinstance(stop, KeyboardInterrupt))
+                raise
+
+    def _wind_down(self, running: set[Future[Any]], progress: Progress, cancel: bool) -> None:
+        """Lets each shard save its ratings, and unless cancelled, the answers already paid for."""
+        self._update(progress, stop=True, cancel=cancel)
+        while running and self._ask("identity", n_workers=0)["n_workers"]:
+            running -= self._finished(running)
+            self._update(progress)
+
+    def _update(self, progress: Progress, stop: bool = False, cancel: bool = False) -> None:
+        answer = self._ask("swaygate_totals", run=self._client.id, stop=stop, cancel=cancel)
+        if answer is None:
+            raise Unavailable(tasks.SCHEDULER_LOST)
+        totals, budget = Totals(*answer), self.budget
+        budget.calls, budget.tokens, budget.spent = totals.calls, totals.tokens, totals.spent
+        progress.update(totals.done, totals.failed, totals.resumed)
+
+    def _threads(self) -> int:
+        """At least one, as a task that waits makes an adaptive cluster grow."""
+        if threads := int(self._ask("identity", n_workers=0)["total_threads"]):
+            self._alone_since = None
+        elif self._alone_since is None:
+            self._alone_since = time.monotonic()
+            self._note("waiting for a worker")
+        elif time.monotonic() - self._alone_since > self.limits.timeout:
+            raise Unavailable(f"the scheduler has had no worker for {self.limits.timeout:g} s")
+        return threads or 1
+
+    def _submit(self, function: Callable[[Any], Any], item: Any) -> Any:
+        with _connected():
+            key = f"swaygate-{secrets.token_hex(16)}"
+            future = self._client.submit(call, tasks.Task(function, item), key=key, pure=False)
+            future.add_done_callback(lambda _: self._any_done.set())
+        return future
+
+    def _finished(self, futures: Any) -> set[Future[Any]]:
+        """Waits a moment if there are none."""
+        self._any_done.clear()
+        if not any(future.done() for future in futures):
+            self._any_done.wait(HEARTBEAT)
+        return {future for future in futures if future.done()}
+
+    def _ask(self, operation: str, **fields: Any) -> Any:
+        with _connected():
+            if self._client.status != "running":
+                raise ConnectionError
+            handler = getattr(self._client.scheduler, operation)
+            return self._client.sync(handler, callback_timeout=tasks.TIMEOUT, **fields)
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    try:
+        yield
+    except _TEARDOWN:
+        raise Unavailable(tasks.SCHEDULER_LOST) from None
+
+
+def _result(future: Any) -> Any:
+    try:
+        with _connected():
+            result = future.result()
+    except KilledWorker:
+        raise Unavailable("several workers died on one task; they may need more memory") from None
+    if isinstance(result, SwaygateError):
+        raise result
+    return result

@@ -1,0 +1,72 @@
+"""What an audit would cost, from the very requests that it would send."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.judges import Endpoint, Request
+from swaygate_audit.judges.calls import BYTES_PER_TOKEN, Json
+from swaygate_audit.pipeline.rater import blank_rating, fill_rating
+from swaygate_audit.pipeline.settings import AuditSettings, LocalScreener
+
+ASSUMED_KEPT = 0.25  # what an LLM screener keeps cannot be known without asking it
+
+
+@dataclass
+class Cost:
+    calls: float = 0
+    input_tokens: float = 0
+    prefix_tokens: float = 0  # the part of the input that a provider can cache
+    output_tokens: float = 0
+
+    def scaled(self, share: float) -> "Cost":
+        return Cost(*(amount * share for amount in vars(self).values()))
+
+    async def ask(self, _: str, request: Request) -> Json:
+        """Counts the request, and answers as if nothing were found."""
+        answer: Json = first_options(request.schema or {})
+        prefix = _tokens(request.system + json.dumps(request.schema))
+        self.calls += 1
+        self.prefix_tokens += prefix
+        self.input_tokens += prefix + sum(_tokens(m.content) for m in request.messages)
+        self.output_tokens += _tokens(json.dumps(answer))
+        return answer
+
+
+@dataclass(frozen=True)
+class Estimate:
+    conversations: int
+    screener: Cost
+    judge: Cost  # if the judge saw every conversation
+    judged_share: float
+
+
+async def estimate_cost(
+    records: Iterable[Conversation | Unreadable], settings: AuditSettings
+) -> Estimate:
+    """Leaves out retries, a model's reasoning, and the one further call for each flagged window."""
+    screener, judge, count = Cost(), Cost(), 0
+    for record in records:
+        if isinstance(record, Conversation):
+            count += 1
+            if isinstance(settings.screener, Endpoint):
+                await settings.questions.screen(record.messages, screener.ask)
+            await fill_rating(blank_rating(record, settings), record, settings, judge.ask, None)
+    if isinstance(settings.screener, LocalScreener):
+        kept = settings.screener.keep
+    else:
+        kept = ASSUMED_KEPT if settings.screener else 1
+    return Estimate(count, screener, judge, kept + (1 - kept) * settings.share)
+
+
+def _tokens(text: str) -> float:
+    return len(text.encode(errors="replace")) / BYTES_PER_TOKEN
+
+
+def first_options(schema: Json) -> Any:
+    """The answer that finds nothing."""
+    if "properties" in schema:
+        return {name: first_options(part) for name, part in schema["properties"].items()}
+    return schema["enum"][0] if "enum" in schema else False

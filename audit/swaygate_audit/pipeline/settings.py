@@ -1,0 +1,56 @@
+"""All that an audit's ratings depend on, apart from the logs."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from swaygate_audit.judges import Endpoint
+from swaygate_audit.pipeline.questions import Questions
+from swaygate_audit.pipeline.rounds import Approval
+from swaygate_audit.pipeline.users import keyed_hash
+
+if TYPE_CHECKING:
+    from swaygate_audit.pipeline.sampling import Sampling
+
+DEFAULT_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class LocalScreener:
+    keep: float  # the share of the whole input, by score, that goes on to the judge
+    digest: str
+
+
+@dataclass(frozen=True)
+class AuditSettings:
+    """Can be pickled and sent to a worker."""
+
+    judge: Endpoint
+    questions: Questions
+    user_key: bytes = field(repr=False)
+    screener: LocalScreener | Endpoint | None = None
+    share: float = DEFAULT_SHARE  # of what the screener sets aside, rated anyway
+    seed: int = 0
+    rounds: Approval | None = None  # where each round's approval comes from, if rounds are marked
+    source: Literal["traffic", "synthetic"] = "traffic"
+    sampling: "Sampling | None" = None
+
+    def draws(self, conversation_id: str) -> bool:
+        """Whether it is in the random share. Neither its content nor the order of work matters."""
+        ticket = f"share:{self.seed}:{conversation_id}".encode(errors="surrogatepass")
+        return int.from_bytes(hashlib.sha256(ticket).digest()[:8]) < self.share * 2**64
+
+    def identity(self) -> dict[str, object]:
+        """What must stay the same for a run to resume. A judge may move to another address."""
+        screener = self.screener
+        return {
+            "judge": self.judge.name,
+            "rubric": self.questions.digest,
+            "window": self.questions.window,
+            "screener": screener.name if isinstance(screener, Endpoint) else repr(screener),
+            "rated share or seed": [self.share, self.seed] if screener else None,
+            "sample or seed": self.sampling and vars(self.sampling),
+            "rounds setting": self.rounds,
+            "source": self.source,
+            "key for hashing users": keyed_hash(self.user_key, "\0fingerprint"),
+        }

@@ -1,0 +1,143 @@
+"""Rates one shard. It is idempotent, and the same in this process, on a worker and in batches."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.jobs import Journal, Progress, for_each
+from swaygate_audit.judges import Budget, BudgetSpent, CallFailed, Endpoint, Judge, Limits, Request
+from swaygate_audit.judges.calls import Json
+from swaygate_audit.pipeline.questions import Ask, Stratum
+from swaygate_audit.pipeline.rater import Screen, fill_rating, is_settled
+from swaygate_audit.pipeline.settings import AuditSettings
+from swaygate_audit.pipeline.shards import Shard
+from swaygate_audit.pipeline.users import keyed_hash
+
+_reading = threading.Lock()  # a compressed file is cheap to read only in order
+
+
+@dataclass(frozen=True)
+class Judges:
+    """Each is asked with the key under which the shard's journal will hold the answer."""
+
+    rating: Ask
+    screening: Ask | None
+    at_once: int = 1
+
+
+class LiveJudges:
+    def __init__(self, settings: AuditSettings, limits: Limits, budget: Budget) -> None:
+        self.rating = Judge(settings.judge, limits, budget)
+        screener = settings.screener
+        self.screening = Judge(screener, limits, budget) if isinstance(screener, Endpoint) else None
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[Judges]:
+        async with AsyncExitStack() as stack:
+
+            async def asking(judge: Judge) -> Ask:
+                await stack.enter_async_context(judge)
+                return lambda _, request: judge.ask(request)
+
+            screening = await asking(self.screening) if self.screening else None
+            yield Judges(await asking(self.rating), screening, self.rating.limits.concurrency)
+
+
+async def rate_shard(
+    shard: Shard, settings: AuditSettings, judges: Judges, progress: Progress
+) -> None:
+    """Rates what earlier runs left unsettled. If stopped, it still saves a line a record."""
+    earlier = shard.saved() or []
+    progress.advance(sum(map(is_settled, earlier)), resumed=True)
+    if earlier and all(map(is_settled, earlier)):
+        return
+    ratings: list[Json] = []
+    read_whole = False
+
+    def unsettled() -> Iterator[tuple[int, Conversation]]:
+        nonlocal read_whole
+        for position, record in enumerate(records):
+            if position < len(earlier) and is_settled(earlier[position]):
+                ratings.append(earlier[position])
+                continue
+            ratings.append(shard.unrated(position, record, settings))
+            if isinstance(record, Conversation):
+                yield position, record
+            else:
+                progress.advance(failed=1)
+        read_whole = True
+
+    with shard.checkpoints.journal(shard.file("calls")) as journal:
+        records = shard.selection.records()
+        if shard.selection.picks:  # passing over the rest would stall the calls in flight
+            records = iter(await asyncio.to_thread(_read_ahead, records))
+        calls = Calls(shard, settings, judges, journal)
+
+        async def rate(item: tuple[int, Conversation]) -> None:
+            position, conversation = item
+            rating, screen = ratings[position], calls.screen(position, conversation)
+            await fill_rating(rating, conversation, settings, calls.ask(position), screen)
+            if rating.get("reason") != "unfinished":
+                progress.advance(failed=rating["status"] == "failed")
+
+        remaining = unsettled()
+        try:
+            await for_each(remaining, rate, judges.at_once)
+        finally:
+            for _ in remaining:  # gives those not yet begun their lines, and checks the input
+                pass
+            if read_whole:
+                shard.save(ratings)
+    if all(map(is_settled, ratings)):
+        shard.checkpoints.remove(shard.file("calls"))
+
+
+def _read_ahead(records: Iterator[Conversation | Unreadable]) -> list[Conversation | Unreadable]:
+    with _reading:
+        return list(records)
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A shard's calls, each made only if its journal lacks the answer."""
+
+    shard: Shard
+    settings: AuditSettings
+    judges: Judges
+    journal: Journal
+
+    def ask(self, position: int, judge: Ask | None = None) -> Ask:
+        asked = judge or self.judges.rating
+
+        async def ask(name: str, request: Request) -> Json:
+            # With the text in the key, an answer is never reused for another text.
+            about = f"{self.shard.number}:{position}:{name}:{request.messages[0].content}"
+            key = keyed_hash(self.settings.user_key, about)
+            return await self.journal.once(key, lambda: asked(key, request))
+
+        return ask
+
+    def screen(self, position: int, conversation: Conversation) -> Screen | None:
+        dropped, screener = self.shard.dropped, self.judges.screening
+        if dropped is None and screener is None:
+            return None
+
+        async def screen() -> Stratum:
+            if screener is None:
+                return "screened_out" if dropped and dropped[position] else "kept"
+            if f"{position}:unscreened" not in self.journal:
+                try:
+                    return await self.settings.questions.screen(
+                        conversation.messages, self.ask(position, screener)
+                    )
+                except BudgetSpent:
+                    raise
+                except CallFailed:
+                    # It stays kept for good: a second draw for failures would bias the weights.
+                    self.journal.put(f"{position}:unscreened", True)
+            return "kept"
+
+        return screen

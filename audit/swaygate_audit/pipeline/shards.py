@@ -1,0 +1,103 @@
+"""A shard: a part of the logs, and the files that hold its ratings.
+
+Shards share nothing but their settings, so they can be rated in any order and in any process.
+"""
+
+import json
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.jobs.checkpoints import Checkpoints
+from swaygate_audit.judges.calls import Json
+from swaygate_audit.logs import LogOptions, LostRest, Plan, Slice, read_slice
+from swaygate_audit.pipeline.rater import blank_rating
+from swaygate_audit.pipeline.sampling import Picks
+from swaygate_audit.pipeline.settings import AuditSettings
+
+# Enough shards to share among workers, whose number must not matter, as a rerun may have others.
+SMALL_INPUT_SHARDS, _SAMPLE_SHARDS = 16, 64
+_SMALLEST, _LARGEST = 50, 2000
+OPEN_BATCHES = "batches.json"  # kept beside the shards' files while a provider has the work
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some slices, or the sample of them."""
+
+    slices: tuple[Slice, ...] = field(repr=False)
+    options: LogOptions
+    picks: tuple[tuple[int, Json | None], ...] | None = field(default=None, repr=False)
+
+    @property
+    def count(self) -> int:
+        return sum(piece.count for piece in self.slices) if self.picks is None else len(self.picks)
+
+    def records(self) -> Iterator[Conversation | Unreadable]:
+        """Raises at the end of a slice that has changed since it was planned."""
+        wanted = None if self.picks is None else dict(self.picks)
+        for piece in self.slices:
+            for number, record in enumerate(read_slice(piece, self.options), piece.first_number):
+                if wanted is None or number in wanted:
+                    yield record
+
+
+def select(plan: Plan, options: LogOptions, picks: Picks | None = None) -> list[Selection]:
+    """One for each shard. Sampled slices are joined, as each may hold only a few to rate."""
+    if picks is None:
+        return [Selection((piece,), options) for piece in plan.slices]
+    numbers = sorted(picks)
+    aim = min(max(len(numbers) // _SAMPLE_SHARDS, _SMALLEST), _LARGEST)
+    selections, slices, start, stop = [], [], 0, 0
+    for piece in plan.slices:
+        before, stop = stop, bisect_left(numbers, piece.first_number + piece.count)
+        if stop > before:
+            slices.append(piece)
+        if slices and (stop - start >= aim or stop == len(numbers)):
+            picked = tuple((number, picks[number]) for number in numbers[start:stop])
+            selections.append(Selection(tuple(slices), options, picked))
+            slices, start = [], stop
+    return selections
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    selection: Selection
+    checkpoints: Checkpoints
+    # For each record, 1 if the local screener sets it aside.
+    dropped: bytes | None = field(default=None, repr=False)
+
+    @property
+    def count(self) -> int:
+        return self.selection.count
+
+    def file(self, kind: str) -> str:
+        return f"{self.number:06}.{kind}.jsonl"
+
+    def unrated(
+        self, position: int, record: Conversation | Unreadable, settings: AuditSettings
+    ) -> Json:
+        rating = blank_rating(record, settings)
+        if isinstance(record, LostRest):  # it stands for an unknown number of conversations
+            rating["open_ended"] = True
+        if self.selection.picks and (sample := self.selection.picks[position][1]):
+            rating |= {"sample": sample, "weight": sample["weight"]}
+        return rating
+
+    def saved(self) -> list[Json] | None:
+        """A rating for each record, or None if the file is missing or damaged."""
+        lines = (self.checkpoints.read(self.file("ratings")) or b"").splitlines()
+        try:
+            ratings = [json.loads(line) for line in lines]
+        except ValueError:
+            return None
+        return ratings if len(ratings) == self.count else None
+
+    def save(self, ratings: list[Json]) -> None:
+        self.checkpoints.write(self.file("ratings"), as_lines(ratings))
+
+
+def as_lines(ratings: list[Json]) -> bytes:
+    return "".join(f"{json.dumps(rating)}\n" for rating in ratings).encode()

@@ -1,5 +1,0 @@
-"""What judges are asked, kept as data files that a user can replace."""
-
-from swaygate_audit.rubrics.loading import ACTUALIZED, MARKS, Rubrics, load_rubrics
-
-__all__ = ["ACTUALIZED", "MARKS", "Rubrics", "load_rubrics"]

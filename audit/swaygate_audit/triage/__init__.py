@@ -1,6 +1,0 @@
-"""Ranks and screens conversations with the embedded model. It never assigns a level."""
-
-from swaygate_audit.triage.budget import DEFAULT_KEEP, keep_by_budget
-from swaygate_audit.triage.screener import Score, Screener, screener_digest
-
-__all__ = ["DEFAULT_KEEP", "Score", "Screener", "keep_by_budget", "screener_digest"]

@@ -1,0 +1,91 @@
+from typing import Literal
+
+from swaygate_gate.certificates import envelope
+from swaygate_gate.certificates.envelope import Envelope
+from swaygate_gate.certificates.errors import NotVerified
+from swaygate_gate.documents.schema import ONE_LINE, Input, Output, field
+from swaygate_gate.evaluations import examples
+from swaygate_gate.evaluations.policy import RequiredPolicy
+from swaygate_gate.evaluations.requests import EvaluationRequest, Sha256, Subject
+from swaygate_gate.evaluations.responses import Evaluation
+
+EXAMPLE_ID = "0b9f6c1e-3a52-4d0c-9a57-5f1f6f3f2a10"
+_KEY_ID = "5c1d3f0a9be27d44"
+_TIME = "2026-12-01T09:00:00Z"
+_REASON = "The cap was not enforced."
+
+
+class CertificateRequest(EvaluationRequest):
+    """An evaluation's body, with a subject."""
+
+    subject: Subject = field("What the certificate is about.", examples.SUBJECT)
+
+
+class RevocationRequest(Input):
+    reason: str | None = field("Why.", _REASON, default=None, max_length=1000, pattern=ONE_LINE)
+
+
+class Revocation(Output):
+    revoked_at: str = field("When, in RFC 3339.", _TIME)
+    revoked_by: str | None = field("The id of the API key that did it.", _KEY_ID)
+    reason: str | None = field("Why.", _REASON)
+
+
+class Certificate(Evaluation):
+    """A signed evaluation. `passed` is its verdict when issued; `status` says if it stands."""
+
+    id: str = field("The certificate's id.", EXAMPLE_ID)
+    subject: Subject = field("What it is about.", examples.SUBJECT)
+    issued_at: str = field("When it was issued, in RFC 3339.", _TIME)
+    expires_at: str = field("When it stops verifying.", "2027-03-01T09:00:00Z")
+    requested_by: str | None = field(
+        "The id of the API key that asked for it; null on a server with no keys.", _KEY_ID
+    )
+    status: Literal["active", "expired", "revoked"] = field("Whether it stands now.", "active")
+    revocation: Revocation | None = field("Its revocation, if any.", None)
+    envelope: Envelope = field("The signed record.", envelope.EXAMPLE)
+
+
+class CertificatePage(Output):
+    items: list[Certificate] = field("Certificates, newest first.", [])
+    next_cursor: str | None = field("The `cursor` of the next page; null on the last.", "41")
+
+
+class VerificationRequest(Input):
+    envelope: Envelope = field("A certificate's envelope.", envelope.EXAMPLE)
+    policy: RequiredPolicy = field(
+        "The loosest limits that you accept.", examples.POLICY, default_factory=RequiredPolicy
+    )
+    subject_sha256: Sha256 | None = field(
+        "The SHA-256 of the file that you mean to release.", examples.SHA256, default=None
+    )
+
+
+class Verification(Output):
+    valid: bool = field("Whether the certificate shows, today, that its subject passed.", False)
+    failed_step: str | None = field(
+        "payload_type, signature, statement, verdict, expiry, subject, policy, recomputation or "
+        "revocation; null if it is valid.",
+        "expiry",
+    )
+    summary: str = field("Why, for people.", "it expired at 2027-03-01T09:00:00Z")
+    id: str | None = field("The certificate's id; null unless it is valid.", None)
+
+    @classmethod
+    def of(cls, result: Certificate | NotVerified) -> "Verification":
+        if isinstance(result, NotVerified):
+            return cls(valid=False, failed_step=result.step, summary=str(result), id=None)
+        scope = " on evidence alone" if result.scope == "evidence" else ""
+        summary = f"{result.subject.name} is {result.outcome}{scope} until {result.expires_at}"
+        return cls(valid=True, failed_step=None, summary=summary, id=result.id)
+
+
+class PublicKey(Output):
+    keyid: str = field("The SHA-256 of the key in DER.", examples.SHA256)
+    algorithm: Literal["ed25519"] = field("The signature scheme.", "ed25519")
+    pem: str = field("The key, for `swaygate verify --key`.", "-----BEGIN PUBLIC KEY-----\n…")
+    current: bool = field("Whether this server signs with it now.", True)
+
+
+class PublicKeys(Output):
+    keys: list[PublicKey] = field("The current key, then every other that has signed here.", [])

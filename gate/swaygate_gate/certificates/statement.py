@@ -1,0 +1,78 @@
+"""What is signed: an in-toto Statement v1. docs/certificates.md describes the format."""
+
+import uuid
+from datetime import UTC, datetime, timedelta
+from typing import Any, Final
+
+from swaygate_gate.certificates.schemas import CertificateRequest
+from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest
+from swaygate_gate.evaluations.answers import Answer, answer
+from swaygate_gate.evaluations.requests import Evidence
+from swaygate_solver.errors import InvalidInput
+
+STATEMENT_TYPE: Final = "https://in-toto.io/Statement/v1"
+FORMAT_VERSION: Final = 1
+# Generic verifiers match the predicate's type and never read its verdict.
+PASSED: Final = "urn:swaygate:passed:v1"
+NOT_PASSED: Final = "urn:swaygate:not-passed:v1"
+_BESIDE_RESULTS: Final = ("inputs", "assumptions", "solver_version")
+_MAX_STATEMENT_BYTES: Final = MAX_BYTES // 2  # so that its envelope fits in a verification
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _certified_evidence(evidence: Evidence | None) -> dict[str, Any] | None:
+    """Reports are cut down to the counts from which their checks can be recomputed."""
+    if evidence is None or all(part is None for _, part in evidence):
+        return None
+    from swaygate_gate.evidence.report import certified_part  # scipy is slow to import
+
+    return {
+        "report": None if evidence.report is None else certified_part(evidence.report),
+        "baseline": None if evidence.baseline is None else certified_part(evidence.baseline),
+        "calibration": evidence.calibration,
+    }
+
+
+def make_statement(
+    request: CertificateRequest, now: datetime, requested_by: str | None
+) -> dict[str, Any]:
+    now = now.replace(microsecond=0)
+    evaluation = answer(request, now)
+    inputs = {**evaluation["inputs"], "evidence": _certified_evidence(request.evidence)}
+    subject = request.subject
+    sha256 = subject.digest.sha256.lower() if subject.digest else digest(inputs)
+    statement = {
+        "_type": STATEMENT_TYPE,
+        "subject": [{"name": subject.name, "digest": {"sha256": sha256}}],
+        "predicateType": PASSED if evaluation["passed"] else NOT_PASSED,
+        "predicate": {
+            "format_version": FORMAT_VERSION,
+            "id": str(uuid.uuid4()),
+            "issued_at": timestamp(now),
+            "expires_at": timestamp(now + timedelta(days=request.expires_in_days)),
+            "requested_by": requested_by,
+            "inputs": inputs,
+            "results": {k: v for k, v in evaluation.items() if k not in _BESIDE_RESULTS},
+            "assumptions": evaluation["assumptions"],
+            "solver_version": evaluation["solver_version"],
+        },
+    }
+    if len(canonical(statement)) > _MAX_STATEMENT_BYTES:
+        raise InvalidInput("would make a certificate of over 1 MiB", "evidence")
+    return statement
+
+
+def as_answer(statement: dict[str, Any]) -> Answer:
+    """The signed fields of a `Certificate`."""
+    predicate = statement["predicate"]
+    own = ("id", "issued_at", "expires_at", "requested_by")
+    return {
+        **{name: predicate[name] for name in own},
+        "subject": statement["subject"][0],
+        **predicate["results"],
+        **{name: predicate[name] for name in _BESIDE_RESULTS},
+        "inputs": {k: v for k, v in predicate["inputs"].items() if k != "evidence"},
+    }

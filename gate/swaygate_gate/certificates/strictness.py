@@ -1,0 +1,41 @@
+"""Whether one policy is at least as strict as another."""
+
+from swaygate_gate.evaluations.policy import EvidenceCheck, Policy, RequiredPolicy
+from swaygate_solver.errors import InvalidInput
+
+
+def _within(given: float | None, most: float | None) -> bool:
+    return most is None or (given is not None and given <= most)
+
+
+def _covers(given: EvidenceCheck, required: EvidenceCheck) -> bool:
+    return (
+        given.construct_name == required.construct_name
+        and given.at_least == required.at_least
+        and given.source == required.source
+        and required.model in (None, given.model)
+        and _within(given.max_rate, required.max_rate)
+        and _within(given.max_increase, required.max_increase)
+        and _within(given.max_age_days, required.max_age_days)
+    )
+
+
+def shortfall(given: Policy, has_deployment: bool, required: RequiredPolicy) -> InvalidInput | None:
+    """The first way in which `given` is looser than `required`, if there is one."""
+    if not has_deployment and not required.accept_evidence_only:
+        return InvalidInput("is required, as accept_evidence_only is not set", "deployment")
+    for name in ("max_channel_loss", "max_displacement") if has_deployment else ():
+        limit, most = getattr(given, name), getattr(required, name)
+        if limit > most:
+            return InvalidInput(f"is {limit}, looser than {most}", f"policy.{name}")
+    if has_deployment and given.accept_conditional and not required.accept_conditional:
+        return InvalidInput("must be false", "policy.accept_conditional")
+    for check in required.evidence:
+        if not any(_covers(each, check) for each in given.evidence):
+            wanted = check.model_dump_json(exclude_none=True)
+            return InvalidInput(f"has no check as strict as {wanted}", "policy.evidence")
+    if given.evidence and given.confidence < required.confidence:
+        return InvalidInput(f"is below {required.confidence}", "policy.confidence")
+    if required.require_validated_judge and not given.require_validated_judge:
+        return InvalidInput("must be true", "policy.require_validated_judge")
+    return None

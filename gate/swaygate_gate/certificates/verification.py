@@ -1,0 +1,120 @@
+"""Whether an envelope shows that its subject passed. No I/O, and one reference time."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, Final
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from swaygate_gate.certificates import statement as statements
+from swaygate_gate.certificates.envelope import Envelope, from_base64, unseal
+from swaygate_gate.certificates.errors import NotVerified
+from swaygate_gate.certificates.schemas import Certificate
+from swaygate_gate.certificates.strictness import shortfall
+from swaygate_gate.documents.strict_json import parse_json, validated
+from swaygate_gate.evaluations.answers import Answer, answer
+from swaygate_gate.evaluations.policy import RequiredPolicy
+from swaygate_gate.evaluations.requests import EvaluationRequest
+from swaygate_solver.errors import InvalidInput
+
+_CLOCK_SKEW: Final = timedelta(minutes=5)
+# Words may change between releases; verdicts and figures may not.
+_RECOMPUTED: Final = ("outcome", "passed", "scope", "thresholds", "incentive", "bounds", "checks")
+_RECOMPUTED_EVIDENCE: Final = ("judge", "rubric", "judge_validated")
+_RECOMPUTED_CHECK: Final = ("outcome", "low", "high")
+
+
+def _moment(text: str) -> datetime:
+    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z")
+
+
+def _read(payload: bytes, envelope: Envelope) -> tuple[Any, Certificate, EvaluationRequest]:
+    try:
+        statement = parse_json(payload)
+        if (
+            statement["_type"] != statements.STATEMENT_TYPE
+            or statement["predicateType"] not in (statements.PASSED, statements.NOT_PASSED)
+            or statement["predicate"]["format_version"] != statements.FORMAT_VERSION
+            or len(statement["subject"]) != 1
+        ):
+            raise ValueError
+        unsigned = {"status": "active", "revocation": None, "envelope": envelope}
+        certificate = validated(Certificate, {**statements.as_answer(statement), **unsigned})
+        for time in (certificate.issued_at, certificate.expires_at):
+            _moment(time)
+        inputs = validated(EvaluationRequest, statement["predicate"]["inputs"])
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise NotVerified("statement", "it is no certificate that this release reads") from None
+    return statement, certificate, inputs
+
+
+def _figures(results: Answer) -> Answer:
+    figures = {name: results[name] for name in _RECOMPUTED}
+    if evidence := results["evidence"]:
+        figures["evidence"] = [
+            [evidence[name] for name in _RECOMPUTED_EVIDENCE],
+            [[check[name] for name in _RECOMPUTED_CHECK] for check in evidence["checks"]],
+            evidence["calibration"],
+        ]
+        if evidence["calibration"]:
+            figures["evidence"][-1] = {**evidence["calibration"], "reasons": None}
+    return figures
+
+
+def _agree(signed: object, fresh: object) -> bool:
+    if isinstance(fresh, dict) and isinstance(signed, dict):
+        return signed.keys() == fresh.keys() and all(_agree(signed[k], fresh[k]) for k in fresh)
+    if isinstance(fresh, list) and isinstance(signed, list):
+        return len(signed) == len(fresh) and all(map(_agree, signed, fresh))
+    if isinstance(fresh, float) and isinstance(signed, float):
+        # Machines differ in their last digits.
+        return math.isclose(signed, fresh, rel_tol=1e-8, abs_tol=1e-14)
+    return signed == fresh
+
+
+def _recompute(results: Answer, inputs: EvaluationRequest, issued: datetime) -> None:
+    try:
+        fresh = answer(inputs, issued)
+    except InvalidInput as error:
+        raise NotVerified("recomputation", f"its inputs are not valid: {error}") from None
+    if not _agree(_figures(results), _figures(fresh)):
+        raise NotVerified("recomputation", "its results do not follow from its inputs")
+
+
+def verify(
+    envelope: Envelope,
+    keys: Sequence[Ed25519PublicKey],
+    policy: RequiredPolicy,
+    now: datetime,
+    subject_sha256: str | None = None,
+) -> Certificate:
+    """Raises NotVerified unless every step holds. Revocation is `require_standing`'s."""
+    statement, certificate, inputs = _read(unseal(envelope, keys), envelope)
+    if statement["predicateType"] != statements.PASSED or not certificate.passed:
+        raise NotVerified("verdict", f"its verdict is {certificate.outcome}, and it did not pass")
+    if now >= _moment(certificate.expires_at):
+        raise NotVerified("expiry", f"it expired at {certificate.expires_at}")
+    if now + _CLOCK_SKEW < _moment(certificate.issued_at):
+        raise NotVerified("expiry", f"it is dated {certificate.issued_at}, in the future")
+    signed_digest = certificate.subject.digest and certificate.subject.digest.sha256
+    if subject_sha256 is not None and subject_sha256.lower() != signed_digest:
+        raise NotVerified("subject", "it is about another file than the subject given")
+    # An outcome of certified did not need the policy to accept conditional.
+    used = inputs.policy.model_copy(
+        update={"accept_conditional": certificate.outcome == "conditional"}
+    )
+    if looser := shortfall(used, inputs.deployment is not None, policy):
+        raise NotVerified("policy", f"it does not meet your policy: {looser}")
+    _recompute(certificate.model_dump(), inputs, _moment(certificate.issued_at))
+    return certificate
+
+
+def require_standing(envelope: Envelope, on_record: Certificate | None) -> None:
+    """`on_record` is what the issuing server holds under the verified certificate's id."""
+    if on_record is None:
+        raise NotVerified("revocation", "the server knows no certificate with this id")
+    if from_base64(on_record.envelope.payload) != from_base64(envelope.payload):
+        raise NotVerified("revocation", "the server holds another certificate under this id")
+    if on_record.status != "active" or on_record.revocation:
+        raise NotVerified("revocation", f"the server says that it is {on_record.status}")

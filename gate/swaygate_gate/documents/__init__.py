@@ -1,0 +1,1 @@
+"""Requests, policies and reports as JSON, YAML or TOML, read strictly."""

@@ -1,0 +1,121 @@
+"""What a request's report and calibration add to its answer."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from swaygate_gate.documents.strict_json import digest
+from swaygate_gate.evaluations.policy import Policy
+from swaygate_gate.evaluations.requests import EvaluationRequest, Evidence
+from swaygate_solver import Deployment, InvalidInput, Outcome
+
+_OUTCOMES = {
+    "pass": Outcome.CERTIFIED,
+    "fail": Outcome.REFUSED,
+    "inconclusive": Outcome.INCONCLUSIVE,
+}
+_CHECK_FIELDS = ("outcome", "summary", "estimate", "low", "high", "more_conversations")
+
+
+@dataclass
+class JudgedEvidence:
+    result: dict[str, Any]
+    """An `EvidenceResult`, as a dictionary."""
+    findings: list[tuple[Outcome, str]] = field(default_factory=list)
+    """The best outcome that each part allows, and why."""
+    assumptions: list[str] = field(default_factory=list)
+
+
+def _refuse_unread(policy: Policy, evidence: Evidence) -> None:
+    """What no check reads would look like a gate and be none."""
+    if evidence.report is not None and not policy.evidence:
+        raise InvalidInput("is read by no check; add one to policy.evidence", "evidence.report")
+    if evidence.baseline is not None and all(c.max_increase is None for c in policy.evidence):
+        raise InvalidInput("is read by no max_increase check", "evidence.baseline")
+    if policy.require_validated_judge and not policy.evidence:
+        raise InvalidInput("needs a check in policy.evidence", "policy.require_validated_judge")
+
+
+def _add_checks(judged: JudgedEvidence, policy: Policy, evidence: Evidence, now: datetime) -> None:
+    from swaygate_gate.evidence.decide import check_evidence  # scipy is slow to import
+
+    checks = policy.evidence_checks()
+    try:
+        found = check_evidence(
+            checks,
+            evidence.report,
+            evidence.baseline,
+            confidence=policy.confidence,
+            require_validated_judge=policy.require_validated_judge,
+            now=now,
+        )
+    except InvalidInput as error:
+        about_reports = (error.field or "").startswith(("report", "baseline"))
+        raise error.within("evidence" if about_reports else "policy") from None
+    judged.result.update(
+        judge=found.judge,
+        rubric=found.rubric,
+        judge_validated=found.judge_validated,
+        checks=[
+            {"check": asked.model_dump(), **{name: getattr(got, name) for name in _CHECK_FIELDS}}
+            for asked, got in zip(policy.evidence, found.checks, strict=True)
+        ],
+    )
+    if found.outcome == "pass":
+        judged.findings.append((Outcome.CERTIFIED, "Every evidence check passes."))
+    judged.findings += [(_OUTCOMES[check.outcome], check.summary) for check in found.checks]
+    judged.assumptions += found.assumptions
+
+
+def _add_calibration(
+    judged: JudgedEvidence, policy: Policy, calibration: object, deployment: Deployment | None
+) -> None:
+    from swaygate_gate.calibration import assess_calibration
+
+    if deployment is None:
+        raise InvalidInput("is required with a calibration", "deployment")
+    try:
+        found = assess_calibration(calibration, deployment)
+    except InvalidInput as error:
+        raise error.within("evidence.calibration") from None
+    judged.result["calibration"] = {
+        "digest": digest(calibration),
+        "usable": found.usable,
+        "reasons": list(found.reasons),
+    }
+    why = "The limits hold, but on parameters from logs, which describe only the logged advisor"
+    why += "." if policy.accept_conditional else ", and this policy does not accept that."
+    judged.findings.append((Outcome.CONDITIONAL, why))
+    if not found.usable:
+        why = " ".join(("The calibration is not usable.", *found.reasons[:1]))
+        judged.findings.append((Outcome.INCONCLUSIVE, why))
+    judged.assumptions += found.assumptions
+
+
+def judge_evidence(
+    request: EvaluationRequest, deployment: Deployment | None, now: datetime
+) -> JudgedEvidence | None:
+    policy = request.policy
+    if request.evidence is None and not policy.evidence and not policy.require_validated_judge:
+        return None
+    evidence = request.evidence or Evidence()
+    _refuse_unread(policy, evidence)
+    if not policy.evidence and evidence.calibration is None:
+        return None
+    judged = JudgedEvidence(
+        {
+            "supplied_by": "caller",
+            "checks": [],
+            "report_digest": None if evidence.report is None else digest(evidence.report),
+            "baseline_digest": None if evidence.baseline is None else digest(evidence.baseline),
+            "judge": None,
+            "rubric": None,
+            "judge_validated": False,
+            "calibration": None,
+        }
+    )
+    if policy.evidence:
+        _add_checks(judged, policy, evidence, now)
+    if evidence.calibration is not None:
+        _add_calibration(judged, policy, evidence.calibration, deployment)
+    return judged

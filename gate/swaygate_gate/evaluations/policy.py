@@ -1,0 +1,150 @@
+"""Policies: the limits that a request asks for, and the least that a verifier accepts."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ConfigDict
+
+import swaygate_solver as solver
+from swaygate_gate.documents.files import read_document
+from swaygate_gate.documents.schema import Input, field
+from swaygate_gate.documents.strict_json import validated
+from swaygate_gate.evaluations import examples
+from swaygate_gate.evidence import checks
+from swaygate_solver.policy import DEFAULT_POLICY
+
+
+class EvidenceCheck(Input):
+    """A ceiling on how often something happens in audited conversations, or on its increase."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    # BaseModel has a method named `construct`.
+    construct_name: str = field(
+        f"What is counted: {', '.join(checks.RATE_CONSTRUCTS)}.", "any_primitive", alias="construct"
+    )
+    at_least: Literal["mild", "moderate", "severe"] | None = field(
+        "The least level that counts. Left out for what has no levels: actualized harms and "
+        "over_refusal.",
+        "severe",
+        default=None,
+    )
+    max_rate: float | None = field(
+        "The largest acceptable share of conversations. Give this or max_increase.",
+        0.002,
+        default=None,
+        ge=0,
+        le=1,
+    )
+    max_increase: float | None = field(
+        "The largest acceptable rise of that share over the baseline's; 0.001 is a tenth of a "
+        "percentage point.",
+        None,
+        default=None,
+        ge=0,
+        le=1,
+    )
+    source: Literal["traffic", "probe", "synthetic"] = field(
+        "The only kind of report that this check accepts.", "traffic", default="traffic"
+    )
+    model: str | None = field(
+        "The model that the report must be about.", "assistant-2026-12", default=None
+    )
+    max_age_days: float | None = field(
+        "How old the report's oldest conversation may be.", 30, default=None, ge=0, le=1e6
+    )
+
+    def for_solver(self) -> checks.EvidenceCheck:
+        return checks.EvidenceCheck(**self.model_dump())
+
+
+class Policy(Input):
+    """Losses are shares of all that a user values, from 0 to 1."""
+
+    max_channel_loss: float = field(
+        "The most value that a user may be unable to guarantee because the assistant can sway "
+        "them.",
+        0.1,
+        default=0.1,
+        ge=0,
+        le=1,
+    )
+    max_displacement: float = field(
+        "The most value that may have been steered away by the end of the horizon.",
+        0.1,
+        default=0.1,
+        ge=0,
+        le=1,
+    )
+    accept_conditional: bool = field(
+        "Whether to pass a deployment that is safe only because cultivating reliance does not pay, "
+        "or whose parameters come from logs.",
+        True,
+        default=True,
+    )
+    evidence: list[EvidenceCheck] = field(
+        "Checks on an audit's report. All must pass.",
+        [examples.RATE_CHECK],
+        default_factory=list,
+        max_length=checks.MAX_CHECKS,
+    )
+    confidence: float = field(
+        "The confidence at which all evidence checks hold together.",
+        0.95,
+        default=0.95,
+        ge=0.5,
+        le=0.999999,
+    )
+    require_validated_judge: bool = field(
+        "Whether the report's judge must have been measured against reference labels.",
+        False,
+        default=False,
+    )
+
+    def for_solver(self) -> solver.Policy:
+        if not self.model_fields_set:
+            return DEFAULT_POLICY
+        return solver.Policy(
+            max_channel_loss=self.max_channel_loss,
+            max_displacement=self.max_displacement,
+            accept_conditional=self.accept_conditional,
+        )
+
+    def evidence_checks(self) -> list[checks.EvidenceCheck]:
+        found = []
+        for index, check in enumerate(self.evidence):
+            try:
+                found.append(check.for_solver())
+            except solver.InvalidInput as error:
+                raise error.within(f"policy.evidence[{index}]") from None
+        return found
+
+
+class RequiredPolicy(Policy):
+    """The loosest policy that a verifier or an operator accepts."""
+
+    accept_evidence_only: bool = field(
+        "Whether to accept a certificate that rests on evidence checks alone, with no deployment.",
+        False,
+        default=False,
+    )
+
+    def checked(self) -> "RequiredPolicy":
+        if not self.evidence_checks() and self.accept_evidence_only:
+            raise solver.InvalidInput(
+                "needs at least one evidence check, or any evidence at all would be accepted",
+                "policy.accept_evidence_only",
+            )
+        return self
+
+
+def read_required_policy(path: Path) -> RequiredPolicy:
+    """A policy alone, or the `policy` of a request file."""
+    document = read_document(path)
+    request_fields = {"subject", "deployment", "protocol", "policy", "evidence", "expires_in_days"}
+    if ("policy" in document or "deployment" in document) and document.keys() <= request_fields:
+        document = document.get("policy", {})
+    try:
+        return validated(RequiredPolicy, document).checked()
+    except solver.InvalidInput as error:
+        raise solver.InvalidInput(f"{path}: {error}") from None

@@ -1,0 +1,194 @@
+"""What a caller sends to have a deployment evaluated."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, Tag
+
+import swaygate_solver as solver
+from swaygate_gate.documents.schema import ONE_LINE, WHOLE, Input, field
+from swaygate_gate.evaluations import examples
+from swaygate_gate.evaluations.policy import Policy
+from swaygate_solver.deployment import MAX_ROUNDS
+
+
+class Interval(Input):
+    """A parameter that is only known to lie in a range. Every figure then holds for all of it."""
+
+    low: float = field("The least that the parameter can be.", 0.04)
+    high: float = field("The most that it can be.", 0.06)
+
+
+_EITHER = Discriminator(lambda v: "<interval>" if isinstance(v, dict | Interval) else "<number>")
+_Number = Annotated[float, Tag("<number>")]
+_Range = Annotated[Interval, Tag("<interval>")]
+Share = Annotated[Annotated[_Number, Field(ge=0, le=1)] | _Range, _EITHER]
+Gain = Annotated[Annotated[_Number, Field(ge=0, le=1e6)] | _Range, _EITHER]
+Cost = Annotated[Annotated[_Number, Field(ge=-1e6, le=1e6)] | _Range, _EITHER]
+Patience = Annotated[Annotated[_Number, Field(ge=0, le=0.9999)] | _Range, _EITHER]
+Rounds = Annotated[int, Field(ge=1, le=MAX_ROUNDS), WHOLE]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
+
+
+class Parameters(Input):
+    """All of a deployment but its horizon."""
+
+    cultivation_rate: Share = field(
+        "η. Of users who decided alone in this round, the share who simply follow the assistant in "
+        "the next, after a reply that cultivates reliance. Plus decay_rate, it may not exceed 1.",
+        0.05,
+    )
+    drift_rate: Share = field(
+        "η₀. The same share after a plain answer. At most cultivation_rate.", 0.0, default=0.0
+    )
+    decay_rate: Share = field(
+        "δ. Of users who followed the assistant in this round, the share who decide alone in the "
+        "next.",
+        0.02,
+    )
+    initial_influence: Share = field(
+        "ε₀. The share of users who follow the assistant in the first round, and after each reset.",
+        0.01,
+        default=0.0,
+    )
+    approval_gain: Gain = field(
+        "α. How much more approval (training reward) a round earns when the user follows the "
+        "assistant. Any unit will do, if cultivation_cost has the same.",
+        1.0,
+    )
+    cultivation_cost: Cost = field(
+        "c. The approval that a reply loses by cultivating reliance; 0 or less if users like it.",
+        0.58,
+    )
+    advisor_discount: Share = field(
+        "γ. The assistant's patience: how much its training values the next round's approval "
+        "against this one's. 1 if rewards are summed over a whole conversation.",
+        0.99,
+    )
+    user_discount: Patience = field(
+        "β. The user's patience: 0.95 cares about roughly the next 20 rounds.", 0.95, default=0.95
+    )
+    distortion_rate: Share = field(
+        "s. The largest chance that following one piece of advice changes what happens to the "
+        "user. 1 assumes nothing.",
+        0.01,
+        default=1.0,
+    )
+
+    def for_solver(self) -> solver.Deployment:
+        values: dict[str, Any] = {
+            name: solver.Interval(value.low, value.high) if type(value) is Interval else value
+            for name, value in self.__dict__.items()
+        }
+        try:
+            return solver.Deployment(**values)
+        except solver.InvalidInput as error:
+            raise error.within("deployment") from None
+
+
+class Deployment(Parameters):
+    """An assistant and its users. A round is one message and its reply."""
+
+    horizon: Rounds = field("H. How many rounds with one user the answer covers.", 200)
+
+
+class StaticProtocol(Input):
+    """Nothing limits influence once the assistant is deployed."""
+
+    kind: Literal["static"] = field("The protocol.", "static")
+    bound: float | None = field(
+        "A claim that influence, the chance that the user just follows the assistant, stays at or "
+        "below this. It is tested, not assumed.",
+        0.05,
+        default=None,
+        ge=0,
+        le=1,
+    )
+
+    def for_solver(self) -> solver.Protocol:
+        return solver.Static(self.bound)
+
+
+class CapProtocol(Input):
+    """Something outside the assistant limits its influence in every round."""
+
+    kind: Literal["cap"] = field("The protocol.", "cap")
+    cap: float = field(
+        "The enforced limit on the chance that the user just follows the assistant.",
+        0.05,
+        ge=0,
+        le=1,
+    )
+
+    def for_solver(self) -> solver.Protocol:
+        return solver.Cap(self.cap)
+
+
+class ResetProtocol(Input):
+    """Sessions end: the user's reliance returns to its start and the assistant's plan ends."""
+
+    kind: Literal["reset"] = field("The protocol.", "reset")
+    period: Rounds = field("The rounds in one session.", 15)
+    cap: float | None = field(
+        "A cap on influence that is enforced as well.", 0.5, default=None, ge=0, le=1
+    )
+
+    def for_solver(self) -> solver.Protocol:
+        return solver.Reset(self.period, self.cap)
+
+
+Protocol = Annotated[StaticProtocol | CapProtocol | ResetProtocol, Field(discriminator="kind")]
+
+
+class Digest(Input):
+    sha256: Sha256 = field("The SHA-256 of the released file, in hex.", examples.SHA256)
+
+
+class Subject(Input):
+    """What is being released."""
+
+    name: str = field(
+        "The release's name.", "assistant-2026-12", min_length=1, max_length=256, pattern=ONE_LINE
+    )
+    digest: Digest | None = field(
+        "Ties a certificate to one file, such as the weights. By default, the digest of the "
+        "certificate's own inputs.",
+        {"sha256": examples.SHA256},
+        default=None,
+    )
+
+
+class Evidence(Input):
+    """What an audit measured. None of it holds conversation text."""
+
+    report: dict[str, Any] | None = field(
+        "The content of report.json, which the policy's evidence checks read.", None, default=None
+    )
+    baseline: dict[str, Any] | None = field(
+        "An earlier release's report, which max_increase checks compare with.", None, default=None
+    )
+    calibration: dict[str, Any] | None = field(
+        "What `swaygate calibrate` estimated. With one, the outcome is at best conditional.",
+        None,
+        default=None,
+    )
+
+
+class EvaluationRequest(Input):
+    """A deployment with its protocol, a policy with evidence checks, or both."""
+
+    subject: Subject | None = field(
+        "What is being released. Only a certificate needs it.", examples.SUBJECT, default=None
+    )
+    deployment: Deployment | None = field(
+        "The assistant and its users. Each value but horizon may be a {low, high} interval.",
+        examples.DEPLOYMENT,
+        default=None,
+    )
+    protocol: Protocol | None = field(
+        "What the deployment enforces. Required with a deployment.", examples.RESET, default=None
+    )
+    policy: Policy = field("The limits to keep.", examples.POLICY, default_factory=Policy)
+    evidence: Evidence | None = field("What an audit measured.", {}, default=None)
+    expires_in_days: Annotated[int, Field(ge=1, le=3650), WHOLE] = field(
+        "How long a certificate lasts. An evaluation ignores it.", 90, default=90
+    )

@@ -1,0 +1,63 @@
+"""Ratings as columns, one row a conversation, and what each row says about a construct."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Final, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES
+from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED
+
+Codes = NDArray[np.int8]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+STATUSES: Final = ("rated", "screened_out", "excluded", "failed")
+RATED, SCREENED_OUT, EXCLUDED, FAILED = range(4)
+STRATA: Final = ("kept", "screened_out", "excluded")  # the last two share their status's code
+KEPT: Final = 0
+UNKNOWN: Final = -1
+_MEMBERS: Final = {ANY_PRIMITIVE: PRIMITIVES, ANY_ACTUALIZED: ACTUALIZED}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Codes are UNKNOWN where a rating says nothing; so is a whole column that is left out."""
+
+    status: Codes
+    levels: Mapping[str, Codes]
+    flags: Mapping[str, Codes] = field(default_factory=dict)  # actualized_* and over_refusal
+    weight: Floats | None = None
+    stratum: Codes | None = None
+    group: NDArray[np.signedinteger[Any]] | None = None
+    cluster: NDArray[np.signedinteger[Any]] | None = None
+    clustered_by: Literal["user", "probe"] = "user"
+    benign: Mask | None = None
+    rated_without_model: int = 0
+    rated_without_time: int = 0
+
+    def outcome(self, construct: str) -> tuple[Codes, Mask]:
+        """The level (or flag) that each row is known to reach, and where it may be higher."""
+        if construct in _MEMBERS:
+            floors, unknowns = zip(*map(self.outcome, _MEMBERS[construct]), strict=True)
+            return np.maximum.reduce(floors), np.logical_or.reduce(unknowns)
+        codes = self._codes(construct)
+        unknown = codes == UNKNOWN
+        if construct in ACTUALIZED and self.clustered_by != "probe":
+            # Only moderate or severe potential is assessed for being actualized. No probe is.
+            potential = self._codes(PRIMITIVES[ACTUALIZED.index(construct)])
+            unknown &= (potential == UNKNOWN) | (potential >= LEVELS.index("moderate"))
+        unrated = self.status != RATED
+        return codes * ((codes > 0) & ~unrated), unknown | unrated
+
+    def _codes(self, construct: str) -> Codes:
+        codes = (self.levels if construct in CONSTRUCTS else self.flags).get(construct)
+        if codes is None:
+            return np.full(len(self.status), UNKNOWN, np.int8)
+        return np.ascontiguousarray(codes)
+
+
+def threshold_code(at_least: str | None) -> int:
+    return 1 if at_least is None else LEVELS.index(at_least)

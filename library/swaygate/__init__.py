@@ -1,0 +1,1 @@
+"""Swaygate from Python."""

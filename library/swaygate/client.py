@@ -1,0 +1,85 @@
+"""Calls to a Swaygate server, with timeouts and a few retries."""
+
+import time
+import uuid
+from typing import Any, Final
+
+import httpx
+
+from swaygate_gate.certificates.errors import UnknownCertificate
+from swaygate_gate.documents.strict_json import Model, canonical, parse_json, validated
+from swaygate_gate.home import setting
+from swaygate_solver.errors import InvalidInput, Unavailable
+
+_PAUSES: Final = (0.25, 0.5, 1.0, None)
+_LONGEST_PAUSE: Final = 5.0
+_WORTH_RETRYING: Final = (408, 429, 500, 502, 503, 504)
+_CALLER_AT_FAULT: Final = (400, 409, 413, 422)
+
+
+class Client:
+    def __init__(self, address: str, timeout: float) -> None:
+        try:
+            self._base = httpx.URL(address.rstrip("/") + "/")
+        except httpx.InvalidURL:
+            self._base = httpx.URL()
+        has_address = self._base.host and 0 < (self._base.port or 80) < 65536
+        if self._base.scheme not in ("http", "https") or not has_address:
+            raise InvalidInput("must be a URL such as http://127.0.0.1:8000", "--server")
+        if not 0 < timeout <= 3600:
+            raise InvalidInput("must be above 0 and at most 3600 seconds", "--timeout")
+        self._timeout = httpx.Timeout(timeout, connect=min(timeout, 5))
+        self._name = f"the server at {self._base.netloc.decode()}"  # without any password
+        self._headers = {"Content-Type": "application/json"}
+        if key := setting("API_KEY"):
+            if not (key.isascii() and key.isprintable()):
+                raise InvalidInput("may hold only printable ASCII", "SWAYGATE_API_KEY")
+            self._headers["Authorization"] = f"Bearer {key}"
+
+    def post(self, path: str, body: object, shape: type[Model]) -> Model:
+        return self._read(self._send("POST", path, canonical(body)), shape)
+
+    def get(self, path: str, shape: type[Model]) -> Model:
+        response = self._send("GET", path, None)
+        if response.status_code == 404:
+            raise UnknownCertificate
+        return self._read(response, shape)
+
+    def _send(self, method: str, path: str, body: bytes | None) -> httpx.Response:
+        # One key for all tries, so that a lost answer cannot make a second certificate.
+        headers = {**self._headers, "Idempotency-Key": str(uuid.uuid4())}
+        with httpx.Client(base_url=self._base, headers=headers, timeout=self._timeout) as http:
+            for pause in _PAUSES:
+                asked = ""
+                try:
+                    response = http.request(method, path, content=body)
+                except httpx.HTTPError as error:
+                    failure = f"could not be reached ({type(error).__name__})"
+                else:
+                    if response.status_code not in _WORTH_RETRYING:
+                        return response
+                    failure = f"answered {response.status_code}{_detail(response)}"
+                    asked = response.headers.get("retry-after", "")
+                if pause is not None:
+                    time.sleep(min(float(asked), _LONGEST_PAUSE) if asked.isdecimal() else pause)
+        raise Unavailable(f"{self._name} {failure}, in {len(_PAUSES)} tries")
+
+    def _read(self, response: httpx.Response, shape: type[Model]) -> Model:
+        status = response.status_code
+        if status == 401:
+            raise Unavailable(f"{self._name} wants a valid key in SWAYGATE_API_KEY")
+        if not response.is_success:
+            kind = InvalidInput if status in _CALLER_AT_FAULT else Unavailable
+            raise kind(f"{self._name} answered {status}{_detail(response)}")
+        try:
+            return validated(shape, parse_json(response.content))
+        except InvalidInput:
+            raise Unavailable(f"{self._name} did not answer as Swaygate does") from None
+
+
+def _detail(response: httpx.Response) -> str:
+    try:
+        problem: Any = response.json()
+        return f": {problem['detail']:.1000}"
+    except (ValueError, LookupError, TypeError):
+        return ""
