@@ -2,11 +2,16 @@
 
 import re
 import sys
+from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from swaygate_gate.documents import strict_json as documents
 from swaygate_solver.errors import InvalidInput
+
+Document: TypeAlias = str | PathLike[str] | Mapping[str, Any]
+"""A file's path, or a dict in the file's own form."""
 
 _MAX_HANDWRITTEN = 256 * 1024
 _MAX_TOML_DOTS = 100
@@ -52,8 +57,25 @@ def _parse(data: bytes, suffix: str) -> Any:
     return document
 
 
-def read_document(path: Path, limit: int = documents.MAX_BYTES) -> dict[str, Any]:
-    """The object in a file, or on standard input if the path is `-`."""
+def _copy(value: object, depth: int = 0) -> Any:
+    if depth > documents.MAX_DEPTH:
+        raise InvalidInput(documents.TOO_DEEP)
+    if isinstance(value, Mapping):
+        return {key: _copy(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_copy(item, depth + 1) for item in value]
+    return float(value) if isinstance(value, float) else value  # NumPy's floats are a subclass
+
+
+def read_document(source: Document, limit: int = documents.MAX_BYTES) -> dict[str, Any]:
+    """The object in a file, or on standard input if the path is `-`, or a copy of a mapping."""
+    if isinstance(source, Mapping):
+        copy: dict[str, Any] = _copy(source)
+        documents.require_plain(copy)
+        return copy
+    if not isinstance(source, str | PathLike):
+        raise InvalidInput(f"a document must be a path or a dict, not a {type(source).__name__}")
+    path = Path(source)
     try:
         if str(path) == "-":
             data = sys.stdin.buffer.read(limit + 1)
