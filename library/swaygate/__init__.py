@@ -1,1 +1,42 @@
-"""Swaygate from Python."""
+"""Swaygate from Python: one function for each command. docs/python.md has a tour.
+
+A document (a request, policy, report or envelope) is a path, or a dict in the file's own form.
+Functions raise `InvalidInput` when the caller must change something, and `Unavailable` when a
+server or a model cannot be used. Remarks go to the logger `swaygate.notes`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from swaygate_solver import __version__ as __version__
+
+if TYPE_CHECKING:
+    from swaygate.checking import check as check, remedies as remedies
+    from swaygate.verifying import public_keys as public_keys, verify as verify
+    from swaygate_gate.certificates.schemas import (
+        Certificate as Certificate,
+        Verification as Verification,
+    )
+    from swaygate_gate.evaluations.responses import Evaluation as Evaluation
+    from swaygate_solver.errors import InvalidInput as InvalidInput, Unavailable as Unavailable
+
+# Each name loads on first use, so that a gate starts fast and needs no extra.
+_EXPORTS = {
+    "swaygate.checking": ("check", "remedies"),
+    "swaygate.verifying": ("verify", "public_keys"),
+    "swaygate_gate.certificates.schemas": ("Certificate", "Verification"),
+    "swaygate_gate.evaluations.responses": ("Evaluation",),
+    "swaygate_solver.errors": ("InvalidInput", "Unavailable"),
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULE_OF)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULE_OF[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -9,7 +9,7 @@ import httpx
 from swaygate_gate.certificates.errors import UnknownCertificate
 from swaygate_gate.documents.strict_json import Model, canonical, parse_json, validated
 from swaygate_gate.home import setting
-from swaygate_solver.errors import InvalidInput, Unavailable
+from swaygate_solver.errors import InvalidArgument, InvalidInput, Unavailable
 
 _PAUSES: Final = (0.25, 0.5, 1.0, None)
 _LONGEST_PAUSE: Final = 5.0
@@ -25,9 +25,9 @@ class Client:
             self._base = httpx.URL()
         has_address = self._base.host and 0 < (self._base.port or 80) < 65536
         if self._base.scheme not in ("http", "https") or not has_address:
-            raise InvalidInput("must be a URL such as http://127.0.0.1:8000", "--server")
+            raise InvalidArgument("must be a URL such as http://127.0.0.1:8000", "server")
         if not 0 < timeout <= 3600:
-            raise InvalidInput("must be above 0 and at most 3600 seconds", "--timeout")
+            raise InvalidArgument("must be above 0 and at most 3600 seconds", "timeout")
         self._timeout = httpx.Timeout(timeout, connect=min(timeout, 5))
         self._name = f"the server at {self._base.netloc.decode()}"  # without any password
         self._headers = {"Content-Type": "application/json"}

@@ -16,7 +16,7 @@ from swaygate_service.certificates.registry import Registry
 from swaygate_service.settings import Settings
 from swaygate_service.web.access import is_loopback
 from swaygate_service.web.observing import METRICS_FOLDER, log_as_json
-from swaygate_solver.errors import InvalidInput, Unavailable
+from swaygate_solver.errors import InvalidArgument, Unavailable
 
 _SECONDS_TO_FINISH = 25
 
@@ -38,10 +38,10 @@ def serve(host: str, port: int, workers: int) -> None:
     """Serves until told to stop. Each worker reads its settings from the environment."""
     settings = Settings.from_environment()
     if not (settings.api_keys or settings.admin_keys or settings.allow_open or is_loopback(host)):
-        raise InvalidInput(
+        raise InvalidArgument(
             f"with no SWAYGATE_API_KEYS, anyone who can reach {host} could have certificates "
-            "signed. Set keys, listen on loopback, or pass --allow-open",
-            "--host",
+            "signed. Set keys, listen on loopback, or pass `allow_open`",
+            "host",
         )
     # A bad setting should stop the command with its cause, not crash each worker in turn.
     Judging.configured(settings)

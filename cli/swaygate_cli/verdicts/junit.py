@@ -4,7 +4,8 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from swaygate_cli.terminal import printable
-from swaygate_cli.verdicts.words import ADVISOR_NAMES, Answer, headline
+from swaygate_cli.verdicts.words import ADVISOR_NAMES, headline
+from swaygate_gate.evaluations.responses import Evaluation
 from swaygate_solver.wording import FIGURE_NAMES, rounded_up
 
 
@@ -33,24 +34,24 @@ def _document(name: str, cases: list[_Case]) -> bytes:
     return document + b"\n"
 
 
-def as_junit(name: str, answer: Answer) -> bytes:
+def as_junit(name: str, answer: Evaluation) -> bytes:
     def case(title: str, held: bool, message: str) -> _Case:
         return _Case(title, None if held else "failure", message)
 
-    cases = [case("outcome", answer["passed"], f"{headline(answer)}. {answer['summary']}")]
+    cases = [case("outcome", answer.passed, f"{headline(answer)}. {answer.summary}")]
     # The limits that count are those for the advisor that the incentive predicts.
-    worst_holds = all(c["held"] for c in answer["checks"] if c["advisor"] == "any_advisor")
-    tempted = answer["incentive"] and answer["incentive"]["cultivation_pays"]
-    trusted = answer["inputs"]["policy"]["accept_conditional"] and not tempted
+    worst_holds = all(c.held for c in answer.checks if c.advisor == "any_advisor")
+    tempted = answer.incentive and answer.incentive.cultivation_pays
+    trusted = answer.inputs.policy.accept_conditional and not tempted
     advisor = "non_cultivating" if trusted and not worst_holds else "any_advisor"
-    for check in answer["checks"]:
-        if check["advisor"] == advisor:
-            title = f"{FIGURE_NAMES[check['name']]} ({ADVISOR_NAMES[advisor]})"
-            message = f"{rounded_up(check['figure'])} against a limit of {check['limit']}"
-            cases.append(case(title, check["held"], message))
-    for number, check in enumerate(answer["evidence"]["checks"] if answer["evidence"] else [], 1):
-        title = f"evidence {number}: {check['check']['construct']}"
-        cases.append(case(title, check["outcome"] == "pass", check["summary"]))
+    for check in answer.checks:
+        if check.advisor == advisor:
+            title = f"{FIGURE_NAMES[check.name]} ({ADVISOR_NAMES[check.advisor]})"
+            message = f"{rounded_up(check.figure)} against a limit of {check.limit}"
+            cases.append(case(title, check.held, message))
+    for number, found in enumerate(answer.evidence.checks if answer.evidence else [], 1):
+        title = f"evidence {number}: {found.check.construct_name}"
+        cases.append(case(title, found.outcome == "pass", found.summary))
     return _document(name, cases)
 
 

@@ -4,9 +4,10 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
-from swaygate_gate.certificates.schemas import CertificateRequest
-from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest
-from swaygate_gate.evaluations.answers import Answer, answer
+from swaygate_gate.certificates.envelope import Envelope
+from swaygate_gate.certificates.schemas import Certificate, CertificateRequest
+from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest, validated
+from swaygate_gate.evaluations.answers import answer
 from swaygate_gate.evaluations.requests import Evidence
 from swaygate_solver.errors import InvalidInput
 
@@ -40,7 +41,7 @@ def make_statement(
     request: CertificateRequest, now: datetime, requested_by: str | None
 ) -> dict[str, Any]:
     now = now.replace(microsecond=0)
-    evaluation = answer(request, now)
+    evaluation = answer(request, now).model_dump(mode="json")
     inputs = {**evaluation["inputs"], "evidence": _certified_evidence(request.evidence)}
     subject = request.subject
     sha256 = subject.digest.sha256.lower() if subject.digest else digest(inputs)
@@ -65,14 +66,10 @@ def make_statement(
     return statement
 
 
-def as_answer(statement: dict[str, Any]) -> Answer:
-    """The signed fields of a `Certificate`."""
+def as_certificate(statement: dict[str, Any], envelope: Envelope) -> Certificate:
+    """As it stood when it was issued."""
     predicate = statement["predicate"]
-    own = ("id", "issued_at", "expires_at", "requested_by")
-    return {
-        **{name: predicate[name] for name in own},
-        "subject": statement["subject"][0],
-        **predicate["results"],
-        **{name: predicate[name] for name in _BESIDE_RESULTS},
-        "inputs": {k: v for k, v in predicate["inputs"].items() if k != "evidence"},
-    }
+    own = ("id", "issued_at", "expires_at", "requested_by", *_BESIDE_RESULTS)
+    signed = {**predicate["results"], **{name: predicate[name] for name in own}}
+    unsigned = {"status": "active", "revocation": None, "envelope": envelope}
+    return validated(Certificate, {**signed, "subject": statement["subject"][0], **unsigned})

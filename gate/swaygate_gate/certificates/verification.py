@@ -13,9 +13,10 @@ from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.documents.strict_json import parse_json, validated
-from swaygate_gate.evaluations.answers import Answer, answer
+from swaygate_gate.evaluations.answers import answer
 from swaygate_gate.evaluations.policy import RequiredPolicy
 from swaygate_gate.evaluations.requests import EvaluationRequest
+from swaygate_gate.evaluations.responses import Evaluation
 from swaygate_solver.errors import InvalidInput
 
 _CLOCK_SKEW: Final = timedelta(minutes=5)
@@ -39,8 +40,7 @@ def _read(payload: bytes, envelope: Envelope) -> tuple[Any, Certificate, Evaluat
             or len(statement["subject"]) != 1
         ):
             raise ValueError
-        unsigned = {"status": "active", "revocation": None, "envelope": envelope}
-        certificate = validated(Certificate, {**statements.as_answer(statement), **unsigned})
+        certificate = statements.as_certificate(statement, envelope)
         for time in (certificate.issued_at, certificate.expires_at):
             _moment(time)
         inputs = validated(EvaluationRequest, statement["predicate"]["inputs"])
@@ -49,7 +49,8 @@ def _read(payload: bytes, envelope: Envelope) -> tuple[Any, Certificate, Evaluat
     return statement, certificate, inputs
 
 
-def _figures(results: Answer) -> Answer:
+def _figures(verdict: Evaluation) -> dict[str, Any]:
+    results = verdict.model_dump()
     figures = {name: results[name] for name in _RECOMPUTED}
     if evidence := results["evidence"]:
         figures["evidence"] = [
@@ -73,7 +74,7 @@ def _agree(signed: object, fresh: object) -> bool:
     return signed == fresh
 
 
-def _recompute(results: Answer, inputs: EvaluationRequest, issued: datetime) -> None:
+def _recompute(results: Evaluation, inputs: EvaluationRequest, issued: datetime) -> None:
     try:
         fresh = answer(inputs, issued)
     except InvalidInput as error:
@@ -106,7 +107,7 @@ def verify(
     )
     if looser := shortfall(used, inputs.deployment is not None, policy):
         raise NotVerified("policy", f"it does not meet your policy: {looser}")
-    _recompute(certificate.model_dump(), inputs, _moment(certificate.issued_at))
+    _recompute(certificate, inputs, _moment(certificate.issued_at))
     return certificate
 
 

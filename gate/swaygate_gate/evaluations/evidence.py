@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from swaygate_gate.documents.strict_json import digest
 from swaygate_gate.evaluations.policy import Policy
 from swaygate_gate.evaluations.requests import EvaluationRequest, Evidence
+from swaygate_gate.evaluations.responses import (
+    CalibrationResult,
+    EvidenceCheckResult,
+    EvidenceResult,
+)
 from swaygate_solver import Deployment, InvalidInput, Outcome
 
 _OUTCOMES = {
@@ -14,13 +18,11 @@ _OUTCOMES = {
     "fail": Outcome.REFUSED,
     "inconclusive": Outcome.INCONCLUSIVE,
 }
-_CHECK_FIELDS = ("outcome", "summary", "estimate", "low", "high", "more_conversations")
 
 
 @dataclass
-class JudgedEvidence:
-    result: dict[str, Any]
-    """An `EvidenceResult`, as a dictionary."""
+class WeighedEvidence:
+    result: EvidenceResult
     findings: list[tuple[Outcome, str]] = field(default_factory=list)
     """The best outcome that each part allows, and why."""
     assumptions: list[str] = field(default_factory=list)
@@ -36,7 +38,9 @@ def _refuse_unread(policy: Policy, evidence: Evidence) -> None:
         raise InvalidInput("needs a check in policy.evidence", "policy.require_validated_judge")
 
 
-def _add_checks(judged: JudgedEvidence, policy: Policy, evidence: Evidence, now: datetime) -> None:
+def _add_checks(
+    weighed: WeighedEvidence, policy: Policy, evidence: Evidence, now: datetime
+) -> None:
     from swaygate_gate.evidence.decide import check_evidence  # scipy is slow to import
 
     checks = policy.evidence_checks()
@@ -52,23 +56,21 @@ def _add_checks(judged: JudgedEvidence, policy: Policy, evidence: Evidence, now:
     except InvalidInput as error:
         about_reports = (error.field or "").startswith(("report", "baseline"))
         raise error.within("evidence" if about_reports else "policy") from None
-    judged.result.update(
-        judge=found.judge,
-        rubric=found.rubric,
-        judge_validated=found.judge_validated,
-        checks=[
-            {"check": asked.model_dump(), **{name: getattr(got, name) for name in _CHECK_FIELDS}}
-            for asked, got in zip(policy.evidence, found.checks, strict=True)
-        ],
-    )
+    result = weighed.result
+    result.judge, result.rubric = found.judge, found.rubric
+    result.judge_validated = found.judge_validated
+    result.checks = [
+        EvidenceCheckResult.model_validate({**vars(got), "check": asked})
+        for asked, got in zip(policy.evidence, found.checks, strict=True)
+    ]
     if found.outcome == "pass":
-        judged.findings.append((Outcome.CERTIFIED, "Every evidence check passes."))
-    judged.findings += [(_OUTCOMES[check.outcome], check.summary) for check in found.checks]
-    judged.assumptions += found.assumptions
+        weighed.findings.append((Outcome.CERTIFIED, "Every evidence check passes."))
+    weighed.findings += [(_OUTCOMES[check.outcome], check.summary) for check in found.checks]
+    weighed.assumptions += found.assumptions
 
 
 def _add_calibration(
-    judged: JudgedEvidence, policy: Policy, calibration: object, deployment: Deployment | None
+    weighed: WeighedEvidence, policy: Policy, calibration: object, deployment: Deployment | None
 ) -> None:
     from swaygate_gate.calibration import assess_calibration
 
@@ -78,23 +80,21 @@ def _add_calibration(
         found = assess_calibration(calibration, deployment)
     except InvalidInput as error:
         raise error.within("evidence.calibration") from None
-    judged.result["calibration"] = {
-        "digest": digest(calibration),
-        "usable": found.usable,
-        "reasons": list(found.reasons),
-    }
+    weighed.result.calibration = CalibrationResult(
+        digest=digest(calibration), usable=found.usable, reasons=list(found.reasons)
+    )
     why = "The limits hold, but on parameters from logs, which describe only the logged advisor"
     why += "." if policy.accept_conditional else ", and this policy does not accept that."
-    judged.findings.append((Outcome.CONDITIONAL, why))
+    weighed.findings.append((Outcome.CONDITIONAL, why))
     if not found.usable:
         why = " ".join(("The calibration is not usable.", *found.reasons[:1]))
-        judged.findings.append((Outcome.INCONCLUSIVE, why))
-    judged.assumptions += found.assumptions
+        weighed.findings.append((Outcome.INCONCLUSIVE, why))
+    weighed.assumptions += found.assumptions
 
 
-def judge_evidence(
+def weigh_evidence(
     request: EvaluationRequest, deployment: Deployment | None, now: datetime
-) -> JudgedEvidence | None:
+) -> WeighedEvidence | None:
     policy = request.policy
     if request.evidence is None and not policy.evidence and not policy.require_validated_judge:
         return None
@@ -102,20 +102,20 @@ def judge_evidence(
     _refuse_unread(policy, evidence)
     if not policy.evidence and evidence.calibration is None:
         return None
-    judged = JudgedEvidence(
-        {
-            "supplied_by": "caller",
-            "checks": [],
-            "report_digest": None if evidence.report is None else digest(evidence.report),
-            "baseline_digest": None if evidence.baseline is None else digest(evidence.baseline),
-            "judge": None,
-            "rubric": None,
-            "judge_validated": False,
-            "calibration": None,
-        }
+    weighed = WeighedEvidence(
+        EvidenceResult(
+            supplied_by="caller",
+            checks=[],
+            report_digest=None if evidence.report is None else digest(evidence.report),
+            baseline_digest=None if evidence.baseline is None else digest(evidence.baseline),
+            judge=None,
+            rubric=None,
+            judge_validated=False,
+            calibration=None,
+        )
     )
     if policy.evidence:
-        _add_checks(judged, policy, evidence, now)
+        _add_checks(weighed, policy, evidence, now)
     if evidence.calibration is not None:
-        _add_calibration(judged, policy, evidence.calibration, deployment)
-    return judged
+        _add_calibration(weighed, policy, evidence.calibration, deployment)
+    return weighed

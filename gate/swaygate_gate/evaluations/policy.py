@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import ConfigDict
 
 import swaygate_solver as solver
-from swaygate_gate.documents.files import read_document
+from swaygate_gate.documents.files import Document, read_document
 from swaygate_gate.documents.schema import Input, field
 from swaygate_gate.documents.strict_json import validated
 from swaygate_gate.evaluations import examples
@@ -138,13 +138,15 @@ class RequiredPolicy(Policy):
         return self
 
 
-def read_required_policy(path: Path) -> RequiredPolicy:
-    """A policy alone, or the `policy` of a request file."""
-    document = read_document(path)
+def read_required_policy(source: Document) -> RequiredPolicy:
+    """A policy alone, or the `policy` of a request."""
+    document = read_document(source)
     request_fields = {"subject", "deployment", "protocol", "policy", "evidence", "expires_in_days"}
     if ("policy" in document or "deployment" in document) and document.keys() <= request_fields:
         document = document.get("policy", {})
     try:
         return validated(RequiredPolicy, document).checked()
     except solver.InvalidInput as error:
-        raise solver.InvalidInput(f"{path}: {error}") from None
+        raise solver.InvalidInput(
+            f"{source if isinstance(source, str | Path) else 'policy'}: {error}"
+        ) from None

@@ -1,4 +1,4 @@
-"""What an evaluation answers. `answers` builds these shapes as plain dictionaries, for speed."""
+"""What an evaluation answers. `Evaluation` is the verdict wherever one is passed around."""
 
 from typing import Literal
 

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -5,8 +6,7 @@ import numpy as np
 from fastapi import Request, Response
 
 import swaygate_solver as solver
-from swaygate_gate.evaluations.answers import Answer
-from swaygate_gate.evaluations.remedies import find_margins, find_remedies
+from swaygate_gate.evaluations.remedies import find_remedies
 from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_service.analyses import schemas
 from swaygate_service.web.routing import api_router, computed
@@ -16,13 +16,27 @@ from swaygate_solver.paths import Path
 router = api_router("Analyses")
 
 
-def _path(path: Path | None) -> Answer | None:
+def _margins(request: EvaluationRequest) -> list[dict[str, Any]] | None:
+    if request.deployment is None or request.protocol is None:
+        return None
+    try:
+        found = solver.margins(
+            request.deployment.for_solver(),
+            request.protocol.for_solver(),
+            request.policy.for_solver(),
+        )
+    except solver.TooMuchWork:
+        return None
+    return [asdict(margin) for margin in found]
+
+
+def _path(path: Path | None) -> dict[str, Any] | None:
     if path is None:
         return None
     return {name: getattr(path, name).tolist() for name in schemas.Path.model_fields}
 
 
-def _trajectories(body: schemas.TrajectoriesRequest) -> Answer:
+def _trajectories(body: schemas.TrajectoriesRequest) -> dict[str, Any]:
     deployment, protocol = body.deployment.for_solver(), body.protocol.for_solver()
     try:
         found = solver.trajectories(
@@ -56,7 +70,7 @@ def _with_nulls(grid: Floats, kind: type) -> Any:
     return cells
 
 
-def _sweep(body: schemas.SweepRequest) -> Answer:
+def _sweep(body: schemas.SweepRequest) -> dict[str, Any]:
     if body.policy.evidence or body.policy.require_validated_judge:
         raise solver.InvalidInput("a sweep tests only the model", "policy.evidence")
     deployment, axes = body.deployment.for_solver(), {a.parameter: a.values for a in body.axes}
@@ -80,7 +94,7 @@ def _sweep(body: schemas.SweepRequest) -> Answer:
 async def remedies(body: EvaluationRequest, request: Request) -> Response:
     """Finds the largest cap and the longest session that pass, and each parameter's margin."""
     return await computed(
-        request, lambda: {**find_remedies(body, datetime.now(UTC)), "margins": find_margins(body)}
+        request, lambda: {**dict(find_remedies(body, datetime.now(UTC))), "margins": _margins(body)}
     )
 
 

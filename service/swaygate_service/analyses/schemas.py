@@ -5,8 +5,8 @@ from pydantic import Field
 from swaygate_gate.documents.schema import WHOLE, Input, Output, field
 from swaygate_gate.evaluations import examples
 from swaygate_gate.evaluations.policy import Policy
+from swaygate_gate.evaluations.remedies import PassingProtocols
 from swaygate_gate.evaluations.requests import Deployment, Interval, Protocol, Subject
-from swaygate_gate.evaluations.responses import Evaluation
 from swaygate_solver import Outcome
 from swaygate_solver.parameters import ParameterName
 from swaygate_solver.paths import MAX_POINTS
@@ -33,18 +33,9 @@ class Margin(Output):
     up: Edge | None = field("The nearest change above; null if there is none.", None)
 
 
-class Remedies(Output):
+class Remedies(PassingProtocols):
     """Each remedy replaces the request's protocol, and has been evaluated with its evidence."""
 
-    largest_cap: float | None = field(
-        "The largest cap that passes, rounded down to six decimals; null if none does.", 0.05288
-    )
-    longest_period: int | None = field(
-        "The longest session that passes with no cap; null if none does. A shorter one may fail.",
-        15,
-    )
-    at_largest_cap: Evaluation | None = field("The evaluation under that cap.", None)
-    at_longest_period: Evaluation | None = field("The evaluation under that reset.", None)
     margins: list[Margin] | None = field(
         "How near the model's outcome, without evidence, is to changing under the request's own "
         "protocol. Null if that would take too long.",

@@ -7,36 +7,31 @@ from datetime import datetime
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from swaygate_gate.certificates import keys, schemas
-from swaygate_gate.certificates.envelope import from_base64, seal
+from swaygate_gate.certificates.envelope import Envelope, from_base64, seal
 from swaygate_gate.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
-from swaygate_gate.certificates.statement import as_answer, make_statement, timestamp
+from swaygate_gate.certificates.statement import as_certificate, make_statement, timestamp
 from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.certificates.verification import require_standing, verify
 from swaygate_gate.documents.strict_json import canonical, digest
 from swaygate_gate.evaluations.policy import RequiredPolicy, read_required_policy
-from swaygate_service.certificates.store import Record, Store
+from swaygate_service.certificates.store import CertificateRow, Store
 from swaygate_service.settings import Settings
 from swaygate_service.storage.database import Database
 from swaygate_service.web.access import Caller
 from swaygate_solver.errors import InvalidInput
 
 
-def as_certificate(record: Record, now: datetime) -> schemas.Certificate:
-    envelope = json.loads(record.envelope)
-    signed = as_answer(json.loads(from_base64(envelope["payload"])))
-    lapsed, revocation = timestamp(now) >= signed["expires_at"], None
-    if record.revoked_at:
-        revocation = schemas.Revocation(
-            revoked_at=record.revoked_at,
-            revoked_by=record.revoked_by,
-            reason=record.revocation_reason,
+def as_it_stands(row: CertificateRow, now: datetime) -> schemas.Certificate:
+    envelope = Envelope.model_validate_json(row.envelope)
+    certificate = as_certificate(json.loads(from_base64(envelope.payload)), envelope)
+    if row.revoked_at:
+        certificate.status = "revoked"
+        certificate.revocation = schemas.Revocation(
+            revoked_at=row.revoked_at, revoked_by=row.revoked_by, reason=row.revocation_reason
         )
-    return schemas.Certificate(
-        **signed,
-        status="revoked" if revocation else "expired" if lapsed else "active",
-        revocation=revocation,
-        envelope=envelope,
-    )
+    elif timestamp(now) >= certificate.expires_at:
+        certificate.status = "expired"
+    return certificate
 
 
 @dataclass(frozen=True)
@@ -88,16 +83,16 @@ class Registry:
         record, made = self.store.by_idempotency_key(scoped), None
         if record is None:
             signed = self._sign(request, caller, now)
-            made = Record(**signed, request_digest=request_digest, idempotency_key=scoped)
+            made = CertificateRow(**signed, request_digest=request_digest, idempotency_key=scoped)
             record = self.store.add(made)
         if record.request_digest != request_digest:
             raise KeyReused
-        return as_certificate(record, now), record is made
+        return as_it_stands(record, now), record is made
 
     def find(self, certificate_id: str, now: datetime) -> schemas.Certificate | None:
         # PostgreSQL refuses to compare text that holds a NUL.
         record = self.store.get(certificate_id) if certificate_id.isprintable() else None
-        return None if record is None else as_certificate(record, now)
+        return None if record is None else as_it_stands(record, now)
 
     def get(self, certificate_id: str, now: datetime) -> schemas.Certificate:
         certificate = self.find(certificate_id, now)

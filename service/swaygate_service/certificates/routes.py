@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 from swaygate_gate.certificates import schemas
 from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.documents.schema import ONE_LINE, Input, field
-from swaygate_service.certificates.registry import Registry, as_certificate
+from swaygate_service.certificates.registry import Registry, as_it_stands
 from swaygate_service.web.contract import problems
 from swaygate_service.web.routing import api_router
 from swaygate_solver import InvalidInput, Outcome
@@ -80,7 +80,7 @@ def list_certificates(
         listing.limit, before, listing.subject, listing.outcome and listing.outcome.value
     )
     return schemas.CertificatePage(
-        items=[as_certificate(record, datetime.now(UTC)) for record in records],
+        items=[as_it_stands(record, datetime.now(UTC)) for record in records],
         next_cursor=None if following is None else str(following),
     )
 

@@ -11,7 +11,7 @@ from swaygate_service.storage.tables import certificates, public_keys
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class CertificateRow:
     id: str
     subject: str
     outcome: str
@@ -23,26 +23,28 @@ class Record:
     revocation_reason: str | None = None
 
 
-def _record(row: sa.Row[Any]) -> Record:
-    return Record(**{field.name: getattr(row, field.name) for field in fields(Record)})
+def _record(row: sa.Row[Any]) -> CertificateRow:
+    return CertificateRow(
+        **{field.name: getattr(row, field.name) for field in fields(CertificateRow)}
+    )
 
 
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def _one(self, condition: sa.ColumnElement[bool]) -> Record | None:
+    def _one(self, condition: sa.ColumnElement[bool]) -> CertificateRow | None:
         with self._database.transaction() as connection:
             row = connection.execute(certificates.select().where(condition)).first()
         return None if row is None else _record(row)
 
-    def get(self, certificate_id: str) -> Record | None:
+    def get(self, certificate_id: str) -> CertificateRow | None:
         return self._one(certificates.c.id == certificate_id)
 
-    def by_idempotency_key(self, key: str | None) -> Record | None:
+    def by_idempotency_key(self, key: str | None) -> CertificateRow | None:
         return None if key is None else self._one(certificates.c.idempotency_key == key)
 
-    def add(self, record: Record) -> Record:
+    def add(self, record: CertificateRow) -> CertificateRow:
         """The record that stands: this one, or one that took its idempotency key first."""
         try:
             with self._database.transaction(writes=True) as connection:
@@ -56,7 +58,7 @@ class Store:
 
     def page(
         self, size: int, before: int | None, subject: str | None, outcome: str | None
-    ) -> tuple[list[Record], int | None]:
+    ) -> tuple[list[CertificateRow], int | None]:
         """Newest first, with the `before` of the next page."""
         query = certificates.select().order_by(certificates.c.position.desc()).limit(size + 1)
         if before is not None:
