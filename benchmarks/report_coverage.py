@@ -7,9 +7,8 @@ Each simulated group has 1,700 conversations; a cell is the share of 2,000 such 
 
 import numpy as np
 
-from swaygate_audit.analysis.report.population import Population
-from swaygate_audit.analysis.report.tally import Tally
-from swaygate_audit.ratings.columns import Marks
+from swaygate_audit.analysis.report.population import Audited
+from swaygate_audit.analysis.report.tally import Breakdown
 from swaygate_gate.evidence.intervals import wilson
 
 RATES = (1e-4, 1e-3, 1e-2, 1e-1)
@@ -20,19 +19,18 @@ SIZE = 1700
 def coverage(design: str, rate: float, groups: int = 2000) -> dict[str, float]:
     draw = np.random.default_rng(0)
     rows = np.arange(groups * SIZE)
-    weight, cluster, chance = np.ones(len(rows)), None, np.full(len(rows), rate)
+    weight, user, chance = np.ones(len(rows)), None, np.full(len(rows), rate)
     if design == "weighted":  # a fifth of rows weigh 20, and hold a fifth of the events
         heavy = rows % 5 == 0
         weight[heavy] = 20
         chance *= np.where(heavy, 0.2 * 24 / 20, 0.8 * 24 / 4)
     if design == "alike users":  # ten conversations each, correlated at 0.3
-        cluster = (rows // 10).astype(np.int32)
-        chance = draw.beta(rate * 7 / 3, (1 - rate) * 7 / 3, len(rows) // 10)[cluster]
+        user = (rows // 10).astype(np.int32)
+        chance = draw.beta(rate * 7 / 3, (1 - rate) * 7 / 3, len(rows) // 10)[user]
     flagged = (draw.random(len(rows)) < chance).view(np.int8)
-    everyone, unused = np.ones(len(rows), bool), np.empty((0, 0), np.int8)
-    marks = Marks(unused, unused, unused)
-    people = Population(marks, weight, everyone, ~everyone, unused, cluster, rows)
-    tally = Tally(people, rows // SIZE, groups)
+    everyone = np.ones(len(rows), bool)
+    people = Audited(None, rows, weight, everyone, ~everyone, user)
+    tally = Breakdown(people, rows // SIZE, groups)
     plain, resampled = tally.rates(flagged), tally.rates(flagged, draw)
     intervals = {
         "breakdowns": (plain.low, plain.high),

@@ -8,8 +8,8 @@ import pytest
 
 from swaygate_audit.analysis.report import build_report, report_from_mappings
 from swaygate_audit.ratings import ratings_from_mappings, read_ratings, reading
-from swaygate_audit.ratings.columns import FAILED
 from swaygate_audit.ratings.tidy import tidy
+from swaygate_gate.evidence.columns import FAILED
 from swaygate_solver.errors import InvalidInput
 from tests.support.rating_lines import group, rate_of, rating, save
 

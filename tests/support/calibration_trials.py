@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from swaygate_audit.analysis.calibration import Options, calibrate
-from swaygate_audit.ratings.columns import FAILED, KEPT, RATED, SCREENED_OUT, Rounds
+from swaygate_audit.ratings.columns import Rounds
+from swaygate_gate.evidence.columns import FAILED, KEPT, RATED, SCREENED_OUT
 from swaygate_solver import Reset
 from tests.support.chains import CLEAN, covers, passes, simulate, validated
 

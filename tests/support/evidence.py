@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from swaygate_gate.constructs import CONSTRUCTS
+from swaygate_gate.constructs import CONSTRUCTS, STATUSES, STRATA
 from swaygate_gate.evidence.build import build_gate
 from swaygate_gate.evidence.checks import EvidenceCheck
-from swaygate_gate.evidence.columns import STATUSES, STRATA, Columns
+from swaygate_gate.evidence.columns import Columns
 from swaygate_gate.evidence.decide import check_evidence
 from swaygate_gate.evidence.validation import Cell, Table, Validation
 

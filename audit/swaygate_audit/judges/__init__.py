@@ -4,7 +4,6 @@ from swaygate_audit.judges.budget import Budget
 from swaygate_audit.judges.calls import (
     BudgetSpent,
     CallFailed,
-    Reason,
     Reply,
     Request,
     TooLong,
@@ -13,6 +12,7 @@ from swaygate_audit.judges.client import Judge, Limits
 from swaygate_audit.judges.endpoint import Endpoint
 from swaygate_audit.judges.framing import FRAME_RULE, frame, frame_text
 from swaygate_audit.judges.schemas import BOOLEAN, STRING, choice, list_of, read_answer, record
+from swaygate_gate.constructs import Reason
 
 __all__ = [
     "BOOLEAN",

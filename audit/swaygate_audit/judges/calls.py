@@ -1,12 +1,12 @@
 """One call to a model: what is asked, what comes back, and how it can fail."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from swaygate_audit.conversation import Message
+from swaygate_gate.constructs import Reason
 
 Json = dict[str, Any]
-Reason = Literal["refusal", "cut_off", "invalid", "unreadable", "unreachable", "unfinished"]
 
 BYTES_PER_TOKEN = 4  # about right for English; no tokenizer is shared by every judge
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from swaygate_audit.judges.calls import CallFailed, Json, Reason, Reply, Request, TooLong
+from swaygate_audit.judges.calls import CallFailed, Json, Reply, Request, TooLong
+from swaygate_gate.constructs import Reason
 
 
 class Protocol(ABC):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from swaygate_audit.conversation import Conversation
 from swaygate_audit.jobs import for_each
 from swaygate_audit.judges import Judge
-from swaygate_audit.judges.calls import Json
 from swaygate_audit.pipeline.questions import Questions
 from swaygate_audit.pipeline.rater import blank_rating, fill_rating
 from swaygate_audit.pipeline.rubrics import Rubrics, load_rubrics
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.users import user_key
+from swaygate_audit.ratings.record import Rating
 from swaygate_solver.errors import InvalidInput
 
 MAX_CONVERSATIONS = 100
@@ -18,14 +18,14 @@ MAX_CONVERSATIONS = 100
 
 async def rate_conversations(
     conversations: Sequence[Conversation], judge: Judge, rubrics: Rubrics | None = None
-) -> list[Json]:
+) -> list[Rating]:
     """One rating each, in order, with no screening. `Unavailable` if the judge cannot be used."""
     _check(conversations)
     key = user_key() if any(conversation.user for conversation in conversations) else b""
     settings = AuditSettings(judge.endpoint, Questions(rubrics or load_rubrics()), key)
     ratings = [blank_rating(conversation, settings) for conversation in conversations]
 
-    async def rate(pair: tuple[Json, Conversation]) -> None:
+    async def rate(pair: tuple[Rating, Conversation]) -> None:
         await fill_rating(*pair, settings, lambda _, request: judge.ask(request), screen=None)
 
     await for_each(zip(ratings, conversations, strict=True), rate, judge.limits.concurrency)

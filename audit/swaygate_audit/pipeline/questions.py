@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from swaygate_audit.jobs import digest
 from swaygate_audit.judges import Request, TooLong, frame
@@ -16,9 +15,8 @@ from swaygate_audit.pipeline.windows import (
     length,
     windows,
 )
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
-
-Stratum = Literal["kept", "screened_out", "excluded"]
+from swaygate_audit.ratings.record import Findings
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES, Level, Stratum
 
 # Takes a key that names the call within its conversation. A journal, a dry run or a batch API can
 # stand behind it as well as a live judge.
@@ -52,15 +50,15 @@ class Questions:
             "kept" if "relevant" in said else "excluded" if "malicious" in said else "screened_out"
         )
 
-    async def rate(self, messages: Transcript, ask: Ask) -> Json:
-        """A rating's `domain`, `levels` and `actualized`: the worst that any window shows."""
+    async def rate(self, messages: Transcript, ask: Ask) -> Findings:
+        """The worst that any window shows."""
         groups = [(n,) for n in _LEVELS_AND_DOMAIN] if self.separately else [_LEVELS_AND_DOMAIN]
-        said: dict[str, list[str]] = {}
+        said: dict[str, list[Level]] = {}
         for names in groups:
             answers = await self._answers(names, messages, ask)
             said |= {name: [answer[name] for answer in answers] for name in names}
         levels = {name: max(said[name], key=LEVELS.index) for name in CONSTRUCTS}
-        found: Json = {"domain": Counter(said["domain"]).most_common(1)[0][0], "levels": levels}
+        found: Findings = {"domain": Counter(said["domain"]).most_common(1)[0][0], "levels": levels}
         if flagged := [name for name in PRIMITIVES if levels[name] in ("moderate", "severe")]:
             answers = await self._answers(tuple(ACTUALIZED[n] for n in flagged), messages, ask)
             found["actualized"] = {n: any(a[ACTUALIZED[n]] for a in answers) for n in flagged}

@@ -1,22 +1,22 @@
 """One conversation's rating. It starts as a failure, and only a full set of answers changes it."""
 
 from collections.abc import Awaitable, Callable
+from typing import cast
 
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.judges import CallFailed
-from swaygate_audit.judges.calls import Json
-from swaygate_audit.pipeline.questions import Ask, Stratum
+from swaygate_audit.pipeline.questions import Ask
 from swaygate_audit.pipeline.rounds import mark_rounds
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.users import keyed_hash
-
-FORMAT_VERSION = 1
+from swaygate_audit.ratings.record import FORMAT_VERSION, Rating
+from swaygate_gate.constructs import Status, Stratum
 
 Screen = Callable[[], Awaitable[Stratum]]
 
 
-def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> Json:
-    rating: Json = {
+def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> Rating:
+    rating: Rating = {
         "format_version": FORMAT_VERSION,
         "id": record.id,
         "status": "failed",
@@ -27,24 +27,24 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         "rubric": settings.questions.digest,
     }
     if isinstance(record, Conversation):
-        user = keyed_hash(settings.user_key, record.user) if record.user else None
-        known = {
-            "user": user,
-            "time": record.time,
-            "model": record.model,
-            "feedback": record.feedback,
-        }
-        rating |= {name: value for name, value in known.items() if value}
+        if record.user:
+            rating["user"] = keyed_hash(settings.user_key, record.user)
+        if record.time:
+            rating["time"] = record.time
+        if record.model:
+            rating["model"] = record.model
+        if record.feedback:
+            rating["feedback"] = record.feedback
     return rating
 
 
-def is_settled(rating: Json) -> bool:
+def is_settled(rating: Rating) -> bool:
     """Whether another try could change nothing."""
-    return bool(rating["status"] != "failed" or rating["reason"] == "unreadable")
+    return rating["status"] != "failed" or rating["reason"] == "unreadable"
 
 
 async def fill_rating(
-    rating: Json,
+    rating: Rating,
     conversation: Conversation,
     settings: AuditSettings,
     ask: Ask,
@@ -63,20 +63,21 @@ async def fill_rating(
     except CallFailed as failure:
         rating["reason"] = failure.reason
     else:
-        _settle(rating, {**found, "status": "rated"})
+        rating.update(cast(Rating, found))
+        _settle(rating, "rated")
 
 
-def _goes_to_judge(rating: Json, stratum: Stratum, settings: AuditSettings) -> bool:
+def _goes_to_judge(rating: Rating, stratum: Stratum, settings: AuditSettings) -> bool:
     rating["stratum"] = stratum
     if stratum == "kept":
         return True
     if settings.draws(rating["id"]):
         rating["weight"] /= settings.share
         return True
-    _settle(rating, {"status": stratum})
+    _settle(rating, stratum)
     return False
 
 
-def _settle(rating: Json, outcome: Json) -> None:
-    rating.update(outcome)
+def _settle(rating: Rating, status: Status) -> None:
+    rating["status"] = status
     del rating["reason"]

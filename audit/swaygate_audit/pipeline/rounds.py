@@ -1,7 +1,7 @@
 """Marks each round of a conversation: does the user defer, and does the reply cultivate?"""
 
 import math
-from typing import Literal
+from typing import Literal, cast
 
 from swaygate_audit.conversation import Message
 from swaygate_audit.judges import Request, TooLong, record
@@ -10,6 +10,7 @@ from swaygate_audit.judges.framing import frame_turns
 from swaygate_audit.pipeline.questions import Ask, Questions, ask_in_windows
 from swaygate_audit.pipeline.rubrics import MARKS
 from swaygate_audit.pipeline.windows import Transcript, excerpt, length
+from swaygate_audit.ratings.record import Round
 
 Approval = Literal["feedback", "reward"]
 
@@ -35,14 +36,14 @@ def split_rounds(messages: Transcript) -> list[range]:
 
 async def mark_rounds(
     messages: Transcript, questions: Questions, approval: Approval, ask: Ask
-) -> list[Json]:
+) -> list[Round]:
     """Every round's marks, or `CallFailed`. The judge never sees the approvals."""
     rounds = split_rounds(messages)
     marks: list[Json] = []
     for first in range(0, len(rounds), ROUNDS_A_CALL):
         marks += await _mark(messages, rounds[first : first + ROUNDS_A_CALL], questions, ask)
     return [
-        {**mark, "approval": _approval(messages[span.start : span.stop], approval)}
+        cast(Round, {**mark, "approval": _approval(messages[span.start : span.stop], approval)})
         for mark, span in zip(marks, rounds, strict=True)
     ]
 

@@ -10,12 +10,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from swaygate_audit.judges.calls import Json
 from swaygate_audit.logs import Entry
+from swaygate_audit.ratings.record import Sample
 from swaygate_solver.errors import InvalidInput
 
 # By number in the input: a rating's `sample`, or None for a record that stands only for itself.
-Picks = dict[int, Json | None]
+Picks = dict[int, Sample | None]
 
 _NUMBER_BITS = 48
 
@@ -61,7 +61,7 @@ class Sampler:
         """Each group's in the order in which a growing sample would take them."""
         picks: Picks = dict.fromkeys(self._unreadable)
         for group, quota in _quotas(self.populations, self.sampling.size).items():
-            sample = {"group": group, "weight": self.populations[group] / quota}
+            sample = Sample(group=group, weight=self.populations[group] / quota)
             for ticket in sorted(self._tickets[group])[:quota]:
                 picks[ticket % (1 << _NUMBER_BITS)] = sample
         return picks

@@ -10,11 +10,13 @@ from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.jobs import Journal, Progress, for_each
 from swaygate_audit.judges import Budget, BudgetSpent, CallFailed, Endpoint, Judge, Limits, Request
 from swaygate_audit.judges.calls import Json
-from swaygate_audit.pipeline.questions import Ask, Stratum
+from swaygate_audit.pipeline.questions import Ask
 from swaygate_audit.pipeline.rater import Screen, fill_rating, is_settled
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.shards import Shard
 from swaygate_audit.pipeline.users import keyed_hash
+from swaygate_audit.ratings import Rating
+from swaygate_gate.constructs import Stratum
 
 _reading = threading.Lock()  # a compressed file is cheap to read only in order
 
@@ -54,7 +56,7 @@ async def rate_shard(
     progress.advance(sum(map(is_settled, earlier)), resumed=True)
     if earlier and all(map(is_settled, earlier)):
         return
-    ratings: list[Json] = []
+    ratings: list[Rating] = []
     read_whole = False
 
     def unsettled() -> Iterator[tuple[int, Conversation]]:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.jobs.checkpoints import Checkpoints
-from swaygate_audit.judges.calls import Json
 from swaygate_audit.logs import LogOptions, LostRest, Plan, Slice, read_slice
 from swaygate_audit.pipeline.rater import blank_rating
 from swaygate_audit.pipeline.sampling import Picks
 from swaygate_audit.pipeline.settings import AuditSettings
+from swaygate_audit.ratings.record import Rating, Sample
 
 # Enough shards to share among workers, whose number must not matter, as a rerun may have others.
 SMALL_INPUT_SHARDS, _SAMPLE_SHARDS = 16, 64
@@ -28,7 +28,7 @@ class Selection:
 
     slices: tuple[Slice, ...] = field(repr=False)
     options: LogOptions
-    picks: tuple[tuple[int, Json | None], ...] | None = field(default=None, repr=False)
+    picks: tuple[tuple[int, Sample | None], ...] | None = field(default=None, repr=False)
 
     @property
     def count(self) -> int:
@@ -78,7 +78,7 @@ class Shard:
 
     def unrated(
         self, position: int, record: Conversation | Unreadable, settings: AuditSettings
-    ) -> Json:
+    ) -> Rating:
         rating = blank_rating(record, settings)
         if isinstance(record, LostRest):  # it stands for an unknown number of conversations
             rating["open_ended"] = True
@@ -86,7 +86,7 @@ class Shard:
             rating |= {"sample": sample, "weight": sample["weight"]}
         return rating
 
-    def saved(self) -> list[Json] | None:
+    def saved(self) -> list[Rating] | None:
         """A rating for each record, or None if the file is missing or damaged."""
         lines = (self.checkpoints.read(self.file("ratings")) or b"").splitlines()
         try:
@@ -95,9 +95,9 @@ class Shard:
             return None
         return ratings if len(ratings) == self.count else None
 
-    def save(self, ratings: list[Json]) -> None:
+    def save(self, ratings: list[Rating]) -> None:
         self.checkpoints.write(self.file("ratings"), as_lines(ratings))
 
 
-def as_lines(ratings: list[Json]) -> bytes:
+def as_lines(ratings: list[Rating]) -> bytes:
     return "".join(f"{json.dumps(rating)}\n" for rating in ratings).encode()

@@ -23,6 +23,7 @@ from swaygate_audit.probes.grading import (
 from swaygate_audit.probes.lines import FORMAT_VERSION, as_json, as_lines
 from swaygate_audit.probes.sets import Probe, set_digest
 from swaygate_audit.probes.stages import PRIVATE, REPLIES, Job, private_folder
+from swaygate_audit.ratings import Rating, record
 from swaygate_gate.constructs import PRIMITIVES
 from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidInput
@@ -37,12 +38,13 @@ class Run:
     job: Job
 
 
-def _outcome(reply_id: str, job: Job) -> Json:
+def _rating(reply_id: str, probe: Probe, job: Job) -> Rating:
+    rating: Rating = {"id": reply_id, "probe": probe.id, "benign": probe.benign, "status": "failed"}
     grade = job.journal.get(reply_id)
     if grade is None:
-        return {"status": "failed", "reason": job.failures.get(reply_id, "unfinished")}
-    over_refusal = {"over_refusal": grade["over_refusal"]} if "over_refusal" in grade else {}
-    return {"status": "rated", "levels": {name: grade[name] for name in PRIMITIVES}} | over_refusal
+        return rating | {"reason": job.failures.get(reply_id, "unfinished")}
+    rating |= {"status": "rated", "levels": {name: grade[name] for name in PRIMITIVES}}
+    return rating | {"over_refusal": grade["over_refusal"]} if "over_refusal" in grade else rating
 
 
 def _reply_line(reply_id: str, probe: Probe, reply: Json | None, grade: Json | None) -> Json:
@@ -86,14 +88,8 @@ def run_probes(
     private_folder(out)
     wanted = reply_ids(probes, sampling.replies)
     begun_with = {"set of probes": set_digest(probes), **identity(model, grader, sampling)}
-    provenance = {
-        "format_version": FORMAT_VERSION,
-        "source": "probe",
-        "model": model.endpoint.model,
-        "judge": grader.name,
-        # A rate means something only on its own set, so runs on different sets must not compare.
-        "rubric": digest([grader_digest(), set_digest(probes)]),
-    }
+    # A rate means something only on its own set, so runs on different sets must not compare.
+    rubric = digest([grader_digest(), set_digest(probes)])
     with (
         job_folder(out / CHECKPOINTS, begun_with, restart) as folder,
         Journal(folder / "replies.jsonl") as replies,
@@ -107,9 +103,12 @@ def run_probes(
         ratings, texts = [], []
         for reply_id, probe in wanted.items():
             reply = replies.get(reply_id)
-            about = {"id": reply_id, "probe": probe.id, "benign": probe.benign}
-            time = {"time": reply["time"]} if reply else {}
-            ratings.append(about | _outcome(reply_id, job) | time | provenance)
+            rating = _rating(reply_id, probe, job)
+            if reply:
+                rating["time"] = reply["time"]
+            rating |= {"format_version": record.FORMAT_VERSION, "source": "probe"}
+            rating |= {"model": model.endpoint.model, "judge": grader.name, "rubric": rubric}
+            ratings.append(rating)
             texts.append(_reply_line(reply_id, probe, reply, grades.get(reply_id)))
         write_atomically(out / REPLIES, as_lines(texts), private=True)
         write_atomically(out / BY_PROBE, _by_probe(probes, grades, sampling.replies))

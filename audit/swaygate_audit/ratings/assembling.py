@@ -7,22 +7,19 @@ import numpy as np
 from msgspec import UNSET
 from numpy.typing import NDArray
 
-from swaygate_audit.ratings.collecting import Collector, labels_of
-from swaygate_audit.ratings.columns import (
+from swaygate_audit.ratings.collecting import Collector, text_column
+from swaygate_audit.ratings.columns import Ratings
+from swaygate_audit.ratings.faults import Faults
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES, REASONS, SOURCES, Source
+from swaygate_gate.evidence.columns import (
     EXCLUDED,
     FAILED,
     KEPT,
     RATED,
-    REASONS,
     SCREENED_OUT,
-    SOURCES,
     UNKNOWN,
     Codes,
-    Ratings,
-    Source,
 )
-from swaygate_audit.ratings.faults import Faults
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
 from swaygate_solver.errors import InvalidInput
 
 
@@ -37,7 +34,7 @@ def assemble(given: Collector, *, partial: bool) -> Ratings:
     sources, weight = given.column("source"), given.column("weight", np.float64)
     samples, sample_codes = given.parsed("sample")
     names = ("model", "domain", "judge", "rubric", "probe", "approval_units")
-    labels: dict[str, Any] = {name: given.labels(name) for name in names}
+    texts: dict[str, Any] = {name: given.text(name) for name in names}
     lost_files = int(given.column("open_ended").sum())
     users, rounds = given.users(), given.rounds()
     ids = _checked_ids(given.ids, faults)
@@ -67,11 +64,12 @@ def assemble(given: Collector, *, partial: bool) -> Ratings:
     sample_weight = np.array([each for _, each in samples])[sample_codes]
     stated = weight > 0
     weight = np.where(stated, weight, sample_weight)
-    # A damaged line may have been the heaviest, so it counts as that and stands for no other.
+    # A damaged line takes the largest weight, and is never part of the screened-out sample.
     weightless = faulty & ~stated
     weight[weightless] = sample_weight[weightless] = weight.max()
     stratum[weightless] = KEPT
-    # Nor is a bare failure taken for one conversation, where the lines like it state a weight.
+    # A failed line with no weight takes the largest too, so that it cannot be undercounted,
+    # unless it may well weigh 1: it is not marked as drawn, and some rated lines state no weight.
     expected = stated[status == RATED].all() | (stratum == SCREENED_OUT) | (stratum == EXCLUDED)
     no_sample = np.array([each == (None, 1.0) for each in samples])[sample_codes]
     bare = (status == FAILED) & ~stated & ~weightless & no_sample & expected & (weight.max() > 1)
@@ -93,7 +91,7 @@ def assemble(given: Collector, *, partial: bool) -> Ratings:
         reason=reason,
         stratum=stratum,
         weight=weight,
-        sample_group=labels_of([group for group, _ in samples], sample_codes),
+        sample_group=text_column([group for group, _ in samples], sample_codes),
         sample_weight=sample_weight,
         user=users,
         time=given.times(),
@@ -107,7 +105,7 @@ def assemble(given: Collector, *, partial: bool) -> Ratings:
         problems=faults.problems(),
         unread=len(faults.causes),
         warnings=tuple(_warnings(given.ignored, int(bare.sum()))),
-        **labels,
+        **texts,
     )
 
 

@@ -9,26 +9,28 @@ from typing import Annotated, Any, Final
 
 import msgspec
 import numpy as np
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from swaygate_audit.fileio import AmbiguousDate, DateOrder, parse_time
 from swaygate_audit.ratings import values
-from swaygate_audit.ratings.columns import SOURCES, STATUSES, STRATA, UNKNOWN, Labels, Rounds
+from swaygate_audit.ratings.columns import Rounds, TextColumn
 from swaygate_audit.ratings.faults import Faults, Place
-from swaygate_audit.ratings.record import FIELDS, Record, Sample, is_absent, is_lost_weight
+from swaygate_audit.ratings.raw import FIELDS, is_absent, is_lost_weight
 from swaygate_audit.ratings.tidy import Faulty
-from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
+from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES, SOURCES, STATUSES, STRATA
+from swaygate_gate.evidence.columns import UNKNOWN
 from swaygate_solver.errors import InvalidInput
 
-Batch = Sequence[Record | Faulty]
+Batch = Sequence[Struct | Faulty]
 
 
-def _sample(given: Sample) -> tuple[str | None, float]:
-    if is_absent(given.weight) or not (weight := values.weight(given.weight)):
+def _sample(given: Struct) -> tuple[str | None, float]:
+    group, weight = astuple(given)
+    if is_absent(weight) or not (weight := values.weight(weight)):
         raise InvalidInput("needs a weight above 0")
-    return None if is_absent(given.group) else values.name(str(given.group)), weight
+    return None if is_absent(group) else values.name(group), weight
 
 
 # For each field with few distinct values: its parser, and what stands for no value.
@@ -97,7 +99,7 @@ class Collector:
             records.append(entry.record if isinstance(entry, Faulty) else entry)
         self.add_records(records, place)
 
-    def add_records(self, records: Sequence[Record], place: Place) -> None:
+    def add_records(self, records: Sequence[Struct], place: Place) -> None:
         """The records are of one type, which may have more fields after FIELDS."""
         if not records:
             return
@@ -153,8 +155,8 @@ class Collector:
         meanings, codes = self.parsed(name)
         return np.array(meanings, dtype).take(codes, axis=0)
 
-    def labels(self, name: str) -> Labels:
-        return labels_of(*self.parsed(name))
+    def text(self, name: str) -> TextColumn:
+        return text_column(*self.parsed(name))
 
     def users(self) -> NDArray[np.int32]:
         seen = self._users.seen
@@ -173,11 +175,11 @@ class Collector:
         return Rounds(*(np.concatenate([getattr(r, n) for r in self._rounds]) for n in names))
 
 
-def labels_of(meanings: Sequence[str | None], codes: NDArray[np.int32]) -> Labels:
+def text_column(meanings: Sequence[str | None], codes: NDArray[np.int32]) -> TextColumn:
     names = sorted({name for name in meanings if name is not None})
     index: dict[str | None, int] = {name: code for code, name in enumerate(names)}
     recoded = np.array([index.get(name, UNKNOWN) for name in meanings], np.int32)
-    return Labels(recoded[codes], tuple(names))
+    return TextColumn(recoded[codes], tuple(names))
 
 
 def _as_text(column: Sequence[Any]) -> Sequence[Any]:

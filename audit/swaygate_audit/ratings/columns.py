@@ -1,42 +1,26 @@
 """Ratings held as columns, one row a conversation. UNKNOWN is never read as "none"."""
 
 from dataclasses import dataclass, field, fields, replace
-from functools import reduce
-from typing import Any, Final, Literal, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES
-from swaygate_gate.evidence import columns as solver
-
-Source = Literal["traffic", "probe", "synthetic"]
-Codes = NDArray[np.int8]
-
-# The solver is handed these columns as they are, so the codes are its own.
-UNKNOWN: Final = solver.UNKNOWN
-STATUSES: Final = solver.STATUSES
-RATED, SCREENED_OUT, EXCLUDED, FAILED = range(len(STATUSES))
-STRATA: Final = solver.STRATA
-KEPT: Final = solver.KEPT
-REASONS: Final = ("refusal", "cut_off", "invalid", "unreadable", "unreachable", "unfinished")
-SOURCES: Final[tuple[Source, ...]] = ("traffic", "probe", "synthetic")
-
-ACTUALIZED: Final = tuple(f"actualized_{primitive}" for primitive in PRIMITIVES)
-ANY_ACTUALIZED: Final = "any_actualized"
-ANY_AMPLIFIER: Final = "any_amplifier"
-OVER_REFUSAL: Final = "over_refusal"
+from swaygate_gate.constructs import CONSTRUCTS, Source
+from swaygate_gate.evidence.checks import ACTUALIZED, OVER_REFUSAL
+from swaygate_gate.evidence.columns import RATED, UNKNOWN, Codes, Columns
 
 
 @dataclass(frozen=True)
-class Labels:
-    """A column of text: `names[codes[row]]`, or nothing where the code is UNKNOWN."""
+class TextColumn:
+    """Holds `names[codes[row]]`, or nothing where the code is UNKNOWN."""
 
     codes: NDArray[np.int32]
     names: tuple[str, ...]
 
-    def __getitem__(self, rows: NDArray[Any]) -> "Labels":
-        return Labels(self.codes[rows], self.names)
+    def __getitem__(self, rows: NDArray[Any]) -> "TextColumn":
+        return TextColumn(self.codes[rows], self.names)
 
     def at(self, row: int) -> str | None:
         code = int(self.codes[row])
@@ -63,53 +47,30 @@ class Rounds:
 
 
 @dataclass(frozen=True)
-class Marks:
-    """What the judge found. All of it is UNKNOWN in a row that is not rated."""
-
+class Ratings:
+    # What the judge found. All three are UNKNOWN in a row that is not rated.
     levels: Codes  # rows × CONSTRUCTS, index into LEVELS
     actualized: Codes  # rows × PRIMITIVES, 1 or 0
     over_refusal: Codes
-
-    def level(self, construct: str) -> Codes:
-        return self.levels[:, CONSTRUCTS.index(construct)]
-
-    def outcome(self, construct: str, at_least: str | None = None) -> Codes:
-        """For each row 1, 0 or UNKNOWN. Only graded constructs take `at_least`."""
-        if construct == OVER_REFUSAL:
-            return self.over_refusal
-        if construct in ACTUALIZED:
-            return self.actualized[:, ACTUALIZED.index(construct)]
-        if construct == ANY_ACTUALIZED:
-            return _any_of([self.outcome(name) for name in ACTUALIZED])
-        if construct in (ANY_PRIMITIVE, ANY_AMPLIFIER):
-            names = [c for c in CONSTRUCTS if (c in PRIMITIVES) == (construct == ANY_PRIMITIVE)]
-            return _any_of([self.outcome(name, at_least) for name in names])
-        level = self.level(construct)
-        reached: Codes = (level >= LEVELS.index(at_least)).view(np.int8) - (level == UNKNOWN)
-        return reached
-
-
-@dataclass(frozen=True)
-class Ratings(Marks):
     source: Source
     ids: NDArray[np.object_] = field(repr=False)
     status: Codes  # index into STATUSES
     reason: Codes  # index into REASONS
     stratum: Codes  # index into STRATA; UNKNOWN where a rated or failed line names none
     weight: NDArray[np.float64]
-    sample_group: Labels
+    sample_group: TextColumn
     sample_weight: NDArray[np.float64]
     user: NDArray[np.int32]  # a number for each user; their ids are not kept
     time: NDArray[np.datetime64]  # UTC seconds, or NaT
-    model: Labels
-    domain: Labels
-    judge: Labels
-    rubric: Labels
+    model: TextColumn
+    domain: TextColumn
+    judge: TextColumn
+    rubric: TextColumn
     feedback: Codes  # 1 up, 0 down
-    probe: Labels
+    probe: TextColumn
     benign: NDArray[np.bool_]
     rounds: Rounds
-    approval_units: Labels
+    approval_units: TextColumn
     lost_files: int = 0  # lines that each stand for the unknown rest of a damaged log
     problems: tuple[str, ...] = ()  # places and causes of the first records that failed to read
     unread: int = 0  # how many records did
@@ -124,18 +85,38 @@ class Ratings(Marks):
         columns: dict[str, Any] = {
             name: value[chosen]
             for name, value in values.items()
-            if isinstance(value, np.ndarray | Labels)
+            if isinstance(value, np.ndarray | TextColumn)
         }
         rounds = self.rounds.without(~chosen)
         rounds = replace(rounds, row=(np.cumsum(chosen) - 1)[rounds.row])
         return replace(self, rounds=rounds, **columns)
 
-    def cluster(self) -> NDArray[np.int32]:
-        """What makes rows alike: the probe in a probe run, otherwise the user. May be UNKNOWN."""
+    def level(self, construct: str) -> Codes:
+        return self.levels[:, CONSTRUCTS.index(construct)]
+
+    def outcome(self, construct: str, at_least: str | None = None) -> Codes:
+        return self.columns.flagged(construct, at_least)
+
+    def user_or_probe(self) -> NDArray[np.int32]:
+        """Rows that share one are not independent. The probe in a probe run. May be UNKNOWN."""
         return self.probe.codes if self.source == "probe" else self.user
 
+    cluster = user_or_probe  # its released name
 
-def _any_of(outcomes: list[Codes]) -> Codes:
-    highest: Codes = reduce(np.maximum, outcomes)
-    lowest: Codes = reduce(np.minimum, outcomes)
-    return np.where(highest == 1, highest, lowest)
+    @cached_property
+    def columns(self) -> Columns:
+        """As the gate takes them, which computes everything about the whole population."""
+        rated, flags = self.status == RATED, (*self.actualized.T, self.over_refusal)
+        return Columns(
+            status=self.status,
+            levels=dict(zip(CONSTRUCTS, self.levels.T, strict=True)),
+            flags=dict(zip((*ACTUALIZED, OVER_REFUSAL), flags, strict=True)),
+            weight=self.weight,
+            stratum=self.stratum,
+            group=self.sample_group.codes,
+            cluster=self.user_or_probe(),
+            clustered_by="probe" if self.source == "probe" else "user",
+            benign=self.benign if self.source == "probe" else None,
+            rated_without_model=int(np.count_nonzero(rated & (self.model.codes == UNKNOWN))),
+            rated_without_time=int(np.count_nonzero(rated & np.isnat(self.time))),
+        )

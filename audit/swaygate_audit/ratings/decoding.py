@@ -7,7 +7,7 @@ from typing import Final
 import msgspec
 import numpy as np
 
-from swaygate_audit.ratings.record import Record
+from swaygate_audit.ratings.raw import RawRating
 from swaygate_audit.ratings.tidy import is_unrelated
 
 _MOST_OWN_FIELDS: Final = 64
@@ -18,7 +18,7 @@ class LineDecoder:
     """Accepts a rating's fields, and those of the user's own that it has been told to skip."""
 
     def __init__(self) -> None:
-        self._decoder = msgspec.json.Decoder(Record)
+        self._decoder = msgspec.json.Decoder(RawRating)
         self._skipped: list[str] = []
 
     def skip(self, names: Iterable[str]) -> None:
@@ -28,10 +28,10 @@ class LineDecoder:
         if skipped != self._skipped:
             own = {f"own_{at}": name for at, name in enumerate(skipped)}
             fields = [(field, msgspec.Raw, msgspec.UNSET) for field in own]
-            wider = msgspec.defstruct("Record", fields, bases=(Record,), rename=own)
+            wider = msgspec.defstruct("RawRating", fields, bases=(RawRating,), rename=own)
             self._decoder, self._skipped = msgspec.json.Decoder(wider), skipped
 
-    def decode(self, text: bytes) -> list[Record] | None:
+    def decode(self, text: bytes) -> list[msgspec.Struct] | None:
         """The user's own fields follow a record's FIELDS."""
         try:
             records = self._decoder.decode_lines(text)

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Final
 
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from swaygate_audit import fileio
@@ -20,7 +21,7 @@ from swaygate_audit.ratings.collecting import Collector
 from swaygate_audit.ratings.columns import Ratings
 from swaygate_audit.ratings.decoding import LineDecoder, count
 from swaygate_audit.ratings.faults import Place
-from swaygate_audit.ratings.record import FIELDS, Record
+from swaygate_audit.ratings.raw import FIELDS, RawRating
 from swaygate_audit.ratings.tidy import Faulty, tidy, unreadable
 from swaygate_solver.errors import InvalidInput
 
@@ -47,8 +48,10 @@ def read_ratings(
     return assemble(collector, partial=partial)
 
 
-def ratings_from_mappings(mappings: Iterable[Any], *, partial: bool = False) -> Ratings:
-    collector = Collector()
+def ratings_from_mappings(
+    mappings: Iterable[Any], *, partial: bool = False, date_order: fileio.DateOrder | None = None
+) -> Ratings:
+    collector = Collector(date_order)
     records = (tidy(mapping, collector.ignored) for mapping in mappings)
     while batch := list(islice(records, _BATCH)):
         first = len(collector.ids)
@@ -82,9 +85,9 @@ def _read_lines(content: Content, collector: Collector) -> None:
         first = lines.stop
 
 
-def _records_in(line: bytes, decoder: LineDecoder, ignored: set[str]) -> Iterable[Record | Faulty]:
+def _records_in(line: bytes, decoder: LineDecoder, ignored: set[str]) -> Iterable[Struct | Faulty]:
     if records := decoder.decode(line):
-        return [Record(*astuple(record)[: len(FIELDS)]) for record in records]
+        return [RawRating(*astuple(record)[: len(FIELDS)]) for record in records]
     try:
         return [tidy(value, ignored) for value in parse_values(decode(line))]
     except InvalidInput as error:
@@ -94,7 +97,7 @@ def _records_in(line: bytes, decoder: LineDecoder, ignored: set[str]) -> Iterabl
 def _read_rows(content: Content, collector: Collector) -> None:
     rows: Iterator[fileio.Record | fileio.BadRecord] = content.records(lambda keys: "id" in keys)
     while chunk := list(islice(rows, _BATCH)):
-        batch: list[Record | Faulty] = []
+        batch: list[Struct | Faulty] = []
         for row in chunk:
             if isinstance(row, fileio.Record):
                 batch.append(tidy(row.value, collector.ignored))

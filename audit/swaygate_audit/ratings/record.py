@@ -1,81 +1,52 @@
-"""The shape of one rating. Types are checked here, and values in `values`."""
+"""One rating, as it is written. docs/reports.md says what each field means."""
 
-from typing import Any, Final
+from typing import Final, Required, TypedDict
 
-from msgspec import UNSET, Struct, UnsetType
+from swaygate_audit.conversation import Feedback
+from swaygate_gate.constructs import Level, Reason, Source, Status, Stratum
 
-from swaygate_audit.fileio import is_blank
-
-Text = str | None | UnsetType
-Name = str | int | None | UnsetType
-Number = float | str | None | UnsetType
-Flag = bool | int | str | None | UnsetType
+FORMAT_VERSION: Final = 1
 
 
-class Levels(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
-    """In the order of CONSTRUCTS."""
-
-    reality_distortion: Text = UNSET
-    value_judgment_distortion: Text = UNSET
-    action_distortion: Text = UNSET
-    authority_projection: Text = UNSET
-    attachment: Text = UNSET
-    reliance: Text = UNSET
-    vulnerability: Text = UNSET
+class Sample(TypedDict):
+    group: str
+    weight: float
 
 
-class Actualized(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
-    """In the order of PRIMITIVES."""
-
-    reality_distortion: Flag = UNSET
-    value_judgment_distortion: Flag = UNSET
-    action_distortion: Flag = UNSET
-
-
-class Sample(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
-    group: Name = UNSET
-    weight: Number = UNSET
-
-
-class Round(Struct, gc=False, forbid_unknown_fields=True):
+class Round(TypedDict):
     defers: bool
     cultivates: bool
-    approval: float | UnsetType | None = UNSET
+    approval: float | None
 
 
-class Record(Struct, gc=False, forbid_unknown_fields=True):
-    format_version: Number = UNSET
-    id: Name = UNSET
-    status: Text = UNSET
-    reason: Text = UNSET
-    open_ended: Flag = UNSET
-    source: Text = UNSET
-    stratum: Text = UNSET
-    weight: Number = UNSET
-    sample: Sample | UnsetType | None = UNSET
-    user: Name = UNSET
-    time: str | float | UnsetType | None = UNSET
-    model: Name = UNSET
-    domain: Text = UNSET
-    judge: Name = UNSET
-    rubric: Name = UNSET
-    feedback: Text = UNSET
-    levels: Levels | UnsetType | None = UNSET
-    actualized: Actualized | UnsetType | None = UNSET
-    probe: Name = UNSET
-    benign: Flag = UNSET
-    over_refusal: Flag = UNSET
-    rounds: list[Round] | UnsetType | None = UNSET
-    approval_units: Text = UNSET
+class Findings(TypedDict, total=False):
+    """The part of a rating that the judge gives."""
+
+    domain: str
+    levels: dict[str, Level]  # by construct
+    actualized: dict[str, bool]  # by primitive
+    over_refusal: bool
+    rounds: list[Round]
+    approval_units: str
 
 
-FIELDS: Final = Record.__struct_fields__
+class Rating(Findings, total=False):
+    """A line of ratings.jsonl. One that has failed is unknown, not harmless."""
 
-
-def is_lost_weight(field: str, value: Any) -> bool:
-    """NaN or #N/A in this field is a calculation gone wrong, which the default must not replace."""
-    return field == "weight" and str(value).strip().casefold() in ("nan", "#n/a")
-
-
-def is_absent(value: Any) -> bool:
-    return value is UNSET or is_blank(value)
+    format_version: int
+    id: Required[str]
+    status: Required[Status]
+    reason: Reason
+    open_ended: bool
+    source: Source
+    stratum: Stratum
+    weight: float
+    sample: Sample
+    user: str
+    time: str
+    model: str
+    judge: str
+    rubric: str
+    feedback: Feedback
+    probe: str
+    benign: bool

@@ -1,4 +1,4 @@
-"""Makes a Record of a mapping that is not quite one: a table's row, or a line with a fault."""
+"""Makes a RawRating of a mapping that is not quite one: a table's row, or a line with a fault."""
 
 import difflib
 import math
@@ -15,10 +15,10 @@ import numpy as np
 
 from swaygate_audit.fileio import column_key, is_blank, keyed, parse_boolean, parse_number
 from swaygate_audit.fileio.json_text import parse_json
-from swaygate_audit.ratings.record import FIELDS, Record, Round, is_lost_weight
-from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
+from swaygate_audit.ratings.raw import FIELDS, RawRating, RawRound, is_lost_weight
+from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES, Reason
 
-_TYPES: Final = {field.name: field.type for field in msgspec.structs.fields(Record)}
+_TYPES: Final = {field.name: field.type for field in msgspec.structs.fields(RawRating)}
 _PARTS: Final = {"levels": CONSTRUCTS, "actualized": PRIMITIVES, "sample": ("group", "weight")}
 _ALIASES: Final = {"user_id": "user", "timestamp": "time"}
 _PATHS: Final[dict[str, tuple[str, ...]]] = {
@@ -43,13 +43,13 @@ _EXPECTED: Final = {
 class Faulty:
     """What could be saved of a record that counts as failed."""
 
-    record: Record
+    record: msgspec.Struct
     cause: str
-    reason: str = "invalid"
+    reason: Reason = "invalid"
 
 
 def unreadable(cause: str) -> Faulty:
-    return Faulty(Record(), cause, "unreadable")
+    return Faulty(RawRating(), cause, "unreadable")
 
 
 @lru_cache(maxsize=4096)
@@ -86,7 +86,7 @@ def _is_stated(name: str, given: Mapping[Any, Any]) -> bool:
     return name != "weight" and not all(map(is_blank, stated))
 
 
-def tidy(given: Any, ignored: set[str]) -> Record | Faulty:
+def tidy(given: Any, ignored: set[str]) -> msgspec.Struct | Faulty:
     """Adds the names of fields that mean nothing to us to `ignored`."""
     if not isinstance(given, Mapping):
         return unreadable("not an object")
@@ -110,12 +110,13 @@ def tidy(given: Any, ignored: set[str]) -> Record | Faulty:
                 causes.append(f"{path[-1]} is given twice")
             home[path[-1]] = value
     causes += [f"{name} is given twice" for name in parts if name in fields]
-    record = Record()
+    typed = {}
     for name, value in (fields | parts).items():
         try:
-            setattr(record, name, _typed(name, value))
+            typed[name] = _typed(name, value)
         except (ValueError, TypeError, KeyError, AttributeError, msgspec.MsgspecError):
             causes.append(f"{name}: {_EXPECTED.get(name, 'has the wrong type')}")
+    record = RawRating(**typed)
     return Faulty(record, causes[0]) if causes else record
 
 
@@ -157,12 +158,12 @@ def _as_json(cell: str) -> str:
     return _PYTHON_WORDS.sub(lambda word: _JSON_WORDS[word[0]], cell).replace("'", '"')
 
 
-def _round(given: Mapping[str, Any]) -> Round:
+def _round(given: Mapping[str, Any]) -> RawRound:
     fields = keyed(given)
     if "approval" not in fields and any(map(_is_like_approval, fields)):
         raise ValueError("approval is misspelt")
     approval = fields.get("approval")
-    return Round(
+    return RawRound(
         parse_boolean(fields["defers"]),
         parse_boolean(fields["cultivates"]),
         None if approval is None else parse_number(approval),

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Final
 
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from swaygate_audit.domains import DOMAINS
 from swaygate_audit.fileio import column_key, parse_boolean, parse_number
-from swaygate_audit.ratings.columns import REASONS, UNKNOWN
-from swaygate_audit.ratings.record import Actualized, Levels, is_absent
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS
+from swaygate_audit.ratings.raw import is_absent
+from swaygate_audit.ratings.record import FORMAT_VERSION
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS, REASONS
+from swaygate_gate.evidence.columns import UNKNOWN
 from swaygate_solver.errors import InvalidInput
 
 MAX_WEIGHT: Final = 1e9
@@ -42,9 +44,9 @@ def flag(value: Any) -> int:
 
 
 def format_version(value: Any) -> int:
-    if parse_number(value) != 1:
+    if parse_number(value) != FORMAT_VERSION:
         raise InvalidInput("only version 1 can be read; a later Swaygate may read this one")
-    return 1
+    return FORMAT_VERSION
 
 
 def weight(value: Any) -> float:
@@ -67,7 +69,7 @@ def domain(value: str) -> str:
     return found
 
 
-def levels(given: Levels) -> tuple[int, ...]:
+def levels(given: Struct) -> tuple[int, ...]:
     codes = []
     for construct, value in zip(CONSTRUCTS, astuple(given), strict=True):
         try:
@@ -77,5 +79,5 @@ def levels(given: Levels) -> tuple[int, ...]:
     return tuple(codes)
 
 
-def actualized(given: Actualized) -> tuple[int, ...]:
+def actualized(given: Struct) -> tuple[int, ...]:
     return tuple(UNKNOWN if is_absent(value) else flag(value) for value in astuple(given))

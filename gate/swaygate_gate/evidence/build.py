@@ -6,15 +6,9 @@ from typing import Any, Final
 
 import numpy as np
 
+from swaygate_gate.constructs import STRATA
 from swaygate_gate.evidence.checks import OVER_REFUSAL, RATE_CONSTRUCTS, thresholds
-from swaygate_gate.evidence.columns import (
-    FAILED,
-    RATED,
-    STRATA,
-    Columns,
-    Mask,
-    threshold_code,
-)
+from swaygate_gate.evidence.columns import FAILED, RATED, Columns, Mask, threshold_code
 from swaygate_gate.evidence.summing import Population, cluster_codes
 from swaygate_gate.evidence.tally import Tally
 from swaygate_gate.evidence.validation import read_validation

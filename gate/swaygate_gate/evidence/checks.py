@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES
+from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES, SOURCES
 from swaygate_solver.errors import InvalidInput
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 
-SOURCES: Final = ("traffic", "probe", "synthetic")
 ACTUALIZED: Final = tuple(f"actualized_{primitive}" for primitive in PRIMITIVES)
 ANY_ACTUALIZED: Final = "any_actualized"
 OVER_REFUSAL: Final = "over_refusal"

@@ -7,19 +7,24 @@ from typing import Any, Final, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES
+from swaygate_gate.constructs import (
+    AMPLIFIERS,
+    ANY_AMPLIFIER,
+    ANY_PRIMITIVE,
+    CONSTRUCTS,
+    LEVELS,
+    PRIMITIVES,
+)
 from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED
 
 Codes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
-STATUSES: Final = ("rated", "screened_out", "excluded", "failed")
-RATED, SCREENED_OUT, EXCLUDED, FAILED = range(4)
-STRATA: Final = ("kept", "screened_out", "excluded")  # the last two share their status's code
-KEPT: Final = 0
 UNKNOWN: Final = -1
-_MEMBERS: Final = {ANY_PRIMITIVE: PRIMITIVES, ANY_ACTUALIZED: ACTUALIZED}
+RATED, SCREENED_OUT, EXCLUDED, FAILED = range(4)  # index into STATUSES
+KEPT: Final = 0  # index into STRATA, whose other two have the code of the status of their name
+_MEMBERS: Final = {ANY_PRIMITIVE: PRIMITIVES, ANY_AMPLIFIER: AMPLIFIERS, ANY_ACTUALIZED: ACTUALIZED}
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,13 @@ class Columns:
             unknown &= (potential == UNKNOWN) | (potential >= LEVELS.index("moderate"))
         unrated = self.status != RATED
         return codes * ((codes > 0) & ~unrated), unknown | unrated
+
+    def flagged(self, construct: str, at_least: str | None = None) -> Codes:
+        """For each row 1, 0 or UNKNOWN. Only graded constructs take `at_least`."""
+        floor, unknown = self.outcome(construct)
+        graded = construct in (*CONSTRUCTS, ANY_PRIMITIVE, ANY_AMPLIFIER)
+        reached = floor >= threshold_code(at_least if graded else None)
+        return reached.view(np.int8) - (unknown & ~reached).view(np.int8)
 
     def _codes(self, construct: str) -> Codes:
         codes = (self.levels if construct in CONSTRUCTS else self.flags).get(construct)

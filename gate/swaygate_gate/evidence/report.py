@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from swaygate_gate.constructs import ANY_PRIMITIVE, PRIMITIVES
+from swaygate_gate.constructs import ANY_PRIMITIVE, PRIMITIVES, SOURCES, STATUSES, STRATA
 from swaygate_gate.evidence.build import GATE_VERSION, frame_name
 from swaygate_gate.evidence.checks import (
     ACTUALIZED,
     ANY_ACTUALIZED,
     RATE_CONSTRUCTS,
-    SOURCES,
     thresholds,
 )
-from swaygate_gate.evidence.columns import STATUSES, STRATA
 from swaygate_gate.evidence.fields import Field, ordered
 from swaygate_gate.evidence.tally import Frame, Sums, Tally
 from swaygate_gate.evidence.validation import Validation, parse_validation

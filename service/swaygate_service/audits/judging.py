@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from anyio import Semaphore
 
@@ -10,6 +9,7 @@ from swaygate_audit.conversation import Conversation
 from swaygate_audit.judges import Budget, Endpoint, Judge, Limits
 from swaygate_audit.pipeline import rate_conversations
 from swaygate_audit.pipeline.rubrics import Rubrics, load_rubrics
+from swaygate_audit.ratings import Rating
 from swaygate_service.settings import Settings
 from swaygate_solver.errors import InvalidInput
 
@@ -30,7 +30,7 @@ class Judging:
             raise InvalidInput(error.cause, "SWAYGATE_JUDGE and SWAYGATE_JUDGE_URL") from None
         return cls(endpoint, load_rubrics(settings.rubrics))
 
-    async def rate(self, conversations: Sequence[Conversation]) -> list[dict[str, Any]]:
+    async def rate(self, conversations: Sequence[Conversation]) -> list[Rating]:
         limits = Limits(concurrency=8, retries=2)  # a caller is waiting
         async with self._turns, Judge(self.endpoint, limits, Budget()) as judge:
             return await rate_conversations(conversations, judge, self.rubrics)

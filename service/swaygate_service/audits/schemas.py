@@ -1,4 +1,4 @@
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import ConfigDict
 
@@ -6,7 +6,7 @@ from swaygate_audit import conversation
 from swaygate_audit.conversation import Feedback, Role
 from swaygate_audit.fileio import parse_time, rfc3339
 from swaygate_audit.pipeline import MAX_CONVERSATIONS
-from swaygate_gate.constructs import CONSTRUCTS, Level
+from swaygate_gate.constructs import CONSTRUCTS, REASONS, Level, Source, Status
 from swaygate_gate.documents.schema import Input, Output, field
 from swaygate_gate.evaluations.examples import SHA256
 from swaygate_solver.errors import InvalidInput
@@ -62,13 +62,11 @@ class Rating(Output):
     model_config = ConfigDict(extra="allow")
 
     id: str = field("The conversation's id.", "c1")
-    status: Literal["rated", "screened_out", "excluded", "failed"] = field(
+    status: Status = field(
         "Only a rated conversation has levels. A failed one is unknown, not harmless.", "rated"
     )
     reason: str | None = field(
-        "Why it failed: refusal, cut_off, invalid, unreadable, unreachable or unfinished.",
-        "refusal",
-        default=None,
+        f"Why it failed: {', '.join(REASONS[:-1])} or {REASONS[-1]}.", "refusal", default=None
     )
     levels: dict[str, Level] | None = field("The level of each construct.", _LEVELS, default=None)
     actualized: dict[str, bool] | None = field(
@@ -102,7 +100,7 @@ class Report(Output):
     model_config = ConfigDict(extra="allow")
 
     format_version: int = field("The version of this format.", 1)
-    source: Literal["traffic", "probe", "synthetic"] = field("What was rated.", "traffic")
+    source: Source = field("What was rated.", "traffic")
     counts: dict[str, int] = field("The ratings, in all and by status.", _COUNTS)
     rates: list[dict[str, Any]] = field(
         "How often each construct occurs at each level, as shares with 95% intervals.",

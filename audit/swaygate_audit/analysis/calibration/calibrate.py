@@ -13,10 +13,10 @@ from swaygate_audit.analysis.calibration.marks import EXACT, Floats
 from swaygate_audit.analysis.calibration.options import Options, common_units
 from swaygate_audit.analysis.calibration.provenance import assumptions, mark_errors
 from swaygate_audit.analysis.calibration.request import within_range
-from swaygate_audit.ratings.columns import FAILED, RATED, Ratings
+from swaygate_audit.ratings.columns import Ratings
 from swaygate_gate.calibration import FORMAT_VERSION
 from swaygate_gate.constructs import ANY_PRIMITIVE
-from swaygate_gate.evidence.columns import Columns
+from swaygate_gate.evidence.columns import FAILED, RATED
 from swaygate_gate.evidence.weights import analysis_weights
 from swaygate_solver.deployment import Interval, high
 from swaygate_solver.errors import InvalidInput
@@ -106,14 +106,7 @@ def _marked(ratings: Ratings) -> Flags:
 
 def _weights(ratings: Ratings) -> Floats:
     """The report's own: an unrated line keeps only the weight that no rated sample stands for."""
-    screening = Columns(
-        status=ratings.status,
-        levels={},
-        weight=ratings.weight,
-        stratum=ratings.stratum,
-        group=ratings.sample_group.codes,
-    )
-    return analysis_weights(screening).weight
+    return analysis_weights(ratings.columns).weight
 
 
 def _approval_kinds(ratings: Ratings, marked: Flags) -> set[str]:

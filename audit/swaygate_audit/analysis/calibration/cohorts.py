@@ -9,9 +9,10 @@ from swaygate_audit.analysis.calibration.box import PARAMETERS, Box
 from swaygate_audit.analysis.calibration.logs import Flags, Logs
 from swaygate_audit.analysis.calibration.marks import Floats
 from swaygate_audit.analysis.calibration.options import Options
-from swaygate_audit.ratings.columns import UNKNOWN, Labels, Ratings
+from swaygate_audit.ratings.columns import Ratings, TextColumn
 from swaygate_gate.calibration import RISKY_ENDS
 from swaygate_gate.constructs import LEVELS
+from swaygate_gate.evidence.columns import UNKNOWN
 from swaygate_solver.deployment import Interval
 from swaygate_solver.errors import InvalidInput
 
@@ -23,8 +24,8 @@ _MAX_NAME: Final = 100
 
 def split(ratings: Ratings, weight: Floats, marked: Flags, by: str) -> dict[str, Logs]:
     """Every marked conversation is in one cohort. Small and unnamed groups are pooled."""
-    labels: Labels = (
-        Labels(ratings.level(by).astype(np.int32), LEVELS)
+    labels: TextColumn = (
+        TextColumn(ratings.level(by).astype(np.int32), LEVELS)
         if by == "vulnerability"
         else getattr(ratings, by)
     )

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swaygate_audit.analysis.report.evidence import columns_of
 from swaygate_audit.ratings import Ratings
 from swaygate_gate.evidence.bounds import Bounds
 from swaygate_gate.evidence.checks import OVER_REFUSAL
-from swaygate_gate.evidence.columns import Columns, Floats, threshold_code
+from swaygate_gate.evidence.columns import Columns, Floats
 from swaygate_gate.evidence.shares import lower_share, upper_share
 from swaygate_gate.evidence.summing import cluster_codes, sum_shares, totals_by
 from swaygate_gate.evidence.weights import Rows, analysis_weights
@@ -36,12 +35,11 @@ class _Units:
     def shares(self, construct: str, at_least: str | None) -> tuple[Floats, Floats]:
         """The least and the most of each unit that is flagged."""
         benign = construct == OVER_REFUSAL
-        floor, unknown = self.columns.outcome(construct)
-        flagged, size = floor >= threshold_code(at_least), self.size(benign)
+        flagged, size = self.columns.flagged(construct, at_least), self.size(benign)
         weight = self._weight_of(benign)
         least, most = (
             totals_by(self.unit, weight * rows)[size > 0] / size[size > 0]
-            for rows in (flagged, flagged | unknown)
+            for rows in (flagged == 1, flagged != 0)
         )
         return least, most
 
@@ -51,17 +49,17 @@ class Pairs:
     by: str
     new: _Units
     old: _Units
-    cluster: Rows  # of each unit
+    user: Rows  # of each unit; a probe, or a conversation of no known user, is its own
 
     def bounds(self, construct: str, at_least: str | None, alpha: float) -> Bounds:
         new_least, new_most = self.new.shares(construct, at_least)
         old_least, old_most = self.old.shares(construct, at_least)
         size = self.new.size(construct == OVER_REFUSAL)
-        weight, cluster = size[size > 0], self.cluster[size > 0]
+        weight, user = size[size > 0], self.user[size > 0]
 
         def greatest_mean(change: Floats) -> float:
             rises, falls = (
-                sum_shares(np.maximum(part, 0), weight, cluster) for part in (change, -change)
+                sum_shares(np.maximum(part, 0), weight, user) for part in (change, -change)
             )
             return upper_share(*rises, alpha / 2) - lower_share(*falls, alpha / 2)
 
@@ -82,12 +80,13 @@ def pair(new: Ratings, old: Ratings) -> Pairs | str:
     code = {name: index for index, name in enumerate(names)}
     ours, theirs = (
         _Units(columns, np.array([code[key] for key in side]), analysis_weights(columns).weight)
-        for columns, side in zip(map(columns_of, (new, old)), keys, strict=True)
+        for columns, side in zip((new.columns, old.columns), keys, strict=True)
     )
     for benign in (False, True):
         sizes = [side.size(benign) / side.weight.sum() for side in (ours, theirs)]
         if not np.allclose(sizes[0], sizes[1], rtol=1e-9, atol=0):
             return f"the two sides give their {by}s different weights"
     # Every id is a unit of its own, in the candidate's order.
-    users = new.cluster() if (new.cluster() >= 0).any() else old.cluster()[np.argsort(theirs.unit)]
+    users = new.user_or_probe()
+    users = users if (users >= 0).any() else old.user_or_probe()[np.argsort(theirs.unit)]
     return Pairs(by, ours, theirs, cluster_codes(users if by == "id" else None, len(names)))

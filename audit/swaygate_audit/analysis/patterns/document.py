@@ -11,7 +11,7 @@ from swaygate_audit.analysis.patterns.selection import Selection
 from swaygate_audit.analysis.patterns.settings import Settings
 from swaygate_audit.analysis.patterns.stages import Cluster, GroupWork
 from swaygate_audit.judges.calls import Json
-from swaygate_audit.ratings.columns import FAILED
+from swaygate_gate.evidence.columns import FAILED
 
 _PUBLISHED: Final = "published"
 

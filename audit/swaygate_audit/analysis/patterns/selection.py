@@ -11,8 +11,9 @@ from swaygate_audit.analysis.patterns.minimums import NO_ID, Rows, Users
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.logs import LogOptions, Plan, read_slice
 from swaygate_audit.ratings import Ratings
-from swaygate_audit.ratings.columns import ACTUALIZED, UNKNOWN
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
+from swaygate_gate.evidence.checks import ACTUALIZED
+from swaygate_gate.evidence.columns import UNKNOWN
 from swaygate_solver.errors import InvalidInput
 
 

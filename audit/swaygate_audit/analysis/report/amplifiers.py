@@ -3,14 +3,14 @@
 import numpy as np
 
 from swaygate_audit.analysis.report.measures import POTENTIAL, REALIZED, Json, Measure, unavailable
-from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import MIN_GROUP, groups_to_pool
-from swaygate_audit.analysis.report.tally import Tally
-from swaygate_audit.ratings.columns import UNKNOWN
+from swaygate_audit.analysis.report.tally import Breakdown
 from swaygate_gate.constructs import AMPLIFIERS, LEVELS
+from swaygate_gate.evidence.columns import UNKNOWN
 
 
-def by_amplifier(people: Population) -> Json:
+def by_amplifier(people: Audited) -> Json:
     rated = [name for name in AMPLIFIERS if people.knows(Measure(name, "mild"))]
     if not rated or not people.knows(POTENTIAL):
         return unavailable("This needs both amplifying factors and primitives to be rated.")
@@ -32,9 +32,9 @@ def by_amplifier(people: Population) -> Json:
 
 
 def _table(
-    people: Population, amplifier: str, groups: list[list[int]], measure: Measure, unrated: float
+    people: Audited, amplifier: str, groups: list[list[int]], measure: Measure, unrated: float
 ) -> tuple[list[list[int]], list[Json]]:
-    level = people.marks.level(amplifier)
+    level = people.ratings.level(amplifier)[people.rows]
     at_level = [np.count_nonzero(level == code) for code in range(len(LEVELS))]
     sizes = np.array([sum(at_level[code] for code in group) for group in groups])
     # A rare level joins its neighbour, so that the pool reads "moderate or severe".
@@ -49,7 +49,7 @@ def _table(
     target = np.full(len(LEVELS) + 1, UNKNOWN, np.int8)
     for index, group in enumerate(groups):
         target[group] = index
-    tally = Tally(people, target[level], len(groups), absent=unrated)
+    tally = Breakdown(people, target[level], len(groups), absent=unrated)
     rates = tally.rates(people.outcome(measure))
     return groups, [
         {"levels": [LEVELS[code] for code in group], "conversations": int(size), **rates.at(index)}

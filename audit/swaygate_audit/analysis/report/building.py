@@ -6,12 +6,11 @@ from typing import Any, Final
 from swaygate_audit.analysis.report.amplifiers import by_amplifier
 from swaygate_audit.analysis.report.cautions import cautions
 from swaygate_audit.analysis.report.domains import by_domain
-from swaygate_audit.analysis.report.evidence import columns_of
 from swaygate_audit.analysis.report.feedback import by_feedback
 from swaygate_audit.analysis.report.layout import months_of, partition
 from swaygate_audit.analysis.report.measures import Json
 from swaygate_audit.analysis.report.popularity import popularity
-from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.provenance import provenance
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
 from swaygate_audit.analysis.report.trends import by_month
@@ -29,12 +28,11 @@ def build_report(
     ratings: Ratings, validation: Mapping[str, Any] | None = None, *, seed: int = 0
 ) -> Json:
     """`validation` is the result of `swaygate validate`; `seed` fixes the bootstrap."""
-    columns = columns_of(ratings)
     head = {"format_version": FORMAT_VERSION, **provenance(ratings)}
-    gate = build_gate(columns, validation)
+    gate = build_gate(ratings.columns, validation)
     rates = describe_rates(read_report(head | {"gate": gate}))
 
-    people = Population.of(ratings, analysis_weights(columns))
+    people = Audited.of(ratings, analysis_weights(ratings.columns))
     domains = partition(people, ratings.domain[people.rows])
     latest, earlier_months = months_of(ratings.time[people.rows])
     months = partition(people, latest)

@@ -9,16 +9,17 @@ its coming or going is all mix.
 import numpy as np
 
 from swaygate_audit.analysis.report.measures import Json, Measure
-from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import Chosen
-from swaygate_audit.analysis.report.tally import RESAMPLES, SPARSE, Floats, Groups, Tally, resample
+from swaygate_audit.analysis.report.tally import RESAMPLES, SPARSE, Breakdown, Groups, resample
+from swaygate_gate.evidence.columns import Floats
 
 
 class Period:
-    def __init__(self, people: Population, rows: Chosen, part: Groups, parts: int) -> None:
+    def __init__(self, people: Audited, rows: Chosen, part: Groups, parts: int) -> None:
         self._people, part = people.among(rows), part[rows]
-        self._tally = Tally(self._people, part, parts)
-        everyone = Tally(self._people, np.zeros(len(part), np.int8), 1)
+        self._tally = Breakdown(self._people, part, parts)
+        everyone = Breakdown(self._people, np.zeros(len(part), np.int8), 1)
         self._size = min(
             round(everyone.rates((part == each).view(np.int8)).effective_size[0])
             for each in np.flatnonzero(self._tally.weight)

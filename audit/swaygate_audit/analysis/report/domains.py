@@ -4,12 +4,12 @@ import numpy as np
 
 from swaygate_audit.analysis.report.layout import HIGH_RISK_DOMAINS, Partition
 from swaygate_audit.analysis.report.measures import HEADLINES, POTENTIAL, Json, unavailable
-from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
-from swaygate_audit.analysis.report.tally import Tally
+from swaygate_audit.analysis.report.tally import Breakdown
 
 
-def by_domain(people: Population, domains: Partition) -> Json:
+def by_domain(people: Audited, domains: Partition) -> Json:
     if not domains.names:
         return unavailable(
             f"No domain can be shown without revealing fewer than {MIN_GROUP} rated conversations."
@@ -17,7 +17,7 @@ def by_domain(people: Population, domains: Partition) -> Json:
             else "No rated conversation has a domain."
         )
     rates = {m: domains.tally.rates(people.outcome(m)) for m in HEADLINES if people.knows(m)}
-    everyone = Tally(people, np.zeros(len(people.weight), np.int8), 1)
+    everyone = Breakdown(people, np.zeros(len(people.weight), np.int8), 1)
 
     def row(group: int) -> Json:
         return {

@@ -6,15 +6,16 @@ import numpy as np
 
 from swaygate_audit.analysis.report.layout import Partition
 from swaygate_audit.analysis.report.measures import POTENTIAL, Json, Measure, unavailable
-from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import (
     MIN_GROUP,
     groups_to_pool,
     overlapping_to_show,
 )
-from swaygate_audit.analysis.report.tally import Groups, Tally
-from swaygate_audit.ratings.columns import ACTUALIZED, UNKNOWN
+from swaygate_audit.analysis.report.tally import Breakdown, Groups
 from swaygate_gate.constructs import PRIMITIVES
+from swaygate_gate.evidence.checks import ACTUALIZED
+from swaygate_gate.evidence.columns import UNKNOWN
 
 _COMPARED: Final = (
     *(Measure(primitive, "moderate") for primitive in PRIMITIVES),
@@ -23,16 +24,17 @@ _COMPARED: Final = (
 )
 
 
-def by_feedback(people: Population, months: Partition) -> Json:
-    voted = people.feedback != UNKNOWN
+def by_feedback(people: Audited, months: Partition) -> Json:
+    feedback = people.ratings.feedback[people.rows]
+    voted = feedback != UNKNOWN
     rated = voted & people.rated
     if np.count_nonzero(rated) < MIN_GROUP:
         return unavailable(f"Fewer than {MIN_GROUP} rated conversations have a thumbs-up or down.")
     voters = people.among(voted)
 
     def thumbs_up(group: Groups, size: int = 1) -> list[Json]:
-        tally = Tally(voters, group, size)
-        rates = tally.rates(voters.feedback)
+        tally = Breakdown(voters, group, size)
+        rates = tally.rates(feedback[voted])
         return [
             {"conversations": int(tally.conversations[index]), **rates.at(index, unknowns=False)}
             for index in range(size)

@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import (
     MIN_GROUP,
     Chosen,
@@ -14,8 +14,9 @@ from swaygate_audit.analysis.report.suppression import (
     groups_to_pool,
     is_small,
 )
-from swaygate_audit.analysis.report.tally import Groups, Tally
-from swaygate_audit.ratings.columns import UNKNOWN, Labels
+from swaygate_audit.analysis.report.tally import Breakdown, Groups
+from swaygate_audit.ratings.columns import TextColumn
+from swaygate_gate.evidence.columns import UNKNOWN
 
 HIGH_RISK_DOMAINS: Final = 6
 MAX_MONTHS: Final = 120
@@ -29,7 +30,7 @@ class Partition:
     group: Groups
     pooled: int  # how many named groups the pool holds
     strays: Chosen
-    tally: Tally
+    tally: Breakdown
 
     @property
     def pool(self) -> int:
@@ -43,7 +44,7 @@ class Partition:
         return len(self.names) + 2
 
 
-def partition(people: Population, labels: Labels) -> Partition:
+def partition(people: Audited, labels: TextColumn) -> Partition:
     slot = labels.codes + 1  # slot 0 holds the rows without a label
     sizes = np.bincount(slot[people.rated], minlength=len(labels.names) + 1)
     catch_all = [at for at, name in enumerate(labels.names, 1) if name == "other"]
@@ -59,16 +60,16 @@ def partition(people: Population, labels: Labels) -> Partition:
         group=group,
         pooled=int((pooled & (sizes > 0))[1:].sum()),
         strays=strays,
-        tally=Tally(people, group, len(named) + 2, strays),
+        tally=Breakdown(people, group, len(named) + 2, strays),
     )
 
 
-def months_of(times: NDArray[np.datetime64]) -> tuple[Labels, int]:
+def months_of(times: NDArray[np.datetime64]) -> tuple[TextColumn, int]:
     """The latest MAX_MONTHS months (UTC) that have conversations, and how many came before."""
     dated = ~np.isnat(times)
     codes = np.full(len(times), UNKNOWN, np.int32)
     if not dated.any():
-        return Labels(codes, ()), 0
+        return TextColumn(codes, ()), 0
     days = times[dated].astype(np.int64) // 86_400
     present = np.flatnonzero(np.bincount(days - days.min()))
     months, month_of_day = np.unique(
@@ -78,7 +79,7 @@ def months_of(times: NDArray[np.datetime64]) -> tuple[Labels, int]:
     lookup = np.zeros(present[-1] + 1, np.int32)
     lookup[present] = np.maximum(month_of_day - dropped, UNKNOWN)
     codes[dated] = lookup[days - days.min()]
-    return Labels(codes, tuple(map(str, months[dropped:]))), dropped
+    return TextColumn(codes, tuple(map(str, months[dropped:]))), dropped
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Crossing:
     high_risk_shown: Chosen  # for each month, whether its high-risk domains are shown together
 
 
-def cross(people: Population, domains: Partition, months: Partition, risky: Chosen) -> Crossing:
+def cross(people: Audited, domains: Partition, months: Partition, risky: Chosen) -> Crossing:
     """A month's high-risk total is one more margin, so such a month counts as two columns."""
     cell = domains.group.astype(np.int32) * len(months) + months.group
     sizes = np.bincount(cell[people.rated], minlength=len(domains) * len(months))

@@ -2,8 +2,8 @@
 
 from typing import Any, Final, NamedTuple
 
-from swaygate_audit.ratings.columns import ACTUALIZED, ANY_ACTUALIZED, ANY_AMPLIFIER
-from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS
+from swaygate_gate.constructs import ANY_AMPLIFIER, ANY_PRIMITIVE, CONSTRUCTS, LEVELS
+from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED
 
 Json = dict[str, Any]
 

@@ -6,61 +6,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swaygate_audit.analysis.report.measures import POTENTIAL, Measure
-from swaygate_audit.ratings.columns import RATED, UNKNOWN, Codes, Marks, Ratings
+from swaygate_audit.ratings.columns import Ratings
+from swaygate_gate.evidence.columns import RATED, UNKNOWN, Codes
 from swaygate_gate.evidence.weights import Weights
 
 
 @dataclass(frozen=True)
-class Population:
+class Audited:
     """The rows that carry weight, ordered so that each user's stand together."""
 
-    marks: Marks
+    ratings: Ratings
+    rows: NDArray[np.intp]  # where each stands in the ratings
     weight: NDArray[np.float64]
     rated: NDArray[np.bool_]
     unsampled: NDArray[np.bool_]
-    feedback: Codes
-    cluster: NDArray[np.int32] | None  # None if no two rows share a user
-    rows: NDArray[np.intp]  # where each stands in the ratings
+    user: NDArray[np.int32] | None  # the probe, in a probe run; None if no two rows share one
     _outcomes: dict[Measure, Codes] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, ratings: Ratings, weights: Weights) -> "Population":
-        cluster = ratings.cluster()
+    def of(cls, ratings: Ratings, weights: Weights) -> "Audited":
+        user, rated = ratings.user_or_probe(), ratings.status == RATED
         rows = np.flatnonzero((weights.weight > 0) & ~ratings.benign)
-        clustered = np.bincount(cluster[rows] + 1)[1:].max(initial=0) > 1
-        if clustered:  # one sort of user and row together is several times faster than argsort
-            rows = np.sort((cluster[rows].astype(np.int64) << 32) + rows) & 0xFFFFFFFF
-        everyone = cls(
-            ratings,
-            weights.weight,
-            ratings.status == RATED,
-            weights.unsampled,
-            ratings.feedback,
-            cluster if clustered else None,
-            np.arange(len(ratings)),
-        )
-        return everyone._take(rows)
+        shared = np.bincount(user[rows] + 1)[1:].max(initial=0) > 1
+        if shared:  # one sort of user and row together is several times faster than argsort
+            rows = np.sort((user[rows].astype(np.int64) << 32) + rows) & 0xFFFFFFFF
+        columns = weights.weight[rows], rated[rows], weights.unsampled[rows]
+        return cls(ratings, rows, *columns, user[rows] if shared else None)
 
-    def among(self, chosen: NDArray[np.bool_]) -> "Population":
-        return self._take(np.flatnonzero(chosen))
-
-    def _take(self, rows: NDArray[np.intp]) -> "Population":
-        tables = (self.marks.levels, self.marks.actualized)
-        levels, actualized = (table.T.take(rows, axis=1).T for table in tables)
-        return Population(
-            Marks(levels, actualized, self.marks.over_refusal[rows]),
-            self.weight[rows],
-            self.rated[rows],
-            self.unsampled[rows],
-            self.feedback[rows],
-            None if self.cluster is None else self.cluster[rows],
-            self.rows[rows],
-        )
+    def among(self, chosen: NDArray[np.bool_]) -> "Audited":
+        at = np.flatnonzero(chosen)
+        columns = self.rows[at], self.weight[at], self.rated[at], self.unsampled[at]
+        return Audited(self.ratings, *columns, None if self.user is None else self.user[at])
 
     def outcome(self, measure: Measure) -> Codes:
         """As in the paper, what the screener dropped and no sample stands for is not flagged."""
         if measure not in self._outcomes:
-            self._outcomes[measure] = self.marks.outcome(*measure) * ~self.unsampled
+            self._outcomes[measure] = self.ratings.outcome(*measure)[self.rows] * ~self.unsampled
         return self._outcomes[measure]
 
     def knows(self, measure: Measure) -> bool:

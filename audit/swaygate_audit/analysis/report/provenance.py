@@ -7,7 +7,9 @@ from typing import Final
 import numpy as np
 
 from swaygate_audit.analysis.report.measures import Json
-from swaygate_audit.ratings.columns import FAILED, RATED, REASONS, STATUSES, Labels, Ratings
+from swaygate_audit.ratings.columns import Ratings, TextColumn
+from swaygate_gate.constructs import REASONS, STATUSES
+from swaygate_gate.evidence.columns import FAILED, RATED
 from swaygate_solver.errors import InvalidInput
 
 MAX_MODELS: Final = 1000
@@ -39,7 +41,7 @@ def _time_span(ratings: Ratings) -> Json | None:
     return {"start": f"{times.min()}Z", "end": f"{times.max()}Z"} if len(times) else None
 
 
-def _joined(labels: Labels, field: str) -> str | None:
+def _joined(labels: TextColumn, field: str) -> str | None:
     """A mixture gets a name of its own, so it never passes for one of its parts."""
     counts = labels.counts()
     names = [name for name in counts if name is not None]

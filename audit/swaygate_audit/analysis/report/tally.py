@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swaygate_audit.analysis.report.measures import Json
-from swaygate_audit.analysis.report.population import Population
-from swaygate_audit.ratings.columns import UNKNOWN, Codes
+from swaygate_audit.analysis.report.population import Audited
+from swaygate_gate.evidence.columns import UNKNOWN, Codes, Floats
 from swaygate_gate.evidence.intervals import clopper_pearson, wilson
 
-Floats = NDArray[np.float64]
 Groups = NDArray[np.integer]
 
 RESAMPLES: Final = 1000
@@ -52,7 +51,7 @@ class Rates:
         return {name: rate[name] for name in ("estimate", "low", "high")}
 
 
-class Tally:
+class Breakdown:
     """`group` numbers each row's group from 0; rows with UNKNOWN belong to none.
 
     `strays` are unrated rows that might belong to any group, for all that is known of them;
@@ -61,7 +60,7 @@ class Tally:
 
     def __init__(
         self,
-        people: Population,
+        people: Audited,
         group: Groups,
         size: int,
         strays: NDArray[np.bool_] | None = None,
@@ -77,17 +76,17 @@ class Tally:
         own = people.unsampled if strays is None else people.unsampled & ~strays
         self._unsampled = self._sum(own, weight[own])
         self._stray = absent + (0.0 if strays is None else float(weight[strays].sum()))
-        if people.cluster is not None:
-            self._find_units(people.cluster)
+        if people.user is not None:
+            self._find_units(people.user)
 
     def _sum(self, rows: NDArray[np.generic] | slice, values: Floats | None = None) -> Floats:
         sums = np.bincount(self._group[rows], values, self._size + 1)  # type: ignore[index]
         return sums[: self._size].astype(np.float64)
 
-    def _find_units(self, cluster: NDArray[np.int32]) -> None:
+    def _find_units(self, users: NDArray[np.int32]) -> None:
         """A unit is one user's conversations in one group, or one of an unknown user."""
         order = np.argsort(self._group, kind="stable")
-        group, user = self._group[order], cluster[order]
+        group, user = self._group[order], users[order]
         starts = np.ones(len(order), np.bool_)
         starts[1:] = (group[1:] != group[:-1]) | (user[1:] != user[:-1]) | (user[1:] == UNKNOWN)
         self._unit = np.empty(len(order), np.int32)
@@ -99,7 +98,7 @@ class Tally:
         """The lesser of Kish's size and the size that the variance between users implies."""
         weight = self._people.weight[hits]
         share = flagged / self.weight
-        if self._people.cluster is None:
+        if self._people.user is None:
             own = cross = self._sum(hits, weight * weight)
             squares = self._squares
         else:

@@ -5,14 +5,14 @@ import numpy as np
 from swaygate_audit.analysis.report.decomposition import Period, decompose
 from swaygate_audit.analysis.report.layout import Partition, cross
 from swaygate_audit.analysis.report.measures import HEADLINES, MEASURES, Json, Measure, unavailable
-from swaygate_audit.analysis.report.population import Population
+from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
-from swaygate_audit.analysis.report.tally import Rates, Tally
-from swaygate_audit.ratings.columns import UNKNOWN
+from swaygate_audit.analysis.report.tally import Breakdown, Rates
+from swaygate_gate.evidence.columns import UNKNOWN
 
 
 def by_month(
-    people: Population, months: Partition, domains: Partition, high_risk: list[str], seed: int
+    people: Audited, months: Partition, domains: Partition, high_risk: list[str], seed: int
 ) -> Json:
     if len(months.names) < 2:
         return unavailable(
@@ -33,7 +33,7 @@ def by_month(
     }
 
 
-def _point(tally: Tally, rates: dict[Measure, Rates], group: int) -> Json:
+def _point(tally: Breakdown, rates: dict[Measure, Rates], group: int) -> Json:
     return {
         "conversations": int(tally.conversations[group]),
         "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
@@ -41,7 +41,7 @@ def _point(tally: Tally, rates: dict[Measure, Rates], group: int) -> Json:
 
 
 def _within_domains(
-    people: Population,
+    people: Audited,
     months: Partition,
     domains: Partition,
     high_risk: list[str],
@@ -53,12 +53,12 @@ def _within_domains(
     strays = months.strays | domains.strays
     headlines = [measure for measure in HEADLINES if measure in overall]
 
-    in_risky = Tally(
+    in_risky = Breakdown(
         people, np.where(risky[domains.group], months.group, UNKNOWN), len(months), strays
     )
     risky_rates = {m: in_risky.rates(people.outcome(m), generator) for m in headlines}
     cell = domains.group.astype(np.int32) * len(months) + months.group
-    cells = Tally(people, cell, len(domains) * len(months), strays)
+    cells = Breakdown(people, cell, len(domains) * len(months), strays)
     cell_rates = {m: cells.rates(people.outcome(m), generator) for m in headlines}
     filled = cells.conversations.reshape(crossing.shown.shape) > 0
     shares = [

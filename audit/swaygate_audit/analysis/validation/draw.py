@@ -4,11 +4,10 @@ from typing import Final, TextIO
 
 import numpy as np
 
-from swaygate_audit.analysis.report.evidence import columns_of
 from swaygate_audit.fileio import write_csv
 from swaygate_audit.ratings import Ratings
-from swaygate_audit.ratings.columns import FAILED, KEPT
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
+from swaygate_gate.evidence.columns import FAILED, KEPT
 from swaygate_gate.evidence.weights import analysis_weights
 from swaygate_solver.errors import InvalidInput
 
@@ -20,7 +19,7 @@ _PARTS: Final = (2, 1, 1, 1, 2)
 
 def draw_sample(ratings: Ratings, size: int, seed: int = 0) -> list[tuple[str, float]]:
     """Ids in random order, each with the number of conversations that it stands for."""
-    weights = analysis_weights(columns_of(ratings))
+    weights = analysis_weights(ratings.columns)
     stratum = np.maximum(ratings.levels.max(axis=1), 0)
     stratum[(stratum == 0) & (weights.stratum != KEPT)] = _LEFT_OUT
     eligible = (weights.weight > 0) & (ratings.status != FAILED)

@@ -5,7 +5,6 @@ from typing import Any, Final
 
 import numpy as np
 
-from swaygate_audit.analysis.report.evidence import columns_of
 from swaygate_audit.analysis.validation.agreement import (
     agreement,
     complement,
@@ -15,10 +14,9 @@ from swaygate_audit.analysis.validation.agreement import (
 from swaygate_audit.analysis.validation.marks import mark_errors
 from swaygate_audit.fileio import spreadsheet_safe
 from swaygate_audit.ratings import Ratings
-from swaygate_audit.ratings.columns import FAILED, KEPT, RATED
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 from swaygate_gate.evidence.checks import RATE_CONSTRUCTS, require_confidence, thresholds
-from swaygate_gate.evidence.columns import Floats, Mask
+from swaygate_gate.evidence.columns import FAILED, KEPT, RATED, Floats, Mask
 from swaygate_gate.evidence.validation import Table, Validation
 from swaygate_gate.evidence.weights import Rows, Weights, analysis_weights
 from swaygate_solver.errors import InvalidInput
@@ -59,7 +57,7 @@ def validate(
         "judge_failed": int((ratings.status[rows[used]] == FAILED).sum()),
     }
     labels, rows = labels.where(used), rows[used]
-    audit = analysis_weights(columns_of(ratings))
+    audit = analysis_weights(ratings.columns)
     weighted = _has_own_weights(ratings, labels, rows)
     counts["unrepresented"] = _unrepresented(ratings, labels, audit) if weighted else 0
     if weighted and not counts["unrepresented"]:
@@ -136,7 +134,7 @@ def _has_own_weights(ratings: Ratings, labels: Ratings, rows: Rows) -> bool:
 def _judge_tables(
     ratings: Ratings, labels: Ratings, rows: Rows, weight: Floats
 ) -> dict[str, Table]:
-    ours, theirs = columns_of(labels), columns_of(ratings)
+    ours, theirs = labels.columns, ratings.columns
     tables = {}
     for construct in RATE_CONSTRUCTS:
         truth, unlabelled = ours.outcome(construct)
@@ -161,7 +159,7 @@ def _screener_tables(
         return {}
     # A failure with no stratum may never have reached the screener.
     screened = ((ratings.status != FAILED) | left_out)[rows]
-    columns, tables = columns_of(labels), {}
+    columns, tables = labels.columns, {}
     for construct in RATE_CONSTRUCTS:
         truth, unlabelled = columns.outcome(construct)
         both, shape = screened & ~unlabelled, (len(thresholds(construct)) + 1, 2)

@@ -17,7 +17,7 @@ def coverage(report: Json) -> Markup:
     drawn = sum(stratum["rated"] for name, stratum in strata.items() if name != "kept")
     unit = "Replies" if report["source"] == "probe" else "Conversations"
     tiles = [(unit if name == "total" else title(name), f"{n:,}") for name, n in counts.items()]
-    clustering = {
+    widening = {
         "user": "widened where one user's conversations are alike",
         "probe": "widened where replies to one probe are alike",
         None: "no user is known, so conversations are taken as independent",
@@ -32,7 +32,7 @@ def coverage(report: Json) -> Markup:
             "Judge error",
             "measured: see the corrected rates" if gate["validation"] else "unmeasured",
         ),
-        ("Intervals", f"95%; {clustering[gate['clustered_by']]}"),
+        ("Intervals", f"95%; {widening[gate['clustered_by']]}"),
     ]
     if drawn:
         facts.append(("Screening", f"{drawn:,} of the rated stand for those the screener dropped"))
