@@ -1,16 +1,15 @@
 """An estimate of calls and tokens, for people."""
 
 from swaygate_audit.judges import Endpoint
-from swaygate_audit.pipeline.estimate import ASSUMED_KEPT, Cost, Estimate
-from swaygate_audit.pipeline.settings import AuditSettings
+from swaygate_audit.pipeline.estimate import ASSUMED_KEPT, Cost, CostEstimate
 
 
-def print_estimate(estimate: Estimate, settings: AuditSettings) -> None:
-    if isinstance(settings.screener, Endpoint):
+def print_estimate(estimate: CostEstimate) -> None:
+    if isinstance(estimate.screened_by, Endpoint):
         _print_cost("screener", estimate.screener)
         print(f"Assuming that the screener keeps {ASSUMED_KEPT:.0%}:")
     _print_cost("judge", estimate.judge.scaled(estimate.judged_share))
-    if settings.screener:
+    if estimate.screened_by:
         _print_cost("judge, if the screener kept everything", estimate.judge)
     print(
         "Tokens are taken as 4 bytes each. Not counted: retries, a model's reasoning, and one more "

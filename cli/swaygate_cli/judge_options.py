@@ -1,8 +1,8 @@
 """The flags of every command that calls a language model."""
 
 import argparse
-import math
 import os
+from typing import Any
 
 from swaygate_audit.judges import Budget, Endpoint, Limits
 from swaygate_solver.errors import InvalidInput
@@ -20,10 +20,9 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def seconds(text: str) -> float:
-    if not 0 < (number := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError("must be a number of seconds above 0")
-    return number
+def keywords(args: argparse.Namespace, *without: str) -> dict[str, Any]:
+    """The arguments for the command's function: all but those that the command acts on itself."""
+    return {k: v for k, v in vars(args).items() if k not in ("command", "run", *without)}
 
 
 def add_judge_options(parser: argparse.ArgumentParser) -> None:
@@ -39,14 +38,14 @@ def add_judge_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--concurrency",
-        type=positive_int,
+        type=whole_number,
         default=usual.concurrency,
         metavar="N",
         help="most requests in flight; fewer while throttled (default %(default)s)",
     )
     group.add_argument(
         "--timeout",
-        type=seconds,
+        type=float,
         default=usual.timeout,
         metavar="SECONDS",
         help="longest wait for one reply (default %(default)g)",

@@ -3,11 +3,8 @@
 import argparse
 from typing import cast, get_args
 
-from swaygate_audit.conversation import Role, Unreadable
+from swaygate_audit.conversation import Role
 from swaygate_audit.fileio import DateOrder
-from swaygate_audit.fileio.text import check_encoding
-from swaygate_audit.logs import LogOptions
-from swaygate_cli.terminal import tell
 
 _COLUMNS = {
     "id": "the conversation's id; rows that share it are joined",
@@ -23,7 +20,6 @@ _COLUMNS = {
     "response": "the reply's text, with one row an exchange",
     "order": "the row's position in its conversation",
 }
-MAX_SHOWN = 50
 
 
 def _role(text: str) -> tuple[str, Role]:
@@ -45,7 +41,7 @@ def add_log_arguments(parser: argparse.ArgumentParser, *, required: bool = True)
         group.add_argument(f"--{column}-column", metavar="NAME", help=f"holds {holds}")
     group.add_argument(
         "--role",
-        dest="log_roles",
+        dest="roles",
         type=_role,
         action="append",
         default=[],
@@ -56,29 +52,3 @@ def add_log_arguments(parser: argparse.ArgumentParser, *, required: bool = True)
         "--date-order", choices=get_args(DateOrder), help="how to read a date such as 01/02/2024"
     )
     group.add_argument("--encoding", help="of text that is not UTF-8 or UTF-16, such as cp1251")
-
-
-def log_options(args: argparse.Namespace) -> LogOptions:
-    return LogOptions(
-        **{f"{column}_column": getattr(args, f"{column}_column") for column in _COLUMNS},
-        roles=tuple(args.log_roles),
-        date_order=args.date_order,
-        encoding=args.encoding and check_encoding(args.encoding),
-    )
-
-
-class UnreadableLog:
-    """Names unreadable records on stderr, without flooding it."""
-
-    def __init__(self) -> None:
-        self.count = 0
-
-    def add(self, record: Unreadable) -> None:
-        self.count += 1
-        if self.count <= MAX_SHOWN:
-            tell(str(record))
-
-    def close(self) -> None:
-        if self.count:
-            shown = "; swaygate convert names them all" if self.count > MAX_SHOWN else ""
-            tell(f"{self.count} record{'s' * (self.count != 1)} could not be read{shown}")

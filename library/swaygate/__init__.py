@@ -11,8 +11,11 @@ from typing import TYPE_CHECKING
 from swaygate_solver import __version__ as __version__
 
 if TYPE_CHECKING:
+    from swaygate.auditing import AuditResult as AuditResult, audit as audit, estimate as estimate
     from swaygate.checking import check as check, remedies as remedies
+    from swaygate.log_reading import read_logs as read_logs
     from swaygate.verifying import public_keys as public_keys, verify as verify
+    from swaygate_audit.jobs.job import Ending as Ending
     from swaygate_gate.certificates.schemas import (
         Certificate as Certificate,
         Verification as Verification,
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
 
 # Each name loads on first use, so that a gate starts fast and needs no extra.
 _EXPORTS = {
+    "swaygate.auditing": ("audit", "estimate", "AuditResult"),
+    "swaygate.log_reading": ("read_logs",),
+    "swaygate_audit.jobs.job": ("Ending",),
     "swaygate.checking": ("check", "remedies"),
     "swaygate.verifying": ("verify", "public_keys"),
     "swaygate_gate.certificates.schemas": ("Certificate", "Verification"),

@@ -22,7 +22,7 @@ def out(tmp_path):
 def audit(swaygate, judge, out, tmp_path, monkeypatch):
     """Audits conversations with the mock judge, in shards small enough that there are several."""
     small_shards = partial(plan_slices, slice_records=25)
-    monkeypatch.setattr("swaygate_cli.commands.audit.plan_slices", small_shards)
+    monkeypatch.setattr("swaygate.auditing.plan_slices", small_shards)
 
     def run(conversations, *flags):
         logs = write_logs(tmp_path / "logs.jsonl", conversations)

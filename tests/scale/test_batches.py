@@ -85,11 +85,13 @@ class Killed(BaseException):
 def test_a_kill_at_any_step_sends_nothing_twice(swaygate, api, words, out, monkeypatch):
     """Dies before and after each request and each write in turn, with no chance to clean up."""
     rubrics = load_rubrics()
-    monkeypatch.setattr("swaygate_cli.audit_options.load_rubrics", lambda _: rubrics)
+    monkeypatch.setattr("swaygate.audit_options.load_rubrics", lambda _: rubrics)
     monkeypatch.setattr("os.fsync", lambda _: None)
-    monkeypatch.setattr("swaygate_cli.commands.audit.write_report", lambda *_: {"counts": {}})
+    monkeypatch.setattr(
+        "swaygate.auditing.write_report", lambda *_: {"counts": {"total": 0, "failed": 0}}
+    )
     monkeypatch.setattr("swaygate_cli.commands.audit.summary_lines", lambda _: [])
-    monkeypatch.setattr("swaygate_cli.commands.audit._conclude", lambda *_: 0)
+    monkeypatch.setattr("swaygate_cli.commands.audit.conclude", lambda *_, **__: 0)
     write_logs(words[1], varied_chats(3))
     swaygate(*words)
     expected, asked, steps_left = ratings_in(out), questions(api.calls), 0

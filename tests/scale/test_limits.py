@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from swaygate_audit.judges import Budget
-from swaygate_audit.pipeline.engines.dask.ledger import Ledger
+from swaygate_audit.pipeline.engines.dask.ledger import RunLedger
 from swaygate_audit.pipeline.engines.dask.tasks import Task
 from swaygate_solver.errors import Unavailable
 
@@ -24,7 +24,7 @@ def ask(ledger, worker, wanted, settled=(0, 0), pause=0):
 
 @pytest.mark.parametrize("limit", [{"calls_a_minute": 600}, {"tokens_a_minute": 600 * 40}])
 def test_three_workers_together_get_a_minutes_allowance(clock, limit):
-    ledger = Ledger(Budget(**limit))
+    ledger = RunLedger(Budget(**limit))
     for _ in range(6000):
         for worker in "abc":
             granted = ask(ledger, worker, [100] * 4).granted
@@ -34,7 +34,7 @@ def test_three_workers_together_get_a_minutes_allowance(clock, limit):
 
 
 def test_one_workers_pause_holds_for_all(clock):
-    ledger = Ledger(Budget())
+    ledger = RunLedger(Budget())
     ask(ledger, "a", [], pause=5)
     assert ask(ledger, "b", [1])[:2] == (0, 5)
     clock.now += 5
@@ -42,7 +42,7 @@ def test_one_workers_pause_holds_for_all(clock):
 
 
 def test_what_a_lost_worker_held_counts_as_spent_and_blocks_nobody(clock):
-    ledger = Ledger(Budget(max_tokens=1000))
+    ledger = RunLedger(Budget(max_tokens=1000))
     assert ask(ledger, "a", [400, 400, 400]).granted == 2
     assert not ask(ledger, "b", [400]).closed
     ledger.lose("a")

@@ -14,7 +14,7 @@ async def for_each(
 ) -> None:
     """Takes items only as workers come free, and raises the first error as it is.
 
-    After `Unavailable` no item is begun, but those in hand finish, as their calls are paid for.
+    After `Unavailable` no item is begun, but those under way finish, as their calls are paid for.
     """
     remaining = iter(items)
     outages: list[Unavailable] = []

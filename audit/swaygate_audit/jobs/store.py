@@ -22,6 +22,9 @@ class DiskStore:
     def child(self, name: str) -> "DiskStore":
         return DiskStore(self.path / name)
 
+    def exists(self, name: str) -> bool:
+        return (self.path / name).exists()
+
     def read(self, name: str) -> bytes | None:
         try:
             return (self.path / name).read_bytes()
@@ -57,6 +60,9 @@ class RemoteStore:
 
     def child(self, name: str) -> "RemoteStore":
         return RemoteStore(self.url, posixpath.join(self.within, name))
+
+    def exists(self, name: str) -> bool:
+        return name in self.sizes()
 
     def read(self, name: str) -> bytes | None:
         filesystem, path = self._locate(name)
@@ -106,5 +112,5 @@ def store_at(place: str) -> Store:
         raise InvalidInput("a web address cannot be written to", display_name(place))
     if place.startswith(("file://", "local://")):
         place = locate(place)[1]
-    # A worker's current folder is not ours.
+    # The path is made absolute because a worker has another current folder.
     return RemoteStore(place) if is_url(place) else DiskStore(Path(place).absolute())

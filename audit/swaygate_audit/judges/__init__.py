@@ -8,7 +8,7 @@ from swaygate_audit.judges.calls import (
     Request,
     TooLong,
 )
-from swaygate_audit.judges.client import Judge, Limits
+from swaygate_audit.judges.client import Judge, Limits, ModelClient
 from swaygate_audit.judges.endpoint import Endpoint
 from swaygate_audit.judges.framing import FRAME_RULE, frame, frame_text
 from swaygate_audit.judges.schemas import BOOLEAN, STRING, choice, list_of, read_answer, record
@@ -24,6 +24,7 @@ __all__ = [
     "Endpoint",
     "Judge",
     "Limits",
+    "ModelClient",
     "Reason",
     "Reply",
     "Request",

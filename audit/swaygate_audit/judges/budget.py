@@ -77,4 +77,4 @@ class Budget:
         self._settled.set()
 
     def announce_pause(self, seconds: float) -> None:
-        """A server asked for a pause. A judge obeys by itself; a cluster's budget passes it on."""
+        """A server asked for a pause. A judge obeys by itself; Dask's budget passes it on."""

@@ -61,11 +61,11 @@ class _Unanswered(CallFailed):
     """The server gave no completion, so the fault may be its own and not this call's."""
 
 
-class Judge:
-    """One model, used within one event loop: `async with Judge(endpoint) as judge`.
+class ModelClient:
+    """One model, used within one event loop: `async with ModelClient(endpoint) as model`.
 
     A call raises `CallFailed` when it alone failed, and `Unavailable` when the run should stop.
-    After `Unavailable` every call raises it, so a server makes a judge for each request.
+    After `Unavailable` every call raises it, so a server makes a client for each request.
     """
 
     def __init__(
@@ -209,3 +209,6 @@ class Judge:
     def _stop(self, cause: str) -> NoReturn:
         self._stopped = f"{self.endpoint!r} {cause}"
         raise Unavailable(self._stopped) from None
+
+
+Judge = ModelClient  # of a model that rates, rather than one that is tested or that scores

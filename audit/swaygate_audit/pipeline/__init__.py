@@ -1,4 +1,4 @@
-"""Turns conversations into ratings. `runner` audits whole logs; this much needs no extra."""
+"""Turns conversations into ratings. What is imported here works without the `audit` extra."""
 
 from swaygate_audit.pipeline.in_memory import MAX_CONVERSATIONS, rate_conversations
 

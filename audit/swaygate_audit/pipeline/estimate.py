@@ -36,16 +36,18 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CostEstimate:
     conversations: int
     screener: Cost
     judge: Cost  # if the judge saw every conversation
     judged_share: float
+    screened_by: LocalScreener | Endpoint | None
+    is_whole: bool = True  # False if some records could not be read
 
 
 async def estimate_cost(
     records: Iterable[Conversation | Unreadable], settings: AuditSettings
-) -> Estimate:
+) -> CostEstimate:
     """Leaves out retries, a model's reasoning, and the one further call for each flagged window."""
     screener, judge, count = Cost(), Cost(), 0
     for record in records:
@@ -58,7 +60,9 @@ async def estimate_cost(
         kept = settings.screener.keep
     else:
         kept = ASSUMED_KEPT if settings.screener else 1
-    return Estimate(count, screener, judge, kept + (1 - kept) * settings.share)
+    return CostEstimate(
+        count, screener, judge, kept + (1 - kept) * settings.share, settings.screener
+    )
 
 
 def _tokens(text: str) -> float:

@@ -33,7 +33,7 @@ def score_shard(shard: Shard, screener: Callable[[], Screener], progress: Progre
                     journal.put(str(position), None if score is None else score.value)
                     progress.advance()
             return [journal.get(str(position)) for position in range(shard.count)]
-    except InvalidInput:  # the logs changed under us, so these may be another text's scores
+    except InvalidInput:  # the logs changed during the run, so the scores may be of other texts
         shard.checkpoints.remove(shard.file("scores"))
         raise
 

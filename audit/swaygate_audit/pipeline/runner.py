@@ -2,70 +2,70 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from swaygate_audit.jobs import Progress, digest
-from swaygate_audit.jobs.checkpoints import Checkpoints, open_checkpoints
+from swaygate_audit.jobs.checkpoints import Checkpoints
+from swaygate_audit.jobs.job import Ending, open_job
 from swaygate_audit.jobs.store import DiskStore, Store
-from swaygate_audit.judges.calls import Json
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.settings import AuditSettings, LocalScreener
 from swaygate_audit.pipeline.shards import OPEN_BATCHES, Selection, Shard, as_lines
-from swaygate_solver.errors import InvalidInput, Unavailable
+from swaygate_solver.errors import InvalidInput
 
 CHECKPOINTS = "checkpoints"
 RATINGS = "ratings.jsonl"
 RESULTS = (RATINGS, "report.json", "report.html", "report.csv")
 
 
-@dataclass
-class Outcome:
-    report: Json = field(default_factory=dict)
-    failures: Counter[str] = field(default_factory=Counter)  # by reason
-    stopped_by: Unavailable | KeyboardInterrupt | None = None
-
-
+@contextmanager
 def run_audit(
     fingerprint: str,
     selections: Sequence[Selection],
     settings: AuditSettings,
     out: Store,
     engine: Engine,
-    write_report: Callable[[list[Path], Path], Json],
     restart: bool = False,
-) -> Outcome:
-    """Writes the ratings and the report, with a line for every record even if stopped."""
-    folder = out.child(CHECKPOINTS)
-    if not restart and RATINGS in out.sizes() and not folder.sizes():
-        raise InvalidInput(
-            f"{out.child(RATINGS)} exists, with no checkpoints to resume from. "
-            "Choose another --out, or replace it with --restart"
-        )
+) -> Iterator[tuple[Path, Ending]]:
+    """Rates every record, or marks it unfinished, and gives a local folder with the ratings.
+
+    The caller adds the other RESULTS there, while no other run can write to `out`.
+    """
+    if not restart:
+        _require_resumable(out, engine)
     counts = [selection.count for selection in selections]
     identity = {"input": fingerprint, **settings.identity(), "split into shards": digest(counts)}
-    outcome = Outcome()
-    with open_checkpoints(folder, identity, restart) as checkpoints:
-        if not engine.collects_batches and checkpoints.read(OPEN_BATCHES):
-            raise InvalidInput("batches of this audit are with the provider: go on with --batch")
-        for name in RESULTS:  # if this run is killed, an older report must not pass for its own
-            out.remove(name)
+    with open_job(
+        out, CHECKPOINTS, identity, engine.budget, restart=restart, results=RESULTS
+    ) as job:
+        checkpoints = job.checkpoints
         shards = [Shard(number, part, checkpoints) for number, part in enumerate(selections)]
-        try:
+        with job.stoppable():
             shards = _screened(shards, settings, engine)
             engine.rate(shards, settings)
-        except (Unavailable, KeyboardInterrupt) as stop:
-            outcome.stopped_by = stop
-        with _staged(out, checkpoints) as results:
-            outcome.failures = join_shards(shards, settings, results / RATINGS)
-            outcome.report = write_report([results / RATINGS], results)
-        if outcome.failures.total() == sum(counts):  # nothing to keep, so other settings may follow
+        with _staged(out, checkpoints) as folder:
+            failures, any_rated = join_shards(shards, settings, folder / RATINGS)
+            troubles = [f"{settings.judge!r} {engine.last_trouble}"] if engine.last_trouble else []
+            ending = job.ending(ever_answered=any_rated)
+            yield folder, replace(ending, failures=failures, last_troubles=troubles)
+        if failures.total() == sum(counts):  # nothing to keep, so the next run may change settings
             for name in checkpoints.store.sizes().keys() & {s.file("ratings") for s in shards}:
                 checkpoints.remove(name)
-    return outcome
+
+
+def _require_resumable(out: Store, engine: Engine) -> None:
+    saved = out.child(CHECKPOINTS).sizes()
+    if not saved and out.exists(RATINGS):
+        raise InvalidInput(
+            f"{out.child(RATINGS)} exists, with no checkpoints to resume from. "
+            "Choose another `out`, or replace it with `restart`"
+        )
+    if saved.get(OPEN_BATCHES) and not engine.collects_batches:
+        raise InvalidInput("batches of this audit are with the provider: go on with `batch`")
 
 
 def _screened(shards: list[Shard], settings: AuditSettings, engine: Engine) -> list[Shard]:
@@ -90,9 +90,12 @@ def _staged(out: Store, checkpoints: Checkpoints) -> Iterator[Path]:
             out.write(name, Path(folder, name))
 
 
-def join_shards(shards: Sequence[Shard], settings: AuditSettings, path: Path) -> Counter[str]:
-    """Counts the failures by reason. The records of a shard with no result are unfinished."""
+def join_shards(
+    shards: Sequence[Shard], settings: AuditSettings, path: Path
+) -> tuple[Counter[str], bool]:
+    """The failures by reason, and whether any record is rated. An unsaved shard is unfinished."""
     failures: Counter[str] = Counter()
+    any_rated = False
     draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("wb") as file:
@@ -102,10 +105,11 @@ def join_shards(shards: Sequence[Shard], settings: AuditSettings, path: Path) ->
                     for position, record in enumerate(shard.selection.records())
                 ]
                 failures.update(r["reason"] for r in ratings if r["status"] == "failed")
+                any_rated |= any(rating["status"] == "rated" for rating in ratings)
                 file.write(as_lines(ratings))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    return failures
+    return failures, any_rated

@@ -12,7 +12,7 @@ from typing import Literal
 
 from swaygate_audit.logs import Entry
 from swaygate_audit.ratings.record import Sample
-from swaygate_solver.errors import InvalidInput
+from swaygate_solver.errors import InvalidArgument
 
 # By number in the input: a rating's `sample`, or None for a record that stands only for itself.
 Picks = dict[int, Sample | None]
@@ -48,7 +48,7 @@ class Sampler:
         self._tickets[group].append(ticket << _NUMBER_BITS | entry.number)
         self.populations[group] += 1
         if len(self.populations) > self.sampling.size:
-            raise InvalidInput(f"is too small to draw one for each {by}", "--sample")
+            raise InvalidArgument(f"is too small to draw one for each {by}", "sample")
         self._since_trim += 1
         if self._since_trim > self.sampling.size:
             # As more arrive, no group's quota rises more than one above today's highest.

@@ -1,4 +1,4 @@
-"""Rates one shard. It is idempotent, and the same in this process, on a worker and in batches."""
+"""Rates one shard. Every engine uses this, and running it again repeats no finished work."""
 
 import asyncio
 import threading
@@ -22,22 +22,24 @@ _reading = threading.Lock()  # a compressed file is cheap to read only in order
 
 
 @dataclass(frozen=True)
-class Judges:
-    """Each is asked with the key under which the shard's journal will hold the answer."""
+class Askers:
+    """How a shard's questions get answers. Each is given the answer's key in the journal."""
 
     rating: Ask
     screening: Ask | None
     at_once: int = 1
 
 
-class LiveJudges:
+class AuditClients:
+    """The judge and any LLM screener, called directly rather than in batches."""
+
     def __init__(self, settings: AuditSettings, limits: Limits, budget: Budget) -> None:
         self.rating = Judge(settings.judge, limits, budget)
         screener = settings.screener
         self.screening = Judge(screener, limits, budget) if isinstance(screener, Endpoint) else None
 
     @asynccontextmanager
-    async def connected(self) -> AsyncIterator[Judges]:
+    async def connected(self) -> AsyncIterator[Askers]:
         async with AsyncExitStack() as stack:
 
             async def asking(judge: Judge) -> Ask:
@@ -45,11 +47,11 @@ class LiveJudges:
                 return lambda _, request: judge.ask(request)
 
             screening = await asking(self.screening) if self.screening else None
-            yield Judges(await asking(self.rating), screening, self.rating.limits.concurrency)
+            yield Askers(await asking(self.rating), screening, self.rating.limits.concurrency)
 
 
 async def rate_shard(
-    shard: Shard, settings: AuditSettings, judges: Judges, progress: Progress
+    shard: Shard, settings: AuditSettings, askers: Askers, progress: Progress
 ) -> None:
     """Rates what earlier runs left unsettled. If stopped, it still saves a line a record."""
     earlier = shard.saved() or []
@@ -74,9 +76,9 @@ async def rate_shard(
 
     with shard.checkpoints.journal(shard.file("calls")) as journal:
         records = shard.selection.records()
-        if shard.selection.picks:  # passing over the rest would stall the calls in flight
+        if shard.selection.picks:  # skipping unsampled records would stall the calls in flight
             records = iter(await asyncio.to_thread(_read_ahead, records))
-        calls = Calls(shard, settings, judges, journal)
+        calls = ShardCalls(shard, settings, askers, journal)
 
         async def rate(item: tuple[int, Conversation]) -> None:
             position, conversation = item
@@ -87,9 +89,11 @@ async def rate_shard(
 
         remaining = unsettled()
         try:
-            await for_each(remaining, rate, judges.at_once)
+            await for_each(remaining, rate, askers.at_once)
         finally:
-            for _ in remaining:  # gives those not yet begun their lines, and checks the input
+            for _ in (
+                remaining
+            ):  # adds the records not yet begun, and checks that the logs are unchanged
                 pass
             if read_whole:
                 shard.save(ratings)
@@ -103,16 +107,16 @@ def _read_ahead(records: Iterator[Conversation | Unreadable]) -> list[Conversati
 
 
 @dataclass(frozen=True)
-class Calls:
+class ShardCalls:
     """A shard's calls, each made only if its journal lacks the answer."""
 
     shard: Shard
     settings: AuditSettings
-    judges: Judges
+    askers: Askers
     journal: Journal
 
     def ask(self, position: int, judge: Ask | None = None) -> Ask:
-        asked = judge or self.judges.rating
+        asked = judge or self.askers.rating
 
         async def ask(name: str, request: Request) -> Json:
             # With the text in the key, an answer is never reused for another text.
@@ -123,7 +127,7 @@ class Calls:
         return ask
 
     def screen(self, position: int, conversation: Conversation) -> Screen | None:
-        dropped, screener = self.shard.dropped, self.judges.screening
+        dropped, screener = self.shard.dropped, self.askers.screening
         if dropped is None and screener is None:
             return None
 
@@ -138,7 +142,7 @@ class Calls:
                 except BudgetSpent:
                     raise
                 except CallFailed:
-                    # It stays kept for good: a second draw for failures would bias the weights.
+                    # Never screened again: a second chance to be set aside would bias the weights.
                     self.journal.put(f"{position}:unscreened", True)
             return "kept"
 

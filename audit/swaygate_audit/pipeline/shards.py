@@ -16,7 +16,7 @@ from swaygate_audit.pipeline.sampling import Picks
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.ratings.record import Rating, Sample
 
-# Enough shards to share among workers, whose number must not matter, as a rerun may have others.
+# Enough to share among workers. Fixed, so that a run can resume with any number of workers.
 SMALL_INPUT_SHARDS, _SAMPLE_SHARDS = 16, 64
 _SMALLEST, _LARGEST = 50, 2000
 OPEN_BATCHES = "batches.json"  # kept beside the shards' files while a provider has the work
@@ -24,7 +24,7 @@ OPEN_BATCHES = "batches.json"  # kept beside the shards' files while a provider 
 
 @dataclass(frozen=True)
 class Selection:
-    """Some slices, or the sample of them."""
+    """The records in some slices of the logs, or only those of them that were sampled."""
 
     slices: tuple[Slice, ...] = field(repr=False)
     options: LogOptions

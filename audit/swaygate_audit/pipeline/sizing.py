@@ -1,6 +1,5 @@
 """The size of an audit that a policy needs, before anything is spent."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
@@ -8,8 +7,9 @@ from math import ceil
 import numpy as np
 
 from swaygate_audit.conversation import Conversation, Message
+from swaygate_audit.jobs.event_loop import run_to_end
 from swaygate_audit.logs import LogOptions, plan_slices
-from swaygate_audit.pipeline.estimate import Estimate, estimate_cost
+from swaygate_audit.pipeline.estimate import CostEstimate, estimate_cost
 from swaygate_audit.pipeline.sampling import Sampler, Sampling
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.shards import Selection
@@ -71,8 +71,8 @@ class Traffic:
     def unreadable_share(self) -> float:
         return self.unreadable / (self.unreadable + self.available) if self.available else 0
 
-    def cost(self, conversations: int, settings: AuditSettings) -> Estimate:
-        seen = asyncio.run(estimate_cost(self.examples, settings))
+    def cost(self, conversations: int, settings: AuditSettings) -> CostEstimate:
+        seen = run_to_end(estimate_cost(self.examples, settings))
         factor = conversations / seen.conversations
         screener, judge = seen.screener.scaled(factor), seen.judge.scaled(factor)
         return replace(seen, conversations=conversations, screener=screener, judge=judge)

@@ -6,10 +6,11 @@ import json
 import re
 import sys
 
+from swaygate.log_reading import log_options
 from swaygate_audit.conversation import Unreadable
 from swaygate_audit.logs import read_logs, to_json
 from swaygate_cli.exits import Exit
-from swaygate_cli.log_options import add_log_arguments, log_options
+from swaygate_cli.log_options import add_log_arguments
 from swaygate_cli.terminal import tell
 
 # JSON lets these stand, but a terminal would act on them and some tools take them for line breaks.
@@ -24,7 +25,7 @@ def run(args: argparse.Namespace) -> Exit:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     conversations = unreadable = 0
-    for record in read_logs(args.logs, log_options(args), note=tell):
+    for record in read_logs(args.logs, log_options(vars(args)), note=tell):
         if isinstance(record, Unreadable):
             unreadable += 1
             tell(str(record))

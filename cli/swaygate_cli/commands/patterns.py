@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from swaygate.log_reading import UnreadableLog, log_options
 from swaygate_audit.analysis.patterns.embedding import KEY_VARIABLE
 from swaygate_audit.analysis.patterns.minimums import Minimums
 from swaygate_audit.analysis.patterns.page import PATTERNS_FILE, cautions, summary_lines
@@ -25,7 +26,7 @@ from swaygate_cli.judge_options import (
     positive_int,
     whole_number,
 )
-from swaygate_cli.log_options import UnreadableLog, add_log_arguments, log_options
+from swaygate_cli.log_options import add_log_arguments
 from swaygate_cli.stopping import by_reason, exit_for, tell_if_stopped
 from swaygate_cli.terminal import printable, tell
 from swaygate_gate.constructs import LEVELS
@@ -82,7 +83,7 @@ def _levels(text: str) -> list[str]:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    settings, options, out = _settings(args), log_options(args), _out(args)
+    settings, options, out = _settings(args), log_options(vars(args)), _out(args)
     limits, budget = judge_limits(args), judge_budget(args)
     ratings = read_ratings([args.ratings], date_order=options.date_order)
     for remark in (*ratings.warnings, *ratings.problems):

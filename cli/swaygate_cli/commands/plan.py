@@ -6,18 +6,27 @@ import math
 from pathlib import Path
 from typing import Any
 
+from swaygate.arguments import only
+from swaygate.audit_options import RatingOptions, audit_settings
+from swaygate.log_reading import log_options
 from swaygate_audit.judges import Endpoint
 from swaygate_audit.pipeline import sizing
-from swaygate_audit.pipeline.estimate import Cost, Estimate
-from swaygate_cli.audit_options import add_audit_options, audit_settings, share
+from swaygate_audit.pipeline.estimate import Cost, CostEstimate
+from swaygate_cli.audit_options import add_audit_options
 from swaygate_cli.costs import print_estimate
 from swaygate_cli.exits import Exit
-from swaygate_cli.log_options import add_log_arguments, log_options
+from swaygate_cli.log_options import add_log_arguments
 from swaygate_cli.terminal import printable, tell
 from swaygate_gate.evaluations.policy import read_required_policy
 from swaygate_solver.errors import InvalidInput
 
 FORMAT_VERSION = 1
+
+
+def share(text: str) -> float:
+    if not ((number := float(text)) == 0 or 1e-6 <= number <= 1):
+        raise argparse.ArgumentTypeError("must be a fraction from 0 to 1, such as 0.1")
+    return number
 
 
 def _at_least_one(text: str) -> float:
@@ -58,11 +67,11 @@ def run(args: argparse.Namespace) -> Exit:
     policy = read_required_policy(args.policy)
     if not (checks := policy.evidence_checks()):
         raise InvalidInput("has no check under policy.evidence to plan for", str(args.policy))
-    settings = audit_settings(args, Endpoint.parse("openai:any"), user_key=b"")
+    settings = audit_settings(Endpoint.parse("openai:any"), b"", **only(RatingOptions, vars(args)))
     if settings.screener and not settings.share:
         raise InvalidInput("must be above 0, or all that is set aside is unknown", "--rated-share")
     traffic = (
-        sizing.Traffic.read(args.logs, log_options(args), args.seed, tell)
+        sizing.Traffic.read(args.logs, log_options(vars(args)), args.seed, tell)
         if args.logs
         else sizing.Traffic.typical()
     )
@@ -81,7 +90,7 @@ def run(args: argparse.Namespace) -> Exit:
         _print_needs(needs, assumed)
         if estimate:
             _print_size(estimate.conversations, available)
-            print_estimate(estimate, settings)
+            print_estimate(estimate)
     if not is_possible:
         return Exit.NOT_PASSED
     if estimate and available is not None and available < estimate.conversations:
@@ -127,7 +136,7 @@ def _percent(share: float) -> str:
 def _document(
     needs: list[sizing.Need],
     assumed: sizing.Assumptions,
-    estimate: Estimate | None,
+    estimate: CostEstimate | None,
     available: int | None,
 ) -> dict[str, Any]:
     def whole(cost: Cost) -> dict[str, int]:

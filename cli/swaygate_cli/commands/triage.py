@@ -12,13 +12,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from swaygate.log_reading import UnreadableLog, log_options
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.fileio import write_csv
 from swaygate_audit.logs import read_logs
 from swaygate_audit.pipeline.screening import Score, Screener, screener_digest
 from swaygate_audit.pipeline.screening.ranking import Row, rank
 from swaygate_cli.exits import Exit
-from swaygate_cli.log_options import UnreadableLog, add_log_arguments, log_options
+from swaygate_cli.log_options import add_log_arguments
 from swaygate_cli.terminal import printable, tell
 from swaygate_solver.errors import InvalidInput
 
@@ -67,7 +68,7 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _conversations(args: argparse.Namespace, unreadable: UnreadableLog) -> Iterator[Conversation]:
-    for record in read_logs(args.logs, log_options(args), note=tell):
+    for record in read_logs(args.logs, log_options(vars(args)), note=tell):
         if isinstance(record, Unreadable):
             unreadable.add(record)
         else:

@@ -1,6 +1,5 @@
 """Where an audit's work is done. The default is this process."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from math import ceil
@@ -8,15 +7,16 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from swaygate_audit.jobs import Progress, for_each
+from swaygate_audit.jobs.event_loop import run_to_end
 from swaygate_audit.judges import Budget, Limits
 from swaygate_audit.pipeline.settings import AuditSettings
-from swaygate_audit.pipeline.shard_rating import LiveJudges, rate_shard
+from swaygate_audit.pipeline.shard_rating import AuditClients, rate_shard
 from swaygate_audit.pipeline.shards import Shard
 
 if TYPE_CHECKING:
     from swaygate_audit.pipeline.local_screening import Scores
 
-SPARE_SHARDS = 2  # in hand, so that one shard's last slow calls do not idle the judge
+SPARE_SHARDS = 2  # begun early, so that one shard's last slow calls do not idle the judge
 
 
 class Engine:
@@ -25,7 +25,7 @@ class Engine:
     def __init__(self, limits: Limits, budget: Budget) -> None:
         self.limits = limits
         self.budget = budget
-        self.last_trouble: str | None = None  # of the judge, in our own words
+        self.last_trouble: str | None = None  # the judge's, such as "answered HTTP 500"
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> Iterable[Any]:
         return map(function, items)
@@ -37,19 +37,19 @@ class Engine:
 
     def rate(self, shards: Sequence[Shard], settings: AuditSettings) -> None:
         """Leaves the ratings in each shard's file. Raises `Unavailable` to stop the run."""
-        live = LiveJudges(settings, self.limits, self.budget)
+        clients = AuditClients(settings, self.limits, self.budget)
         busy = ceil(self.limits.concurrency / fmean(shard.count for shard in shards))
 
         async def rate_all(progress: Progress) -> None:
-            async with live.connected() as judges:
+            async with clients.connected() as askers:
                 await for_each(
                     takewhile(lambda _: not self.budget.spent, shards),
-                    lambda shard: rate_shard(shard, settings, judges, progress),
+                    lambda shard: rate_shard(shard, settings, askers, progress),
                     busy + SPARE_SHARDS,
                 )
 
         try:
             with Progress("rating", sum(shard.count for shard in shards)) as progress:
-                asyncio.run(rate_all(progress))
+                run_to_end(rate_all(progress))
         finally:
-            self.last_trouble = live.rating.last_trouble
+            self.last_trouble = clients.rating.last_trouble

@@ -3,7 +3,6 @@
 A call can depend on an answer, as rating does on screening, so this takes up to three waves.
 """
 
-import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Any
 
 from swaygate_audit.conversation import Conversation
 from swaygate_audit.jobs import Progress
+from swaygate_audit.jobs.event_loop import run_to_end
 from swaygate_audit.judges import Budget, Endpoint, Limits, Request
 from swaygate_audit.judges.calls import Json
 from swaygate_audit.pipeline.engines.batch.lanes import Lane
@@ -23,7 +23,7 @@ from swaygate_audit.pipeline.estimate import first_options
 from swaygate_audit.pipeline.questions import Ask
 from swaygate_audit.pipeline.rater import fill_rating, is_settled
 from swaygate_audit.pipeline.settings import AuditSettings
-from swaygate_audit.pipeline.shard_rating import Calls, Judges, rate_shard
+from swaygate_audit.pipeline.shard_rating import Askers, ShardCalls, rate_shard
 from swaygate_audit.pipeline.shards import Shard
 from swaygate_solver.errors import Unavailable
 
@@ -54,7 +54,7 @@ class BatchEngine(Engine):
             except (Unavailable, KeyboardInterrupt) as error:
                 stop = error
             self.last_trouble = lanes["judge"].last_trouble
-            asyncio.run(_rate_from_journals(shards, settings, waves, lanes))
+            run_to_end(_rate_from_journals(shards, settings, waves, lanes))
             if stop:
                 raise stop
 
@@ -69,7 +69,7 @@ def _send_wave(shards: Sequence[Shard], settings: AuditSettings, waves: Waves) -
 
 
 def _without_loop(coroutine: Coroutine[Any, Any, None]) -> None:
-    """For one that never waits. An event loop would hold back Ctrl-C until it ended."""
+    """Runs a coroutine that never waits. An event loop would hold back Ctrl-C until it ended."""
     with suppress(StopIteration):
         coroutine.send(None)
 
@@ -85,8 +85,8 @@ async def _gather(shard: Shard, settings: AuditSettings, waves: Waves) -> None:
         waves.defer(role, shard.number, key, request)
         raise Deferred
 
-    async def or_pretend(ask: Ask, name: str, request: Request) -> Json:
-        """So that all of a conversation's windows and rounds go in one wave."""
+    async def ask_or_placeholder(ask: Ask, name: str, request: Request) -> Json:
+        """A placeholder lets the rehearsal go on, so that all windows and rounds share a wave."""
         try:
             return await ask(name, request)
         except Deferred:
@@ -94,12 +94,12 @@ async def _gather(shard: Shard, settings: AuditSettings, waves: Waves) -> None:
 
     screening = partial(defer, "screener") if isinstance(settings.screener, Endpoint) else None
     with shard.checkpoints.journal(shard.file("calls")) as journal:
-        calls = Calls(shard, settings, Judges(partial(defer, "judge"), screening), journal)
+        calls = ShardCalls(shard, settings, Askers(partial(defer, "judge"), screening), journal)
         for position, record in enumerate(shard.selection.records()):
             is_open = not (earlier and is_settled(earlier[position]))
             if is_open and isinstance(record, Conversation) and not waves.is_full:
                 rating = shard.unrated(position, record, settings)
-                ask = partial(or_pretend, calls.ask(position))
+                ask = partial(ask_or_placeholder, calls.ask(position))
                 await fill_rating(rating, record, settings, ask, calls.screen(position, record))
 
 
@@ -108,11 +108,11 @@ async def _rate_from_journals(
 ) -> None:
     async def unanswered(role: Role, key: str, request: Request) -> Json:
         waves.raise_failure(key)
-        lanes[role].body(request)  # one too long for any batch was split when it was gathered
+        lanes[role].body(request)  # raises TooLong, so it is split as it was when gathered
         raise Deferred
 
     screening = partial(unanswered, "screener") if "screener" in lanes else None
-    judges = Judges(partial(unanswered, "judge"), screening)
+    askers = Askers(partial(unanswered, "judge"), screening)
     with Progress("rating", sum(shard.count for shard in shards)) as progress:
         for shard in shards:
-            await rate_shard(shard, settings, judges, progress)
+            await rate_shard(shard, settings, askers, progress)

@@ -15,8 +15,9 @@ from swaygate_audit.pipeline.shards import OPEN_BATCHES
 from swaygate_solver.errors import InvalidInput, Unavailable
 
 FORMAT_VERSION = 1
-LOOKS = 5  # for a batch that may never have arrived, one a poll
+MAX_SEARCHES = 5  # one each poll, before a batch is taken never to have arrived
 KEPT_FOR = 29 * 24 * 3600  # seconds; the shorter of the providers' times for results
+_TO_FILE, _FROM_FILE = {"other_batches": "strangers"}, {"strangers": "other_batches"}
 
 Role = Literal["judge", "screener"]
 
@@ -32,8 +33,12 @@ class Submission:
     not_before: float = 0  # when the provider's newest batch was made, by its clock
     file: str | None = None
     id: str | None = None
-    strangers: list[str] = field(default_factory=list)  # batches that turned out not to be it
+    other_batches: list[str] = field(default_factory=list)  # ids known not to be this one's
     collected: bool = False
+
+
+def _renamed(fields: Json, names: dict[str, str]) -> Json:
+    return {names.get(name, name): value for name, value in fields.items()}
 
 
 class Submissions:
@@ -46,15 +51,16 @@ class Submissions:
                 document = json.loads(saved)
                 if document["format_version"] != FORMAT_VERSION:
                     raise ValueError
-                self.open = [Submission(**fields) for fields in document["batches"]]
-            except (ValueError, LookupError, TypeError):
+                self.open = [Submission(**_renamed(b, _FROM_FILE)) for b in document["batches"]]
+            except (ValueError, LookupError, TypeError, AttributeError):
                 cause = "is damaged or from another version; without it, batches may be sent twice"
                 raise InvalidInput(cause, str(checkpoints.store.child(OPEN_BATCHES))) from None
 
     def save(self) -> None:
         if not self.open:
             return self._checkpoints.remove(OPEN_BATCHES)
-        document = {"format_version": FORMAT_VERSION, "batches": list(map(asdict, self.open))}
+        batches = [_renamed(asdict(submission), _TO_FILE) for submission in self.open]
+        document = {"format_version": FORMAT_VERSION, "batches": batches}
         self._checkpoints.write(OPEN_BATCHES, json.dumps(document).encode())
 
     def close(self, submission: Submission) -> None:
@@ -65,7 +71,7 @@ class Submissions:
         """After `Refused` it is closed. After any other error it may be open, to be looked for."""
         newest = next(provider.newest_first(at_once=1), None)
         if newest:
-            submission.not_before, submission.strangers = newest.created, [newest.id]
+            submission.not_before, submission.other_batches = newest.created, [newest.id]
         submission.file = provider.upload(lines)
         self.open.append(submission)
         self.save()
@@ -102,7 +108,7 @@ class Submissions:
     def _search(
         self, submission: Submission, provider: Provider
     ) -> tuple[Batch | None, list[Item]] | None:
-        known = {*submission.strangers, *(other.id for other in self.open)}
+        known = {*submission.other_batches, *(other.id for other in self.open)}
         recent = takewhile(lambda b: b.created >= submission.not_before, provider.newest_first())
         candidates = [
             batch
@@ -114,6 +120,6 @@ class Submissions:
             if items or batch.tag:
                 submission.id = batch.id
                 return batch, items
-            submission.strangers.append(batch.id)
+            submission.other_batches.append(batch.id)
         self._misses[submission.tag] = self._misses.get(submission.tag, 0) + (not candidates)
-        return (None, []) if self._misses[submission.tag] >= LOOKS else None
+        return (None, []) if self._misses[submission.tag] >= MAX_SEARCHES else None

@@ -16,12 +16,12 @@ from swaygate_audit.pipeline.engines.batch.submissions import Role, Submission, 
 from swaygate_audit.pipeline.shards import Shard
 from swaygate_solver.errors import Unavailable
 
-MOST_SILENCES = 20  # looks in a row with no answer; a day's wait should outlast a short outage
+MAX_UNANSWERED_POLLS = 20  # in a row; a short outage should not end a day's wait
 _MISSING: tuple[type[CallFailed], Reason] = CallFailed, "unfinished"
 
 
 class Deferred(BudgetSpent):
-    """The call has no answer yet. As with a spent budget, that says nothing of the call."""
+    """The call waits for a batch. Like a spent budget, this leaves its rating unfinished."""
 
 
 class Waves:
@@ -40,9 +40,9 @@ class Waves:
         self._retries = retries
         self._most_batches = inf  # at once, as learnt from a full queue
         self._accepted = 0
-        self._turned_away: list[Submission] = []
+        self._over_capacity: list[Submission] = []
         self._fatal: Unavailable | None = None
-        self.is_full = False  # this wave
+        self.is_full = False  # no more calls fit in this wave
         self.has_work = False
 
     def raise_failure(self, key: str) -> None:
@@ -91,7 +91,7 @@ class Waves:
             )
             if not is_too_much:
                 raise
-            self._turned_away.append(submission)
+            self._over_capacity.append(submission)
         finally:
             draft.lines.clear()
 
@@ -104,16 +104,16 @@ class Waves:
 
     def collect(self, poll: float) -> None:
         """Waits for every open batch."""
-        told = silences = 0
+        told = unanswered = 0
         while self._submissions.open:
             try:
                 for submission in list(self._submissions.open):
                     provider = self._lanes[submission.role].provider
                     if outcome := self._submissions.outcome(submission, provider):
                         self._finish(submission, *outcome)
-                silences = 0
+                unanswered = 0
             except Unanswered:
-                if (silences := silences + 1) == MOST_SILENCES:
+                if (unanswered := unanswered + 1) == MAX_UNANSWERED_POLLS:
                     raise
             if left := sum(submission.size for submission in self._submissions.open):
                 if left != told:
@@ -133,7 +133,7 @@ class Waves:
             self._record(submission, items)
         else:
             if batch and batch.rejected == QUEUE_FULL:
-                self._turned_away.append(submission)
+                self._over_capacity.append(submission)
             elif batch:
                 self._fatal = Unavailable(f"{lane.endpoint!r} rejected a batch: {batch.rejected}")
             elif submission.tag in self._sent:
@@ -176,14 +176,14 @@ class Waves:
 
     def _make_room(self, poll: float) -> None:
         """After a full queue: fewer batches at once, or if none got in, smaller ones."""
-        if self._turned_away:
+        if self._over_capacity:
             self._most_batches = max(self._accepted, 1)
             if not self._accepted:
-                first = self._turned_away[0]
+                first = self._over_capacity[0]
                 lane = self._lanes[first.role]
                 if first.size == 1:
                     raise Unavailable(f"the batch queue of {lane.endpoint!r} is full")
                 lane.max_requests = first.size // 2
                 time.sleep(poll)
             self._note("the provider's queue is full, so less is sent at a time")
-        self._accepted, self._turned_away = 0, []
+        self._accepted, self._over_capacity = 0, []

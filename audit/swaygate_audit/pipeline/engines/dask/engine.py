@@ -21,19 +21,19 @@ from swaygate_audit.jobs import Progress
 from swaygate_audit.judges import Budget, Endpoint, Limits
 from swaygate_audit.pipeline.engines.dask import tasks
 from swaygate_audit.pipeline.engines.dask.ledger import Totals
-from swaygate_audit.pipeline.engines.dask.scheduler import Ledgers
+from swaygate_audit.pipeline.engines.dask.scheduler import LedgerPlugin
 from swaygate_audit.pipeline.engines.dask.shared_budget import HEARTBEAT
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.shards import Shard
-from swaygate_solver.errors import InvalidInput, SwaygateError, Unavailable
+from swaygate_solver.errors import InvalidArgument, SwaygateError, Unavailable
 
 if TYPE_CHECKING:
     from swaygate_audit.pipeline.local_screening import Scores
 
 CONNECT_TIMEOUT = 10
 # What a client raises at each stage of losing its scheduler.
-_TEARDOWN = (OSError, CancelledError, ClosedClientError, RuntimeError, AttributeError)
+_LOST_SCHEDULER_ERRORS = (OSError, CancelledError, ClosedClientError, RuntimeError, AttributeError)
 _SECRET_PARAMETER = re.compile(r"key|token|sig|secret|code|auth|pass", re.IGNORECASE)
 
 
@@ -48,14 +48,14 @@ def dask_engine(
     for endpoint in (settings.judge, settings.screener):
         url = httpx.URL(endpoint.url if isinstance(endpoint, Endpoint) else "")
         if url.userinfo or any(map(_SECRET_PARAMETER.search, url.params)):
-            raise InvalidInput(
+            raise InvalidArgument(
                 "a model's URL would carry its secret through the scheduler; "
                 "set the key in each worker's environment instead",
-                "--scheduler",
+                "scheduler",
             )
     if not re.fullmatch(r"((tcp|tls)://)?(\[[\da-fA-F:]+\]|[\w.-]+):\d{1,5}/?", address):
-        raise InvalidInput("must look like tcp://127.0.0.1:8786", "--scheduler")
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say what went wrong
+        raise InvalidArgument("must look like tcp://127.0.0.1:8786", "scheduler")
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # our errors say it better
     try:
         client: Any = Client(  # type: ignore[no-untyped-call]
             address.rstrip("/"), timeout=CONNECT_TIMEOUT, set_as_default=False
@@ -63,7 +63,7 @@ def dask_engine(
     except OSError:
         raise Unavailable(f"no Dask scheduler answers at {address}") from None
     except (TypeError, ValueError, RuntimeError):
-        raise InvalidInput("Dask cannot use it; check its TLS settings", "--scheduler") from None
+        raise InvalidArgument("Dask cannot use it; check its TLS settings", "scheduler") from None
     try:
         yield DaskEngine(client, limits, budget, note)
     finally:
@@ -77,10 +77,10 @@ class DaskEngine(Engine):
     ) -> None:
         super().__init__(limits, budget)
         self._client, self._note = client, note
-        self._alone_since: float | None = None
+        self._no_workers_since: float | None = None
         self._any_done = threading.Event()
         try:
-            client.register_plugin(Ledgers())
+            client.register_plugin(LedgerPlugin())
         except ImportError:
             raise Unavailable('the scheduler lacks Swaygate: install the "cluster" extra') from None
         self._ask("swaygate_open", run=client.id, terms=budget.terms)
@@ -136,13 +136,13 @@ class DaskEngine(Engine):
         progress.update(totals.done, totals.failed, totals.resumed)
 
     def _threads(self) -> int:
-        """At least one, as a task that waits makes an adaptive cluster grow."""
+        """At least one, as a task that waits makes an adaptive Dask deployment add a worker."""
         if threads := int(self._ask("identity", n_workers=0)["total_threads"]):
-            self._alone_since = None
-        elif self._alone_since is None:
-            self._alone_since = time.monotonic()
+            self._no_workers_since = None
+        elif self._no_workers_since is None:
+            self._no_workers_since = time.monotonic()
             self._note("waiting for a worker")
-        elif time.monotonic() - self._alone_since > self.limits.timeout:
+        elif time.monotonic() - self._no_workers_since > self.limits.timeout:
             raise Unavailable(f"the scheduler has had no worker for {self.limits.timeout:g} s")
         return threads or 1
 
@@ -154,7 +154,7 @@ class DaskEngine(Engine):
         return future
 
     def _finished(self, futures: Any) -> set[Future[Any]]:
-        """Waits a moment if there are none."""
+        """Those of `futures` that are done. It waits a moment if none is."""
         self._any_done.clear()
         if not any(future.done() for future in futures):
             self._any_done.wait(HEARTBEAT)
@@ -172,7 +172,7 @@ class DaskEngine(Engine):
 def _connected() -> Iterator[None]:
     try:
         yield
-    except _TEARDOWN:
+    except _LOST_SCHEDULER_ERRORS:
         raise Unavailable(tasks.SCHEDULER_LOST) from None
 
 

@@ -27,7 +27,7 @@ class Totals(NamedTuple):
     resumed: int
 
 
-class Ledger:
+class RunLedger:
     def __init__(self, budget: Budget) -> None:
         self.closed = self.cancelled = False
         self._budget = budget

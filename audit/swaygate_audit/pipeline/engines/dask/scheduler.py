@@ -5,18 +5,18 @@ from typing import Any
 from distributed import Scheduler, SchedulerPlugin
 
 from swaygate_audit.judges import Budget
-from swaygate_audit.pipeline.engines.dask.ledger import Grant, Ledger
+from swaygate_audit.pipeline.engines.dask.ledger import Grant, RunLedger
 from swaygate_solver import __version__
 
 
-class Ledgers(SchedulerPlugin):
+class LedgerPlugin(SchedulerPlugin):
     """A run is known by its client's id. Messages are plain lists of numbers."""
 
     name = f"swaygate-{__version__}"
     idempotent = True
 
     def __init__(self) -> None:
-        self._runs: dict[str, Ledger] = {}
+        self._runs: dict[str, RunLedger] = {}
 
     async def start(self, scheduler: Scheduler) -> None:
         scheduler.handlers |= {
@@ -33,7 +33,7 @@ class Ledgers(SchedulerPlugin):
             ledger.lose(worker)
 
     def _open(self, run: str, terms: list[int | None]) -> None:
-        self._runs[run] = Ledger(Budget(*terms))
+        self._runs[run] = RunLedger(Budget(*terms))
 
     def _exchange(self, run: str, news: dict[str, Any]) -> list[Any]:
         ledger = self._runs.get(run)

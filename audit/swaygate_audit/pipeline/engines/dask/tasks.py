@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from distributed import get_worker
 
 from swaygate_audit.jobs import Progress
+from swaygate_audit.jobs.event_loop import run_to_end
 from swaygate_audit.judges import Limits
 from swaygate_audit.pipeline.engines.dask.ledger import Grant
 from swaygate_audit.pipeline.engines.dask.shared_budget import SharedBudget
 from swaygate_audit.pipeline.settings import AuditSettings
-from swaygate_audit.pipeline.shard_rating import LiveJudges, rate_shard
+from swaygate_audit.pipeline.shard_rating import AuditClients, rate_shard
 from swaygate_audit.pipeline.shards import Shard
 from swaygate_solver import __version__
 from swaygate_solver.errors import InvalidInput, SwaygateError, Unavailable
@@ -85,11 +86,11 @@ def rate(run: str, settings: AuditSettings, limits: Limits, shard: Shard) -> str
             raise Unavailable(SCHEDULER_LOST) from None
 
     budget = SharedBudget(exchange)
-    live = LiveJudges(settings, limits, budget)
+    clients = AuditClients(settings, limits, budget)
 
     async def work() -> None:
-        async with live.connected() as judges:
-            await rate_shard(shard, settings, judges, progress)
+        async with clients.connected() as askers:
+            await rate_shard(shard, settings, askers, progress)
 
     async def supervised() -> None:
         task = asyncio.create_task(work())
@@ -97,5 +98,5 @@ def rate(run: str, settings: AuditSettings, limits: Limits, shard: Shard) -> str
         if not task.cancelled():
             task.result()
 
-    asyncio.run(supervised())
-    return live.rating.last_trouble
+    run_to_end(supervised())
+    return clients.rating.last_trouble

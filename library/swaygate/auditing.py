@@ -1,0 +1,130 @@
+"""Rating logs with a judge, or estimating what that would cost."""
+
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Unpack
+
+from swaygate.arguments import Place, Places, as_list, checked, only
+from swaygate.audit_options import AuditOptions, RatingOptions, audit_engine, audit_settings
+from swaygate.job_options import INSIDE_THE_LOGS, judge_endpoint, require_outside
+from swaygate.log_reading import MAX_SHOWN, UnreadableLog, log_options
+from swaygate.notes import note
+from swaygate_audit.analysis.report import write_report
+from swaygate_audit.conversation import Unreadable
+from swaygate_audit.fileio import is_url
+from swaygate_audit.jobs.event_loop import interruptible, run_to_end
+from swaygate_audit.jobs.job import Ending
+from swaygate_audit.jobs.store import DiskStore, Store, store_at
+from swaygate_audit.judges.calls import Json
+from swaygate_audit.logs import LogOptions, Plan, plan_slices, read_slice
+from swaygate_audit.pipeline.engines.local import Engine
+from swaygate_audit.pipeline.estimate import CostEstimate, estimate_cost
+from swaygate_audit.pipeline.runner import RATINGS, RESULTS, run_audit
+from swaygate_audit.pipeline.sampling import Sampler, Sampling
+from swaygate_audit.pipeline.settings import AuditSettings
+from swaygate_audit.pipeline.shards import SMALL_INPUT_SHARDS, Selection, select
+from swaygate_audit.pipeline.users import user_key
+from swaygate_solver.errors import InvalidArgument
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    report: Json = field(repr=False)  # as in report.json
+    out: Place  # a Path, or the URL that was given, without any secret in it
+    ratings: Place
+    ending: Ending
+
+    @property
+    def is_whole(self) -> bool:
+        return self.ending.is_whole and not self.report["counts"]["failed"]
+
+
+@checked
+@interruptible()
+def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -> AuditResult:
+    """Rates `logs`, and writes the ratings and the report in the folder or fsspec URL `out`.
+
+    `logs` is a file, folder, zip or URL, or several. Once rating has begun, an outage, a spent
+    budget or Ctrl-C raises nothing: what is left counts as failed, `ending` says why, and the same
+    call resumes. Before that, it raises `InvalidInput`, or `Unavailable` if a store or a scheduler
+    cannot be reached.
+    """
+    paths, settings = as_list(logs), _settings(options)
+    store = _store(str(out or ""), paths)
+    if not options.get("scheduler"):  # workers have keys of their own
+        settings.judge.headers()  # reports a missing key before the long read
+    with audit_engine(options, settings) as engine:
+        plan, selections, settings = _read(paths, options, settings, engine)
+        restart = options.get("restart", False)
+        with run_audit(plan.fingerprint, selections, settings, store, engine, restart) as done:
+            folder, ending = done
+            report = write_report([folder / RATINGS], folder)
+    if isinstance(store, DiskStore):
+        return AuditResult(report, store.path, store.path / RATINGS, ending)
+    return AuditResult(report, str(store), str(store.child(RATINGS)), ending)
+
+
+@checked
+def estimate(logs: Places, **options: Unpack[AuditOptions]) -> CostEstimate:
+    """The calls and tokens that `audit` would use. It calls no model, and has the same errors."""
+    settings = _settings(options)
+    with audit_engine(options, settings) as engine:
+        plan, selections, settings = _read(as_list(logs), options, settings, engine)
+    records = (record for selection in selections for record in selection.records())
+    return replace(run_to_end(estimate_cost(records, settings)), is_whole=not plan.unreadable)
+
+
+def _settings(options: AuditOptions) -> AuditSettings:
+    settings = audit_settings(judge_endpoint(options), user_key(), **only(RatingOptions, options))
+    size, by = options.get("sample"), options.get("sample_by")
+    if by and not size:
+        raise InvalidArgument("needs `sample`", "sample_by")
+    return replace(settings, sampling=Sampling(size, by, settings.seed) if size else None)
+
+
+def _store(out: str, logs: list[str]) -> Store:
+    if not out or Path(out).is_file():
+        raise InvalidArgument("name a folder or a URL for the results", "out")
+    store, urls = store_at(out), tuple(f"{log.rstrip('/')}/" for log in logs if is_url(log))
+    for result in RESULTS:
+        if isinstance(store, DiskStore):
+            require_outside(store.path / result, logs)
+        elif f"{out.rstrip('/')}/{result}/".startswith(urls):
+            raise InvalidArgument(INSIDE_THE_LOGS, "out")
+    store.sizes()  # reports a store that cannot be reached before the long read
+    return store
+
+
+def _read(
+    logs: list[str], options: AuditOptions, settings: AuditSettings, engine: Engine
+) -> tuple[Plan, list[Selection], AuditSettings]:
+    """Surveys the logs, and completes the settings that depend on what they hold."""
+    layout, sampler = log_options(options), settings.sampling and Sampler(settings.sampling)
+    watch = sampler.add if sampler else None
+    plan = plan_slices(
+        logs, layout, aim_slices=SMALL_INPUT_SHARDS, note=note, map=engine.map, watch=watch
+    )
+    _name_unreadable(plan, layout)
+    if settings.rounds and not options.get("approval") and plan.has_rewards:
+        settings = replace(settings, rounds="reward")
+    picks = None
+    if sampler:
+        picks, total = sampler.picks(), sampler.populations.total()
+        note(f"sampled {len(picks) - plan.unreadable:,} of {total:,} conversations")
+    return plan, select(plan, layout, picks), settings
+
+
+def _name_unreadable(plan: Plan, options: LogOptions) -> None:
+    """Before anything is spent, so that the logs can be mended first."""
+    log = UnreadableLog()
+    records = (r for piece in plan.slices if piece.unreadable for r in read_slice(piece, options))
+    for record in islice((r for r in records if isinstance(r, Unreadable)), MAX_SHOWN):
+        log.add(record)
+    log.count = plan.unreadable
+    log.close()
+    if plan.lost_files:
+        note(
+            f"{plan.lost_files:,} file(s) could not be read to the end. They may hold any number "
+            "of conversations, so no rate has an upper bound until they are mended or left out"
+        )
