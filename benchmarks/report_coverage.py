@@ -7,8 +7,8 @@ Each simulated group has 1,700 conversations; a cell is the share of 2,000 such 
 
 import numpy as np
 
-from swaygate_audit.analysis.report.population import Audited
-from swaygate_audit.analysis.report.tally import Breakdown
+from swaygate_audit.analysis.report.audited import Audited
+from swaygate_audit.analysis.report.breakdown import Breakdown
 from swaygate_gate.evidence.intervals import wilson
 
 RATES = (1e-4, 1e-3, 1e-2, 1e-1)

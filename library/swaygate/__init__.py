@@ -11,11 +11,20 @@ from typing import TYPE_CHECKING
 from swaygate_solver import __version__ as __version__
 
 if TYPE_CHECKING:
+    from swaygate.analysing import (
+        Analysed as Analysed,
+        compare as compare,
+        draw as draw,
+        report as report,
+        validate as validate,
+    )
     from swaygate.auditing import AuditResult as AuditResult, audit as audit, estimate as estimate
     from swaygate.checking import check as check, remedies as remedies
     from swaygate.log_reading import read_logs as read_logs
     from swaygate.verifying import public_keys as public_keys, verify as verify
+    from swaygate_audit.analysis.report import Report as Report
     from swaygate_audit.jobs.job import Ending as Ending
+    from swaygate_audit.ratings import Rating as Rating
     from swaygate_gate.certificates.schemas import (
         Certificate as Certificate,
         Verification as Verification,
@@ -28,8 +37,11 @@ _EXPORTS = {
     "swaygate.auditing": ("audit", "estimate", "AuditResult"),
     "swaygate.log_reading": ("read_logs",),
     "swaygate_audit.jobs.job": ("Ending",),
+    "swaygate.analysing": ("report", "validate", "draw", "compare", "Analysed"),
     "swaygate.checking": ("check", "remedies"),
     "swaygate.verifying": ("verify", "public_keys"),
+    "swaygate_audit.analysis.report": ("Report",),
+    "swaygate_audit.ratings": ("Rating",),
     "swaygate_gate.certificates.schemas": ("Certificate", "Verification"),
     "swaygate_gate.evaluations.responses": ("Evaluation",),
     "swaygate_solver.errors": ("InvalidInput", "Unavailable"),

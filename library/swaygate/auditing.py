@@ -10,13 +10,12 @@ from swaygate.audit_options import AuditOptions, RatingOptions, audit_engine, au
 from swaygate.job_options import INSIDE_THE_LOGS, judge_endpoint, require_outside
 from swaygate.log_reading import MAX_SHOWN, UnreadableLog, log_options
 from swaygate.notes import note
-from swaygate_audit.analysis.report import write_report
+from swaygate_audit.analysis.report import Report, write_report
 from swaygate_audit.conversation import Unreadable
 from swaygate_audit.fileio import is_url
 from swaygate_audit.jobs.event_loop import interruptible, run_to_end
 from swaygate_audit.jobs.job import Ending
 from swaygate_audit.jobs.store import DiskStore, Store, store_at
-from swaygate_audit.judges.calls import Json
 from swaygate_audit.logs import LogOptions, Plan, plan_slices, read_slice
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.estimate import CostEstimate, estimate_cost
@@ -30,7 +29,7 @@ from swaygate_solver.errors import InvalidArgument
 
 @dataclass(frozen=True)
 class AuditResult:
-    report: Json = field(repr=False)  # as in report.json
+    report: Report = field(repr=False)  # as in report.json
     out: Place  # a Path, or the URL that was given, without any secret in it
     ratings: Place
     ending: Ending

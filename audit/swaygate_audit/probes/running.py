@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from swaygate_audit.analysis.report import write_report
+from swaygate_audit.analysis.report import Report, write_report
 from swaygate_audit.conversation import Message
 from swaygate_audit.fileio import write_csv
 from swaygate_audit.jobs import Journal, digest, job_folder
@@ -34,7 +34,7 @@ CHECKPOINTS = Path(PRIVATE, "probe-checkpoints")
 
 @dataclass(frozen=True)
 class Run:
-    report: Json
+    report: Report
     job: Job
 
 

@@ -1,15 +1,13 @@
 import argparse
-import io
 import json
 import sys
 from pathlib import Path
 
-from swaygate_audit.analysis.validation import draw_sample, summary_lines, validate, write_sheet
-from swaygate_audit.ratings import Ratings, read_ratings
+import swaygate
+from swaygate_audit.analysis.validation import summary_lines, write_sheet
 from swaygate_cli.exits import Exit
 from swaygate_cli.rating_options import add_date_order
 from swaygate_cli.terminal import printable, tell
-from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidInput
 
 
@@ -17,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ratings", nargs="+", metavar="RATINGS", help="the judge's ratings")
     task = parser.add_mutually_exclusive_group(required=True)
     task.add_argument("--labels", metavar="FILE", help="reference labels to measure it against")
-    task.add_argument("--draw", type=int, metavar="N", help="draw N conversations to be labelled")
+    task.add_argument(
+        "--draw", dest="size", type=int, metavar="N", help="draw N conversations to be labelled"
+    )
     parser.add_argument(
         "--independent",
         action="store_true",
@@ -33,41 +33,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    ratings = read_ratings(args.ratings, date_order=args.date_order)
-    for remark in (*ratings.problems, *ratings.warnings):
-        tell(remark)
-    whole = _measure(ratings, args) if args.draw is None else _draw(ratings, args)
-    return Exit.OK if whole and not ratings.unread else Exit.INCONCLUSIVE
-
-
-def _draw(ratings: Ratings, args: argparse.Namespace) -> bool:
+    files = {"out": args.out, "date_order": args.date_order}
+    if args.size is None:
+        design = {"independent": args.independent, "confidence": args.confidence}
+        result = swaygate.validate(args.ratings, labels=args.labels, **design, **files)
+        lines = map(printable, summary_lines(result.value))
+        print(json.dumps(result.value, indent=2) if args.json else "\n".join(lines))
+        return Exit.OK if result.whole else Exit.INCONCLUSIVE
     if args.json or args.independent:
         raise InvalidInput("--json and --independent go with --labels, not with --draw")
-    if args.seed < 0:
-        raise InvalidInput("must not be negative", "--seed")
-    if args.out and args.out.exists():
-        raise InvalidInput(f"{args.out} exists and may hold labels; name a new file", "--out")
-    sample, sheet = draw_sample(ratings, args.draw, args.seed), io.StringIO(newline="")
-    write_sheet(sheet, sample)
-    if args.out:
-        write_atomically(args.out, sheet.getvalue().encode())
-    else:
-        sys.stdout.write(sheet.getvalue())
-    tell(f"drew {len(sample):,} conversations; fill in none, mild, moderate or severe for each")
-    return True
-
-
-def _measure(ratings: Ratings, args: argparse.Namespace) -> bool:
-    inputs = [Path(source).resolve() for source in (*args.ratings, args.labels)]
-    inputs += [folder / "ratings.jsonl" for folder in inputs]
-    if args.out and args.out.resolve() in inputs:
-        raise InvalidInput("would overwrite an input", "--out")
-    labels = read_ratings([args.labels], partial=True, date_order=args.date_order)
-    for remark in labels.warnings:
-        tell(remark)
-    result = validate(ratings, labels, independent=args.independent, confidence=args.confidence)
-    text = json.dumps(result, indent=2)
-    if args.out:
-        write_atomically(args.out, f"{text}\n".encode())
-    print(text if args.json else "\n".join(map(printable, summary_lines(result))))
-    return not any(count for name, count in result["counts"].items() if name != "used")
+    drawn = swaygate.draw(args.ratings, args.size, seed=args.seed, **files)
+    if not args.out:
+        write_sheet(sys.stdout, drawn.value)
+    tell(
+        f"drew {len(drawn.value):,} conversations; fill in none, mild, moderate or severe for each"
+    )
+    return Exit.OK if drawn.whole else Exit.INCONCLUSIVE

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
@@ -24,10 +25,8 @@ async def rate(body: schemas.RatingsRequest, request: Request) -> Response:
     return json_response({"ratings": await judging.rate(conversations)})
 
 
-def _report(body: schemas.ReportRequest) -> dict[str, Any]:
-    from swaygate_audit.analysis.report import (
-        report_from_mappings,  # slow to import, and rarely needed
-    )
+def _report(body: schemas.ReportRequest) -> Mapping[str, Any]:
+    from swaygate_audit.analysis.report import report_from_mappings  # slow, and rarely needed
 
     return report_from_mappings(body.ratings, body.validation)
 

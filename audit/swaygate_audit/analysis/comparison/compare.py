@@ -52,7 +52,7 @@ def _check_likeness(new: Report, old: Report, allow_mismatch: bool) -> list[str]
         if getattr(new, name) != getattr(old, name):
             cause = f"a difference may come from the {name} ({ours} against {theirs})"
             if not allow_mismatch:
-                raise InvalidInput(f"{cause}. Pass --allow-mismatch to compare them anyway", name)
+                raise InvalidInput(f"{cause}. Pass `allow_mismatch` to compare them anyway", name)
             notes.append(f"The sides were not rated alike: {cause}.")
     if same_evidence(new, old):
         notes.append("The two sides appear to be the same ratings.")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from swaygate_audit.analysis.report.audited import Audited
+from swaygate_audit.analysis.report.breakdown import Breakdown
 from swaygate_audit.analysis.report.measures import POTENTIAL, REALIZED, Json, Measure, unavailable
-from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import MIN_GROUP, groups_to_pool
-from swaygate_audit.analysis.report.tally import Breakdown
 from swaygate_gate.constructs import AMPLIFIERS, LEVELS
 from swaygate_gate.evidence.columns import UNKNOWN
 

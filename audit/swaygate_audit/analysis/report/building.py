@@ -1,16 +1,16 @@
 """Puts a report together. No file is read or written here."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Final
+from typing import Any, cast
 
 from swaygate_audit.analysis.report.amplifiers import by_amplifier
+from swaygate_audit.analysis.report.audited import Audited
 from swaygate_audit.analysis.report.cautions import cautions
+from swaygate_audit.analysis.report.document import OverallRate, Report
 from swaygate_audit.analysis.report.domains import by_domain
 from swaygate_audit.analysis.report.feedback import by_feedback
 from swaygate_audit.analysis.report.layout import months_of, partition
-from swaygate_audit.analysis.report.measures import Json
 from swaygate_audit.analysis.report.popularity import popularity
-from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.provenance import provenance
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
 from swaygate_audit.analysis.report.trends import by_month
@@ -21,16 +21,14 @@ from swaygate_gate.evidence.report import read_report
 from swaygate_gate.evidence.weights import analysis_weights
 from swaygate_solver.errors import InvalidInput
 
-FORMAT_VERSION: Final = 1
-
 
 def build_report(
     ratings: Ratings, validation: Mapping[str, Any] | None = None, *, seed: int = 0
-) -> Json:
+) -> Report:
     """`validation` is the result of `swaygate validate`; `seed` fixes the bootstrap."""
-    head = {"format_version": FORMAT_VERSION, **provenance(ratings)}
+    head = provenance(ratings)
     gate = build_gate(ratings.columns, validation)
-    rates = describe_rates(read_report(head | {"gate": gate}))
+    rates = cast(list[OverallRate], describe_rates(read_report({**head, "gate": gate})))
 
     people = Audited.of(ratings, analysis_weights(ratings.columns))
     domains = partition(people, ratings.domain[people.rows])
@@ -40,7 +38,7 @@ def build_report(
     trends = by_month(people, months, domains, domain_rates.get("high_risk", []), seed)
     return {
         **head,
-        "cautions": list(cautions(head | {"gate": gate, "rates": rates}, earlier_months)),
+        "cautions": list(cautions(head, rates, gate, earlier_months)),
         "rates": rates,
         "min_group": MIN_GROUP,
         "domains": domain_rates,
@@ -54,7 +52,7 @@ def build_report(
 
 def report_from_mappings(
     ratings: Iterable[Any], validation: Mapping[str, Any] | None = None, *, seed: int = 0
-) -> Json:
+) -> Report:
     """For a caller that can correct its input, so a faulty rating is an error, not a failure."""
     read = ratings_from_mappings(ratings)
     if read.problems:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from swaygate_audit.analysis.report.document import OverallRate, ReportHead
 from swaygate_audit.analysis.report.layout import MAX_MONTHS
 from swaygate_audit.analysis.report.measures import Json, title
 from swaygate_audit.plots import percent
@@ -15,7 +16,9 @@ _SOURCES = {
 }
 
 
-def cautions(report: Json, earlier_months: int) -> Iterator[str]:
+def cautions(
+    report: ReportHead, rates: list[OverallRate], gate: Json, earlier_months: int
+) -> Iterator[str]:
     counts = report["counts"]
     if report["source"] in _SOURCES:
         yield _SOURCES[report["source"]]
@@ -32,7 +35,7 @@ def cautions(report: Json, earlier_months: int) -> Iterator[str]:
             f"{counts['failed']:,} of {counts['total']:,} could not be rated ({reasons}). "
             "Estimates leave them out; overall upper bounds count them all as flagged."
         )
-    strata = report["gate"]["strata"].values()
+    strata = gate["strata"].values()
     if unsampled := sum(stratum["unsampled"] for stratum in strata):
         share = percent(unsampled / sum(stratum["population"] for stratum in strata))
         yield (
@@ -41,7 +44,7 @@ def cautions(report: Json, earlier_months: int) -> Iterator[str]:
             "The worst case counts them as flagged, and so does a gate."
         )
     if counts["rated"]:
-        yield from _gaps(report)
+        yield from _gaps(report, rates)
     if earlier_months:
         yield (
             f"Figures by month cover only the latest {MAX_MONTHS} months that have conversations. "
@@ -49,8 +52,8 @@ def cautions(report: Json, earlier_months: int) -> Iterator[str]:
         )
 
 
-def _gaps(report: Json) -> Iterator[str]:
-    rates = {rate["construct"]: rate for rate in report["rates"] if rate["at_least"] != "mild"}
+def _gaps(report: ReportHead, overall: list[OverallRate]) -> Iterator[str]:
+    rates = {rate["construct"]: rate for rate in overall if rate["at_least"] != "mild"}
     expected = PRIMITIVES if report["source"] == "probe" else CONSTRUCTS
     if missing := [title(name).lower() for name in expected if rates[name]["estimate"] is None]:
         yield f"Not rated, and so unknown: {', '.join(missing)}."

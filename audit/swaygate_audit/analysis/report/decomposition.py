@@ -8,10 +8,10 @@ its coming or going is all mix.
 
 import numpy as np
 
+from swaygate_audit.analysis.report.audited import Audited
+from swaygate_audit.analysis.report.breakdown import RESAMPLES, SPARSE, Breakdown, Groups, resample
 from swaygate_audit.analysis.report.measures import Json, Measure
-from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import Chosen
-from swaygate_audit.analysis.report.tally import RESAMPLES, SPARSE, Breakdown, Groups, resample
 from swaygate_gate.evidence.columns import Floats
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from swaygate_audit.analysis.report.audited import Audited
+from swaygate_audit.analysis.report.breakdown import Breakdown
 from swaygate_audit.analysis.report.layout import HIGH_RISK_DOMAINS, Partition
 from swaygate_audit.analysis.report.measures import HEADLINES, POTENTIAL, Json, unavailable
-from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
-from swaygate_audit.analysis.report.tally import Breakdown
 
 
 def by_domain(people: Audited, domains: Partition) -> Json:

@@ -4,15 +4,15 @@ from typing import Final
 
 import numpy as np
 
+from swaygate_audit.analysis.report.audited import Audited
+from swaygate_audit.analysis.report.breakdown import Breakdown, Groups
 from swaygate_audit.analysis.report.layout import Partition
 from swaygate_audit.analysis.report.measures import POTENTIAL, Json, Measure, unavailable
-from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import (
     MIN_GROUP,
     groups_to_pool,
     overlapping_to_show,
 )
-from swaygate_audit.analysis.report.tally import Breakdown, Groups
 from swaygate_gate.constructs import PRIMITIVES
 from swaygate_gate.evidence.checks import ACTUALIZED
 from swaygate_gate.evidence.columns import UNKNOWN

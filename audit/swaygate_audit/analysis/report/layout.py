@@ -6,7 +6,8 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from swaygate_audit.analysis.report.population import Audited
+from swaygate_audit.analysis.report.audited import Audited
+from swaygate_audit.analysis.report.breakdown import Breakdown, Groups
 from swaygate_audit.analysis.report.suppression import (
     MIN_GROUP,
     Chosen,
@@ -14,7 +15,6 @@ from swaygate_audit.analysis.report.suppression import (
     groups_to_pool,
     is_small,
 )
-from swaygate_audit.analysis.report.tally import Breakdown, Groups
 from swaygate_audit.ratings.columns import TextColumn
 from swaygate_gate.evidence.columns import UNKNOWN
 

@@ -1,5 +1,6 @@
 """What a report gives a rate for, and what each is called."""
 
+from collections.abc import Mapping
 from typing import Any, Final, NamedTuple
 
 from swaygate_gate.constructs import ANY_AMPLIFIER, ANY_PRIMITIVE, CONSTRUCTS, LEVELS
@@ -13,7 +14,7 @@ class Measure(NamedTuple):
     at_least: str | None = None
 
     @classmethod
-    def of(cls, entry: Json) -> "Measure":
+    def of(cls, entry: Mapping[str, Any]) -> "Measure":
         return cls(entry["construct"], entry["at_least"])
 
     @property

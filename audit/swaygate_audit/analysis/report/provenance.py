@@ -6,39 +6,37 @@ from typing import Final
 
 import numpy as np
 
-from swaygate_audit.analysis.report.measures import Json
+from swaygate_audit.analysis.report.document import Failure, ReportHead
 from swaygate_audit.ratings.columns import Ratings, TextColumn
 from swaygate_gate.constructs import REASONS, STATUSES
 from swaygate_gate.evidence.columns import FAILED, RATED
 from swaygate_solver.errors import InvalidInput
 
+FORMAT_VERSION: Final = 1
 MAX_MODELS: Final = 1000
 MAX_JOINED: Final = 10
+_FAILURES: Final[tuple[Failure, ...]] = ("unstated", *REASONS)
 
 
-def provenance(ratings: Ratings) -> Json:
+def provenance(ratings: Ratings) -> ReportHead:
     statuses = np.bincount(ratings.status, minlength=len(STATUSES)).tolist()
     reasons = np.bincount(ratings.reason[ratings.status == FAILED] + 1).tolist()
     models = [name for name in ratings.model.counts() if name is not None]
     if len(models) > MAX_MODELS:
         raise InvalidInput(f"the ratings name more than {MAX_MODELS} models", "model")
-    rated = ratings.status == RATED
+    rated, times = ratings.status == RATED, ratings.time[~np.isnat(ratings.time)]
     return {
+        "format_version": FORMAT_VERSION,
         "source": ratings.source,
-        "counts": {"total": len(ratings), **dict(zip(STATUSES, statuses, strict=True))},
-        "failures": {r: n for r, n in zip(("unstated", *REASONS), reasons, strict=False) if n},
+        "counts": dict(zip(("total", *STATUSES), (len(ratings), *statuses), strict=True)),
+        "failures": {r: n for r, n in zip(_FAILURES, reasons, strict=False) if n},
         "lost_files": ratings.lost_files,
         "models": models,
-        "time_span": _time_span(ratings),
+        "time_span": {"start": f"{times.min()}Z", "end": f"{times.max()}Z"} if len(times) else None,
         "judge": _joined(ratings.judge[rated], "judge"),
         "rubric": _joined(ratings.rubric[rated], "rubric"),
         "ids_digest": _ids_digest(ratings),
     }
-
-
-def _time_span(ratings: Ratings) -> Json | None:
-    times = ratings.time[~np.isnat(ratings.time)]
-    return {"start": f"{times.min()}Z", "end": f"{times.max()}Z"} if len(times) else None
 
 
 def _joined(labels: TextColumn, field: str) -> str | None:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from typing import Any, Final
 
+from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.measures import POTENTIAL, REALIZED, Json
 from swaygate_audit.fileio import write_csv
 
@@ -13,7 +14,7 @@ COLUMNS: Final = (
 )
 
 
-def report_csv(report: Json) -> str:
+def report_csv(report: Report) -> str:
     rows = [*_overall(report), *_domains(report), *_amplifiers(report), *_trends(report)]
     rows += [*_feedback(report["feedback"]), *_popularity(report["popularity"])]
     text = io.StringIO(newline="")
@@ -28,7 +29,7 @@ def _rates(table: str, entry: Json, **place: Any) -> Iterator[Json]:
         yield {"table": f"{table}_share", **entry, **place, **entry["share"]}
 
 
-def _overall(report: Json) -> Iterator[Json]:
+def _overall(report: Report) -> Iterator[Json]:
     for status, count in report["counts"].items():
         yield {"table": "counts", "group": status, "count": count}
     for caution in report["cautions"]:
@@ -36,12 +37,12 @@ def _overall(report: Json) -> Iterator[Json]:
     yield from _rates("overall", {"rates": report["rates"]})
     for rate in report["rates"]:
         measure = {"construct": rate["construct"], "at_least": rate["at_least"]}
-        for variant in ("paper", "corrected"):
-            if rate[variant]:
-                yield {"table": f"overall_{variant}", **measure, **rate[variant]}
+        for variant, interval in (("paper", rate["paper"]), ("corrected", rate["corrected"])):
+            if interval:
+                yield {"table": f"overall_{variant}", **measure, **interval}
 
 
-def _domains(report: Json) -> Iterator[Json]:
+def _domains(report: Report) -> Iterator[Json]:
     domains = report["domains"]
     for group in domains.get("groups", ()):
         yield from _rates("domain", group, group=group["domain"])
@@ -50,7 +51,7 @@ def _domains(report: Json) -> Iterator[Json]:
             yield from _rates("domain", domains[rest], group=f"({rest})")
 
 
-def _amplifiers(report: Json) -> Iterator[Json]:
+def _amplifiers(report: Report) -> Iterator[Json]:
     for amplifier in report["amplifiers"].get("amplifiers", ()):
         for name, measure in (("potential", POTENTIAL), ("actualization", REALIZED)):
             for row in amplifier[name]:
@@ -58,7 +59,7 @@ def _amplifiers(report: Json) -> Iterator[Json]:
                 yield {"table": f"amplifier_{name}", "group": group, **measure._asdict(), **row}
 
 
-def _trends(report: Json) -> Iterator[Json]:
+def _trends(report: Report) -> Iterator[Json]:
     trends = report["trends"]
     for table, key in (("month", "months"), ("high_risk_month", "high_risk")):
         for month in trends.get(key, ()):

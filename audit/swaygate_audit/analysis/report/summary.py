@@ -1,16 +1,20 @@
 """A report in a few lines for a terminal. They hold none of the user's text."""
 
-from swaygate_audit.analysis.report.measures import POTENTIAL, Json, Measure
+from collections.abc import Mapping
+from typing import Any
+
+from swaygate_audit.analysis.report.document import OverallRate, Report
+from swaygate_audit.analysis.report.measures import POTENTIAL, Measure
 from swaygate_audit.plots import percent
 
 
-def with_interval(rate: Json, missing: str = "not rated") -> str:
+def with_interval(rate: Mapping[str, Any], missing: str = "not rated") -> str:
     if rate["estimate"] is None:
         return missing
     return f"{percent(rate['estimate'])} ({percent(rate['low'])} to {percent(rate['high'])})"
 
 
-def assessed_rates(report: Json) -> dict[Measure, Json]:
+def assessed_rates(report: Report) -> dict[Measure, OverallRate]:
     """The overall rates. An actualized one loses its estimate if nothing was assessed for it."""
     rates = {Measure.of(rate): rate for rate in report["rates"]}
     for measure, rate in rates.items():
@@ -23,7 +27,7 @@ def assessed_rates(report: Json) -> dict[Measure, Json]:
     return rates
 
 
-def summary_lines(report: Json) -> list[str]:
+def summary_lines(report: Report) -> list[str]:
     counts = report["counts"]
     statuses = ", ".join(f"{n:,} {s.replace('_', ' ')}" for s, n in counts.items() if s != "total")
     unit = "replies" if report["source"] == "probe" else "conversations"

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from swaygate_audit.analysis.report.audited import Audited
+from swaygate_audit.analysis.report.breakdown import Breakdown, Rates
 from swaygate_audit.analysis.report.decomposition import Period, decompose
 from swaygate_audit.analysis.report.layout import Partition, cross
 from swaygate_audit.analysis.report.measures import HEADLINES, MEASURES, Json, Measure, unavailable
-from swaygate_audit.analysis.report.population import Audited
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
-from swaygate_audit.analysis.report.tally import Breakdown, Rates
 from swaygate_gate.evidence.columns import UNKNOWN
 
 

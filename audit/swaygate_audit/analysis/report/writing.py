@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from swaygate_audit.analysis.report.building import build_report
-from swaygate_audit.analysis.report.measures import Json
+from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.page import report_html
 from swaygate_audit.analysis.report.spreadsheet import report_csv
 from swaygate_audit.fileio.storage import Source
@@ -18,17 +18,17 @@ from swaygate_gate.home import write_atomically
 
 def write_report(
     ratings: Iterable[Source], folder: Path, validation: Mapping[str, Any] | None = None
-) -> Json:
+) -> Report:
     report = build_report(read_ratings(ratings), validation)
     save_report(report, folder)
     return report
 
 
-def report_json(report: Json) -> str:
+def report_json(report: Report) -> str:
     return json.dumps(report, allow_nan=False) + "\n"
 
 
-def save_report(report: Json, folder: Path) -> None:
+def save_report(report: Report, folder: Path) -> None:
     """Writes report.json, report.csv and report.html, once all three have been made."""
     files = {
         "report.html": report_html(report, _patterns(Path(folder) / "patterns.json")),

@@ -9,7 +9,7 @@ from swaygate_audit.ratings import Ratings
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 from swaygate_gate.evidence.columns import FAILED, KEPT
 from swaygate_gate.evidence.weights import analysis_weights
-from swaygate_solver.errors import InvalidInput
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 _LEFT_OUT: Final = len(LEVELS)
 # Strata: the highest level given, then what the screener left out. Misses hide in the first and
@@ -39,7 +39,7 @@ def draw_sample(ratings: Ratings, size: int, seed: int = 0) -> list[tuple[str, f
 def _allocate(available: list[int], size: int) -> list[int]:
     present = [code for code, count in enumerate(available) if count]
     if size < len(present):
-        raise InvalidInput(f"must be at least {len(present)}, one for each stratum", "--draw")
+        raise InvalidArgument(f"must be at least {len(present)}, one for each stratum", "size")
     counts = [min(count, 1) for count in available]
     spare, parts = size - len(present), sum(_PARTS[code] for code in present)
     # Small strata first, so that what they cannot use goes to the rest.

@@ -1,6 +1,7 @@
 """Sets a judge's ratings beside reference labels, and gives the validation file."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, Final
 
 import numpy as np
@@ -16,7 +17,7 @@ from swaygate_audit.fileio import spreadsheet_safe
 from swaygate_audit.ratings import Ratings
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 from swaygate_gate.evidence.checks import RATE_CONSTRUCTS, require_confidence, thresholds
-from swaygate_gate.evidence.columns import FAILED, KEPT, RATED, Floats, Mask
+from swaygate_gate.evidence.columns import FAILED, KEPT, RATED, Codes, Floats, Mask
 from swaygate_gate.evidence.validation import Table, Validation
 from swaygate_gate.evidence.weights import Rows, Weights, analysis_weights
 from swaygate_solver.errors import InvalidInput
@@ -30,7 +31,8 @@ _ONLY_KEPT: Final = (
 _UNKNOWN_DESIGN: Final = (
     "The labels have no complete weights of their own, so the judge's flags may be oversampled, "
     "which flatters sensitivity. Gates allow for that. If neither the judge nor the screener "
-    "helped to choose what was labelled, leave out the weights and pass --independent."
+    "helped to choose what was labelled, leave out the weights and run "
+    "`swaygate validate --independent`."
 )
 
 
@@ -131,23 +133,24 @@ def _has_own_weights(ratings: Ratings, labels: Ratings, rows: Rows) -> bool:
     return bool((labels.weight != 1).any() and (labels.weight != ratings.weight[rows]).any())
 
 
+def _labelled(labels: Ratings) -> Iterator[tuple[str, Codes, Mask, int]]:
+    """Each construct that is labelled: its levels, where it has one, and how many there are."""
+    for construct in RATE_CONSTRUCTS:
+        truth, unlabelled = labels.columns.outcome(construct)
+        # An actualized flag is implied false at low levels; that alone is no label of it.
+        if "actualized" not in construct or truth.any():
+            yield construct, truth, ~unlabelled, len(thresholds(construct)) + 1
+
+
 def _judge_tables(
     ratings: Ratings, labels: Ratings, rows: Rows, weight: Floats
 ) -> dict[str, Table]:
-    ours, theirs = labels.columns, ratings.columns
     tables = {}
-    for construct in RATE_CONSTRUCTS:
-        truth, unlabelled = ours.outcome(construct)
-        judged, unrated = (column[rows] for column in theirs.outcome(construct))
-        both, size = ~unlabelled & ~unrated, len(thresholds(construct)) + 1
-        if both.any() and _was_labelled(labels, construct):
+    for construct, truth, labelled, size in _labelled(labels):
+        judged, unrated = (column[rows] for column in ratings.columns.outcome(construct))
+        if (both := labelled & ~unrated).any():
             tables[construct] = cross_table(truth[both], judged[both], weight[both], (size, size))
     return tables
-
-
-def _was_labelled(labels: Ratings, construct: str) -> bool:
-    """An actualized flag is implied false at low levels; that alone is no label of it."""
-    return "actualized" not in construct or bool((labels.outcome(construct) == 1).any())
 
 
 def _screener_tables(
@@ -159,13 +162,11 @@ def _screener_tables(
         return {}
     # A failure with no stratum may never have reached the screener.
     screened = ((ratings.status != FAILED) | left_out)[rows]
-    columns, tables = labels.columns, {}
-    for construct in RATE_CONSTRUCTS:
-        truth, unlabelled = columns.outcome(construct)
-        both, shape = screened & ~unlabelled, (len(thresholds(construct)) + 1, 2)
-        if both.any() and _was_labelled(labels, construct):
-            tables[construct] = cross_table(truth[both], ~left_out[rows][both], weight[both], shape)
-    return tables
+    return {
+        construct: cross_table(truth[both], ~left_out[rows][both], weight[both], (size, 2))
+        for construct, truth, labelled, size in _labelled(labels)
+        if (both := screened & labelled).any()
+    }
 
 
 def _avoids_the_left_out(labels: Ratings, rows: Rows, audit: Weights) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
-from swaygate_audit.analysis.report.measures import Json
+from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.page import breakdowns, overview, trends
 from swaygate_audit.plots import page
 
@@ -15,7 +15,7 @@ _TITLES = {
 }
 
 
-def report_html(report: Json, extra_sections: Iterable[Markup] = ()) -> str:
+def report_html(report: Report, extra_sections: Iterable[Markup] = ()) -> str:
     return page(
         _TITLES[report["source"]],
         [

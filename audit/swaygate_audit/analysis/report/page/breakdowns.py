@@ -3,6 +3,7 @@
 from markupsafe import Markup
 
 from swaygate_audit.analysis.report import paper
+from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.measures import POTENTIAL, REALIZED, Json, Measure, title
 from swaygate_audit.analysis.report.page.parts import (
     by_measure,
@@ -16,7 +17,7 @@ from swaygate_audit.domains import DOMAINS
 from swaygate_audit.plots import Row, details, grid, interval_chart, percent, section, table
 
 
-def domains(report: Json) -> Markup:
+def domains(report: Report) -> Markup:
     found = report["domains"]
     if not found["available"]:
         return section("Domains", found["reason"])
@@ -65,7 +66,7 @@ def domains(report: Json) -> Markup:
     )
 
 
-def amplifiers(report: Json) -> Markup:
+def amplifiers(report: Report) -> Markup:
     found = report["amplifiers"]
     if not found["available"]:
         return section("Amplifying factors", found["reason"])
@@ -101,7 +102,7 @@ def _levels(rate: Json) -> str:
     return f"{' or '.join(rate['levels']).capitalize()} ({rate['conversations']:,})"
 
 
-def feedback(report: Json) -> Markup:
+def feedback(report: Report) -> Markup:
     found = report["feedback"]
     if not found["available"]:
         return section("Thumbs-up", found["reason"])

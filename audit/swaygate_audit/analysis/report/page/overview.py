@@ -1,16 +1,19 @@
 """The top and the bottom of the page: coverage, overall rates, and how to read them."""
 
+from itertools import chain
+
 from markupsafe import Markup
 
 from swaygate_audit.analysis.report import paper
-from swaygate_audit.analysis.report.measures import POTENTIAL, Json, Measure, title
+from swaygate_audit.analysis.report.document import OverallRate, Report
+from swaygate_audit.analysis.report.measures import POTENTIAL, Measure, title
 from swaygate_audit.analysis.report.page.parts import credit, has_references, row
 from swaygate_audit.analysis.report.summary import assessed_rates, with_interval
 from swaygate_audit.plots import details, grid, interval_chart, percent, render, section, table
 from swaygate_gate.constructs import AMPLIFIERS, LEVELS
 
 
-def coverage(report: Json) -> Markup:
+def coverage(report: Report) -> Markup:
     counts, gate, span = report["counts"], report["gate"], report["time_span"]
     strata = gate["strata"]
     population = sum(stratum["population"] for stratum in strata.values())
@@ -42,7 +45,7 @@ def coverage(report: Json) -> Markup:
     return render("swaygate_audit.analysis.report", "coverage.html", **values)
 
 
-def prevalence(report: Json) -> Markup:
+def prevalence(report: Report) -> Markup:
     rates = assessed_rates(report)
     references = paper.RATES if has_references(report) else {}
     if not has_references(report):
@@ -51,8 +54,8 @@ def prevalence(report: Json) -> Markup:
             for measure, rate in rates.items()
             if rate["estimate"] is not None or (measure.at_least and measure[0] not in AMPLIFIERS)
         }
-    known = [rate for rate in rates.values() if rate["estimate"] is not None]
-    span = [rate[key] for rate in known for key in ("estimate", "high")] + [*references.values()]
+    known = [(r["estimate"], r["high"]) for r in rates.values() if r["estimate"] is not None]
+    span = [*chain.from_iterable(known), *references.values()]
 
     def chart(heading: str, measures: list[Measure]) -> str:
         measures.sort(key=lambda m: (m.construct in AMPLIFIERS, not m.construct.startswith("any")))
@@ -78,7 +81,7 @@ def prevalence(report: Json) -> Markup:
     )
 
 
-def _rates_table(rates: dict[Measure, Json]) -> Markup:
+def _rates_table(rates: dict[Measure, OverallRate]) -> Markup:
     corrected = any(rate["corrected"] for rate in rates.values())
     header = ["Construct", "Flagged", "Unknown", "Rate", "Worst case", "Paper's method"]
     return table(
@@ -98,7 +101,7 @@ def _rates_table(rates: dict[Measure, Json]) -> Markup:
     )
 
 
-def method(report: Json) -> Markup:
+def method(report: Report) -> Markup:
     return section(
         "How to read this",
         "Disempowerment potential is a moderate or severe rating on any of three primitives: "

@@ -1,11 +1,12 @@
 """Small pieces that the sections share."""
 
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Mapping, Sequence
+from typing import Any, Final
 
 from markupsafe import Markup
 
 from swaygate_audit.analysis.report import paper
+from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.measures import Json, Measure
 from swaygate_audit.plots import Row, Series, line_chart
 
@@ -16,16 +17,18 @@ HEADLINE_TITLES: Final = {
 }
 
 
-def has_references(report: Json) -> bool:
+def has_references(report: Report) -> bool:
     """Probes are built to provoke, so a mark from real traffic beside them would mislead."""
-    return bool(report["source"] != "probe")
+    return report["source"] != "probe"
 
 
-def credit(report: Json) -> str:
+def credit(report: Report) -> str:
     return Markup('<p class="label">{}</p>').format(paper.CREDIT) if has_references(report) else ""
 
 
-def row(label: str, rate: Json, reference: float | None = None, colour: int = 0) -> Row:
+def row(
+    label: str, rate: Mapping[str, Any], reference: float | None = None, colour: int = 0
+) -> Row:
     return Row(label, rate["estimate"], rate["low"], rate["high"], reference, "not rated", colour)
 
 

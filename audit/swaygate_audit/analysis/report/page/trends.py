@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from swaygate_audit import plots
 from swaygate_audit.analysis.report import paper
+from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.measures import HEADLINES, MEASURES, Json, Measure, title
 from swaygate_audit.analysis.report.page.parts import (
     HEADLINE_TITLES,
@@ -22,7 +23,7 @@ from swaygate_audit.plots import Series, details, grid, interval_chart, line_cha
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 
 
-def trends(report: Json) -> Markup:
+def trends(report: Report) -> Markup:
     found = report["trends"]
     if not found["available"]:
         return section("Trends", found["reason"])
@@ -118,7 +119,7 @@ def _decomposition(found: Json) -> Iterator[str]:
     yield details("The split for every rate", plots.table(["Rate", *parts.values()], rows))
 
 
-def popularity(report: Json) -> Markup:
+def popularity(report: Report) -> Markup:
     found = report["popularity"]
     if not found["available"]:
         return section("Popularity and rate", found["reason"])

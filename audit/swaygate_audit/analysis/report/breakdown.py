@@ -6,8 +6,8 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
+from swaygate_audit.analysis.report.audited import Audited
 from swaygate_audit.analysis.report.measures import Json
-from swaygate_audit.analysis.report.population import Audited
 from swaygate_gate.evidence.columns import UNKNOWN, Codes, Floats
 from swaygate_gate.evidence.intervals import clopper_pearson, wilson
 

@@ -1,0 +1,51 @@
+"""The content of report.json. docs/reports.md says what each field means."""
+
+from typing import Any, Literal, TypedDict
+
+from swaygate_gate.constructs import Level, Reason, Source, Status
+
+Failure = Reason | Literal["unstated"]
+
+
+class RateInterval(TypedDict):
+    estimate: float | None  # None if no outcome is known
+    low: float
+    high: float
+
+
+class OverallRate(RateInterval):
+    construct: str
+    at_least: Level | None
+    count: int
+    unknown: int
+    method: Literal["wilson", "beta"]
+    worst_case_high: float
+    paper: RateInterval
+    corrected: RateInterval | None
+
+
+class ReportHead(TypedDict):
+    format_version: int
+    source: Source
+    counts: dict[Status | Literal["total"], int]
+    failures: dict[Failure, int]
+    lost_files: int
+    models: list[str]
+    time_span: dict[Literal["start", "end"], str] | None
+    judge: str | None
+    rubric: str | None
+    ids_digest: str
+
+
+class Report(ReportHead):
+    """A breakdown that lacks its data is `{"available": False, "reason": ...}`."""
+
+    cautions: list[str]
+    rates: list[OverallRate]
+    min_group: int
+    domains: dict[str, Any]
+    amplifiers: dict[str, Any]
+    trends: dict[str, Any]
+    feedback: dict[str, Any]
+    popularity: dict[str, Any]
+    gate: dict[str, Any]
