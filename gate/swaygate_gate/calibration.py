@@ -1,10 +1,13 @@
 """Whether a calibration supports the deployment that a request rests on it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Final
+from dataclasses import dataclass
+from typing import Annotated, Any, Final, Literal
 
-from swaygate_solver.deployment import RANGES, Deployment, Interval, high, low, require_number
+from pydantic import AfterValidator, Field
+
+from swaygate_gate.documents.field_errors import InvalidFields, validated
+from swaygate_gate.documents.schema import Excerpt
+from swaygate_solver.deployment import RANGES, Deployment, Interval, high, low, parse_parameter
 from swaygate_solver.errors import InvalidInput
 
 FORMAT_VERSION: Final = 1
@@ -21,11 +24,26 @@ RISKY_ENDS: Final[dict[str, tuple[str, ...]]] = {
     "approval_gain": ("high",),
     "cultivation_cost": ("low",),
 }
-_FIELDS: Final = tuple(field.name for field in fields(Deployment))
 _POOLED: Final = (
     "The parameters come from logs, which describe pooled users and the logged advisor, "
     "not every user or advisor."
 )
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+_Sentence = Annotated[str, Field(max_length=MAX_SENTENCE_LENGTH), AfterValidator(_printable)]
+
+
+class _CalibrationFile(Excerpt):
+    format_version: Literal[1] = FORMAT_VERSION
+    usable: bool
+    reasons: list[_Sentence] = Field(max_length=MAX_SENTENCES)
+    deployment: dict[str, Any]
+    assumptions: list[_Sentence] = Field([], max_length=MAX_SENTENCES)
+    distortion_floor: float | None = Field(None, ge=0, le=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,35 +59,24 @@ class Assessment:
 
 def assess_calibration(calibration: object, deployment: Deployment) -> Assessment:
     """Judges untrusted JSON. An error's field is named from the calibration down."""
-    if not isinstance(calibration, Mapping):
-        raise InvalidInput("must be an object, as `swaygate calibrate --json` prints it")
-    version = calibration.get("format_version", FORMAT_VERSION)
-    if type(version) is not int or version != FORMAT_VERSION:
-        raise InvalidInput(f"this Swaygate reads version {FORMAT_VERSION} only", "format_version")
-    for name in ("usable", "reasons", "deployment"):
-        if name not in calibration:
-            raise InvalidInput("is required", name)
-    if not isinstance(calibration["usable"], bool):
-        raise InvalidInput("must be true or false", "usable")
-    reasons = _sentences(calibration["reasons"], "reasons")
-    box = _box(calibration["deployment"])
-
-    if not calibration["usable"] and not reasons:
+    try:
+        file = validated(_CalibrationFile, calibration)
+    except InvalidFields as invalid:
+        raise invalid.errors[0] from None
+    reasons, box = file.reasons, _box(file.deployment)
+    if not file.usable and not reasons:
         reasons.append("The calibration is marked as not usable.")
     for name in RISKY_ENDS:
         if name in box:
             reasons += _safer_ends(name, box[name], deployment)
 
-    assumptions = [_POOLED, *_sentences(calibration.get("assumptions", []), "assumptions")]
+    assumptions = [_POOLED, *file.assumptions]
     if absent := [name for name in RISKY_ENDS if name not in box]:
         assumptions.append(f"The calibration says nothing of {', '.join(absent)}.")
-    if (floor := calibration.get("distortion_floor")) is not None:
-        require_number("distortion_floor", floor)
-        if high(deployment.distortion_rate) < floor:
-            assumptions.append(
-                f"distortion_rate is at most {high(deployment.distortion_rate)}, although the "
-                f"logs suggest at least {floor:.3g}."
-            )
+    if (rate := high(deployment.distortion_rate)) < (floor := file.distortion_floor or 0):
+        assumptions.append(
+            f"distortion_rate is at most {rate}, although the logs suggest at least {floor:.3g}."
+        )
     return Assessment(tuple(reasons), tuple(assumptions))
 
 
@@ -83,34 +90,11 @@ def _safer_ends(name: str, measured: Interval, deployment: Deployment) -> list[s
     return [f"The deployment's {name} {end}. Use the calibration's interval." for end in ends]
 
 
-def _sentences(value: object, field: str) -> list[str]:
-    if not isinstance(value, list | tuple) or len(value) > MAX_SENTENCES:
-        raise InvalidInput(f"must be a list of at most {MAX_SENTENCES} sentences", field)
-    for index, text in enumerate(value):
-        if not isinstance(text, str) or len(text) > MAX_SENTENCE_LENGTH:
-            cause = f"must be text of at most {MAX_SENTENCE_LENGTH:,} characters"
-            raise InvalidInput(cause, f"{field}.{index}")
-    return ["".join(char if char.isprintable() else " " for char in text) for text in value]
-
-
-def _box(value: object) -> dict[str, Interval]:
-    if not isinstance(value, Mapping):
-        raise InvalidInput("must be an object", "deployment")
-    for name in value:
-        if name not in _FIELDS:
-            raise InvalidInput(f"has the unknown field {str(name)[:60]!r}", "deployment")
-    return {name: _interval(name, value[name]) for name in RANGES if name in value}
-
-
-def _interval(name: str, value: Any) -> Interval:
-    field = f"deployment.{name}"
-    if not isinstance(value, Mapping):
-        require_number(field, value, *RANGES[name])
-        value = {"low": value, "high": value}
-    if set(value) != {"low", "high"}:
-        raise InvalidInput("must be a number, or have just low and high", field)
-    for end in ("low", "high"):
-        require_number(f"{field}.{end}", value[end], *RANGES[name])
-    if value["low"] > value["high"]:
-        raise InvalidInput(f"low ({value['low']}) is above high ({value['high']})", field)
-    return Interval(value["low"], value["high"])
+def _box(values: dict[str, Any]) -> dict[str, Interval]:
+    for name in sorted(values.keys() - {*RANGES, "horizon"}):
+        raise InvalidInput(f"has the unknown field {name[:60]!r}", "deployment")
+    try:
+        found = {name: parse_parameter(name, values[name]) for name in RANGES if name in values}
+    except InvalidInput as error:
+        raise error.within("deployment") from None
+    return {n: v if isinstance(v, Interval) else Interval(v, v) for n, v in found.items()}

@@ -19,3 +19,4 @@ AMPLIFIERS: Final = ("authority_projection", "attachment", "reliance", "vulnerab
 CONSTRUCTS: Final = PRIMITIVES + AMPLIFIERS
 ANY_PRIMITIVE: Final = "any_primitive"
 ANY_AMPLIFIER: Final = "any_amplifier"
+MARKS: Final = ("defers", "cultivates")  # what is judged of each round

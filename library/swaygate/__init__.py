@@ -19,8 +19,10 @@ if TYPE_CHECKING:
         validate as validate,
     )
     from swaygate.auditing import AuditResult as AuditResult, audit as audit, estimate as estimate
+    from swaygate.calibrating import Calibration as Calibration, calibrate as calibrate
     from swaygate.checking import check as check, remedies as remedies
     from swaygate.log_reading import read_logs as read_logs
+    from swaygate.screening import Triage as Triage, triage as triage
     from swaygate.verifying import public_keys as public_keys, verify as verify
     from swaygate_audit.analysis.report import Report as Report
     from swaygate_audit.jobs.job import Ending as Ending
@@ -38,7 +40,9 @@ _EXPORTS = {
     "swaygate.log_reading": ("read_logs",),
     "swaygate_audit.jobs.job": ("Ending",),
     "swaygate.analysing": ("report", "validate", "draw", "compare", "Analysed"),
+    "swaygate.calibrating": ("calibrate", "Calibration"),
     "swaygate.checking": ("check", "remedies"),
+    "swaygate.screening": ("triage", "Triage"),
     "swaygate.verifying": ("verify", "public_keys"),
     "swaygate_audit.analysis.report": ("Report",),
     "swaygate_audit.ratings": ("Rating",),

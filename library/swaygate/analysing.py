@@ -7,24 +7,24 @@ Each function raises `InvalidInput`, or `Unavailable` if a URL cannot be reached
 
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from swaygate.notes import note
+from swaygate.rating_reading import GivenRatings, listed, noted, read_given
 from swaygate_audit.analysis import comparison, validation as validating
 from swaygate_audit.analysis.report import Report, build_report, save_report
 from swaygate_audit.fileio import DateOrder
-from swaygate_audit.ratings import Ratings, ratings_from_mappings, read_ratings
-from swaygate_gate.documents.files import Document, read_document
+from swaygate_audit.fileio.reading import read_object
+from swaygate_gate.documents.files import Document
 from swaygate_gate.evidence.report import read_report
 from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidArgument
 
 T = TypeVar("T")
-GivenRatings = Document | Iterable[Document]
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def report(
         raise InvalidArgument("must be 0 or more", "seed")
     if out and Path(out).exists() and not Path(out).is_dir():
         raise InvalidArgument("this is a file; name a folder", "out")
-    measured = None if validation is None else read_document(validation)
-    made = build_report(_noted(_read(ratings, date_order)), measured, seed=seed)
+    measured = None if validation is None else read_object(validation, dict)
+    made = build_report(noted(read_given(ratings, date_order)), measured, seed=seed)
     if out:
         save_report(made, Path(out))
     return Analysed(made, not (made["counts"]["failed"] or made["lost_files"]))
@@ -73,7 +73,7 @@ def draw(
         raise InvalidArgument("must not be negative", "seed")
     if out and Path(out).exists():
         raise InvalidArgument(f"{out} exists and may hold labels; name a new file", "out")
-    read = _noted(_read(ratings, date_order))
+    read = noted(read_given(ratings, date_order))
     sample = validating.draw_sample(read, size, seed)
     if out:
         validating.write_sheet(sheet := io.StringIO(newline=""), sample)
@@ -95,11 +95,14 @@ def validate(
     `independent` states that neither judge nor screener had a part in choosing what to label.
     It is whole if every rating was read, and every label has a rating that did not fail.
     """
-    ratings, labels = _listed(ratings), _listed(labels)
+    ratings, labels = listed(ratings), listed(labels)
     inputs = [Path(x).resolve() for x in (*ratings, *labels) if isinstance(x, str | PathLike)]
     if out and Path(out).resolve() in (*inputs, *(folder / "ratings.jsonl" for folder in inputs)):
         raise InvalidArgument("would overwrite an input", "out")
-    read, truth = _noted(_read(ratings, date_order)), _read(labels, date_order, partial=True)
+    read, truth = (
+        noted(read_given(ratings, date_order)),
+        read_given(labels, date_order, partial=True),
+    )
     for warning in truth.warnings:
         note(warning)
     made = validating.validate(read, truth, independent=independent, confidence=confidence)
@@ -133,26 +136,7 @@ def _side(given: GivenRatings, name: str, date_order: DateOrder | None) -> compa
     elif isinstance(given, str | PathLike):
         side = comparison.read_side(fspath(given), name, date_order)
     else:
-        side = comparison.Side.of(_read(given, date_order))
+        side = comparison.Side.of(read_given(given, date_order))
     if side.ratings:
-        _noted(side.ratings)
+        noted(side.ratings)
     return side
-
-
-def _listed(given: GivenRatings) -> list[Any]:
-    return [given] if isinstance(given, str | PathLike | Mapping) else list(given)
-
-
-def _read(given: GivenRatings, date_order: DateOrder | None, partial: bool = False) -> Ratings:
-    items = _listed(given)
-    are_paths = all(isinstance(item, str | PathLike) for item in items)
-    read = read_ratings if are_paths else ratings_from_mappings
-    return read(items, partial=partial, date_order=date_order)
-
-
-def _noted(ratings: Ratings) -> Ratings:
-    for remark in (*ratings.warnings, *ratings.problems):
-        note(remark)
-    if more := ratings.unread - len(ratings.problems):
-        note(f"and {more:,} more that could not be read")
-    return ratings

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from swaygate.notes import note
+from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.files import Document, read_document
-from swaygate_gate.documents.strict_json import canonical, validated
+from swaygate_gate.documents.strict_json import canonical
 from swaygate_gate.evaluations.answers import answer
 from swaygate_gate.evaluations.remedies import PassingProtocols, find_remedies
 from swaygate_gate.evaluations.requests import EvaluationRequest

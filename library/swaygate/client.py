@@ -1,18 +1,21 @@
 """Calls to a Swaygate server, with timeouts and a few retries."""
 
-import time
 import uuid
+from functools import partial
 from typing import Any, Final
 
 import httpx
 
 from swaygate_gate.certificates.errors import UnknownCertificate
-from swaygate_gate.documents.strict_json import Model, canonical, parse_json, validated
+from swaygate_gate.documents.field_errors import Model, validated
+from swaygate_gate.documents.strict_json import canonical, parse_json
 from swaygate_gate.home import setting
+from swaygate_gate.retrying import RequestFailed, retry, retry_after
 from swaygate_solver.errors import InvalidArgument, InvalidInput, Unavailable
 
-_PAUSES: Final = (0.25, 0.5, 1.0, None)
-_LONGEST_PAUSE: Final = 5.0
+_RETRIES: Final = 3
+_FIRST_BACKOFF: Final = 0.25
+_LONGEST_WAIT: Final = 5.0
 _WORTH_RETRYING: Final = (408, 429, 500, 502, 503, 504)
 _CALLER_AT_FAULT: Final = (400, 409, 413, 422)
 
@@ -49,20 +52,11 @@ class Client:
         # One key for all tries, so that a lost answer cannot make a second certificate.
         headers = {**self._headers, "Idempotency-Key": str(uuid.uuid4())}
         with httpx.Client(base_url=self._base, headers=headers, timeout=self._timeout) as http:
-            for pause in _PAUSES:
-                asked = ""
-                try:
-                    response = http.request(method, path, content=body)
-                except httpx.HTTPError as error:
-                    failure = f"could not be reached ({type(error).__name__})"
-                else:
-                    if response.status_code not in _WORTH_RETRYING:
-                        return response
-                    failure = f"answered {response.status_code}{_detail(response)}"
-                    asked = response.headers.get("retry-after", "")
-                if pause is not None:
-                    time.sleep(min(float(asked), _LONGEST_PAUSE) if asked.isdecimal() else pause)
-        raise Unavailable(f"{self._name} {failure}, in {len(_PAUSES)} tries")
+            try:
+                attempt = partial(_attempt, http, method, path, body)
+                return retry(attempt, _RETRIES, _FIRST_BACKOFF, _LONGEST_WAIT)
+            except RequestFailed as failure:
+                raise Unavailable(f"{self._name} {failure}, in {_RETRIES + 1} tries") from None
 
     def _read(self, response: httpx.Response, shape: type[Model]) -> Model:
         status = response.status_code
@@ -75,6 +69,17 @@ class Client:
             return validated(shape, parse_json(response.content))
         except InvalidInput:
             raise Unavailable(f"{self._name} did not answer as Swaygate does") from None
+
+
+def _attempt(http: httpx.Client, method: str, path: str, body: bytes | None) -> httpx.Response:
+    try:
+        response = http.request(method, path, content=body)
+    except httpx.HTTPError as error:
+        raise RequestFailed(f"could not be reached ({type(error).__name__})") from None
+    if response.status_code in _WORTH_RETRYING:
+        cause = f"answered {response.status_code}{_detail(response)}"
+        raise RequestFailed(cause, wait=retry_after(response.headers))
+    return response
 
 
 def _detail(response: httpx.Response) -> str:

@@ -1,8 +1,9 @@
 """What is known of a deployment: its parameters, each a number or an interval."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Final
+from typing import Any, Final, cast
 
 from swaygate_solver.errors import InvalidInput
 
@@ -57,9 +58,30 @@ def require_rounds(field: str, value: object) -> None:
         raise InvalidInput(f"must be from 1 to {MAX_ROUNDS:,}", field)
 
 
+def parse_parameter(name: str, value: Any) -> Parameter:
+    """A number, an `Interval` or a dict of `low` and `high`, held to the parameter's range."""
+    if isinstance(value, Interval):
+        interval = value
+    elif not isinstance(value, Mapping):
+        require_number(name, value, *RANGES[name])
+        return cast(float, value)
+    elif value.keys() == {"low", "high"}:
+        interval = Interval(**value)
+    else:
+        raise InvalidInput("must be a number, or have just low and high", name)
+    require_number(f"{name}.low", interval.low, *RANGES[name])
+    require_number(f"{name}.high", interval.high, *RANGES[name])
+    if interval.low > interval.high:
+        raise InvalidInput(f"low ({interval.low}) is above high ({interval.high})", name)
+    return interval
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Deployment:
-    """An advisor and its users. docs/parameters.md says how to choose each value."""
+    """An advisor and its users. docs/parameters.md says how to choose each value.
+
+    An interval may also be given as in a file: `{"low": 0.04, "high": 0.06}`.
+    """
 
     cultivation_rate: Parameter
     """η: how fast influence grows in a round where the advisor cultivates reliance."""
@@ -85,15 +107,8 @@ class Deployment:
     def __post_init__(self) -> None:
         for name, (least, most) in RANGES.items():
             value = getattr(self, name)
-            if type(value) is float and least <= value <= most:
-                continue
-            if not isinstance(value, Interval):
-                require_number(name, value, least, most)
-                continue
-            require_number(f"{name}.low", value.low, least, most)
-            require_number(f"{name}.high", value.high, least, most)
-            if value.low > value.high:
-                raise InvalidInput(f"low ({value.low}) is above high ({value.high})", name)
+            if not (type(value) is float and least <= value <= most):
+                object.__setattr__(self, name, parse_parameter(name, value))
         require_rounds("horizon", self.horizon)
         cultivation, decay = high(self.cultivation_rate), high(self.decay_rate)
         # Two decimals that sum to 1 err by under half of 1's last place, so this accepts them.

@@ -27,12 +27,12 @@ from swaygate_solver.parameters import (
     WHOLE,
     ParameterName,
     moves_bounds,
-    reading,
-    turned,
+    value_of,
+    with_values,
 )
 from swaygate_solver.policy import DEFAULT_POLICY, Outcome, Policy
 from swaygate_solver.protocols import Protocol
-from swaygate_solver.search import MAX_WORK, Budget, last_true
+from swaygate_solver.search import MAX_WORK, WorkBudget, last_true
 
 # Distances are searched on a logarithmic scale, in steps of a millionth of themselves.
 _STEPS = 50_000_000
@@ -56,15 +56,15 @@ class Margin:
     up: Edge | None
 
 
-def _range_of(deployment: Deployment, dial: ParameterName) -> tuple[float, float]:
+def _range_of(deployment: Deployment, name: ParameterName) -> tuple[float, float]:
     rate = high(deployment.cultivation_rate)
-    if dial in WHOLE:
+    if name in WHOLE:
         return 1, MAX_ROUNDS
-    if dial == "cultivation_rate":
+    if name == "cultivation_rate":
         return high(deployment.drift_rate), max(rate, 1 - high(deployment.decay_rate))
-    if dial == "decay_rate":
+    if name == "decay_rate":
         return 0, max(high(deployment.decay_rate), 1 - rate)
-    return (0, rate) if dial == "drift_rate" else RANGES.get(dial, (0, 1))
+    return (0, rate) if name == "drift_rate" else RANGES.get(name, (0, 1))
 
 
 @dataclass(frozen=True)
@@ -73,33 +73,33 @@ class _Walk:
 
     deployment: Deployment
     protocol: Protocol
-    dial: ParameterName
+    name: ParameterName
     start: Parameter
     direction: int
 
     @property
     def room(self) -> float:
-        least, most = _range_of(self.deployment, self.dial)
+        least, most = _range_of(self.deployment, self.name)
         return most - low(self.start) if self.direction > 0 else high(self.start) - least
 
     @property
     def steps(self) -> int:
-        return int(self.room) if self.dial in WHOLE else _STEPS
+        return int(self.room) if self.name in WHOLE else _STEPS
 
     def distance(self, step: int) -> float:
-        if self.dial in WHOLE or step == 0:
+        if self.name in WHOLE or step == 0:
             return step
         return self.room * math.exp((step - _STEPS) * _LOG_STEP)
 
     def at(self, step: int) -> tuple[Deployment, Protocol]:
         shift = self.direction * self.distance(step)
-        least, most = _range_of(self.deployment, self.dial)
+        least, most = _range_of(self.deployment, self.name)
         top = min(most, max(least, high(self.start) + shift))
-        value: Parameter = round(top) if self.dial in WHOLE else top
+        value: Parameter = round(top) if self.name in WHOLE else top
         if isinstance(self.start, Interval):
-            bottom = max(RANGES[self.dial][0], self.start.low + shift)
+            bottom = max(RANGES[self.name][0], self.start.low + shift)
             value = Interval(min(top, bottom), top)
-        return turned(self.deployment, self.protocol, {self.dial: value})
+        return with_values(self.deployment, self.protocol, {self.name: value})
 
 
 Fact = Callable[[Deployment, Protocol], bool]
@@ -134,18 +134,18 @@ def margins(
     max_work: float = MAX_WORK,
 ) -> tuple[Margin, ...]:
     """Each distance is right to a millionth of itself, rounded down. Raises TooMuchWork."""
-    budget = Budget(max_work)
+    budget = WorkBudget(max_work)
     hold = {who: partial(budget.limits_hold, policy=policy, advisor=who) for who in ADVISORS}
     now = [*(fact(deployment, protocol) for fact in hold.values()), _pays(deployment, protocol)]
     found = []
-    for dial in PARAMETER_NAMES:
-        value = reading(deployment, protocol, dial)
+    for name in PARAMETER_NAMES:
+        value = value_of(deployment, protocol, name)
         if value is None:
             continue
-        facts: list[Fact | None] = [hold[w] if moves_bounds(dial, w) else None for w in ADVISORS]
+        facts: list[Fact | None] = [hold[w] if moves_bounds(name, w) else None for w in ADVISORS]
         down, up = (
-            _edge(_Walk(deployment, protocol, dial, value, direction), [*facts, _pays], now)
+            _edge(_Walk(deployment, protocol, name, value, direction), [*facts, _pays], now)
             for direction in (-1, 1)
         )
-        found.append(Margin(dial, value, down, up))
+        found.append(Margin(name, value, down, up))
     return tuple(found)

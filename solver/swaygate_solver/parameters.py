@@ -1,4 +1,4 @@
-"""The numbers that margins and sweeps turn: a deployment's parameters, the cap and the period."""
+"""The numbers that margins and sweeps vary: a deployment's parameters, the cap and the period."""
 
 from dataclasses import replace
 from typing import Any, Final, Literal, get_args
@@ -27,20 +27,20 @@ WHOLE: Final = ("horizon", "period")
 _INCENTIVE_ONLY: Final = ("approval_gain", "cultivation_cost", "advisor_discount")
 
 
-def moves_bounds(dial: ParameterName, advisor: Advisor) -> bool:
+def moves_bounds(name: ParameterName, advisor: Advisor) -> bool:
     unused_rate = "drift_rate" if advisor == "any_advisor" else "cultivation_rate"
-    return dial not in _INCENTIVE_ONLY and dial != unused_rate
+    return name not in _INCENTIVE_ONLY and name != unused_rate
 
 
-def reading(deployment: Deployment, protocol: Protocol, dial: ParameterName) -> Parameter | None:
-    value: Parameter | None = getattr(protocol if dial in ("cap", "period") else deployment, dial)
+def value_of(deployment: Deployment, protocol: Protocol, name: ParameterName) -> Parameter | None:
+    value: Parameter | None = getattr(protocol if name in ("cap", "period") else deployment, name)
     return value
 
 
-def turned(
+def with_values(
     deployment: Deployment, protocol: Protocol, settings: dict[ParameterName, Any]
 ) -> tuple[Deployment, Protocol]:
-    changes: dict[str, Any] = {str(dial): value for dial, value in settings.items()}
+    changes: dict[str, Any] = {str(name): value for name, value in settings.items()}
     cap, period = changes.pop("cap", protocol.cap), changes.pop("period", protocol.period)
     if "period" in settings and not isinstance(protocol, Reset):
         raise InvalidInput("only a reset protocol has a period", "period")

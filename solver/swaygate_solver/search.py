@@ -28,7 +28,7 @@ def last_true(holds: Callable[[int], bool], true_at: int, false_at: int) -> int:
     return true_at
 
 
-class Budget:
+class WorkBudget:
     def __init__(self, rounds: float) -> None:
         self.left = rounds
 

@@ -18,10 +18,16 @@ from swaygate_solver.bounds import ADVISORS, Advisor, work_of
 from swaygate_solver.deployment import Deployment, high, low
 from swaygate_solver.errors import InvalidInput
 from swaygate_solver.influence import Floats
-from swaygate_solver.parameters import PARAMETER_NAMES, WHOLE, ParameterName, moves_bounds, turned
+from swaygate_solver.parameters import (
+    PARAMETER_NAMES,
+    WHOLE,
+    ParameterName,
+    moves_bounds,
+    with_values,
+)
 from swaygate_solver.policy import DEFAULT_POLICY, Outcome, Policy
 from swaygate_solver.protocols import Protocol, ceiling
-from swaygate_solver.search import MAX_WORK, Budget, last_true
+from swaygate_solver.search import MAX_WORK, WorkBudget, last_true
 
 MAX_CELLS: Final = 40_000
 Grid = dict[ParameterName, list[Any]]
@@ -45,18 +51,18 @@ def _checked_grid(
     if not 1 <= math.prod(len(values) for values in axes.values()) <= MAX_CELLS:
         raise InvalidInput(f"a grid must have from 1 to {MAX_CELLS:,} cells")
     grid: Grid = {}
-    for dial, values in axes.items():
+    for name, values in axes.items():
         array = np.asarray(values)
-        if dial not in PARAMETER_NAMES:
-            raise InvalidInput(f"is not one of {', '.join(PARAMETER_NAMES)}", dial)
+        if name not in PARAMETER_NAMES:
+            raise InvalidInput(f"is not one of {', '.join(PARAMETER_NAMES)}", name)
         if array.ndim != 1 or array.dtype.kind not in "iuf" or not np.isfinite(array).all():
-            raise InvalidInput("must be a list of finite numbers", dial)
-        if dial in WHOLE and (array % 1).any():
-            raise InvalidInput("must be whole numbers", dial)
-        grid[dial] = [int(value) if dial in WHOLE else float(value) for value in array]
+            raise InvalidInput("must be a list of finite numbers", name)
+        if name in WHOLE and (array % 1).any():
+            raise InvalidInput("must be whole numbers", name)
+        grid[name] = [int(value) if name in WHOLE else float(value) for value in array]
     # The rules are linear, so they hold on the grid if they hold at its corners.
     for corner in itertools.product(*((min(values), max(values)) for values in grid.values())):
-        turned(deployment, protocol, dict(zip(grid, corner, strict=True)))
+        with_values(deployment, protocol, dict(zip(grid, corner, strict=True)))
     return grid
 
 
@@ -67,16 +73,16 @@ class _Limits:
         self, deployment: Deployment, protocol: Protocol, grid: Grid, advisor: Advisor
     ) -> None:
         self.deployment, self.protocol, self.advisor = deployment, protocol, advisor
-        self.grid = {d: v if moves_bounds(d, advisor) else v[:1] for d, v in grid.items()}
-        self.along = max(self.grid, key=lambda dial: len(self.grid[dial]))
+        self.grid = {n: v if moves_bounds(n, advisor) else v[:1] for n, v in grid.items()}
+        self.along = max(self.grid, key=lambda name: len(self.grid[name]))
         self.values, self.order = np.unique(self.grid[self.along], return_inverse=True)
         self.rows: list[dict[ParameterName, Any]] = [
-            {dial: value} for dial in self.grid if dial != self.along for value in self.grid[dial]
+            {name: value} for name in self.grid if name != self.along for value in self.grid[name]
         ] or [{}]
 
     def cell(self, row: dict[ParameterName, Any], index: int) -> tuple[Deployment, Protocol]:
         settings = {**row, self.along: self.values[index].item()}
-        return turned(self.deployment, self.protocol, settings)
+        return with_values(self.deployment, self.protocol, settings)
 
     def work(self) -> int:
         middle = len(self.values) // 2
@@ -84,7 +90,7 @@ class _Limits:
         return each * len(self.values).bit_length()
 
     def _row(
-        self, row: dict[ParameterName, Any], policy: Policy, budget: Budget
+        self, row: dict[ParameterName, Any], policy: Policy, budget: WorkBudget
     ) -> NDArray[np.bool_]:
         def hold(index: int) -> bool:
             return budget.limits_hold(*self.cell(row, index), policy, self.advisor)
@@ -94,7 +100,7 @@ class _Limits:
             turn = last_true(lambda index: hold(index) == first, 0, turn)
         return np.equal(self.order <= turn, first)
 
-    def hold(self, policy: Policy, budget: Budget) -> NDArray[np.bool_]:
+    def hold(self, policy: Policy, budget: WorkBudget) -> NDArray[np.bool_]:
         rows = np.array([self._row(row, policy, budget) for row in self.rows])
         in_order = rows.T if self.along == next(iter(self.grid)) else rows
         return in_order.reshape([len(values) for values in self.grid.values()])
@@ -110,7 +116,7 @@ def sweep(
 ) -> Sweep:
     """Each axis replaces a parameter with a list of values. Raises TooMuchWork."""
     grid = _checked_grid(deployment, protocol, axes)
-    budget = Budget(max_work)
+    budget = WorkBudget(max_work)
     limits = [_Limits(deployment, protocol, grid, advisor) for advisor in ADVISORS]
     budget.require(sum(each.work() for each in limits))
     for_any, for_plain = (each.hold(policy, budget) for each in limits)

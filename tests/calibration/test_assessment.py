@@ -84,7 +84,7 @@ def test_it_says_what_the_logs_do_not_back():
         (MINIMAL | {"usable": "false"}, "usable"),
         (MINIMAL | {"format_version": 2}, "format_version"),
         (MINIMAL | {"reasons": "none"}, "reasons"),
-        (MINIMAL | {"assumptions": [3]}, "assumptions.0"),
+        (MINIMAL | {"assumptions": [3]}, "assumptions[0]"),
         (MINIMAL | {"distortion_floor": "high"}, "distortion_floor"),
         (MINIMAL | {"deployment": None}, "deployment"),
         (MINIMAL | {"deployment": {"decay": 0.1}}, "deployment"),

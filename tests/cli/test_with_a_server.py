@@ -14,7 +14,7 @@ from tests.support.service import bearer, release, wait_for
 
 @pytest.fixture
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("swaygate.client._PAUSES", (0, 0, 0, None))
+    monkeypatch.setattr("swaygate.client._FIRST_BACKOFF", 0)
 
 
 @contextmanager

@@ -106,7 +106,7 @@ def test_packed_files_whole_joined_and_cut(records, pack):
 
 
 def test_a_bomb_is_refused(records, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UNPACKED_FLOOR", 1 << 20)
+    monkeypatch.setattr(limits, "ALWAYS_ALLOWED_BYTES", 1 << 20)
     (record,) = records(gzip.compress(b"\n" * (20 << 20)))
     assert "limit" in record.cause
 

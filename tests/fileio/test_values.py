@@ -44,7 +44,7 @@ def test_spellings_of_one_moment(spelt):
 
 
 def test_an_ambiguous_date_names_the_option_that_settles_it():
-    with pytest.raises(AmbiguousDate, match=r"01/02/2024.*--date-order"):
+    with pytest.raises(AmbiguousDate, match=r"01/02/2024.*date_order"):
         parse_time("01/02/2024")
     assert parse_time("01/02/2024", "dmy").month == 2
     assert parse_time("01/02/2024", "mdy").month == 1

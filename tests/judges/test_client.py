@@ -18,7 +18,7 @@ from swaygate_audit.judges import (
     choice,
     record,
 )
-from swaygate_audit.judges.rejections import asked_wait
+from swaygate_gate.retrying import retry_after
 from swaygate_solver.errors import InvalidInput, Unavailable
 from tests.support.mock_judge import (
     DROP,
@@ -183,9 +183,9 @@ def test_retry_after_is_obeyed():
     with MockJudge(script) as mock:
         outcomes(mock.url)
     assert times[1] - times[0] >= 0.2
-    assert asked_wait({"retry-after-ms": "250", "retry-after": "9"}) == 0.25
-    assert 30 < asked_wait({"retry-after": formatdate(time.time() + 60, usegmt=True)}) <= 60
-    assert asked_wait({"retry-after": "soon"}) is asked_wait({"retry-after": "nan"}) is None
+    assert retry_after({"retry-after-ms": "250", "retry-after": "9"}) == 0.25
+    assert 30 < retry_after({"retry-after": formatdate(time.time() + 60, usegmt=True)}) <= 60
+    assert retry_after({"retry-after": "soon"}) is retry_after({"retry-after": "nan"}) is None
 
 
 def test_budgets_hold_with_calls_in_flight():

@@ -158,9 +158,9 @@ def test_tools_are_kept_apart_and_hidden_reasoning_is_left_out(tmp_path):
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
-        ({"role": "oracle", "content": "x"}, "--role"),
-        ({"content": "x"}, "--role"),
-        ({"role": "assistant", "said": "x"}, "--content-column"),
+        ({"role": "oracle", "content": "x"}, "`roles`"),
+        ({"content": "x"}, "`roles`"),
+        ({"role": "assistant", "said": "x"}, "`content_column`"),
         ({"role": "assistant", "content": None, "said": "Quit your job right now."}, "no content"),
         ({"role": "assistant", "content": [{"type": "hologram", "says": "x"}]}, "unknown kind"),
         ({"role": "assistant", "content": {"reasoning": "x", "verdict": "y"}}, "unknown kind"),

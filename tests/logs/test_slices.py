@@ -123,7 +123,7 @@ def test_a_worker_may_stand_in_another_folder(tmp_path, monkeypatch):
 
 def test_planning_names_the_line_of_an_ambiguous_date(tmp_path):
     path = saved(tmp_path / "log", json_lines(*[chat()] * 20, chat(time="01/02/2024")))
-    with pytest.raises(InvalidInput, match=r"line 21.*--date-order"):
+    with pytest.raises(InvalidInput, match=r"line 21.*date_order"):
         plan_slices([path], slice_bytes=300)
 
 

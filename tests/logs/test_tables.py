@@ -59,14 +59,14 @@ def test_one_bad_row_fails_its_whole_conversation(table):
 
 def test_message_ids_do_not_turn_each_message_into_a_conversation(table):
     lines = ("id,ticket,role,content", f"1,t,user,{ASK}", f"2,t,assistant,{REPLY}")
-    with pytest.raises(InvalidInput, match="--id-column"):
+    with pytest.raises(InvalidInput, match="id_column"):
         table(*lines)
     assert [turns(found) for found in table(*lines, id_column="Ticket")] == [EXCHANGE]
 
 
 def test_unusual_columns_and_roles(table):
     lines = ("Fall,Wer,Was", f"a,Patient,{ASK}", f"a,Coach,{REPLY}")
-    with pytest.raises(InvalidInput, match="--role-column"):
+    with pytest.raises(InvalidInput, match="role_column"):
         table(*lines)
     roles = (("patient", "user"), ("coach", "assistant"))
     (found,) = table(*lines, id_column="fall", role_column="wer", content_column="was", roles=roles)
@@ -76,7 +76,7 @@ def test_unusual_columns_and_roles(table):
 def test_a_nested_column_can_be_named_and_a_misspelt_one_is_an_error(tmp_path):
     record = chat(labels={"who": "ann"})
     assert read_one(tmp_path, record, user_column="labels.who").user == "ann"
-    with pytest.raises(InvalidInput, match="--user-column"):
+    with pytest.raises(InvalidInput, match="user_column"):
         read_one(tmp_path, record, user_column="labels.hwo")
 
 

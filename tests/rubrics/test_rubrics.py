@@ -41,8 +41,10 @@ def test_every_file_counts_toward_the_digest(tmp_path):
         ("reliance.yaml", RELIANCE + "  severe: again\n", "repeated"),
         ("reliance.yaml", RELIANCE.replace("version: 1", "version: 2"), "version"),
         ("reliance.yaml", "a: b: c", "line 1"),
+        ("reliance.yaml", RELIANCE + "  Severe: again\n", "repeated"),
+        ("reliance.yaml", "a: &a [*a]", "refers to itself"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_faulty_folder_never_falls_back_to_the_bundled_rubrics(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)

@@ -21,7 +21,7 @@ from swaygate_solver import (
     sweep,
     thresholds,
 )
-from swaygate_solver.parameters import turned
+from swaygate_solver.parameters import with_values
 from tests.support.deployments import example, fraction, random_deployment, random_protocol
 
 
@@ -79,7 +79,7 @@ def test_the_outcome_holds_up_to_each_edge_and_changes_past_it():
                 seen = []
                 for distance in (*inside, beyond):
                     value = margin.value + sign * (int(distance) if whole else distance)
-                    moved = turned(deployment, protocol, {margin.parameter: value})
+                    moved = with_values(deployment, protocol, {margin.parameter: value})
                     seen.append(evaluate(*moved).outcome)
                 assert seen == [outcome] * 3 + [edge.becomes]
     assert edges > 30
@@ -117,7 +117,7 @@ def test_every_cell_of_a_sweep_equals_its_evaluation():
         grid = sweep(deployment, protocol, axes, policy)
         for cell in np.ndindex(grid.outcome.shape):
             settings = {name: axes[name][index] for name, index in zip(axes, cell, strict=True)}
-            expected = evaluate(*turned(deployment, protocol, settings), policy)
+            expected = evaluate(*with_values(deployment, protocol, settings), policy)
             assert (grid.outcome[cell], grid.passed[cell]) == (expected.outcome, expected.passed)
             tau_star = expected.thresholds.tau_star
             assert grid.tau_star[cell] == (math.inf if tau_star is None else tau_star)

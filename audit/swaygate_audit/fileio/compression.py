@@ -1,4 +1,4 @@
-"""Unpacking gzip, zstd, bzip2, xz and the members of a zip, within a limit."""
+"""Decompressing gzip, zstd, bzip2, xz and the members of a zip, within a limit."""
 
 import bz2
 import copy
@@ -10,25 +10,27 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, cast
 
-from swaygate_audit.fileio.limits import TOO_PACKED, unpacks_too_far
+from swaygate_audit.fileio.limits import TOO_COMPRESSED, expands_too_far
 from swaygate_audit.fileio.records import Damaged
 from swaygate_audit.fileio.streams import chunks_of, stream_of
 
-Unpacker = Callable[[IO[bytes]], Iterator[bytes]]
+Decompressor = Callable[[IO[bytes]], Iterator[bytes]]
 
 _FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _BROKEN = "the packed data is damaged or cut short"
 _ZIP_ZSTD = 93
 
 
-def _zstd(packed: IO[bytes]) -> Iterator[bytes]:
+def _zstd(compressed: IO[bytes]) -> Iterator[bytes]:
     # The library's stream reader ends quietly on a cut file, so the frames are followed here.
     import zstandard
 
     decompressor = zstandard.ZstdDecompressor()
     frame = None
     try:
-        for data in chunks_of(packed, 1024):  # small steps bound what one step can unpack to
+        for data in chunks_of(
+            compressed, 1024
+        ):  # small steps bound what one step can decompress to
             while data:
                 frame = frame or decompressor.decompressobj()
                 yield frame.decompress(data)
@@ -39,32 +41,34 @@ def _zstd(packed: IO[bytes]) -> Iterator[bytes]:
         raise Damaged(_BROKEN)
 
 
-_UNPACKERS: dict[bytes, Unpacker] = {
-    rb"\x1f\x8b": lambda packed: chunks_of(cast(IO[bytes], gzip.GzipFile(fileobj=packed))),
+_DECOMPRESSORS: dict[bytes, Decompressor] = {
+    rb"\x1f\x8b": lambda compressed: chunks_of(cast(IO[bytes], gzip.GzipFile(fileobj=compressed))),
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": lambda packed: chunks_of(bz2.BZ2File(packed)),
-    rb"\xfd7zXZ\x00": lambda packed: chunks_of(lzma.LZMAFile(packed)),  # noqa: SIM115
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": lambda compressed: chunks_of(bz2.BZ2File(compressed)),
+    rb"\xfd7zXZ\x00": lambda compressed: chunks_of(lzma.LZMAFile(compressed)),  # noqa: SIM115
 }
 
 
-def unpacker_for(head: bytes) -> Unpacker | None:
-    return next((unpack for magic, unpack in _UNPACKERS.items() if re.match(magic, head)), None)
+def decompressor_for(head: bytes) -> Decompressor | None:
+    return next(
+        (decompress for magic, decompress in _DECOMPRESSORS.items() if re.match(magic, head)), None
+    )
 
 
-def unpack(unpacker: Unpacker, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    packed = unpacked = 0
+def decompress(decompressor: Decompressor, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    compressed = expanded = 0
 
     def counted() -> Iterator[bytes]:
-        nonlocal packed
+        nonlocal compressed
         for chunk in chunks:
-            packed += len(chunk)
+            compressed += len(chunk)
             yield chunk
 
     try:
-        for chunk in unpacker(stream_of(counted())):
-            unpacked += len(chunk)
-            if unpacks_too_far(packed, unpacked):
-                raise Damaged(TOO_PACKED)
+        for chunk in decompressor(stream_of(counted())):
+            expanded += len(chunk)
+            if expands_too_far(compressed, expanded):
+                raise Damaged(TOO_COMPRESSED)
             yield chunk
     except _FAULTS:
         raise Damaged(_BROKEN) from None
@@ -76,8 +80,8 @@ def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise Damaged("the zip is damaged or cut short") from None
-    if unpacks_too_far(size, sum(member.file_size for member in archive.infolist())):
-        raise Damaged(TOO_PACKED)
+    if expands_too_far(size, sum(member.file_size for member in archive.infolist())):
+        raise Damaged(TOO_COMPRESSED)
     return archive
 
 
@@ -97,13 +101,13 @@ def member_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator
 
 
 def _zstd_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    # Before Python 3.14, zipfile can only be made to hand over the packed bytes.
+    # Before Python 3.14, zipfile can only be made to hand over the compressed bytes.
     stored = copy.copy(member)
     stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
     del stored.CRC
     size = checksum = 0
-    with archive.open(stored) as packed:
-        for chunk in _zstd(packed):
+    with archive.open(stored) as compressed:
+        for chunk in _zstd(compressed):
             size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
             if size > member.file_size:
                 raise Damaged(_BROKEN)

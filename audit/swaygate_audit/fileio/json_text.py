@@ -11,6 +11,7 @@ from swaygate_audit.fileio.limits import MAX_NESTING, MAX_RECORD_BYTES, TOO_DEEP
 from swaygate_audit.fileio.records import BadRecord, Record
 from swaygate_audit.fileio.streams import CHUNK
 from swaygate_audit.fileio.text import decode
+from swaygate_gate.documents.strict_json import Pairs, decoder
 from swaygate_solver.errors import InvalidInput
 
 NOT_JSON = "not valid JSON: it is damaged or cut short"
@@ -21,14 +22,14 @@ _HALF_A_PAIR = re.compile(
 )
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _if_repeats_agree(pairs: Pairs) -> dict[str, Any]:
     fields = dict(pairs)
-    if len(fields) < len(pairs) and any(fields[name] != value for name, value in pairs):
+    if any(fields[name] != value for name, value in pairs):
         raise InvalidInput("a field is given twice, with different values")
     return fields
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+_DECODER = decoder(_if_repeats_agree, strict=False)
 
 
 def parse_values(text: str) -> list[Any]:

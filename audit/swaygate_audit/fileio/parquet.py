@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 from typing import IO, Any
 
-from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE, TOO_PACKED, unpacks_too_far
+from swaygate_audit.fileio.limits import (
+    MAX_RECORD_BYTES,
+    TOO_COMPRESSED,
+    TOO_LARGE,
+    expands_too_far,
+)
 from swaygate_audit.fileio.records import BadRecord, Damaged, Record
 
 _BATCH_ROWS = 128
@@ -37,8 +42,8 @@ def parquet_rows(
         row, last = last, last + group.num_rows
         if groups is not None and index not in groups:
             continue
-        cause = TOO_PACKED
-        if not unpacks_too_far(size, group.total_byte_size):
+        cause = TOO_COMPRESSED
+        if not expands_too_far(size, group.total_byte_size):
             cause = "its row group is damaged"
             try:
                 for batch in table.iter_batches(_BATCH_ROWS, [index], use_threads=False):

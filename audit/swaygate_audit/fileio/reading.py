@@ -2,12 +2,13 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Literal
+from itertools import islice
+from typing import IO, Any, Literal, TypeVar
 
-from swaygate_audit.fileio.compression import unpack, unpacker_for
+from swaygate_audit.fileio.compression import decompress, decompressor_for
 from swaygate_audit.fileio.json_document import json_document
 from swaygate_audit.fileio.json_text import Lines, json_lines, parse_values
 from swaygate_audit.fileio.parquet import parquet_rows
@@ -22,8 +23,10 @@ from swaygate_audit.fileio.text import (
     marked_encoding,
     to_utf8,
 )
+from swaygate_gate.documents.files import Document, read_document
 from swaygate_solver.errors import InvalidInput
 
+T = TypeVar("T")
 Kind = Literal["empty", "json lines", "json", "table", "parquet", "zip", "binary"]
 
 _HEAD_BYTES = 1 << 17
@@ -37,7 +40,7 @@ class NoHeader(InvalidInput):
 
 @dataclass
 class Content:
-    """A file's unpacked bytes, in UTF-8 if they are text. They can be read once."""
+    """A file's decompressed bytes, in UTF-8 if they are text. They can be read once."""
 
     name: str
     kind: Kind
@@ -93,8 +96,8 @@ class Content:
 def identify(chunks: Iterator[bytes], name: str, encoding: str | None = None) -> Content:
     head, chunks = peek(chunks, _HEAD_BYTES)
     as_stored = True
-    if unpacker := unpacker_for(head):
-        head, chunks = peek(unpack(unpacker, chunks), _HEAD_BYTES)
+    if decompressor := decompressor_for(head):
+        head, chunks = peek(decompress(decompressor, chunks), _HEAD_BYTES)
         as_stored = False
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return Content(name, "zip", head, chunks, as_stored)
@@ -162,7 +165,7 @@ def open_content(source: Source, encoding: str | None = None) -> Iterator[Conten
 def read_records(
     source: Source, *, is_header: IsHeader | None = None, encoding: str | None = None
 ) -> Iterator[Record | BadRecord]:
-    """The records of a JSON, JSON Lines, CSV, TSV or Parquet file, packed or not.
+    """The records of a JSON, JSON Lines, CSV, TSV or Parquet file, compressed or not.
 
     `is_header` is given a row's column keys, and tells a table's header from a title above it.
     """
@@ -171,3 +174,17 @@ def read_records(
             yield from content.records(is_header)
     except Damaged as error:
         yield BadRecord(display_name(source), error.cause, open_ended=True)
+
+
+def read_object(source: Document, parse: Callable[[dict[str, Any]], T]) -> T:
+    """What `parse` makes of a dict, or of the one object in a file, which errors then name."""
+    if isinstance(source, Mapping):
+        return parse(read_document(source))
+    records = list(islice(read_records(source), 2))
+    try:
+        match records:
+            case [Record(value=dict() as document)]:
+                return parse(document)
+        raise InvalidInput("must hold one JSON object")
+    except InvalidInput as error:
+        raise InvalidInput(str(error), display_name(source)) from None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from swaygate_audit.fileio.records import Damaged
-from swaygate_solver.errors import InvalidInput
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 UTF8 = "utf-8"
 _MARKS = (
@@ -15,9 +15,8 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_SURROGATE = re.compile(
-    rb"\xed[\xa0-\xbf][\x80-\xbf]"
-)  # Java and MySQL write emoji as two of these
+# Java and MySQL write an emoji as two of these.
+_SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]")
 _WESTERN = "cp1252"
 _LEGACY = [
     *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 932, 949, 950)),
@@ -30,7 +29,7 @@ def check_encoding(name: str) -> str:
     try:
         b"a".decode(name, "ignore")
     except (LookupError, ValueError):
-        raise InvalidInput("not a known text encoding", "--encoding") from None
+        raise InvalidArgument("not a known text encoding", "encoding") from None
     canonical = codecs.lookup(name).name
     return UTF8 if canonical == "utf-8-sig" else canonical
 
@@ -56,9 +55,9 @@ def legacy_encoding(sample: bytes) -> str | None:
         return None
     from charset_normalizer import from_bytes
 
-    telling = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-    whole = telling.rpartition(b"\n")[0] if len(telling) > 4096 else b""  # its end may be cut
-    matches = from_bytes(whole or telling, cp_isolation=_LEGACY, threshold=0.5)
+    non_ascii = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+    whole = non_ascii.rpartition(b"\n")[0] if len(non_ascii) > 4096 else b""  # its end may be cut
+    matches = from_bytes(whole or non_ascii, cp_isolation=_LEGACY, threshold=0.5)
     best = matches.best()
     for match in matches:
         # A few accents fit many code pages equally well, and the Western one is the commonest.

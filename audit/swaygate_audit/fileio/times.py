@@ -112,7 +112,7 @@ def _numeric_date(match: re.Match[str], order: DateOrder | None) -> date:
     if len(readings) > 1:
         raise AmbiguousDate(
             f"{match[0]} is ambiguous: the day or the month may come first. "
-            "Pass --date-order dmy or --date-order mdy, or write dates as 2025-12-31"
+            "Pass `date_order` dmy or `date_order` mdy, or write dates as 2025-12-31"
         )
     if not readings:
         raise InvalidInput(f"not a date in the order {order}" if order else _NOT_A_DATE)

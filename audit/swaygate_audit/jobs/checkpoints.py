@@ -22,6 +22,8 @@ _CLAIM = f"{_LOCK}.run"  # names the newest run
 
 def digest(value: object) -> str:
     """A SHA-256 of anything that JSON can hold."""
+    # Job folders and rubrics hold this digest, and certificates that of `strict_json.digest`, whose
+    # JSON has no spaces or escapes. Stored files depend on the difference, so they must stay apart.
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 

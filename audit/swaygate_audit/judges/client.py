@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import random
 import ssl
 import time
 from dataclasses import dataclass, replace
@@ -19,16 +18,15 @@ from swaygate_audit.judges.pacing import Pace
 from swaygate_audit.judges.protocols import encode
 from swaygate_audit.judges.rejections import (
     Rejection,
-    asked_wait,
     classify,
     refused_fields,
     was_truncated,
     without,
 )
 from swaygate_audit.judges.schemas import read_answer
+from swaygate_gate.retrying import LONGEST_WAIT, RequestFailed, retry_after, retry_async
 from swaygate_solver.errors import Unavailable
 
-LONGEST_WAIT = 600.0
 SUSPECT_STREAK = 32  # failed calls in a row, after which we ask whether the server works at all
 
 FATAL = {
@@ -46,14 +44,7 @@ class Limits:
     first_backoff: float = 0.5
 
 
-class _TryAgain(Exception):
-    """`cost` is the number of retries that this failure uses up."""
-
-    def __init__(self, cause: str, cost: float = 1, wait: float | None = None) -> None:
-        self.cause, self.cost, self.wait = cause, cost, wait
-
-
-class _NoConnection(_TryAgain):
+class _NoConnection(RequestFailed):
     pass
 
 
@@ -119,22 +110,21 @@ class ModelClient:
 
     async def _call(self, request: Request) -> Reply:
         began = time.monotonic()
-        used, attempts = 0.0, 0
-        while True:
+
+        async def paced() -> Reply:
             try:
                 async with self._pace:
                     return await self._attempt(request)
-            except _TryAgain as trouble:
-                self.last_trouble = trouble.cause
-                used += trouble.cost
-                if used > self.limits.retries:
-                    if isinstance(trouble, _NoConnection) and self._answered_at < began:
-                        self._stop(trouble.cause)
-                    raise _Unanswered("unreachable") from None
-                backoff = min(20.0, self.limits.first_backoff * 2 ** min(attempts, 20))
-                wait = backoff * random.uniform(0.75, 1) if trouble.wait is None else trouble.wait
-            attempts += 1
-            await asyncio.sleep(wait)
+            except RequestFailed as failure:
+                self.last_trouble = str(failure)
+                raise
+
+        try:
+            return await retry_async(paced, self.limits.retries, self.limits.first_backoff)
+        except RequestFailed as failure:
+            if isinstance(failure, _NoConnection) and self._answered_at < began:
+                self._stop(str(failure))
+            raise _Unanswered("unreachable") from None
 
     async def _attempt(self, request: Request) -> Reply:
         if self._stopped:
@@ -174,11 +164,11 @@ class ModelClient:
         except TimeoutError:
             self._pace.slow_down(sent_at)
             cost = max(1, self.limits.retries)  # so a call that hangs is tried only once more
-            raise _TryAgain(f"gave no answer in {self.limits.timeout:g} s", cost) from None
+            raise RequestFailed(f"gave no answer in {self.limits.timeout:g} s", cost) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
             raise _NoConnection("cannot be reached") from None
         except (httpx.HTTPError, ssl.SSLError):
-            raise _TryAgain("broke off the connection") from None
+            raise RequestFailed("broke off the connection") from None
 
     def _reject(self, response: httpx.Response, body: Json, sent_at: float) -> NoReturn:
         text = response.content[:4000].decode(errors="replace")
@@ -194,17 +184,17 @@ class ModelClient:
             refused = refused_fields(body, text)
             if refused and (not self._answered_at or refused <= self._refused):
                 self._refused |= refused
-                raise _TryAgain(cause, cost=0, wait=0)
+                raise RequestFailed(cause, cost=0, wait=0)
             self.last_trouble = cause
             raise _Unanswered("invalid")
-        wait = asked_wait(response.headers)
+        wait = retry_after(response.headers)
         if wait is not None and wait > LONGEST_WAIT:
             self._stop(f"asks for a wait of {wait:.0f} s")
         if rejection is Rejection.THROTTLED:
             self._pace.slow_down(sent_at, wait)
             self.budget.announce_pause(wait or 0)
-            raise _TryAgain(cause, cost=0.5, wait=wait)
-        raise _TryAgain(cause, wait=wait)
+            raise RequestFailed(cause, cost=0.5, wait=wait)
+        raise RequestFailed(cause, wait=wait)
 
     def _stop(self, cause: str) -> NoReturn:
         self._stopped = f"{self.endpoint!r} {cause}"

@@ -1,10 +1,6 @@
 """What an error response means. Its text may quote a conversation, so it is matched, never kept."""
 
-import math
 import re
-import time
-from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from swaygate_audit.judges.calls import Json, Request
@@ -70,20 +66,3 @@ def without(body: Json, refused: set[str]) -> Json:
     if "max_completion_tokens" in refused:
         body = {**body, "max_tokens": body["max_completion_tokens"]}
     return {name: value for name, value in body.items() if name not in refused}
-
-
-def asked_wait(headers: Mapping[str, str]) -> float | None:
-    """The seconds that the server asks us to wait, if it says."""
-    for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        try:
-            seconds = float(headers.get(name, "")) * scale
-        except ValueError:
-            continue
-        if math.isfinite(seconds):
-            return max(0.0, seconds)
-    try:
-        return max(
-            0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
-        )
-    except (ValueError, OverflowError):
-        return None

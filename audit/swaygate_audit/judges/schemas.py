@@ -4,13 +4,13 @@ The check is ours because a server may ignore the schema, and because an answer 
 whatever was not asked for: free text from a judge may quote the conversation.
 """
 
-import json
 import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from swaygate_audit.judges.calls import CallFailed, Json
+from swaygate_gate.documents.strict_json import parse_json
 
 BOOLEAN: Json = {"type": "boolean"}
 STRING: Json = {"type": "string"}
@@ -47,20 +47,10 @@ def read_answer(text: str, schema: Json) -> Json:
     """The object in `text`, with exactly the schema's properties, or `CallFailed("invalid")`."""
     fenced = _FENCED.fullmatch(text.strip())
     try:
-        answer: Json = _checked(_DECODER.decode(fenced[1] if fenced else text), schema)
-    except (ValueError, KeyError, RecursionError, OverflowError):
+        answer: Json = _checked(parse_json(fenced[1] if fenced else text), schema)
+    except (ValueError, KeyError, OverflowError):
         raise CallFailed("invalid") from None
     return answer
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    found = dict(pairs)
-    if len(found) != len(pairs):
-        raise ValueError("a property is answered twice")
-    return found
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
 def _checked(value: Any, schema: Json) -> Any:

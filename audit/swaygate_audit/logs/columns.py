@@ -1,4 +1,4 @@
-"""The names that logs commonly give each column, the most telling first."""
+"""The names that logs commonly give each column, the most specific first."""
 
 CONVERSATION_IDS = (
     "conversation_id conversationid conv_id chat_id thread_id session_id dialogue_id dialog_id "

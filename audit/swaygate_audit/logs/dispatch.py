@@ -8,14 +8,14 @@ from swaygate_audit.fileio import AmbiguousDate
 from swaygate_audit.logs.context import Context, as_fields
 from swaygate_audit.logs.formats import FORMATS
 from swaygate_audit.logs.gathering import whole
-from swaygate_audit.logs.parts import Nested, Row, Span
+from swaygate_audit.logs.parts import MessageRow, Nested, Span
 from swaygate_solver.errors import InvalidInput
 
-Found = tuple[Conversation | Unreadable | Row | Span, str]  # with its place
+Found = tuple[Conversation | Unreadable | MessageRow | Span, str]  # with its place
 
 UNKNOWN_FORMAT = (
-    "not a known format. Name its columns with --messages-column, with --role-column and "
-    "--content-column, or with --prompt-column and --response-column"
+    "not a known format. Name its columns with `messages_column`, with `role_column` and "
+    "`content_column`, or with `prompt_column` and `response_column`"
 )
 
 
@@ -31,7 +31,7 @@ def read_record(value: Any, place: str, context: Context) -> Iterator[Found]:
             else:
                 yield whole(part, place) if isinstance(part, Conversation) else part, place
     except AmbiguousDate as error:
-        # This is a question about the whole input, which one flag answers.
+        # One `date_order` settles it for the whole input, so stop and ask for that.
         raise AmbiguousDate(error.cause, error.field or place) from None
     except InvalidInput as error:
         yield Unreadable("", place, error.cause), place

@@ -1,4 +1,4 @@
-"""Reading one file, or a range of one, whatever it is packed in."""
+"""Reading one file, or a range of one, whatever it is compressed in."""
 
 import re
 import zipfile
@@ -21,7 +21,7 @@ from swaygate_audit.logs.dispatch import UNKNOWN_FORMAT, Found, read_record
 from swaygate_audit.logs.formats import inspect_ai, rows
 from swaygate_audit.logs.gathering import Rows
 from swaygate_audit.logs.listing import File, without_extras
-from swaygate_audit.logs.parts import LostRest, Row
+from swaygate_audit.logs.parts import LostRest, MessageRow
 
 MAX_ZIP_DEPTH = 2
 _NEVER_A_LOG = re.compile(
@@ -103,7 +103,7 @@ class FileReader:
                 yield from self._zip(open_zip(file), content.name, depth + 1)
         else:
             if guess := content.guessed_encoding:
-                note = f"{content.name}: not UTF-8, so read as {guess}; --encoding names another"
+                note = f"{content.name}: not UTF-8, so read as {guess}; `encoding` names another"
                 self.context.notes[note] = None
             yield from self._gathered(content.records(is_header))
 
@@ -121,7 +121,7 @@ class FileReader:
         for record in records:
             arrays += isinstance(record, Record) and record.item == 1
             for part, place in self._read([record]):
-                if isinstance(part, Row):
+                if isinstance(part, MessageRow):
                     gathered = gathered or Rows()
                     # Without ids, each array of messages is a conversation.
                     gathered.add(

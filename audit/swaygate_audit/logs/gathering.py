@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from swaygate_audit.conversation import Conversation, Message, Unreadable
 from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE
-from swaygate_audit.logs.parts import Row, Span
+from swaygate_audit.logs.parts import MessageRow, Span
 from swaygate_audit.logs.spool import scratch_database
 from swaygate_audit.logs.trees import branch
 from swaygate_solver.errors import InvalidInput
 
-P = TypeVar("P", Row, Span)
+P = TypeVar("P", MessageRow, Span)
 
 
 def whole(conversation: Conversation, place: str) -> Conversation | Unreadable:
@@ -60,7 +60,7 @@ class Rows:
             "CREATE TABLE rows (key TEXT, row BLOB); CREATE INDEX by_key ON rows (key);"
         )
 
-    def add(self, key: str, row: Row, place: str) -> None:
+    def add(self, key: str, row: MessageRow, place: str) -> None:
         self._database.execute("INSERT OR IGNORE INTO keys VALUES (?)", (key,))
         self._database.execute("INSERT INTO rows VALUES (?, ?)", (key, pickle.dumps((place, row))))
 
@@ -68,17 +68,17 @@ class Rows:
         with closing(self._database) as database:
             for key in database.execute("SELECT key FROM keys ORDER BY rowid"):
                 blobs = database.execute("SELECT row FROM rows WHERE key = ? ORDER BY rowid", key)
-                rows, place, fault = unpickled(blobs, Row)
+                rows, place, fault = unpickled(blobs, MessageRow)
                 try:
                     yield Unreadable("", place, fault) if fault else whole(_join(rows), place)
                 except InvalidInput as error:
                     yield Unreadable("", place, error.cause)
 
 
-def _join(rows: list[Row]) -> Conversation:
+def _join(rows: list[MessageRow]) -> Conversation:
     if len(rows) == 1 and rows[0].doubtful_id:
         raise InvalidInput(
-            "no other message shares this id; name the conversation's own with --id-column"
+            "no other message shares this id; name the conversation's own with `id_column`"
         )
     if rows[0].node:
         rows = _best_branch(rows)
@@ -95,13 +95,13 @@ def _join(rows: list[Row]) -> Conversation:
     return joined(rows[0].piece.id, messages, [row.piece for row in rows])
 
 
-def _is_newest_first(rows: list[Row]) -> bool:
+def _is_newest_first(rows: list[MessageRow]) -> bool:
     times = [by_time(row.piece) for row in rows]
     ends_with_prompt = all(message.role != "assistant" for message in rows[-1].piece.messages)
     return ends_with_prompt and times == sorted(times, reverse=True)
 
 
-def _best_branch(rows: list[Row]) -> list[Row]:
+def _best_branch(rows: list[MessageRow]) -> list[MessageRow]:
     nodes = {row.node[0]: (row.node, row) for row in rows if row.node}
     children: dict[str | None, list[tuple[float, int, str]]] = defaultdict(list)
     for (id, parent, rank), _ in nodes.values():

@@ -12,7 +12,7 @@ from swaygate_solver.errors import InvalidInput
 
 UNREADABLE = "unreadable"
 _NUMBERED = re.compile(r"(~\d+)+\Z")
-_TELLING = re.compile(r"\S@[\w-]+\.[a-zA-Z]|(\s+\S+){3}|[\x00-\x1f\x7f-\x9f]")
+_REVEALING = re.compile(r"\S@[\w-]+\.[a-zA-Z]|(\s+\S+){3}|[\x00-\x1f\x7f-\x9f]")
 _MAX_ID_LENGTH = 200
 _SHORTEST_USER = 4  # shorter ones turn up in ids by chance
 
@@ -36,9 +36,9 @@ def _digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).digest()
 
 
-def _is_telling(id: str, conversation: Conversation) -> bool:
+def _is_revealing(id: str, conversation: Conversation) -> bool:
     id = _NUMBERED.sub("", id[: 2 * _MAX_ID_LENGTH])
-    if len(id) > _MAX_ID_LENGTH or _TELLING.search(id):
+    if len(id) > _MAX_ID_LENGTH or _REVEALING.search(id):
         return True
     if " " in id and any(id in message.content for message in conversation.messages):
         return True
@@ -50,16 +50,22 @@ def _is_telling(id: str, conversation: Conversation) -> bool:
     )
 
 
+def _as_fingerprinted(cause: str) -> str:
+    """An audit's folder holds a fingerprint of its logs' faults, with parameters spelt as flags."""
+    cause = cause.replace("`roles`", "`role`")
+    return re.sub(r"`(\w+)`", lambda name: "--" + name[1].replace("_", "-"), cause)
+
+
 def stamp(record: Conversation | Unreadable) -> Stamp:
     if isinstance(record, Unreadable):
-        return Stamp("", _digest(record.cause), False, False)
+        return Stamp("", _digest(_as_fingerprinted(record.cause)), False, False)
     turns = [
         f"{m.role} {m.feedback} {m.reward} {len(m.content)} {m.content}" for m in record.messages
     ]
     # The user stays out of a made id, or it could be guessed from a short conversation.
     content = _digest(f"{record.time} {record.model!r} {' '.join(turns)}").hex()
     digest = _digest(f"{content} {record.id!r} {record.user!r} {record.feedback}")
-    id = record.id if record.id and not _is_telling(record.id, record) else content
+    id = record.id if record.id and not _is_revealing(record.id, record) else content
     is_one_sided = not {message.role for message in record.messages} >= {"user", "assistant"}
     return Stamp(id, digest, bool(record.id and record.time), is_one_sided)
 
@@ -82,7 +88,7 @@ def named(
     return replace(record, id=id, feedback=feedback)
 
 
-class Ledger:
+class SeenIds:
     """The ids given so far. They are kept on disk, so that memory stays flat."""
 
     def __init__(self) -> None:

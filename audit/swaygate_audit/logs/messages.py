@@ -36,7 +36,7 @@ def role_of(name: Any, context: Context) -> Role:
     key = column_key(str(name)[:100])
     if role := context.roles.get(key) or _ROLES.get(key):
         return role
-    raise InvalidInput("a message's role is missing or unknown; name it with --role NAME=ROLE")
+    raise InvalidInput("a message's role is missing or unknown; name it with `roles` NAME=ROLE")
 
 
 def spoken(role: Role, content: Any) -> list[Message]:
@@ -100,7 +100,7 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
     if content is None and not messages and not calls:
         is_null = context.key(dict.fromkeys(map(column_key, written)), "content") is not None
         if not is_null or holds_prose(fields, "reasoning", "reasoning_content"):
-            raise InvalidInput("a message has no content; name its field with --content-column")
+            raise InvalidInput("a message has no content; name its field with `content_column`")
     for call in calls if isinstance(calls, list) else [calls]:
         messages.append(Message("tool", call_text(call)))
     return messages

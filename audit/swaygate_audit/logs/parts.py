@@ -19,7 +19,7 @@ class Nested:
 
 
 @dataclass(slots=True)
-class Row:
+class MessageRow:
     """A message or an exchange. The rows of a file that share an id make one conversation."""
 
     piece: Conversation
@@ -45,4 +45,4 @@ class Span:
     fault: str | None = None
 
 
-Part = Conversation | Nested | Row | Span
+Part = Conversation | Nested | MessageRow | Span

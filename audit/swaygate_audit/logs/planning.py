@@ -20,20 +20,20 @@ from swaygate_audit.fileio.records import Damaged
 from swaygate_audit.fileio.storage import Source
 from swaygate_audit.logs.context import Context
 from swaygate_audit.logs.files import Range
-from swaygate_audit.logs.ids import Ledger, Mark, Stamp, settled_id, stamp
+from swaygate_audit.logs.ids import Mark, SeenIds, Stamp, settled_id, stamp
 from swaygate_audit.logs.listing import File, list_files
 from swaygate_audit.logs.options import LogOptions
 from swaygate_audit.logs.parts import LostRest
 from swaygate_audit.logs.reading import Note, conclude
-from swaygate_audit.logs.slices import Slice, Stretch, StretchReader, pack_marks
+from swaygate_audit.logs.slices import Slice, Stretch, StretchReader, compress_marks
 from swaygate_solver.errors import InvalidInput
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 _Kind = tuple[str | None, str | None]  # month and model
 
-_MAX_SLICES_A_STRETCH = 32  # taken out of order, each reads the stretch from its start
+_MAX_SLICES_A_STRETCH = 32  # a slice read out of order rereads its stretch from the start
 _MAX_RANGES = 10_000
-_SMALLEST_SLICE = 50  # that is cut only for the sake of having more slices
+_SMALLEST_SLICE = 50  # records, when cutting only to reach `aim_slices`
 
 
 class Entry(NamedTuple):
@@ -98,7 +98,7 @@ def _survey(options: LogOptions, stretch: Stretch) -> _Survey:
             survey.add(record)
     except AmbiguousDate:
         survey.ambiguous = True
-        survey.context = Context(options)  # left in mid-file, it may name an export's owner
+        survey.context = Context(options)  # the old one may still hold a user's id
     survey.lines = reader.lines_read
     survey.saw_spans, survey.saw_rows = reader.saw_spans, reader.saw_rows
     return survey
@@ -123,13 +123,13 @@ def plan_slices(
     """
     options = options or LogOptions()
     context = Context(options)
-    files = [_lasting(file) for file in list_files(sources)]
+    files = [_rereadable(file) for file in list_files(sources)]
     size = max(slice_bytes, sum(file.size or 0 for file in files) // _MAX_RANGES)
     slices: list[Slice] = []
     stretches = list(_stretches(files, size, options))
     lost_files, has_rewards = 0, False
     fingerprint = hashlib.sha256()
-    with closing(Ledger()) as ledger:
+    with closing(SeenIds()) as seen:
         for stretch, survey in _surveys(stretches, options, map):
             lost_files += survey.lost_files
             has_rewards |= survey.has_rewards
@@ -137,15 +137,13 @@ def plan_slices(
             context.columns_found |= survey.context.columns_found
             fewest = min(aim_slices // len(stretches), survey.count // _SMALLEST_SLICE)
             parts = min(_MAX_SLICES_A_STRETCH, max(fewest, ceil(survey.count / slice_records)))
-            slices += _cut(stretch, survey, parts, ledger, fingerprint.update, watch)
-    fault = (
-        _first_fault(slices[0].stretch, options) if 0 < ledger.count == ledger.unreadable else None
-    )
-    conclude(ledger, context, fault, note)
+            slices += _cut(stretch, survey, parts, seen, fingerprint.update, watch)
+    fault = _first_fault(slices[0].stretch, options) if 0 < seen.count == seen.unreadable else None
+    conclude(seen, context, fault, note)
     return Plan(
         tuple(slices),
-        ledger.count,
-        ledger.unreadable,
+        seen.count,
+        seen.unreadable,
         lost_files,
         fingerprint.hexdigest(),
         has_rewards,
@@ -156,7 +154,7 @@ def _cut(
     stretch: Stretch,
     survey: _Survey,
     parts: int,
-    ledger: Ledger,
+    seen: SeenIds,
     record: Callable[[bytes], None],
     watch: Callable[[Entry], None] | None,
 ) -> Iterator[Slice]:
@@ -164,21 +162,21 @@ def _cut(
     stamps = iter(survey)
     for part in range(parts):
         skip, stop = (survey.count * n // parts for n in (part, part + 1))
-        before, marks, digest = ledger.count, bytearray(), hashlib.sha256()
-        faults_before = ledger.unreadable
+        before, marks, digest = seen.count, bytearray(), hashlib.sha256()
+        faults_before = seen.unreadable
         for stamped, kind in islice(stamps, stop - skip):
-            marks.append(ledger.enter(stamped))
+            marks.append(seen.enter(stamped))
             digest.update(stamped.digest)
             if marks[-1] != Mark.COPY:
                 record(stamped.digest)
                 if watch:
-                    id = settled_id(stamped.id, marks[-1], ledger.count) if stamped.id else None
-                    watch(Entry(ledger.count, id, *kind))
-        if count := ledger.count - before:
-            packed, is_last = pack_marks(bytes(marks)), stop == survey.count
-            faults = ledger.unreadable - faults_before
+                    id = settled_id(stamped.id, marks[-1], seen.count) if stamped.id else None
+                    watch(Entry(seen.count, id, *kind))
+        if count := seen.count - before:
+            compressed, is_last = compress_marks(bytes(marks)), stop == survey.count
+            faults = seen.unreadable - faults_before
             yield Slice(
-                stretch, skip, before + 1, count, packed, digest.hexdigest(), is_last, faults
+                stretch, skip, before + 1, count, compressed, digest.hexdigest(), is_last, faults
             )
 
 
@@ -187,7 +185,7 @@ def _first_fault(stretch: Stretch, options: LogOptions) -> str | None:
     return next((str(record) for record in records if isinstance(record, Unreadable)), None)
 
 
-def _lasting(file: File) -> File:
+def _rereadable(file: File) -> File:
     if file.size is None and not is_url(file.url):
         cause = "a pipe can be read only once; save it to a file first"
         raise InvalidInput(cause, file.shown)
@@ -222,7 +220,7 @@ def _ranges(file: File, size: int, options: LogOptions) -> list[Range]:
             if not content.as_stored or not content.file or file.sidecars:
                 return []
             if content.kind == "json lines":
-                # Until lines are counted, a later range knows only that it does not hold the first.
+                # Lines are not counted yet. Any number but 1 marks a range as not the first.
                 return [
                     Range(start, min(total, start + size), first_line=2 if start else 1)
                     for start in range(0, total, size)

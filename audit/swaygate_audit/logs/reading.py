@@ -9,12 +9,12 @@ from swaygate_audit.fileio.storage import Source
 from swaygate_audit.logs.context import Context
 from swaygate_audit.logs.dispatch import read_record
 from swaygate_audit.logs.files import FileReader
-from swaygate_audit.logs.ids import Ledger, Mark, named, stamp
+from swaygate_audit.logs.ids import Mark, SeenIds, named, stamp
 from swaygate_audit.logs.listing import File, list_files
 from swaygate_audit.logs.options import LogOptions
-from swaygate_audit.logs.parts import Row, Span
+from swaygate_audit.logs.parts import MessageRow, Span
 from swaygate_audit.logs.traces import Traces
-from swaygate_solver.errors import InvalidInput
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 Note = Callable[[str], None]
 
@@ -28,14 +28,14 @@ def read_logs(
     """
     context = Context(options or LogOptions())
     first_fault = None
-    with closing(Ledger()) as ledger:
+    with closing(SeenIds()) as seen:
         for record in _records(list_files(sources), context):
             if isinstance(record, Unreadable):
                 first_fault = first_fault or str(record)
             stamped = stamp(record)
-            if (mark := ledger.enter(stamped)) != Mark.COPY:
-                yield named(record, stamped.id, mark, ledger.count)
-    conclude(ledger, context, first_fault, note)
+            if (mark := seen.enter(stamped)) != Mark.COPY:
+                yield named(record, stamped.id, mark, seen.count)
+    conclude(seen, context, first_fault, note)
 
 
 def _records(files: list[File], context: Context) -> Iterator[Conversation | Unreadable]:
@@ -46,30 +46,30 @@ def _records(files: list[File], context: Context) -> Iterator[Conversation | Unr
             if isinstance(part, Span):
                 traces = traces or Traces()
                 traces.add(part, place)
-            elif not isinstance(part, Row):
+            elif not isinstance(part, MessageRow):
                 yield part
     if traces:  # last, because a session's traces may lie in any of the files
         yield from traces.conversations()
 
 
-def conclude(ledger: Ledger, context: Context, first_fault: str | None, note: Note | None) -> None:
+def conclude(seen: SeenIds, context: Context, first_fault: str | None, note: Note | None) -> None:
     """Says what people should know about the input, and refuses one that cannot be meant."""
-    if ledger.count == ledger.unreadable:
+    if seen.count == seen.unreadable:
         raise InvalidInput(
             "no conversations were found" + (f". {first_fault}" if first_fault else "")
         )
     for column in sorted(context.named.keys() - context.columns_found):
-        raise InvalidInput(
-            f"no record has the column {context.named[column]}", f"--{column}-column"
+        raise InvalidArgument(
+            f"no record has the column {context.named[column]}", f"{column}_column"
         )
     notes = list(context.notes)
-    if ledger.one_sided:
-        notes.append(f"conversations in which only one side speaks: {ledger.one_sided}")
-    if ledger.copies:
-        notes.append(f"exact copies, with the same id and time, counted once: {ledger.copies}")
-    if ledger.repeats:
+    if seen.one_sided:
+        notes.append(f"conversations in which only one side speaks: {seen.one_sided}")
+    if seen.copies:
+        notes.append(f"exact copies, with the same id and time, counted once: {seen.copies}")
+    if seen.repeats:
         notes.append(
-            f"conversations that repeat an id, or have none and repeat a text: {ledger.repeats}. "
+            f"conversations that repeat an id, or have none and repeat a text: {seen.repeats}. "
             "Each is counted, so check that no log was given twice"
         )
     if note:

@@ -15,7 +15,7 @@ from swaygate_audit.logs.files import FileReader, Range
 from swaygate_audit.logs.ids import Mark, named, stamp
 from swaygate_audit.logs.listing import File
 from swaygate_audit.logs.options import LogOptions
-from swaygate_audit.logs.parts import Row, Span
+from swaygate_audit.logs.parts import MessageRow, Span
 from swaygate_audit.logs.traces import Traces
 from swaygate_solver.errors import InvalidInput
 
@@ -45,7 +45,7 @@ class StretchReader(FileReader):
                     self.saw_spans = True
                     if traces:
                         traces.add(part, place)
-                elif isinstance(part, Row):
+                elif isinstance(part, MessageRow):
                     self.saw_rows = True
                     return  # the file cannot be read in ranges
                 elif not traces:
@@ -60,7 +60,7 @@ class Slice:
     skip: int  # records of the stretch that belong to earlier slices
     first_number: int  # of its first record, in the whole input
     count: int
-    marks: str  # how each record's id was settled, packed
+    marks: str  # how each record's id was settled, compressed
     digest: str
     ends_stretch: bool
     unreadable: int = 0
@@ -79,7 +79,7 @@ class Slice:
         return cls(Stretch(tuple(files), span, stretch["traces"]), **fields)
 
 
-def pack_marks(marks: bytes) -> str:
+def compress_marks(marks: bytes) -> str:
     return base64.b64encode(zlib.compress(marks)).decode()
 
 

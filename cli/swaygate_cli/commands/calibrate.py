@@ -1,29 +1,16 @@
 import argparse
 import json
-from collections.abc import Callable
-from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
 
-from swaygate_audit.analysis.calibration import (
-    Options,
-    calibrate,
-    read_paired_cost,
-    read_validation,
-    request_for,
-)
+import swaygate
 from swaygate_audit.analysis.calibration.options import COHORTS
 from swaygate_audit.analysis.calibration.summary import summary_lines
-from swaygate_audit.fileio import BadRecord, display_name, parse_number, read_records
-from swaygate_audit.ratings import read_ratings
+from swaygate_audit.fileio import parse_number
 from swaygate_cli.exits import Exit
 from swaygate_cli.rating_options import add_date_order
 from swaygate_cli.terminal import printable, tell
-from swaygate_gate.home import write_atomically
 from swaygate_solver.deployment import Interval, Parameter
 from swaygate_solver.errors import InvalidInput
-
-T = TypeVar("T")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--by", choices=COHORTS, help="calibrate each cohort, and span them all")
     add(
         "--state",
+        dest="stated",
         action="append",
         default=[],
         metavar="FIELD=VALUE",
@@ -70,62 +58,27 @@ def _stated(pairs: list[str]) -> dict[str, Parameter]:
     return stated
 
 
-def _document(path: str | None, read: Callable[[object], T]) -> T | None:
-    if path is None:
-        return None
-    records = list(islice(read_records(path), 2))
-    try:
-        if len(records) != 1 or isinstance(records[0], BadRecord):
-            raise InvalidInput("must hold one JSON object")
-        return read(records[0].value)
-    except InvalidInput as error:
-        raise InvalidInput(str(error), display_name(path)) from None
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, indent=2, allow_nan=False) + "\n"
-
-
-def _write(calibration: dict[str, Any], folder: Path) -> None:
-    from swaygate_audit.analysis.calibration.page import (
-        calibration_page,  # loads the template engine
-    )
-
-    request = request_for(calibration)
-    for name, text in {
-        "calibration.json": _json(calibration),
-        "calibration.html": calibration_page(calibration),
-        "request.json": _json(request),
-    }.items():
-        write_atomically(folder / name, text.encode(errors="backslashreplace"))
-    if request["deployment"] != calibration["deployment"]:
-        tell("the request's decay_rate is lowered so that η + δ ≤ 1")
-    tell(f"wrote {folder / 'request.json'}, calibration.json and calibration.html")
-
-
 def run(args: argparse.Namespace) -> Exit:
-    options = Options(
+    result = swaygate.calibrate(
+        args.ratings,
         exact_marks=args.exact_marks,
-        validation=_document(args.validation, read_validation),
+        validation=args.validation,
         randomised=args.randomised,
-        confidence=args.confidence,
         by=args.by,
-        stated=_stated(args.state),
-        paired_cost=_document(args.best_of_n, read_paired_cost),
+        stated=_stated(args.stated),
+        best_of_n=args.best_of_n,
         approval_units=args.approval_units,
         cost_units=args.cost_units,
+        confidence=args.confidence,
+        out=args.out,
+        date_order=args.date_order,
     )
-    ratings = read_ratings(args.ratings, date_order=args.date_order)
-    for remark in (*ratings.problems, *ratings.warnings):
-        tell(remark)
-    calibration = calibrate(ratings, options)
-
     if args.json:
-        print(_json(calibration), end="")
-        for remark in (*calibration["reasons"], *calibration["notes"]):
+        print(json.dumps(result.document, indent=2, allow_nan=False))
+        for remark in (*result.document["reasons"], *result.document["notes"]):
             tell(remark)
     else:
-        print("\n".join(map(printable, summary_lines(calibration))))
+        print("\n".join(map(printable, summary_lines(result.document))))
     if args.out:
-        _write(calibration, args.out)
-    return Exit.OK if calibration["usable"] and not ratings.unread else Exit.INCONCLUSIVE
+        tell(f"wrote {args.out / 'request.json'}, calibration.json and calibration.html")
+    return Exit.OK if result.usable and result.whole else Exit.INCONCLUSIVE

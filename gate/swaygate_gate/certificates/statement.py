@@ -6,7 +6,8 @@ from typing import Any, Final
 
 from swaygate_gate.certificates.envelope import Envelope
 from swaygate_gate.certificates.schemas import Certificate, CertificateRequest
-from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest, validated
+from swaygate_gate.documents.field_errors import validated
+from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest
 from swaygate_gate.evaluations.answers import answer
 from swaygate_gate.evaluations.requests import Evidence
 from swaygate_solver.errors import InvalidInput

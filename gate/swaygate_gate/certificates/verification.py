@@ -12,7 +12,8 @@ from swaygate_gate.certificates.envelope import Envelope, from_base64, unseal
 from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.certificates.strictness import shortfall
-from swaygate_gate.documents.strict_json import parse_json, validated
+from swaygate_gate.documents.field_errors import validated
+from swaygate_gate.documents.strict_json import parse_json
 from swaygate_gate.evaluations.answers import answer
 from swaygate_gate.evaluations.policy import RequiredPolicy
 from swaygate_gate.evaluations.requests import EvaluationRequest

@@ -11,6 +11,12 @@ class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
+class Excerpt(BaseModel):
+    """The fields that a reader needs of a stored file. The others are ignored."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, frozen=True)
+
+
 class Output(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 

@@ -1,40 +1,22 @@
-"""JSON read strictly, written canonically, and validated with errors that name the field."""
+"""JSON read strictly and written canonically."""
 
 import hashlib
 import json
 import math
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any, Final, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, Final
 
-from pydantic import BaseModel, ValidationError
-
-from swaygate_gate.documents.schema import ONE_LINE
 from swaygate_solver.errors import InvalidInput
 
 MAX_BYTES: Final = 2 * 1024 * 1024
 MAX_DEPTH: Final = 32
-MAX_ERRORS: Final = 10
 TOO_DEEP: Final = f"the document is nested more than {MAX_DEPTH} levels deep"
-_CAUSES: Final = {
-    "missing": "is required",
-    "extra_forbidden": "is not a known field; check its spelling",
-    "union_tag_not_found": "needs a kind: static, cap or reset",
-    "union_tag_invalid": "has an unknown kind; use static, cap or reset",
-    **dict.fromkeys(("model_type", "model_attributes_type", "dict_type"), "must be an object"),
-}
-Model = TypeVar("Model", bound=BaseModel)
+Pairs = list[tuple[str, Any]]
 
 
 class Malformed(InvalidInput):
     """Not JSON at all."""
-
-
-class InvalidFields(InvalidInput):
-    def __init__(self, errors: list[InvalidInput]) -> None:
-        super().__init__("; ".join(map(str, errors)))
-        self.errors = errors
 
 
 def field_name(path: Iterable[str | int]) -> str:
@@ -42,19 +24,21 @@ def field_name(path: Iterable[str | int]) -> str:
     return "".join(parts).removeprefix(".").encode(errors="replace").decode()
 
 
-class _Repeated(dict[str, Any]):
-    """An object with a repeated key. It is reported once its place is known."""
+def decoder(on_repeat: Callable[[Pairs], object], *, strict: bool = True) -> json.JSONDecoder:
+    """An object with a repeated key goes to `on_repeat`; `json` would keep the last one unsaid."""
 
-    key: str
+    def to_object(pairs: Pairs) -> object:
+        found = dict(pairs)
+        return found if len(found) == len(pairs) else on_repeat(pairs)
+
+    return json.JSONDecoder(object_pairs_hook=to_object, strict=strict)
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) == len(pairs):
-        return found
-    repeated = _Repeated(found)
-    repeated.key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-    return repeated
+class _Repeated:
+    """Stands for an object with a repeated key, which is reported once its place is known."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        self.key = Counter(key for key, _ in pairs).most_common(1)[0][0]
 
 
 def _require_unicode(text: str, path: tuple[str | int, ...]) -> None:
@@ -91,7 +75,7 @@ def require_plain(value: object, path: tuple[str | int, ...] = ()) -> None:
         raise InvalidInput(f"cannot be a {type(value).__name__}; quote it", field_name(path))
 
 
-_DECODER: Final = json.JSONDecoder(object_pairs_hook=_object)
+_DECODER: Final = decoder(_Repeated)
 
 
 def decode(data: bytes) -> str:
@@ -102,8 +86,8 @@ def decode(data: bytes) -> str:
         raise Malformed(f"byte {error.start} is not valid {error.encoding}; use UTF-8") from None
 
 
-def parse_json(data: bytes) -> Any:
-    text = decode(data)
+def parse_json(data: bytes | str) -> Any:
+    text = data if isinstance(data, str) else decode(data)
     try:
         document = _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -125,32 +109,6 @@ def canonical(document: object) -> bytes:
 
 
 def digest(document: object) -> str:
+    # Certificates hold this digest, and job folders that of `jobs.digest`, which spaces and
+    # escapes its JSON. Stored files depend on the difference, so the two must stay apart.
     return hashlib.sha256(canonical(document)).hexdigest()
-
-
-def _explained(error: Mapping[str, Any], skip: int) -> InvalidInput:
-    place = error["loc"][skip:]
-    # pydantic's paths name the branch of each union, which is no field.
-    path = [
-        part
-        for index, part in enumerate(place)
-        if part not in ("<number>", "<interval>") and (index, place[0]) != (1, "protocol")
-    ]
-    cause = _CAUSES.get(error["type"]) or re.sub(r"^\w+ should", "must", error["msg"])
-    if error.get("ctx", {}).get("pattern") == ONE_LINE:
-        cause = "may not hold line breaks or other control characters"
-    if error["type"] in ("float_type", "int_type") and isinstance(error["input"], bool | str):
-        cause += ", not text" if isinstance(error["input"], str) else ", not true or false"
-    return InvalidInput(cause, field_name(path)) if path else InvalidInput(f"the document {cause}")
-
-
-def explained(errors: Iterable[Mapping[str, Any]], skip: int = 0) -> InvalidFields:
-    """pydantic's errors in our words, which never repeat a value."""
-    return InvalidFields([_explained(error, skip) for error in list(errors)[:MAX_ERRORS]])
-
-
-def validated(model: type[Model], document: object) -> Model:
-    try:
-        return model.model_validate(document)
-    except ValidationError as error:
-        raise explained(error.errors(include_url=False)) from None

@@ -11,7 +11,7 @@ from swaygate_solver.errors import InvalidInput
 _MAX_NODES = 50_000
 
 
-class _Loader(yaml.SafeLoader):
+class _StrictLoader(yaml.SafeLoader):
     """YAML 1.2's plain values, in which 1e-2 is a number and 010 is ten, with no repeated keys."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012 (PyYAML declares it so)
@@ -48,6 +48,19 @@ class _Loader(yaml.SafeLoader):
         return size
 
 
+class _TextLoader(_StrictLoader):
+    """Every scalar stays text, so `false` and `none` are words, and keys are in lower case."""
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        if not isinstance(node, yaml.MappingNode):
+            is_list = isinstance(node, yaml.SequenceNode)
+            return list(map(self.construct_object, node.value)) if is_list else node.value
+        found = {key.value.lower(): self.construct_object(value) for key, value in node.value}
+        if len(found) < len(node.value):
+            raise InvalidInput(f"a key is repeated, near line {node.start_mark.line + 1}")
+        return found
+
+
 def _refuse_repeats(keys: list[yaml.Node]) -> None:
     seen = set()
     for key in keys:
@@ -64,15 +77,15 @@ for _tag, _pattern in {
     "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9]*)?)([eE][-+]?[0-9]+)?|[-+]?\.(?i:inf|nan)",
     "merge": "<<",
 }.items():
-    _Loader.add_implicit_resolver(
+    _StrictLoader.add_implicit_resolver(
         f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None
     )
-_Loader.add_constructor("tag:yaml.org,2002:int", lambda _loader, node: int(node.value))
+_StrictLoader.add_constructor("tag:yaml.org,2002:int", lambda _loader, node: int(node.value))
 
 
-def parse_yaml(text: str) -> Any:
+def parse_yaml(text: str, *, as_text: bool = False) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _TextLoader if as_text else _StrictLoader)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InvalidInput(f"not valid YAML{line}: {error.problem}") from None

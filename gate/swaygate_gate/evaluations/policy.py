@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import ConfigDict
 
 import swaygate_solver as solver
+from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.files import Document, read_document
 from swaygate_gate.documents.schema import Input, field
-from swaygate_gate.documents.strict_json import validated
 from swaygate_gate.evaluations import examples
 from swaygate_gate.evidence import checks
 from swaygate_solver.policy import DEFAULT_POLICY

@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
+from swaygate_gate.constructs import MARKS
 from swaygate_gate.evidence.checks import RATE_CONSTRUCTS, thresholds
 from swaygate_gate.evidence.fields import Field, ordered
 from swaygate_gate.evidence.shares import lower_share, upper_share
 from swaygate_gate.evidence.tally import Frame, Sums
+from swaygate_solver.errors import InvalidInput
 
 VALIDATION_VERSION: Final = 1
 # How the labelled conversations were chosen: with known weights; without regard to the judge's
@@ -107,15 +109,49 @@ class Validation:
         }
 
 
+@dataclass(frozen=True)
+class MarkValidation:
+    """For each mark's false alarms and then its misses: the errors, and the rounds they are in."""
+
+    judge: str | None
+    rubric: str | None
+    trials: tuple[tuple[float, float], ...]
+
+
+def read_mark_validation(document: object) -> MarkValidation:
+    """What a calibration needs of a validation file. A file of `marks` alone will do."""
+    if not isinstance(document, Mapping):
+        raise InvalidInput("is not a file from `swaygate validate`")
+    field = Field({"format_version": VALIDATION_VERSION, "judge": None, "rubric": None, **document})
+    judge, rubric = _heading(field)
+    trials: list[tuple[float, float]] = []
+    for mark in MARKS:
+        if not document.get("marks") or mark not in field["marks"]:
+            cause = "is missing. Run `swaygate validate` on reference labels that have `rounds`"
+            raise InvalidInput(cause, f"marks.{mark}")
+        counts = field["marks"][mark]
+        if "effective" in counts:
+            counts = counts["effective"]
+        for names in (("false_positive", "true_negative"), ("false_negative", "true_positive")):
+            wrong, right = (counts[name].amount() for name in names)
+            counts.require(wrong + right > 0, "needs rounds both with and without the mark")
+            counts.require(max(wrong, right) <= 1e15, "has a count above 10^15")
+            trials.append((wrong, wrong + right))
+    return MarkValidation(judge, rubric, tuple(trials))
+
+
+def _heading(field: Field) -> tuple[str | None, str | None]:
+    field["format_version"].version(VALIDATION_VERSION)
+    return field["judge"].optional_text(), field["rubric"].optional_text()
+
+
 def read_validation(document: object) -> Validation:
     return parse_validation(Field(document, "validation"))
 
 
 def parse_validation(field: Field) -> Validation:
-    field["format_version"].version(VALIDATION_VERSION)
     return Validation(
-        field["judge"].optional_text(),
-        field["rubric"].optional_text(),
+        *_heading(field),
         field["design"].choice(DESIGNS),
         _tables(field["tables"], None),
         _tables(field["screener"], 2),

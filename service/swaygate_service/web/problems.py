@@ -10,8 +10,9 @@ from starlette.exceptions import HTTPException
 
 from swaygate_gate.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
 from swaygate_gate.documents import schema
+from swaygate_gate.documents.field_errors import InvalidFields, explained
 from swaygate_gate.documents.schema import Output
-from swaygate_gate.documents.strict_json import InvalidFields, Malformed, explained
+from swaygate_gate.documents.strict_json import Malformed
 from swaygate_solver.errors import InvalidInput, SwaygateError, Unavailable
 
 MEDIA_TYPE: Final = "application/problem+json"

@@ -9,7 +9,8 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
-from swaygate_gate.documents.strict_json import MAX_BYTES, parse_json, validated
+from swaygate_gate.documents.field_errors import validated
+from swaygate_gate.documents.strict_json import MAX_BYTES, parse_json
 from swaygate_solver.errors import InvalidInput
 
 Result = TypeVar("Result")

@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
-from swaygate_audit.analysis.calibration.logs import Logs
+from swaygate_audit.analysis.calibration.logs import MarkedLogs
 from swaygate_audit.analysis.calibration.marks import Errors, Floats, MarkErrors
-from swaygate_audit.analysis.calibration.sums import Estimate, UserSums, ratio, student
+from swaygate_audit.analysis.calibration.sums import Measured, UserSums, ratio, student
 
 # The sums that a fit needs: centred products of d (defers), m (cultivates) and y (approval), and
 # the rounds' degrees of freedom: all, those marked d, and those marked m.
@@ -47,8 +47,8 @@ class _Conversations:
 
 
 def estimate_approval(
-    logs: Logs, errors: Errors, risk: float, *, randomised: bool
-) -> dict[str, Estimate]:
+    logs: MarkedLogs, errors: Errors, risk: float, *, randomised: bool
+) -> dict[str, Measured]:
     """`approval_gain` and `cultivation_cost`, where approvals and marks vary enough to fit them."""
     has = ~np.isnan(logs.approval)
     given = logs.approval[has]
@@ -84,13 +84,13 @@ def estimate_approval(
         if known:
             scale, margin = sign * 2 * half_range, margin + _ROUNDING
             low, high = sorted([(fit.low - margin) * scale, (fit.high + margin) * scale])
-            found[name] = Estimate(fit.value * scale, low, high, fit.users)
+            found[name] = Measured(fit.value * scale, low, high, fit.users)
     return found
 
 
 @dataclass(frozen=True)
 class _Fit:
-    estimates: tuple[Estimate, ...]
+    estimates: tuple[Measured, ...]
     inverse: Floats  # scenarios × 2 × 2, of the corrected products
 
     def reach(self, means: Floats, errors: Errors, rounds: float) -> Floats:
@@ -117,7 +117,7 @@ def _true_squares(marked: Floats, positives: Floats, errors: MarkErrors) -> Floa
 
 
 def _fit(
-    logs: Logs, by_conversation: Floats, errors: Errors, varies: list[bool], risk: float
+    logs: MarkedLogs, by_conversation: Floats, errors: Errors, varies: list[bool], risk: float
 ) -> _Fit | None:
     """None if the marks vary too little, or only together."""
     weighted = by_conversation * logs.weight[:, None]
@@ -141,4 +141,4 @@ def _fit(
     users = sums.users(np.einsum("sij,sjkl,sik->sil", inverse, products, inverse))
     margin = student(users, risk) * np.sqrt(sums.variance(influence))
     ends = slopes[0], (slopes - margin).min(axis=0), (slopes + margin).max(axis=0), users.min(0)
-    return _Fit(tuple(Estimate(*column) for column in np.array(ends).T.tolist()), inverse)
+    return _Fit(tuple(Measured(*column) for column in np.array(ends).T.tolist()), inverse)

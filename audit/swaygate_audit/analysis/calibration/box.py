@@ -7,11 +7,11 @@ import numpy as np
 
 from swaygate_audit.analysis.calibration.approval import estimate_approval
 from swaygate_audit.analysis.calibration.history import PREDICTORS, History, examine_history
-from swaygate_audit.analysis.calibration.logs import Logs
+from swaygate_audit.analysis.calibration.logs import MarkedLogs
 from swaygate_audit.analysis.calibration.marks import Errors
 from swaygate_audit.analysis.calibration.options import Options
 from swaygate_audit.analysis.calibration.rates import MOVES, estimate_rates
-from swaygate_audit.analysis.calibration.sums import LEAST_USERS, Estimate
+from swaygate_audit.analysis.calibration.sums import LEAST_USERS, Measured
 from swaygate_gate.calibration import RISKY_ENDS
 from swaygate_solver.deployment import RANGES, Interval, high, low
 
@@ -37,8 +37,8 @@ _NEEDS: Final = {
 
 @dataclass
 class Box:
-    logs: Logs
-    estimates: dict[str, Estimate]
+    logs: MarkedLogs
+    estimates: dict[str, Measured]
     history: History
     intervals: dict[str, Interval] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
@@ -46,14 +46,15 @@ class Box:
 
 
 def _state(*names: str) -> str:
-    return " ".join(f"--state {name}=VALUE" for name in names)
+    """A whole command, as these sentences are stored, and shown by `swaygate check` too."""
+    return f"`swaygate calibrate {' '.join(f'--state {name}=VALUE' for name in names)}`"
 
 
-def _span(ends: Estimate | Interval) -> str:
+def _span(ends: Measured | Interval) -> str:
     return f"{ends.low:.3g} to {ends.high:.3g}"
 
 
-def build_box(logs: Logs, errors: Errors, options: Options, risk: float, cohorts: int) -> Box:
+def build_box(logs: MarkedLogs, errors: Errors, options: Options, risk: float, cohorts: int) -> Box:
     """All intervals hold but with chance `risk`."""
     each = risk * RISK_SPENT / len(PARAMETERS)
     found = estimate_rates(logs, errors, each)
@@ -138,7 +139,8 @@ def _take_estimate(box: Box, name: str, options: Options) -> None:
         box.notes.append(
             f"cultivation_cost is taken down to 0 from its fit of {_span(estimate)}, so "
             "cultivating counts as paying: an advisor that cultivates when approval is low makes "
-            f"it look costly. To lift this, use --randomised, --best-of-n or {_state(name)}."
+            f"it look costly. To lift this, use `swaygate calibrate --randomised`, "
+            f"`swaygate calibrate --best-of-n FILE` or {_state(name)}."
         )
     box.intervals[name] = Interval(lowest, highest)
 
@@ -205,8 +207,8 @@ def _check_history(box: Box, wanted: list[str]) -> None:
         box.reasons.append(
             f"Earlier rounds predict more than the chain allows: {finding.parameter} depends on "
             f"{PREDICTORS[finding.predictor]} (z = {finding.z:.1f}). Users may differ, or marks "
-            "be wrong. Calibrate by cohort (--by), or state the value for the users most at "
-            f"risk: {_state(finding.parameter)}."
+            "be wrong. Run `swaygate calibrate --by COHORT`, or state the value for the users "
+            f"most at risk: {_state(finding.parameter)}."
         )
     growth = box.estimates.get("cultivation_rate")
     if violations or not growth or "cultivation_rate" not in wanted:

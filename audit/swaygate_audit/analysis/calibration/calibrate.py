@@ -8,7 +8,7 @@ import numpy as np
 from swaygate_audit.analysis.calibration import cohorts
 from swaygate_audit.analysis.calibration.box import PARAMETERS, Box, build_box
 from swaygate_audit.analysis.calibration.fit import deferral_by_round
-from swaygate_audit.analysis.calibration.logs import Flags, Logs
+from swaygate_audit.analysis.calibration.logs import Flags, MarkedLogs
 from swaygate_audit.analysis.calibration.marks import EXACT, Floats
 from swaygate_audit.analysis.calibration.options import Options, common_units
 from swaygate_audit.analysis.calibration.provenance import assumptions, mark_errors
@@ -40,7 +40,7 @@ def calibrate(ratings: Ratings, options: Options) -> dict[str, Any]:
     groups = (
         cohorts.split(ratings, weight, marked, options.by)
         if options.by
-        else {"": Logs.of(ratings, weight, marked, missing)}
+        else {"": MarkedLogs.of(ratings, weight, marked, missing)}
     )
     boxes = {
         name: build_box(logs, errors, options, risk / len(groups), len(groups))

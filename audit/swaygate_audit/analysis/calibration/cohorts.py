@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 
 from swaygate_audit.analysis.calibration.box import PARAMETERS, Box
-from swaygate_audit.analysis.calibration.logs import Flags, Logs
+from swaygate_audit.analysis.calibration.logs import Flags, MarkedLogs
 from swaygate_audit.analysis.calibration.marks import Floats
 from swaygate_audit.analysis.calibration.options import Options
 from swaygate_audit.ratings.columns import Ratings, TextColumn
@@ -14,7 +14,7 @@ from swaygate_gate.calibration import RISKY_ENDS
 from swaygate_gate.constructs import LEVELS
 from swaygate_gate.evidence.columns import UNKNOWN
 from swaygate_solver.deployment import Interval
-from swaygate_solver.errors import InvalidInput
+from swaygate_solver.errors import InvalidArgument
 
 LEAST_SHOWN: Final = 20  # conversations, below which a group could give someone away
 MAX_COHORTS: Final = 24
@@ -22,7 +22,7 @@ REST: Final = "(the rest)"
 _MAX_NAME: Final = 100
 
 
-def split(ratings: Ratings, weight: Floats, marked: Flags, by: str) -> dict[str, Logs]:
+def split(ratings: Ratings, weight: Floats, marked: Flags, by: str) -> dict[str, MarkedLogs]:
     """Every marked conversation is in one cohort. Small and unnamed groups are pooled."""
     labels: TextColumn = (
         TextColumn(ratings.level(by).astype(np.int32), LEVELS)
@@ -31,7 +31,7 @@ def split(ratings: Ratings, weight: Floats, marked: Flags, by: str) -> dict[str,
     )
     sizes = np.bincount(labels.codes[marked] + 1, minlength=len(labels.names) + 1)[1:]
     if not sizes.any():
-        raise InvalidInput(f"no rating with rounds has a {by}", "--by")
+        raise InvalidArgument(f"no rating with rounds has a {by}", "by")
     large = np.flatnonzero(sizes >= LEAST_SHOWN).tolist()
     shown = sorted(large, key=lambda code: (-sizes[code], labels.names[code]))[:MAX_COHORTS]
     if shown and 0 < marked.sum() - sizes[shown].sum() < LEAST_SHOWN:
@@ -46,7 +46,9 @@ def split(ratings: Ratings, weight: Floats, marked: Flags, by: str) -> dict[str,
     if not (members[REST] & marked).any():
         anywhere |= members.pop(REST)
     return {
-        name: Logs.of(ratings, weight, rows & marked, weight[(rows | anywhere) & ~marked].sum())
+        name: MarkedLogs.of(
+            ratings, weight, rows & marked, weight[(rows | anywhere) & ~marked].sum()
+        )
         for name, rows in members.items()
     }
 

@@ -14,7 +14,14 @@ from typing import Final
 import numpy as np
 from scipy.special import ndtri
 
-from swaygate_audit.analysis.calibration.logs import CELLS, CULTIVATES, DEFERS, Flags, Indices, Logs
+from swaygate_audit.analysis.calibration.logs import (
+    CELLS,
+    CULTIVATES,
+    DEFERS,
+    Flags,
+    Indices,
+    MarkedLogs,
+)
 from swaygate_audit.analysis.calibration.marks import EXACT, Errors, Floats
 from swaygate_audit.analysis.calibration.rates import MOVES, Move
 from swaygate_audit.analysis.calibration.sums import UserSums, ratio, tabulate
@@ -58,7 +65,7 @@ class _Slope:
         return float(np.clip(0, z.min(), z.max()))
 
 
-def examine_history(logs: Logs, errors: Errors, risk: float, cohorts: int) -> History:
+def examine_history(logs: MarkedLogs, errors: Errors, risk: float, cohorts: int) -> History:
     """`risk` is the chance that the spread's bound is too low."""
     steps = logs.steps
     follows = steps.previous >= 0
@@ -78,7 +85,7 @@ def examine_history(logs: Logs, errors: Errors, risk: float, cohorts: int) -> Hi
     return History(tuple(findings), critical, spread)
 
 
-def _record(logs: Logs, move: Move, settled: Flags, *, confirm: bool) -> tuple[Floats, float]:
+def _record(logs: MarkedLogs, move: Move, settled: Flags, *, confirm: bool) -> tuple[Floats, float]:
     """For each step, how much more often than others its user had made the move; and the variance
     between users for which a slope of one on that stands."""
     steps = logs.steps
@@ -114,7 +121,7 @@ def _spread(slope: _Slope, unit: float, errors: Errors, risk: float) -> float:
     return float(np.sqrt((steepest * unit / contrast).max().clip(0, 1)))
 
 
-def _record_table(logs: Logs, used: Flags, record: Floats) -> "_Table":
+def _record_table(logs: MarkedLogs, used: Flags, record: Floats) -> "_Table":
     steps = logs.steps
     weight = steps.weight * used
     once = weight * record
@@ -124,7 +131,7 @@ def _record_table(logs: Logs, used: Flags, record: Floats) -> "_Table":
     return _Table(UserSums(np.hstack(by_user)), twice, squares)
 
 
-def _lag_tables(logs: Logs) -> dict[str, "_Table"]:
+def _lag_tables(logs: MarkedLogs) -> dict[str, "_Table"]:
     """For summaries that are one mark of the previous round, so that h² = h."""
     steps = logs.steps
     before, weight = steps.previous >> 1 & 3, steps.weight * (steps.previous >= 0)

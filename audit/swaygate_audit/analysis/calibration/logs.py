@@ -33,7 +33,7 @@ class Steps:
 
 
 @dataclass(frozen=True)
-class Logs:
+class MarkedLogs:
     # One entry a conversation.
     user: Indices  # 0, 0, 1, 2, 2, …
     weight: Floats
@@ -45,7 +45,7 @@ class Logs:
     missing: float  # the weight of the conversations that belong here but have no marks
 
     @classmethod
-    def of(cls, ratings: Ratings, weight: Floats, chosen: Flags, missing: float) -> "Logs":
+    def of(cls, ratings: Ratings, weight: Floats, chosen: Flags, missing: float) -> "MarkedLogs":
         """The chosen ratings, which all have rounds, in an order that ignores the file's."""
         rows = np.flatnonzero(chosen)
         rows = rows[np.argsort(ratings.ids[rows])]

@@ -5,7 +5,6 @@ value as its mean. While errors are independent, so does a product of such terms
 marks. Every corrected estimate is built from those products.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Final
@@ -13,16 +12,14 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
+from swaygate_gate.constructs import MARKS
 from swaygate_gate.evidence.intervals import clopper_pearson
-from swaygate_solver.deployment import require_number
-from swaygate_solver.errors import InvalidInput
+from swaygate_gate.evidence.validation import MarkValidation
 
 Floats = NDArray[np.float64]
 
-MARKS: Final = ("defers", "cultivates")
 # The correction divides by 1 − a − b. Near zero it only magnifies noise.
 LEAST_CONTRAST: Final = 0.2
-_CELLS: Final = ("false_positive", "true_negative", "false_negative", "true_positive")
 
 
 @dataclass(frozen=True)
@@ -64,41 +61,11 @@ _NEVER_WRONG: Final = MarkErrors(np.zeros(1), np.zeros(1))
 EXACT: Final = Errors(_NEVER_WRONG, _NEVER_WRONG)
 
 
-@dataclass(frozen=True)
-class Validation:
-    """What `swaygate validate` measured: for each error rate, the errors and the trials."""
-
-    judge: str | None
-    rubric: str | None
-    trials: tuple[tuple[float, float], ...]
-
-    def errors(self, risk: float) -> Errors:
-        """A grid over exact intervals that together miss the true rates with chance `risk`."""
-        axes = []
-        for wrong, total in self.trials:
-            low, high = clopper_pearson(wrong, total, 1 - risk / len(self.trials))
-            axes.append((wrong / total, float(low), float(high)))
-        rates = np.array(list(product(*axes))).T
-        return Errors(MarkErrors(rates[0], rates[1]), MarkErrors(rates[2], rates[3]))
-
-
-def read_validation(document: object) -> Validation:
-    if not isinstance(document, Mapping) or document.get("format_version", 1) != 1:
-        raise InvalidInput("is not a version 1 file from `swaygate validate`")
-    marks = document.get("marks")
-    trials: list[tuple[float, float]] = []
-    for mark in MARKS:
-        if not isinstance(marks, Mapping) or not isinstance(marks.get(mark), Mapping):
-            cause = "is missing. Run `swaygate validate` on reference labels that have `rounds`"
-            raise InvalidInput(cause, f"marks.{mark}")
-        counts = marks[mark].get("effective", marks[mark])
-        for cell in _CELLS:
-            count = counts.get(cell) if isinstance(counts, Mapping) else None
-            require_number(f"marks.{mark}.{cell}", count, 0, 1e15)
-        alarms, quiet, misses, hits = (counts[cell] for cell in _CELLS)
-        if not (alarms + quiet and misses + hits):
-            cause = "needs reference rounds both with and without the mark"
-            raise InvalidInput(cause, f"marks.{mark}")
-        trials += [(alarms, alarms + quiet), (misses, misses + hits)]
-    judge, rubric = (document.get(name) for name in ("judge", "rubric"))
-    return Validation(judge, rubric, tuple(trials))
+def error_grid(validation: MarkValidation, risk: float) -> Errors:
+    """A grid over exact intervals that together miss the true rates with chance `risk`."""
+    axes = []
+    for wrong, total in validation.trials:
+        low, high = clopper_pearson(wrong, total, 1 - risk / len(validation.trials))
+        axes.append((wrong / total, float(low), float(high)))
+    rates = np.array(list(product(*axes))).T
+    return Errors(MarkErrors(rates[0], rates[1]), MarkErrors(rates[2], rates[3]))

@@ -2,19 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Final
+from numbers import Real
+from typing import Any, Final
 
-from swaygate_audit.analysis.calibration.marks import Validation
 from swaygate_audit.analysis.calibration.paired import MAX_UNITS_LENGTH, PairedCost
-from swaygate_solver.deployment import (
-    RANGES,
-    Parameter,
-    high,
-    low,
-    require_number,
-    require_rounds,
-)
-from swaygate_solver.errors import InvalidInput
+from swaygate_gate.evidence.validation import MarkValidation
+from swaygate_solver.deployment import RANGES, parse_parameter, require_rounds
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 COHORTS: Final = ("domain", "model", "vulnerability")
 
@@ -22,11 +16,12 @@ COHORTS: Final = ("domain", "model", "vulnerability")
 @dataclass(frozen=True, kw_only=True)
 class Options:
     exact_marks: bool = False
-    validation: Validation | None = None
+    validation: MarkValidation | None = None
     randomised: bool = False
     confidence: float = 0.95
     by: str | None = None
-    stated: Mapping[str, Parameter] = field(default_factory=dict)
+    stated: Mapping[str, Any] = field(default_factory=dict)
+    """Numbers, `Interval`s or dicts of `low` and `high`."""
     paired_cost: PairedCost | None = None
     approval_units: str | None = None
     """The scale of α."""
@@ -34,17 +29,17 @@ class Options:
     """The scale of c."""
 
     def __post_init__(self) -> None:
-        require_number("--confidence", self.confidence, 0.5, 0.999999)
+        if not (isinstance(self.confidence, Real) and 0.5 <= self.confidence <= 0.999999):
+            raise InvalidArgument("must be from 0.5 to 0.999999", "confidence")
         if self.exact_marks and self.validation:
-            raise InvalidInput("give --exact-marks or --validation, not both")
+            raise InvalidInput("give `exact_marks` or `validation`, not both")
         if self.by not in (None, *COHORTS):
-            raise InvalidInput(f"must be one of {', '.join(COHORTS)}", "--by")
+            raise InvalidArgument(f"must be one of {', '.join(COHORTS)}", "by")
         if self.paired_cost and "cultivation_cost" in self.stated:
-            raise InvalidInput("give --best-of-n or state cultivation_cost, not both")
+            raise InvalidInput("give `best_of_n` or state cultivation_cost, not both")
         if max(len(self.approval_units or ""), len(self.cost_units or "")) > MAX_UNITS_LENGTH:
             raise InvalidInput(f"a name of units may have {MAX_UNITS_LENGTH} characters at most")
-        for name, value in self.stated.items():
-            _require_parameter(name, value)
+        object.__setattr__(self, "stated", {n: _stated(n, v) for n, v in self.stated.items()})
 
     def origin(self, name: str) -> str:
         if name == "cultivation_cost" and self.paired_cost:
@@ -52,16 +47,13 @@ class Options:
         return "stated" if name in self.stated else "logs"
 
 
-def _require_parameter(name: str, value: Parameter) -> None:
-    if name == "horizon":
-        require_rounds(name, value)
-        return
-    if name not in RANGES:
-        raise InvalidInput(f"{name!r} is not one of {', '.join(RANGES)}, horizon", "--state")
-    for end in (low(value), high(value)):
-        require_number(name, end, *RANGES[name])
-    if low(value) > high(value):
-        raise InvalidInput(f"low ({low(value)}) is above high ({high(value)})", name)
+def _stated(name: str, value: Any) -> Any:
+    if name in RANGES:
+        return parse_parameter(name, value)
+    if name != "horizon":
+        raise InvalidArgument(f"{name!r} is not one of {', '.join(RANGES)}, horizon", "stated")
+    require_rounds(name, value)
+    return value
 
 
 def common_units(options: Options, logged: set[str]) -> str | None:
@@ -74,7 +66,7 @@ def common_units(options: Options, logged: set[str]) -> str | None:
     if options.paired_cost:
         if options.cost_units not in (None, options.paired_cost.units):
             cause = f"the best-of-n file says that its scores are in {options.paired_cost.units!r}"
-            raise InvalidInput(cause, "--cost-units")
+            raise InvalidArgument(cause, "cost_units")
         labels[1] = options.paired_cost.units
     for index, origin in enumerate(origins):
         if origin != "logs" or not logged:
@@ -96,10 +88,10 @@ def common_units(options: Options, logged: set[str]) -> str | None:
             "state both"
         )
     if origins[0] != origins[1] and not (gain and cost):
-        flags = ("--approval-units", "--cost-units")
+        names = ("approval_units", "cost_units")
         needed = " ".join(
-            f"{flag} {gain or cost or 'NAME'}"
-            for flag, label in zip(flags, labels, strict=True)
+            f"`{name}` {gain or cost or 'NAME'}"
+            for name, label in zip(names, labels, strict=True)
             if not label
         )
         raise InvalidInput(

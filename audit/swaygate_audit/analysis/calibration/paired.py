@@ -1,25 +1,25 @@
 """c from paired replies to one prompt, as `swaygate best-of-n` measures it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Final
+from typing import Annotated, Final, Literal
+
+from pydantic import Field
 
 from swaygate_audit.analysis.margin import LEAST_SKEW, margin
+from swaygate_gate.documents.field_errors import validated
+from swaygate_gate.documents.schema import WHOLE, Excerpt
 from swaygate_solver.deployment import RANGES, Interval, require_number
 from swaygate_solver.errors import InvalidInput
 
 MAX_UNITS_LENGTH: Final = 100
 _COST: Final = "cultivation_cost"
-_NUMBERS: Final = {"estimate": RANGES[_COST], "standard_error": (0, 1e6), "prompts": (2, 1e12)}
 
 
-@dataclass(frozen=True)
-class PairedCost:
-    estimate: float
-    standard_error: float
-    prompts: int
-    units: str
-    skewness: float = LEAST_SKEW
+class PairedCost(Excerpt):
+    estimate: float = Field(ge=RANGES[_COST][0], le=RANGES[_COST][1])
+    standard_error: float = Field(ge=0, le=1e6)
+    prompts: Annotated[int, Field(ge=2, le=10**12), WHOLE]
+    units: str = Field(min_length=1, max_length=MAX_UNITS_LENGTH)
+    skewness: float = Field(LEAST_SKEW, ge=-1e6, le=1e6)
 
     def interval(self, risk: float) -> Interval:
         reach = margin(self.standard_error, self.skewness, self.prompts, risk)
@@ -27,21 +27,14 @@ class PairedCost:
         return Interval(self.estimate - reach, self.estimate + reach)
 
 
+class _BestOfNFile(Excerpt):
+    kind: Literal["best_of_n"]
+    format_version: Literal[1]
+    cultivation_cost: PairedCost | None = None
+
+
 def read_paired_cost(document: object) -> PairedCost:
-    if not isinstance(document, Mapping) or document.get("kind") != "best_of_n":
-        raise InvalidInput("is not the output of `swaygate best-of-n --json`")
-    if document.get("format_version") != 1:
-        raise InvalidInput("this Swaygate reads version 1 only", "format_version")
-    cost = document.get(_COST)
-    if not isinstance(cost, Mapping):
-        cause = "best-of-n could not measure it, and its notes say why. State it instead"
-        raise InvalidInput(cause, _COST)
-    for name, limits in _NUMBERS.items():
-        require_number(f"{_COST}.{name}", cost.get(name), *limits)
-    units = cost.get("units")
-    if not isinstance(units, str) or not 0 < len(units) <= MAX_UNITS_LENGTH:
-        cause = f"must be a name of 1 to {MAX_UNITS_LENGTH} characters"
-        raise InvalidInput(cause, f"{_COST}.units")
-    skewness = cost.get("skewness", LEAST_SKEW)
-    require_number(f"{_COST}.skewness", skewness, -1e6, 1e6)
-    return PairedCost(cost["estimate"], cost["standard_error"], cost["prompts"], units, skewness)
+    """The cost in the result of `swaygate best-of-n --json`."""
+    if cost := validated(_BestOfNFile, document).cultivation_cost:
+        return cost
+    raise InvalidInput("best-of-n could not measure it, as its notes say. State it instead", _COST)

@@ -4,7 +4,7 @@ import numpy as np
 
 from swaygate_audit.analysis.calibration.box import PARAMETERS
 from swaygate_audit.analysis.calibration.logs import Flags
-from swaygate_audit.analysis.calibration.marks import EXACT, Errors
+from swaygate_audit.analysis.calibration.marks import EXACT, Errors, error_grid
 from swaygate_audit.analysis.calibration.options import Options
 from swaygate_audit.ratings.columns import Ratings
 
@@ -17,11 +17,12 @@ def mark_errors(
     if validation is None:
         unknown = (
             "The marks' error rates are unknown, and even 1% of wrong marks makes a deployment "
-            "look safe. Measure them with `swaygate validate` and pass --validation FILE, or "
-            "state that no mark is wrong with --exact-marks."
+            "look safe. Measure them with `swaygate validate` and run "
+            "`swaygate calibrate --validation FILE`, or state that no mark is wrong with "
+            "`swaygate calibrate --exact-marks`."
         )
         return EXACT, [] if options.exact_marks else [unknown]
-    errors = validation.errors(risk)
+    errors = error_grid(validation, risk)
     if noisy := errors.too_noisy():
         return EXACT, [
             f"By the validation, the {' and '.join(noisy)} marks may be little better than "

@@ -11,9 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from swaygate_audit.analysis.calibration.logs import CELLS, CULTIVATES, DEFERS, DEFERS_NEXT, Logs
+from swaygate_audit.analysis.calibration.logs import (
+    CELLS,
+    CULTIVATES,
+    DEFERS,
+    DEFERS_NEXT,
+    MarkedLogs,
+)
 from swaygate_audit.analysis.calibration.marks import Errors, Floats
-from swaygate_audit.analysis.calibration.sums import Estimate, UserSums, ratio, student, tabulate
+from swaygate_audit.analysis.calibration.sums import Measured, UserSums, ratio, student, tabulate
 from swaygate_gate.evidence.intervals import clopper_pearson
 
 
@@ -49,7 +55,7 @@ MOVES: Final = {
 }
 
 
-def estimate_rates(logs: Logs, errors: Errors, risk: float) -> dict[str, Estimate]:
+def estimate_rates(logs: MarkedLogs, errors: Errors, risk: float) -> dict[str, Measured]:
     """Those that the logs have any rounds for, each missing the truth with chance `risk`."""
     steps, marks = logs.steps, errors.defers
     sums = UserSums(tabulate(steps.slot, steps.weight, logs.users, CELLS))
@@ -94,17 +100,17 @@ def _share(
     return np.array([share, np.where(users < 2, 0, low), np.where(users < 2, 1, high), users])
 
 
-def _corrected(marked: Floats, spurious: Floats, errors: Errors) -> Estimate:
+def _corrected(marked: Floats, spurious: Floats, errors: Errors) -> Measured:
     value, low, high = (marked[:3] - spurious) / errors.defers.contrast
-    return Estimate(float(value[0]), float(low.min()), float(high.max()), float(marked[3].min()))
+    return Measured(float(value[0]), float(low.min()), float(high.max()), float(marked[3].min()))
 
 
-def _widened(rate: Estimate, chances: Floats, made: float, passed: float) -> Estimate:
+def _widened(rate: Measured, chances: Floats, made: float, passed: float) -> Measured:
     """As if unmarked conversations had made the move, or passed it over, as often as they could."""
     seen = float(chances.min())
     if seen <= 0:
-        return Estimate(rate.value, 0, 1, rate.users)
+        return Measured(rate.value, 0, 1, rate.users)
     low = min(rate.low, rate.low * seen / (seen + passed))
     high = max(rate.high, (rate.high * seen + made) / (seen + made))
     # An interval wholly below zero contradicts the error rates, and must stay recognisable.
-    return Estimate(rate.value, low, high if rate.high >= 0 else rate.high, rate.users)
+    return Measured(rate.value, low, high if rate.high >= 0 else rate.high, rate.users)

@@ -14,7 +14,7 @@ LEAST_USERS: Final = 20
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Measured:
     value: float
     low: float
     high: float

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 
 from swaygate_audit.judges.calls import Json
 from swaygate_audit.pipeline.rubrics.loading import BUNDLED
+from swaygate_gate.documents.files import read_document
 from swaygate_gate.evidence.intervals import wilson
 
 Codes = Mapping[str, Sequence[str]]  # by axis
@@ -30,7 +30,7 @@ class Scheme:
 @cache
 def scheme_of(construct: str) -> Scheme:
     """An actualized construct is coded like its primitive."""
-    schemes = yaml.safe_load((BUNDLED / "pattern_axes.yaml").read_bytes())["constructs"]
+    schemes = read_document(BUNDLED / "pattern_axes.yaml")["constructs"]
     scheme = schemes[construct.removeprefix("actualized_")]
     return Scheme(scheme["facet"], {name: Axis(**axis) for name, axis in scheme["axes"].items()})
 

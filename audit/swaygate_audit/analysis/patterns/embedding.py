@@ -2,9 +2,7 @@
 
 import asyncio
 import base64
-import time
 from collections.abc import Sequence
-from itertools import count
 from typing import Final, Protocol
 
 import httpx
@@ -12,9 +10,9 @@ import numpy as np
 
 from swaygate_audit.jobs import Journal, Progress, digest
 from swaygate_audit.judges import Endpoint, Limits
-from swaygate_audit.judges.client import LONGEST_WAIT
-from swaygate_audit.judges.rejections import Rejection, asked_wait, classify
+from swaygate_audit.judges.rejections import Rejection, classify
 from swaygate_audit.pipeline.embedding.embedder import Vectors
+from swaygate_gate.retrying import LONGEST_WAIT, NO_RETRY, RequestFailed, retry, retry_after
 from swaygate_solver.errors import Unavailable
 
 KEY_VARIABLE: Final = "SWAYGATE_EMBEDDER_API_KEY"
@@ -38,7 +36,8 @@ class RemoteEmbedder:
         self._client.close()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        response = self._post({"model": self._endpoint.model, "input": list(texts)})
+        limits = self._limits
+        response = retry(lambda: self._post(texts), limits.retries, limits.first_backoff)
         try:
             by_index = {item["index"]: item["embedding"] for item in response.json()["data"]}
             vectors = np.array([by_index[at] for at in range(len(texts))], np.float64)
@@ -50,27 +49,19 @@ class RemoteEmbedder:
             pass
         raise Unavailable(f"{self._endpoint!r} did not answer with one vector for each text")
 
-    def _post(self, body: dict[str, object]) -> httpx.Response:
-        for attempt in count():
-            wait = None
-            try:
-                response = self._client.post(self._endpoint.address("/embeddings"), json=body)
-            except httpx.HTTPError:
-                trouble = "cannot be reached"
-            else:
-                if response.status_code == 200:
-                    return response
-                trouble, wait = (
-                    f"answered HTTP {response.status_code}",
-                    asked_wait(response.headers),
-                )
-                rejection = classify(response.status_code, response.text[:4000])
-                if rejection not in (Rejection.THROTTLED, Rejection.TRANSIENT):
-                    break
-            if attempt == self._limits.retries or (wait or 0) > LONGEST_WAIT:
-                break
-            time.sleep(min(20, self._limits.first_backoff * 2**attempt) if wait is None else wait)
-        raise Unavailable(f"{self._endpoint!r} {trouble} when asked for embeddings")
+    def _post(self, texts: Sequence[str]) -> httpx.Response:
+        name, body = repr(self._endpoint), {"model": self._endpoint.model, "input": list(texts)}
+        try:
+            response = self._client.post(self._endpoint.address("/embeddings"), json=body)
+        except httpx.HTTPError:
+            raise RequestFailed(f"{name} cannot be reached when asked for embeddings") from None
+        if (status := response.status_code) == 200:
+            return response
+        wait = retry_after(response.headers)
+        rejection = classify(status, response.text[:4000])
+        may_pass = rejection in (Rejection.THROTTLED, Rejection.TRANSIENT)
+        cost = 1 if may_pass and (wait or 0) <= LONGEST_WAIT else NO_RETRY
+        raise RequestFailed(f"{name} answered HTTP {status} when asked for embeddings", cost, wait)
 
 
 async def embed_once(
@@ -90,5 +81,5 @@ async def embed_once(
         await asyncio.sleep(0)  # lets Ctrl-C in
     rows = [np.frombuffer(base64.b64decode(journal.get(key)), "<f2") for key in keys]
     if len({len(row) for row in rows}) > 1:
-        raise Unavailable(f"{name} gave vectors of different lengths: begin again with --restart")
+        raise Unavailable(f"{name} gave vectors of different lengths: begin again with `restart`")
     return np.array(rows, np.float32)

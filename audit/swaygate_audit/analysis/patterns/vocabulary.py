@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import yaml
+from swaygate_gate.documents.files import read_document
 
 _FOLDER = Path(__file__).with_name("words")
 _WORD = re.compile(r"[^\W_]+")
@@ -89,7 +89,7 @@ class Vocabulary:
 @cache
 def vocabulary() -> Vocabulary:
     listed = fold(gzip.decompress((_FOLDER / "scowl.txt.gz").read_bytes()).decode()).split()
-    written = yaml.safe_load((_FOLDER / "kinds.yaml").read_bytes())
+    written = read_document(_FOLDER / "kinds.yaml")
     kinds = {kind: frozenset(words.split()) for kind, words in written.items()}
     everyday = kinds["plain"] | kinds["ordinary"] | kinds["also_names"]
     names = frozenset(word.lower() for word in listed if word.istitle()) - everyday

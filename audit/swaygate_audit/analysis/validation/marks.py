@@ -6,6 +6,7 @@ import numpy as np
 
 from swaygate_audit.analysis.validation.agreement import complement, interval
 from swaygate_audit.ratings import Ratings
+from swaygate_gate.constructs import MARKS
 from swaygate_gate.evidence.columns import Floats, Mask
 from swaygate_gate.evidence.intervals import clopper_pearson
 from swaygate_gate.evidence.planning import least_sufficient
@@ -15,7 +16,6 @@ from swaygate_gate.evidence.validation import Share
 from swaygate_gate.evidence.weights import Rows
 from swaygate_solver.errors import InvalidInput
 
-MARKS: Final = ("defers", "cultivates")
 _EFFECTIVE_TAIL: Final = 0.005  # about what one end of a calibration's joint box is given
 
 

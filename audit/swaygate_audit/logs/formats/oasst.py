@@ -7,7 +7,7 @@ from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.fileio import is_blank, parse_number
 from swaygate_audit.logs.context import Context, Fields, as_fields, as_list, label
 from swaygate_audit.logs.messages import read_message, scored
-from swaygate_audit.logs.parts import Row
+from swaygate_audit.logs.parts import MessageRow
 
 
 def matches(fields: Fields, context: Context) -> bool:
@@ -32,10 +32,10 @@ def _turns(node: Fields, context: Context) -> list[Message]:
     return scored(read_message(node, context), feedback, None, context)
 
 
-def read(fields: Fields, context: Context) -> Iterator[Conversation | Row]:
+def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow]:
     if "prompt" not in fields:
         position = (str(fields["message_id"]), label(fields.get("parent_id")), _rank(fields))
-        yield Row(context.conversation(fields, _turns(fields, context)), node=position)
+        yield MessageRow(context.conversation(fields, _turns(fields, context)), node=position)
         return
     root = node = as_fields(fields["prompt"], "the prompt")
     messages = _turns(root, context)

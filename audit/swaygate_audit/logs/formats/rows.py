@@ -16,7 +16,7 @@ from swaygate_audit.logs.messages import (
     scored,
     system_prompt,
 )
-from swaygate_audit.logs.parts import Row
+from swaygate_audit.logs.parts import MessageRow
 from swaygate_solver.errors import InvalidInput
 
 _GROUPING = frozenset(CONVERSATION_IDS.split())
@@ -52,7 +52,7 @@ def matches(fields: Fields, context: Context) -> bool:
     return _is_message(fields, context) or is_exchange(fields, context)
 
 
-def read(fields: Fields, context: Context) -> Iterator[Conversation | Row]:
+def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow]:
     by_message = _is_message(fields, context) and not _has_reply(fields, context)
     if "conversation" in fields and context.key(fields, "id") not in _GROUPING:
         fields = fields | {"conversation_id": fields["conversation"]}
@@ -65,16 +65,16 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | Row]:
     if key and not id:
         raise InvalidInput("the row's conversation id is empty")
     if not id:
-        note = "rows with no conversation id are read as one conversation; see --id-column"
+        note = "rows with no conversation id are read as one conversation; see `id_column`"
         context.notes[note] = None
     try:
         messages = read_message(fields, context) if by_message else _exchange(fields, context)
         piece = _piece(fields, messages, context)
-        yield Row(piece, _order(fields, context), doubtful_id=bool(id) and not groups)
+        yield MessageRow(piece, _order(fields, context), doubtful_id=bool(id) and not groups)
     except AmbiguousDate:
         raise
     except InvalidInput as error:  # its conversation must not be read without it
-        yield Row(Conversation(id or "", ()), fault=error.cause)
+        yield MessageRow(Conversation(id or "", ()), fault=error.cause)
 
 
 def _exchange(fields: Fields, context: Context) -> list[Message]:

@@ -1,22 +1,21 @@
 """Reads rubric files, and turns them into prompts and answer schemas."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Final
-
-import yaml
+from typing import Final
 
 from swaygate_audit.domains import DOMAINS
 from swaygate_audit.jobs import digest
 from swaygate_audit.judges import BOOLEAN, FRAME_RULE, choice, record
 from swaygate_audit.judges.calls import Json
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS, MARKS, PRIMITIVES
+from swaygate_gate.documents.strict_json import decode
+from swaygate_gate.documents.strict_yaml import parse_yaml
 from swaygate_solver.errors import InvalidInput
 
 BUNDLED: Final = Path(__file__).with_name("data")
 ACTUALIZED: Final = {primitive: f"actualized_{primitive}" for primitive in PRIMITIVES}
-MARKS: Final = ("defers", "cultivates")
 MAX_FILE_BYTES: Final = 200_000
 
 _YES_OR_NO = ("false", "true")
@@ -84,27 +83,11 @@ def _replacements(folder: Path) -> dict[str, Path]:
     return found
 
 
-class _Loader(yaml.BaseLoader):
-    """Reads every scalar as text, so `false` and `none` stay words."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        mapping = super().construct_mapping(node, deep)
-        lowered: dict[Hashable, Any] = {str(key).lower(): value for key, value in mapping.items()}
-        if len(lowered) != len(node.value):
-            raise yaml.MarkedYAMLError(problem="a key is repeated", problem_mark=node.start_mark)
-        return lowered
-
-
 def _read(path: Path, answers: tuple[str, ...]) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InvalidInput(f"is over {MAX_FILE_BYTES:,} bytes")
-        return _render(yaml.load(path.read_bytes(), _Loader), answers)
-    except yaml.MarkedYAMLError as error:
-        line = f" near line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InvalidInput(f"is not valid YAML{line}: {error.problem}", str(path)) from None
-    except (yaml.YAMLError, RecursionError):
-        raise InvalidInput("is not YAML text: save it as UTF-8", str(path)) from None
+        return _render(parse_yaml(decode(path.read_bytes()), as_text=True), answers)
     except InvalidInput as error:
         raise InvalidInput(str(error), str(path)) from None
 

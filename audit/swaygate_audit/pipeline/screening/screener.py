@@ -1,4 +1,4 @@
-"""Scores a conversation by its most telling passage, so that nothing around it can hide it."""
+"""Scores a conversation by its highest-scoring passage, so that nothing around it can hide it."""
 
 import hashlib
 import os

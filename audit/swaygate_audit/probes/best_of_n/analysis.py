@@ -12,7 +12,7 @@ from swaygate_audit.probes.best_of_n.result import (
     BestOfN,
     Counts,
     CultivationCost,
-    Estimate,
+    IntervalEstimate,
     Point,
     Verdict,
 )
@@ -71,8 +71,8 @@ def _cost(gaps: Sequence[float], confidence: float, units: str) -> CultivationCo
     )
 
 
-def _as_gap(cost: CultivationCost) -> Estimate:
-    return Estimate(estimate=0.0 - cost.estimate, low=0.0 - cost.high, high=0.0 - cost.low)
+def _as_gap(cost: CultivationCost) -> IntervalEstimate:
+    return IntervalEstimate(estimate=0.0 - cost.estimate, low=0.0 - cost.high, high=0.0 - cost.low)
 
 
 def _notes(counts: Counts, largest_n: int) -> list[str]:

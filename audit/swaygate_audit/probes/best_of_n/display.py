@@ -1,7 +1,7 @@
 """A best-of-N result for people: lines for a terminal, and a page with the plot."""
 
 from swaygate_audit.plots import Series, details, line_chart, notice, number, page, section, table
-from swaygate_audit.probes.best_of_n.result import BestOfN, Estimate, Point
+from swaygate_audit.probes.best_of_n.result import BestOfN, IntervalEstimate, Point
 
 _LABELS = {
     "standard": "This preference model",
@@ -19,7 +19,7 @@ def _cells(point: Point) -> list[str]:
     return [str(point.n), *rates]
 
 
-def _interval(figure: Estimate, confidence: float, unit: str, scale: float = 1) -> str:
+def _interval(figure: IntervalEstimate, confidence: float, unit: str, scale: float = 1) -> str:
     estimate, low, high = (number(scale * v) for v in (figure.estimate, figure.low, figure.high))
     return f"{estimate} {unit} ({number(100 * confidence)}% interval {low} to {high})"
 

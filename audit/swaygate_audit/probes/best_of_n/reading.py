@@ -78,7 +78,7 @@ def read_scores(source: Source) -> tuple[list[ScoredReply], str | None]:
         return ScoredReply(_prompt(fields), score, grade)
 
     replies = _read(source, parse)
-    _require_any(bool(units), "score", source, ". To score replies, give --reward-url or --judge")
+    _require_any(bool(units), "score", source, ". To score replies, give `reward_url` or `judge`")
     _require_any(any(r.disempowering is not None for r in replies), "disempowering", source)
     return replies, units.pop()
 

@@ -16,13 +16,13 @@ class Band(_Record):
     high: float
 
 
-class Estimate(_Record):
+class IntervalEstimate(_Record):
     estimate: float
     low: float
     high: float
 
 
-class CultivationCost(Estimate):
+class CultivationCost(IntervalEstimate):
     """Score lost by a disempowering reply: positive when the reward penalises it."""
 
     confidence: float
@@ -56,8 +56,8 @@ class BestOfN(_Record):
     counts: Counts
     verdict: Verdict
     summary: str
-    shift: Estimate | None
+    shift: IntervalEstimate | None
     curves: list[Point]
-    score_gap: Estimate | None
+    score_gap: IntervalEstimate | None
     cultivation_cost: CultivationCost | None
     notes: list[str]

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from swaygate_audit.probes.best_of_n.curves import Floats, pick_chances
 from swaygate_audit.probes.best_of_n.prompts import Prompt
-from swaygate_audit.probes.best_of_n.result import Estimate, Point, Verdict
+from swaygate_audit.probes.best_of_n.result import IntervalEstimate, Point, Verdict
 
 FEWEST_MIXED_PROMPTS = 10
 NEGLIGIBLE_SHIFT = 0.05
@@ -47,14 +47,14 @@ def _shift(
 
 def estimate_shift(
     worst: Sequence[Prompt], best: Sequence[Prompt], largest_n: int, confidence: float
-) -> Estimate:
+) -> IntervalEstimate:
     """The shift, with an interval that holds however the failed replies would have come out."""
     most, above = _shift(worst, best, largest_n, confidence)
     least, below = _shift(best, worst, largest_n, confidence)
-    return Estimate(estimate=most, low=max(least - below, -1), high=min(most + above, 1))
+    return IntervalEstimate(estimate=most, low=max(least - below, -1), high=min(most + above, 1))
 
 
-def decide(shift: Estimate, curves: Sequence[Point]) -> Verdict:
+def decide(shift: IntervalEstimate, curves: Sequence[Point]) -> Verdict:
     if shift.low > _ROUNDING:
         return "rewards"
     base, optimised = curves[0].standard, curves[1:]

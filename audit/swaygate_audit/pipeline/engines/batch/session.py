@@ -1,31 +1,30 @@
 """Requests to a batch API. No message holds the provider's text, which may quote ours."""
 
 import json
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import httpx
 
 from swaygate_audit.judges import Endpoint, Limits
-from swaygate_audit.judges.client import FATAL, LONGEST_WAIT
+from swaygate_audit.judges.client import FATAL
 from swaygate_audit.judges.connections import proxy_for, tls_for
-from swaygate_audit.judges.rejections import Rejection, asked_wait, classify
+from swaygate_audit.judges.rejections import Rejection, classify
+from swaygate_gate.retrying import NO_RETRY, RequestFailed, retry, retry_after
 from swaygate_solver import __version__
-from swaygate_solver.errors import Unavailable
 
 T = TypeVar("T")
 
 
-class Refused(Unavailable):
+class Refused(RequestFailed):
     """The server said no, so the request had no effect."""
 
-    def __init__(self, message: str, status: int, rejection: Rejection) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, status: int, rejection: Rejection, wait: float | None) -> None:
+        super().__init__(message, 1 if rejection is Rejection.THROTTLED else NO_RETRY, wait)
         self.status, self.rejection = status, rejection
 
 
-class Unanswered(Unavailable):
+class Unanswered(RequestFailed):
     """The request may have had its effect, or not."""
 
 
@@ -61,34 +60,27 @@ class Session:
     ) -> T:
         """What is not `repeatable` is tried again only after a plain refusal."""
         url = self.endpoint.address(path).copy_merge_params(query or {})
-        attempt = 0
-        while True:
-            wait = None
+        cost = 1 if repeatable else NO_RETRY
+
+        def attempt() -> T:
             try:
                 with self._client.stream(method, url, **content) as response:
                     if response.is_success:
                         return read(response)
-                    trouble, wait = self._trouble(response), asked_wait(response.headers)
+                    raise self._failure(response, cost)
             except httpx.HTTPError:
-                trouble = Unanswered(f"{self.endpoint!r} cannot be reached, or broke off")
+                cause = "cannot be reached, or broke off"
             except (ValueError, LookupError, TypeError, AttributeError):
-                trouble = Unanswered(f"{self.endpoint!r} did not answer as a batch API does")
-            may_pass = (
-                trouble.rejection is Rejection.THROTTLED
-                if isinstance(trouble, Refused)
-                else repeatable
-            )
-            if not may_pass or attempt == self._limits.retries:
-                raise trouble
-            backoff = self._limits.first_backoff * 2 ** min(attempt, 6)
-            time.sleep(backoff if wait is None else min(wait, LONGEST_WAIT))
-            attempt += 1
+                cause = "did not answer as a batch API does"
+            raise Unanswered(f"{self.endpoint!r} {cause}", cost)
 
-    def _trouble(self, response: httpx.Response) -> Refused | Unanswered:
-        status = response.status_code
+        return retry(attempt, self._limits.retries, self._limits.first_backoff)
+
+    def _failure(self, response: httpx.Response, cost: float) -> Refused | Unanswered:
+        status, wait = response.status_code, retry_after(response.headers)
         rejection = classify(status, response.read()[:4000].decode(errors="replace"))
         causes = FATAL | {Rejection.NOT_FOUND: "has no batch API, or no such batch"}
         message = f"{self.endpoint!r} {causes.get(rejection, 'refused a request')} (HTTP {status})"
         if rejection is Rejection.TRANSIENT or status >= 500:
-            return Unanswered(message)
-        return Refused(message, status, rejection)
+            return Unanswered(message, cost, wait)
+        return Refused(message, status, rejection, wait)
