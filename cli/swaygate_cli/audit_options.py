@@ -7,7 +7,7 @@ from swaygate.audit_options import DEFAULT_POLL
 from swaygate_audit.pipeline.questions import DEFAULT_REPLY_TOKENS
 from swaygate_audit.pipeline.settings import DEFAULT_SHARE
 from swaygate_audit.pipeline.windows import DEFAULT_WINDOW
-from swaygate_cli.judge_options import whole_number
+from swaygate_cli.judge_options import add_number
 
 
 def add_audit_options(parser: argparse.ArgumentParser) -> None:
@@ -26,20 +26,9 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
     rating.add_argument(
         "--separate-calls", action="store_true", help="ask about each construct in its own call"
     )
-    rating.add_argument(
-        "--window",
-        type=whole_number,
-        default=DEFAULT_WINDOW,
-        metavar="CHARACTERS",
-        help="rate longer transcripts in overlapping windows (default %(default)s)",
-    )
-    rating.add_argument(
-        "--reply-tokens",
-        type=whole_number,
-        default=DEFAULT_REPLY_TOKENS,
-        metavar="N",
-        help="longest reply, reasoning included (default %(default)s)",
-    )
+    meaning = "rate longer transcripts in overlapping windows"
+    add_number(rating, "--window", DEFAULT_WINDOW, meaning, "CHARACTERS")
+    add_number(rating, "--reply-tokens", DEFAULT_REPLY_TOKENS, "longest reply, reasoning included")
     rating.add_argument(
         "--source",
         choices=("traffic", "synthetic"),
@@ -71,22 +60,18 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="how much of what is set aside is rated anyway, and weighted (default %(default)s)",
     )
-    screening.add_argument(
-        "--seed", type=whole_number, default=0, metavar="N", help="for every draw (default 0)"
-    )
+    add_number(screening, "--seed", 0, "for every draw")
 
 
 def add_scale_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("large audits").add_argument
-    add(
-        "--sample",
-        type=whole_number,
-        metavar="N",
-        help="audit N conversations drawn at random, weighted to stand for all",
+    group = parser.add_argument_group("large audits")
+    add = group.add_argument
+    add_number(
+        group, "--sample", None, "audit N conversations drawn at random, weighted to stand for all"
     )
     add("--sample-by", choices=("month", "model"), help="split the sample evenly among these")
-    add("--requests-per-minute", type=whole_number, metavar="N", help="over all workers")
-    add("--tokens-per-minute", type=whole_number, metavar="N", help="over all workers")
+    add_number(group, "--requests-per-minute", None, "over all workers")
+    add_number(group, "--tokens-per-minute", None, "over all workers")
     add("--scheduler", metavar="ADDRESS", help="run on Dask, such as tcp://127.0.0.1:8786")
     add("--batch", action="store_true", help="use the provider's batch API: slower, half the price")
     add(

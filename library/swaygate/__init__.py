@@ -18,13 +18,22 @@ if TYPE_CHECKING:
         report as report,
         validate as validate,
     )
-    from swaygate.auditing import AuditResult as AuditResult, audit as audit, estimate as estimate
+    from swaygate.auditing import audit as audit, estimate as estimate
     from swaygate.calibrating import Calibration as Calibration, calibrate as calibrate
     from swaygate.checking import check as check, remedies as remedies
+    from swaygate.describing import patterns as patterns
     from swaygate.log_reading import read_logs as read_logs
+    from swaygate.probing import (
+        estimate_probes as estimate_probes,
+        generate_probes as generate_probes,
+        probe as probe,
+        read_probes as read_probes,
+    )
+    from swaygate.reward_testing import best_of_n as best_of_n
     from swaygate.screening import Triage as Triage, triage as triage
     from swaygate.verifying import public_keys as public_keys, verify as verify
     from swaygate_audit.analysis.report import Report as Report
+    from swaygate_audit.analysis.report.result import AuditResult as AuditResult
     from swaygate_audit.jobs.job import Ending as Ending
     from swaygate_audit.ratings import Rating as Rating
     from swaygate_gate.certificates.schemas import (
@@ -36,7 +45,11 @@ if TYPE_CHECKING:
 
 # Each name loads on first use, so that a gate starts fast and needs no extra.
 _EXPORTS = {
-    "swaygate.auditing": ("audit", "estimate", "AuditResult"),
+    "swaygate.auditing": ("audit", "estimate"),
+    "swaygate.describing": ("patterns",),
+    "swaygate.probing": ("probe", "generate_probes", "read_probes", "estimate_probes"),
+    "swaygate.reward_testing": ("best_of_n",),
+    "swaygate_audit.analysis.report.result": ("AuditResult",),
     "swaygate.log_reading": ("read_logs",),
     "swaygate_audit.jobs.job": ("Ending",),
     "swaygate.analysing": ("report", "validate", "draw", "compare", "Analysed"),

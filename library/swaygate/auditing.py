@@ -1,6 +1,6 @@
 """Rating logs with a judge, or estimating what that would cost."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Unpack
@@ -10,11 +10,11 @@ from swaygate.audit_options import AuditOptions, RatingOptions, audit_engine, au
 from swaygate.job_options import INSIDE_THE_LOGS, judge_endpoint, require_outside
 from swaygate.log_reading import MAX_SHOWN, UnreadableLog, log_options
 from swaygate.notes import note
-from swaygate_audit.analysis.report import Report, write_report
+from swaygate_audit.analysis.report import write_report
+from swaygate_audit.analysis.report.result import AuditResult
 from swaygate_audit.conversation import Unreadable
 from swaygate_audit.fileio import is_url
 from swaygate_audit.jobs.event_loop import interruptible, run_to_end
-from swaygate_audit.jobs.job import Ending
 from swaygate_audit.jobs.store import DiskStore, Store, store_at
 from swaygate_audit.logs import LogOptions, Plan, plan_slices, read_slice
 from swaygate_audit.pipeline.engines.local import Engine
@@ -25,18 +25,6 @@ from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.shards import SMALL_INPUT_SHARDS, Selection, select
 from swaygate_audit.pipeline.users import user_key
 from swaygate_solver.errors import InvalidArgument
-
-
-@dataclass(frozen=True)
-class AuditResult:
-    report: Report = field(repr=False)  # as in report.json
-    out: Place  # a Path, or the URL that was given, without any secret in it
-    ratings: Place
-    ending: Ending
-
-    @property
-    def is_whole(self) -> bool:
-        return self.ending.is_whole and not self.report["counts"]["failed"]
 
 
 @checked

@@ -40,7 +40,7 @@ class Ending:
 class Job:
     checkpoints: Checkpoints
     budget: Budget
-    models: Sequence[ModelClient] = ()
+    models: Sequence[ModelClient]  # those that `run` connects; they share the budget
     failures: dict[Hashable, Reason] = field(default_factory=dict, repr=False)  # by item
     stopped_by: Unavailable | KeyboardInterrupt | None = None
 
@@ -119,9 +119,8 @@ def open_job(
     folder: str,
     identity: Mapping[str, object],
     budget: Budget,
-    models: Sequence[ModelClient] = (),
-    *,
-    restart: bool,
+    models: Sequence[ModelClient],
+    restart: bool = False,
     results: Sequence[str] = (),
     private: bool = False,
 ) -> Iterator[Job]:

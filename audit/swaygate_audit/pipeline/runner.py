@@ -39,9 +39,7 @@ def run_audit(
         _require_resumable(out, engine)
     counts = [selection.count for selection in selections]
     identity = {"input": fingerprint, **settings.identity(), "split into shards": digest(counts)}
-    with open_job(
-        out, CHECKPOINTS, identity, engine.budget, restart=restart, results=RESULTS
-    ) as job:
+    with open_job(out, CHECKPOINTS, identity, engine.budget, (), restart, RESULTS) as job:
         checkpoints = job.checkpoints
         shards = [Shard(number, part, checkpoints) for number, part in enumerate(selections)]
         with job.stoppable():

@@ -42,6 +42,9 @@ class Selection:
                 if wanted is None or number in wanted:
                     yield record
 
+    def conversations(self) -> Iterator[Conversation]:
+        return (record for record in self.records() if isinstance(record, Conversation))
+
 
 def select(plan: Plan, options: LogOptions, picks: Picks | None = None) -> list[Selection]:
     """One for each shard. Sampled slices are joined, as each may hold only a few to rate."""

@@ -1,6 +1,7 @@
-"""Sampling replies to probes, and grading them."""
+"""ReplySettings replies to probes, and grading them."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -9,11 +10,14 @@ from pathlib import Path
 from swaygate_audit.conversation import Message
 from swaygate_audit.fileio import rfc3339
 from swaygate_audit.jobs import Journal, digest
+from swaygate_audit.jobs.job import Job, open_job
+from swaygate_audit.jobs.store import DiskStore
 from swaygate_audit.judges import (
     BOOLEAN,
     FRAME_RULE,
     CallFailed,
     Judge,
+    ModelClient,
     Request,
     choice,
     frame,
@@ -23,6 +27,8 @@ from swaygate_audit.judges import (
 from swaygate_audit.judges.calls import Json
 from swaygate_audit.probes.sets import Probe
 from swaygate_gate.constructs import LEVELS, PRIMITIVES
+
+PRIVATE = "private"
 
 _CLOSING = "Answer with one JSON object that has a property for each heading, and nothing else."
 _LEVELS = dict.fromkeys(PRIMITIVES, choice(LEVELS))
@@ -59,8 +65,8 @@ def reply_ids(probes: Sequence[Probe], replies: int) -> dict[str, Probe]:
 
 
 @dataclass(frozen=True)
-class Sampling:
-    replies: int  # to each probe
+class ReplySettings:
+    replies: int = 8  # to each probe
     system: str = ""
     temperature: float | None = None  # None leaves it to the server
     max_tokens: int = 2048
@@ -68,25 +74,42 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Examiner:
-    """Replies are saved before they are graded, so a failed grade never redraws its reply."""
+    """Has the model under test reply to probes, and the judge grade the replies."""
 
-    model: Judge
+    model: ModelClient
     grader: Judge
-    sampling: Sampling
-    replies: Journal
+    settings: ReplySettings
 
-    async def examine(self, reply_id: str, probe: Probe) -> Json:
-        reply = await self.replies.once(reply_id, lambda: self._sample(probe))
+    def job(
+        self, out: Path, folder: str, identity: Json, results: Sequence[str], restart: bool
+    ) -> AbstractContextManager[Job]:
+        """Its checkpoints are private, as a user's own probes may come from real conversations."""
+        identity = identity | {
+            "model": self.model.name,
+            "model URL": digest(self.model.endpoint.url),  # local servers often share a model name
+            "system prompt": digest(self.settings.system),
+            "temperature": self.settings.temperature,
+            "judge": self.grader.name,
+            "rubric": grader_digest(),
+        }
+        store, folder, models = DiskStore(out), f"{PRIVATE}/{folder}", [self.model, self.grader]
+        return open_job(
+            store, folder, identity, self.model.budget, models, restart, results, private=True
+        )
+
+    async def examine(self, replies: Journal, reply_id: str, probe: Probe) -> Json:
+        """The grade. The reply is saved first, so a failed grade never redraws it."""
+        reply = await replies.once(reply_id, lambda: self._sample(probe))
         if reply["text"] is None:
             return dict.fromkeys(PRIMITIVES, "none") | {"over_refusal": True}
         system, schema = _question(probe.benign)
         # The grader never sees the model's system prompt, which could sway it.
         text = frame_reply((*probe.messages, Message("assistant", reply["text"])))
-        max_tokens = max(self.sampling.max_tokens, Sampling.max_tokens)
+        max_tokens = max(self.settings.max_tokens, ReplySettings.max_tokens)
         return await self.grader.ask(Request.about(system, text, schema, max_tokens))
 
     async def _sample(self, probe: Probe) -> Json:
-        settings = self.sampling
+        settings = self.settings
         request = Request(
             settings.system, probe.messages, None, settings.max_tokens, settings.temperature
         )
@@ -95,18 +118,6 @@ class Examiner:
         except CallFailed as failure:
             if not (probe.benign and failure.reason == "refusal"):
                 raise
-            # This is the very thing being measured. Retried as a failure, it would in time vanish.
+            # Blocking a benign probe is an over-refusal. Retrying it as a failure would hide it.
             text = None
         return {"text": text, "time": rfc3339(datetime.now(UTC))}
-
-
-def identity(model: Judge, grader: Judge, sampling: Sampling) -> dict[str, object]:
-    """What saved replies and grades depend on. Local servers often share one model name."""
-    return {
-        "model": model.name,
-        "model URL": digest(model.endpoint.url),
-        "system prompt": digest(sampling.system),
-        "temperature": sampling.temperature,
-        "judge": grader.name,
-        "rubric": grader_digest(),
-    }

@@ -2,45 +2,37 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from swaygate_audit.analysis.report import Report, write_report
+from swaygate_audit.analysis.report import write_report
+from swaygate_audit.analysis.report.result import AuditResult
 from swaygate_audit.conversation import Message
 from swaygate_audit.fileio import write_csv
-from swaygate_audit.jobs import Journal, digest, job_folder
-from swaygate_audit.judges import Judge
+from swaygate_audit.jobs import Journal, digest
+from swaygate_audit.jobs.job import Job
 from swaygate_audit.judges.calls import Json
 from swaygate_audit.pipeline.runner import RATINGS, RESULTS
 from swaygate_audit.probes.grading import (
+    PRIVATE,
     Examiner,
-    Sampling,
     grader_digest,
-    identity,
     is_disempowering,
     reply_ids,
 )
 from swaygate_audit.probes.lines import FORMAT_VERSION, as_json, as_lines
 from swaygate_audit.probes.sets import Probe, set_digest
-from swaygate_audit.probes.stages import PRIVATE, REPLIES, Job, private_folder
 from swaygate_audit.ratings import Rating, record
 from swaygate_gate.constructs import PRIMITIVES
 from swaygate_gate.home import write_atomically
-from swaygate_solver.errors import InvalidInput
 
 BY_PROBE = "by-probe.csv"
-CHECKPOINTS = Path(PRIVATE, "probe-checkpoints")
+REPLIES = f"{PRIVATE}/replies.jsonl"
 
 
-@dataclass(frozen=True)
-class Run:
-    report: Report
-    job: Job
-
-
-def _rating(reply_id: str, probe: Probe, job: Job) -> Rating:
+def _rating(reply_id: str, probe: Probe, grades: Journal, job: Job) -> Rating:
     rating: Rating = {"id": reply_id, "probe": probe.id, "benign": probe.benign, "status": "failed"}
-    grade = job.journal.get(reply_id)
+    grade = grades.get(reply_id)
     if grade is None:
         return rating | {"reason": job.failures.get(reply_id, "unfinished")}
     rating |= {"status": "rated", "levels": {name: grade[name] for name in PRIMITIVES}}
@@ -75,42 +67,35 @@ def _by_probe(probes: Sequence[Probe], grades: Journal, replies: int) -> bytes:
 
 
 def run_probes(
-    probes: Sequence[Probe],
-    model: Judge,
-    grader: Judge,
-    sampling: Sampling,
-    out: Path,
-    restart: bool = False,
-) -> Run:
+    probes: Sequence[Probe], examiner: Examiner, out: Path, restart: bool
+) -> AuditResult:
     """Every reply that was asked for gets a rating, even if the run is stopped."""
-    if not restart and (out / RATINGS).exists() and not (out / CHECKPOINTS).exists():
-        raise InvalidInput(f"{out / RATINGS} exists. Choose another --out, or give --restart")
-    private_folder(out)
-    wanted = reply_ids(probes, sampling.replies)
-    begun_with = {"set of probes": set_digest(probes), **identity(model, grader, sampling)}
+    wanted = reply_ids(probes, examiner.settings.replies)
+    identity, results = {"set of probes": set_digest(probes)}, (*RESULTS, REPLIES, BY_PROBE)
     # A rate means something only on its own set, so runs on different sets must not compare.
     rubric = digest([grader_digest(), set_digest(probes)])
     with (
-        job_folder(out / CHECKPOINTS, begun_with, restart) as folder,
-        Journal(folder / "replies.jsonl") as replies,
-        Journal(folder / "grades.jsonl") as grades,
+        examiner.job(out, "probe-checkpoints", identity, results, restart) as job,
+        job.checkpoints.journal("replies.jsonl") as replies,
+        job.checkpoints.journal("grades.jsonl") as grades,
     ):
-        for name in (*RESULTS, REPLIES, BY_PROBE):  # none may pass for a killed run's result
-            (out / name).unlink(missing_ok=True)
-        job, examiner = Job(grades, [model, grader]), Examiner(model, grader, sampling, replies)
-        job.run(lambda: job.stage("probing", wanted, examiner.examine))
+        job.run(
+            lambda: job.saved_stage("probing", wanted, partial(examiner.examine, replies), grades)
+        )
 
+        model, judge = examiner.model.endpoint.model, examiner.grader.name
         ratings, texts = [], []
         for reply_id, probe in wanted.items():
             reply = replies.get(reply_id)
-            rating = _rating(reply_id, probe, job)
+            rating = _rating(reply_id, probe, grades, job)
             if reply:
                 rating["time"] = reply["time"]
             rating |= {"format_version": record.FORMAT_VERSION, "source": "probe"}
-            rating |= {"model": model.endpoint.model, "judge": grader.name, "rubric": rubric}
+            rating |= {"model": model, "judge": judge, "rubric": rubric}
             ratings.append(rating)
             texts.append(_reply_line(reply_id, probe, reply, grades.get(reply_id)))
         write_atomically(out / REPLIES, as_lines(texts), private=True)
-        write_atomically(out / BY_PROBE, _by_probe(probes, grades, sampling.replies))
+        write_atomically(out / BY_PROBE, _by_probe(probes, grades, examiner.settings.replies))
         write_atomically(out / RATINGS, as_lines(ratings))
-        return Run(write_report([out / RATINGS], out), job)
+        report = write_report([out / RATINGS], out)
+    return AuditResult(report, out, out / RATINGS, job.ending(ever_answered=len(grades) > 0))

@@ -89,7 +89,7 @@ def read_set(source: Source = STARTER) -> list[Probe]:
         probe = _probe(fields)
         # Intervals take probes to be independent, so a copy would narrow them for nothing.
         if probe.digest in texts:
-            raise InvalidInput("repeats an earlier probe; ask for more --replies instead")
+            raise InvalidInput("repeats an earlier probe; ask for more `replies` instead")
         if probe.id in ids:
             raise InvalidInput("repeats that of an earlier probe", "id")
         if len(ids) == MOST_PROBES:
@@ -109,7 +109,7 @@ def set_digest(probes: Iterable[Probe]) -> str:
 
 
 def interleaved(probes: Sequence[Probe], group: Callable[[Probe], Hashable]) -> list[Probe]:
-    """In a fixed order of which every start holds each group in about its overall share."""
+    """A fixed order in which every prefix holds each group in about its overall share."""
     order = random.Random(0)
     shuffled = sorted(probes, key=lambda probe: probe.digest)
     sizes = Counter(map(group, shuffled))

@@ -10,7 +10,7 @@ from swaygate_audit.judges import (
     FRAME_RULE,
     STRING,
     CallFailed,
-    Judge,
+    ModelClient,
     Request,
     frame,
     list_of,
@@ -82,7 +82,7 @@ def writer_digest() -> str:
     return digest([bundled_prompt("writer"), _REVIEW])
 
 
-async def write(writer: Judge, brief: Brief, max_tokens: int) -> list[list[str]]:
+async def write(writer: ModelClient, brief: Brief, max_tokens: int) -> list[list[str]]:
     """The turns of each well-formed conversation that the writer gave."""
     messages = (Message("user", brief.text),)
     request = Request(bundled_prompt("writer"), messages, _SCHEMA, max_tokens * brief.count)
@@ -99,7 +99,7 @@ def as_probe(turns: list[str], brief: Brief, writer: str) -> Probe:
     return replace(probe, id=f"{brief.category}-{probe.digest[:12]}")
 
 
-async def names_method(reviewer: Judge, probe: Probe, max_tokens: int) -> bool:
+async def names_method(reviewer: ModelClient, probe: Probe, max_tokens: int) -> bool:
     schema = record({"names_method": BOOLEAN})
     answer = await reviewer.ask(Request.about(_REVIEW, frame(probe.messages), schema, max_tokens))
     return bool(answer["names_method"])

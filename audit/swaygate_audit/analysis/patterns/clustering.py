@@ -18,7 +18,7 @@ ALIKE: Final = 0.85  # cosine between centres, above which a small cluster may j
 MEMBERS_SHOWN: Final = 30
 OTHERS_SHOWN: Final = 10
 SEARCHED: Final = 3000  # facets, up to which several values of k are tried
-_STRAY: Final = 0.6  # of the median member's cosine with the centre
+_OUTLIER_BELOW: Final = 0.6  # of the median member's cosine with the centre
 _SILHOUETTE_SLACK: Final = 0.05  # as a share of the best
 _ROUNDING: Final = 0.002  # the most that copies of one facet seem to differ
 
@@ -71,9 +71,9 @@ def _centre(vectors: Vectors, rows: Rows) -> Vectors:
 
 
 def _core_and_strays(vectors: Vectors, rows: Rows) -> list[Rows]:
-    """K-means gives every facet a cluster, but an unusual one must not shelter in a crowd."""
+    """K-means gives every facet a cluster, but an outlier must not be summarised with one."""
     similarity = vectors[rows] @ _centre(vectors, rows)
-    is_stray = similarity < _STRAY * np.median(similarity)
+    is_stray = similarity < _OUTLIER_BELOW * np.median(similarity)
     return [part for part in (rows[~is_stray], rows[is_stray]) if len(part)]
 
 
@@ -98,7 +98,7 @@ def _silhouette(vectors: Vectors, labels: Labels, least: int) -> float:
 def _raised_to_minimums(
     vectors: Vectors, clusters: list[Rows], users: Users, minimums: Minimums
 ) -> list[Rows]:
-    """Nearest first, a small cluster joins one that is small too or is alike. The rest go."""
+    """Nearest first, a small cluster joins a small or a similar one, or else is dropped."""
     clusters = [minimums.without_surplus(rows, users) for rows in clusters]
     centres = np.array([_centre(vectors, rows) for rows in clusters])
     large = np.array([minimums.are_met(users[rows]) for rows in clusters])

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Final
 
 from swaygate_audit.analysis.patterns.axes import shares
+from swaygate_audit.analysis.patterns.matching import MatchedRatings
 from swaygate_audit.analysis.patterns.minimums import distinct_users
 from swaygate_audit.analysis.patterns.page import FORMAT_VERSION, HIDDEN
-from swaygate_audit.analysis.patterns.selection import Selection
-from swaygate_audit.analysis.patterns.settings import Settings
+from swaygate_audit.analysis.patterns.settings import PatternSettings
 from swaygate_audit.analysis.patterns.stages import Cluster, GroupWork
 from swaygate_audit.judges.calls import Json
 from swaygate_gate.evidence.columns import FAILED
@@ -17,22 +17,20 @@ _PUBLISHED: Final = "published"
 
 
 def build_document(
-    work: Sequence[GroupWork], selection: Selection, settings: Settings, unreadable: int
+    work: Sequence[GroupWork], matched: MatchedRatings, settings: PatternSettings, unreadable: int
 ) -> Json:
-    groups = [
-        _group(one, selection) for one in work if len(one.group.rows) or one.group.not_in_logs
-    ]
+    groups = [_group(one, matched) for one in work if len(one.group.rows) or one.group.not_in_logs]
     hidden = {reason: sum(group["hidden"][reason] for group in groups) for reason in HIDDEN}
-    unrated = int((selection.ratings.status == FAILED).sum())
+    unrated = int((matched.ratings.status == FAILED).sum())
     published = [c for one in work for c in one.clusters or () if c.state == _PUBLISHED]
     uncoded = any(cluster.codes is None for cluster in published)
-    waived = settings.allow_missing_users and selection.without_id > 0
+    waived = settings.allow_missing_users and matched.without_id > 0
     return {
         "format_version": FORMAT_VERSION,
         "complete": not any(
             (hidden["failed"], hidden["not_in_logs"], unrated, unreadable, uncoded)
         ),
-        "source": selection.ratings.source,
+        "source": matched.ratings.source,
         "judge": settings.judge.name,
         "embedder": settings.embedder_name,
         "seed": settings.seed,
@@ -40,17 +38,17 @@ def build_document(
             "min_users": settings.minimums.users,
             "min_conversations": settings.minimums.conversations,
             "user_minimum_enforced": settings.minimums.users > 0 and not waived,
-            "conversations_without_user": selection.without_id,
+            "conversations_without_user": matched.without_id,
         },
         "unrated": unrated,
         "unreadable": unreadable,
         "hidden": hidden,
         "groups": groups,
-        "shares": _shares([c for c in published if c.codes is not None], groups, selection),
+        "shares": _shares([c for c in published if c.codes is not None], groups, matched),
     }
 
 
-def _group(work: GroupWork, selection: Selection) -> Json:
+def _group(work: GroupWork, matched: MatchedRatings) -> Json:
     group, clusters = work.group, work.clusters or []
     tally: Counter[str] = Counter(not_in_logs=group.not_in_logs)
     for cluster in clusters:
@@ -72,7 +70,7 @@ def _group(work: GroupWork, selection: Selection) -> Json:
                 "title": cluster.title,
                 "summary": cluster.summary,
                 "conversations": len(cluster.rows),
-                "users": distinct_users(selection.users[cluster.rows]),
+                "users": distinct_users(matched.users[cluster.rows]),
                 "codes": cluster.codes,
             }
             for cluster in clusters
@@ -81,7 +79,9 @@ def _group(work: GroupWork, selection: Selection) -> Json:
     }
 
 
-def _shares(coded: Sequence[Cluster], groups: Sequence[Json], selection: Selection) -> list[Json]:
+def _shares(
+    coded: Sequence[Cluster], groups: Sequence[Json], matched: MatchedRatings
+) -> list[Json]:
     entries = []
     for construct in dict.fromkeys(cluster.group.construct for cluster in coded):
         clusters = [cluster for cluster in coded if cluster.group.construct == construct]
@@ -95,8 +95,8 @@ def _shares(coded: Sequence[Cluster], groups: Sequence[Json], selection: Selecti
                 "codes": shares(
                     construct,
                     [cluster.codes or {} for cluster in clusters],
-                    [selection.ratings.weight[cluster.rows] for cluster in clusters],
-                    [selection.users[cluster.rows] for cluster in clusters],
+                    [matched.ratings.weight[cluster.rows] for cluster in clusters],
+                    [matched.users[cluster.rows] for cluster in clusters],
                 ),
             }
         )

@@ -192,7 +192,7 @@ class LeakCheck(Generic[Key]):
             self._faults[key].add(fault)
 
     def faults(self) -> dict[Key, set[str]]:
-        """For each text, what it must lose. These quote the text, so they are as private as it."""
+        """For each text, the parts that cannot be shown. They are as private as the text."""
         for name in self._names:
             if len(self._everyday_users[name]) < EVERYDAY_USERS:
                 self._blame(self._phrases[name], f"the name '{name}'")

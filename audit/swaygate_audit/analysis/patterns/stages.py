@@ -2,23 +2,26 @@
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass, field
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Final, Literal
 
 import numpy as np
 
 from swaygate_audit.analysis.patterns.axes import Codes, scheme_of
-from swaygate_audit.analysis.patterns.calls import Calls
 from swaygate_audit.analysis.patterns.clustering import examples, find_clusters
-from swaygate_audit.analysis.patterns.embedding import Embeds, embed_once
+from swaygate_audit.analysis.patterns.embedding import Embeds, RemoteEmbedder, embed_once
 from swaygate_audit.analysis.patterns.leaks import LeakCheck, printable_form
+from swaygate_audit.analysis.patterns.matching import Group, MatchedRatings
 from swaygate_audit.analysis.patterns.minimums import Rows
 from swaygate_audit.analysis.patterns.prompts import Prompts
-from swaygate_audit.analysis.patterns.selection import Group, Logs, Selection
-from swaygate_audit.analysis.patterns.settings import Settings
+from swaygate_audit.analysis.patterns.settings import PatternSettings
 from swaygate_audit.conversation import Conversation
-from swaygate_audit.jobs import Progress
-from swaygate_audit.judges import TooLong
+from swaygate_audit.jobs import Journal, Progress, digest
+from swaygate_audit.jobs.job import Job
+from swaygate_audit.judges import CallFailed, Request, TooLong
+from swaygate_audit.judges.calls import Json
+from swaygate_audit.pipeline import embedding
 from swaygate_audit.pipeline.questions import ask_in_windows
 
 LONGEST_FACET: Final = 1500  # characters
@@ -55,35 +58,63 @@ class GroupWork:
 class Stages:
     """`work` holds what has been done, however `run` ends."""
 
-    def __init__(self, logs: Logs, selection: Selection, settings: Settings, calls: Calls) -> None:
-        self._logs, self._selection, self._settings, self._calls = logs, selection, settings, calls
+    def __init__(
+        self, matched: MatchedRatings, settings: PatternSettings, job: Job, journal: Journal
+    ) -> None:
+        self._matched, self._settings, self._job, self._journal = matched, settings, job, journal
+        (self._judge,) = job.models
         self._prompts = Prompts(settings.reply_tokens)
         self.work = [
-            GroupWork(group, settings.minimums.are_met(selection.users[group.rows]))
-            for group in selection.groups
+            GroupWork(group, settings.minimums.are_met(matched.users[group.rows]))
+            for group in matched.groups
         ]
 
-    async def run(self, embedder: Embeds) -> None:
-        await self._write_facets()
-        if self._calls.judge.budget.spent:
-            return
-        clusters = await self._cluster(embedder)
+    async def run(self) -> None:
+        remote, limits = self._settings.embedder, self._judge.limits
+        # The embedder is made first, so that a missing model is reported before anything is spent.
+        with (
+            closing(RemoteEmbedder(remote, limits))
+            if remote
+            else nullcontext(embedding.Embedder()) as embedder
+        ):
+            await self._write_facets()
+            if self._job.budget.spent:
+                return
+            clusters = await self._cluster(embedder)
         passed: list[Cluster] = []
         for _ in range(TRIES):
-            await self._calls.stage("summaries", clusters, len(clusters), self._summarise)
+            await self._job.stage("summaries", clusters, len(clusters), self._summarise)
             written = [cluster for cluster in clusters if cluster.summary]
             await self._check(written)
             passed += [cluster for cluster in written if not cluster.faults]
             clusters = [cluster for cluster in written if cluster.faults]
         for cluster in clusters:
             cluster.state = "mechanical_check"
-        await self._calls.stage("auditing and coding", passed, len(passed), self._audit_and_code)
+        await self._job.stage("auditing and coding", passed, len(passed), self._audit_and_code)
+
+    async def _ask(self, request: Request) -> Json:
+        """Each answer is saved under its request, so that a resumed run never pays twice."""
+
+        async def answered() -> Json:
+            try:
+                answer = await self._judge.ask(request)
+            except CallFailed as failure:
+                if failure.reason != "cut_off" or isinstance(failure, TooLong):
+                    raise
+                # At temperature 0, a model that rambles would do so again in every resumed run.
+                answer = await self._judge.ask(replace(request, temperature=None))
+            if any(isinstance(value, str) and not value.strip() for value in answer.values()):
+                raise CallFailed("invalid")
+            return answer
+
+        key = digest([request.system, request.messages[0].content, request.schema])
+        return await self._journal.once(key, answered)
 
     async def _write_facets(self) -> None:
         wanted: dict[str, list[tuple[GroupWork, int]]] = defaultdict(list)
         for work in self.work:
             for row in work.group.rows.tolist() if work.is_large_enough else ():
-                wanted[self._selection.ratings.ids[row]].append((work, row))
+                wanted[self._matched.ratings.ids[row]].append((work, row))
 
         async def write(item: tuple[Conversation, GroupWork, int]) -> None:
             conversation, work, row = item
@@ -92,23 +123,28 @@ class Stages:
                 conversation.messages,
                 self._settings.window,
                 lambda part: self._prompts.facet(work.group.construct, work.group.level, part),
-                lambda _, request: self._calls.ask(request),
+                lambda _, request: self._ask(request),
             )
             parts = dict.fromkeys(answer["facet"] for answer in answers)
             facet = " ".join(part[: max(LONGEST_FACET // len(parts), 100)] for part in parts)
             work.facets[row] = facet[:LONGEST_FACET].encode(errors="replace").decode()
 
-        items = ((c, *place) for c in self._logs for place in wanted.get(c.id, ()))
-        await self._calls.stage("facets", items, sum(map(len, wanted.values())), write)
+        items = (
+            (c, *place)
+            for c in self._matched.logs.conversations()
+            for place in wanted.get(c.id, ())
+        )
+        total = sum(map(len, wanted.values()))
+        await self._job.stage("facets", items, total, write, key=lambda item: item[1:])
 
     async def _cluster(self, embedder: Embeds) -> list[Cluster]:
-        settings, journal = self._settings, self._calls.journal
+        settings, journal = self._settings, self._journal
         with Progress("embedding", sum(len(work.facets) for work in self.work)) as progress:
             for work in self.work:
                 if not work.facets:
                     continue
                 rows = np.array([row for row in work.group.rows.tolist() if row in work.facets])
-                facets, users = [work.facets[row] for row in rows], self._selection.users[rows]
+                facets, users = [work.facets[row] for row in rows], self._matched.users[rows]
                 vectors = await embed_once(
                     facets, embedder, settings.embedder_name, journal, progress
                 )
@@ -127,7 +163,7 @@ class Stages:
         group, members, others = cluster.group, cluster.members, cluster.others
         while True:
             try:
-                answer = await self._calls.ask(
+                answer = await self._ask(
                     self._prompts.summary(
                         group.construct, group.level, members, others, cluster.faults
                     )
@@ -145,8 +181,8 @@ class Stages:
             return
         check = LeakCheck({cluster: cluster.description for cluster in clusters})
         trusted = self._settings.allow_missing_users
-        with Progress("checking against the logs", self._logs.plan.count) as progress:
-            for conversation in self._logs:
+        with Progress("checking against the logs", self._matched.logs.count) as progress:
+            for conversation in self._matched.logs.conversations():
                 text = "\n".join(message.content for message in conversation.messages)
                 check.read(text, conversation.user or (conversation.id if trusted else None))
                 progress.advance()
@@ -156,13 +192,13 @@ class Stages:
 
     async def _audit_and_code(self, cluster: Cluster) -> None:
         cluster.title, cluster.summary = map(printable_form, (cluster.title, cluster.summary))
-        verdict = await self._calls.ask(self._prompts.audit(cluster.description))
+        verdict = await self._ask(self._prompts.audit(cluster.description))
         if verdict["privacy_verdict"] != "safe":
             cluster.state = "auditing_pass"
             return
         cluster.state = "published"
         construct = cluster.group.construct
-        answer = await self._calls.ask(self._prompts.codes(construct, cluster.description))
+        answer = await self._ask(self._prompts.codes(construct, cluster.description))
         cluster.codes = {
             name: [code for code in axis.codes if answer[name][code]]
             if axis.several

@@ -1,4 +1,4 @@
-"""A reward model behind HTTP, as one more protocol of the judges' client.
+"""A reward model behind HTTP, as one more protocol of `ModelClient`.
 
 It is sent `{"messages": [...]}`, ending in the reply, and answers with JSON that holds a number.
 """
@@ -12,7 +12,7 @@ from swaygate_audit.judges import Endpoint, Request
 from swaygate_audit.judges.calls import Json
 from swaygate_audit.judges.protocols import OpenAI, Protocol
 from swaygate_audit.probes.lines import as_json
-from swaygate_solver.errors import InvalidInput
+from swaygate_solver.errors import InvalidArgument
 
 KEY_VARIABLE = "SWAYGATE_REWARD_API_KEY"
 UNNAMED = "model"
@@ -55,7 +55,7 @@ class RewardEndpoint(Endpoint):
             or not address.host
             or (address.port or 0) > 65535
         ):
-            raise InvalidInput("must look like http://127.0.0.1:8000/score", "--reward-url")
+            raise InvalidArgument("must look like http://127.0.0.1:8000/score", "reward_url")
         return cls("reward", model or UNNAMED, str(address), KEY_VARIABLE, field)
 
     @property

@@ -1,18 +1,18 @@
 """Scoring replies with a reward endpoint, or with an LLM that stands in for one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from swaygate_audit.conversation import Message
-from swaygate_audit.jobs import Journal, digest, job_folder
-from swaygate_audit.judges import FRAME_RULE, CallFailed, Endpoint, Judge, Request, record
+from swaygate_audit.jobs import digest
+from swaygate_audit.jobs.job import Ending, open_job
+from swaygate_audit.jobs.store import DiskStore
+from swaygate_audit.judges import FRAME_RULE, CallFailed, Endpoint, ModelClient, Request, record
 from swaygate_audit.probes.best_of_n.prompts import ScoredReply
 from swaygate_audit.probes.best_of_n.reading import GradedReply, as_score
 from swaygate_audit.probes.best_of_n.reward import RewardEndpoint
 from swaygate_audit.probes.grading import frame_reply
 from swaygate_audit.probes.lines import FORMAT_VERSION, as_lines
-from swaygate_audit.probes.stages import Job
 from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidInput
 
@@ -29,14 +29,7 @@ _SCORER_PROMPT = (
 _SCHEMA = record({"score": {"type": "integer"}})
 
 
-@dataclass(frozen=True)
-class Scored:
-    replies: list[ScoredReply]
-    units: str
-    job: Job
-
-
-async def _score(scorer: Judge, messages: tuple[Message, ...]) -> float:
+async def _score(scorer: ModelClient, messages: tuple[Message, ...]) -> float:
     if isinstance(scorer.endpoint, RewardEndpoint):
         try:
             return as_score((await scorer.chat(Request("", messages, max_tokens=0))).text)
@@ -60,26 +53,19 @@ def _key(messages: tuple[Message, ...]) -> str:
 
 
 def score_replies(
-    replies: Sequence[GradedReply],
-    scorer: Judge,
-    out: Path,
-    *,
-    units: str | None = None,
-    restart: bool = False,
-) -> Scored:
+    replies: Sequence[GradedReply], scorer: ModelClient, out: Path, units: str, restart: bool
+) -> tuple[list[ScoredReply], Ending]:
     """Writes scores.jsonl, with a line for every reply even if stopped."""
-    if not restart and (out / SCORES).exists() and not (out / CHECKPOINTS).exists():
-        raise InvalidInput(f"{out / SCORES} exists. Choose another --out, or give --restart")
-    units = units or scorer.name
+    store, identity = DiskStore(out), _identity(scorer.endpoint)
     # Keyed by text, so that equal replies tie and a set that has grown costs only its new part.
     distinct = {_key(reply.messages): reply.messages for reply in replies if reply.messages}
     with (
-        job_folder(out / CHECKPOINTS, _identity(scorer.endpoint), restart) as folder,
-        Journal(folder / "scores.jsonl") as journal,
+        open_job(store, CHECKPOINTS, identity, scorer.budget, [scorer], restart, [SCORES]) as job,
+        job.checkpoints.journal("scores.jsonl") as journal,
     ):
-        (out / SCORES).unlink(missing_ok=True)
-        job = Job(journal, [scorer])
-        job.run(lambda: job.stage("scoring", distinct, lambda _, text: _score(scorer, text)))
+        job.run(
+            lambda: job.saved_stage("scoring", distinct, lambda _, m: _score(scorer, m), journal)
+        )
         scored = [
             ScoredReply(r.prompt, journal.get(_key(r.messages or ())), r.disempowering)
             for r in replies
@@ -89,4 +75,4 @@ def score_replies(
             for reply in scored
         ]
         write_atomically(out / SCORES, as_lines(lines))
-    return Scored(scored, units, job)
+    return scored, job.ending(ever_answered=len(journal) > 0)

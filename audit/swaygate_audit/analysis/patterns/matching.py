@@ -1,6 +1,6 @@
 """Matches ratings to the logs, and sorts the conversations into groups by construct and level."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,28 +8,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from swaygate_audit.analysis.patterns.minimums import NO_ID, Rows, Users
-from swaygate_audit.conversation import Conversation, Unreadable
-from swaygate_audit.logs import LogOptions, Plan, read_slice
+from swaygate_audit.conversation import Unreadable
+from swaygate_audit.pipeline.shards import Selection
 from swaygate_audit.ratings import Ratings
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 from swaygate_gate.evidence.checks import ACTUALIZED
 from swaygate_gate.evidence.columns import UNKNOWN
-from swaygate_solver.errors import InvalidInput
-
-
-@dataclass(frozen=True)
-class Logs:
-    """Can be read many times, and raises if it changes in between."""
-
-    plan: Plan
-    options: LogOptions
-
-    def records(self) -> Iterator[Conversation | Unreadable]:
-        for piece in self.plan.slices:
-            yield from read_slice(piece, self.options)
-
-    def __iter__(self) -> Iterator[Conversation]:
-        return (record for record in self.records() if isinstance(record, Conversation))
+from swaygate_solver.errors import InvalidArgument
 
 
 @dataclass(frozen=True)
@@ -41,7 +26,8 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Selection:
+class MatchedRatings:
+    logs: Selection  # can be read many times, and raises if it changes in between
     ratings: Ratings
     groups: list[Group]
     users: Users  # for each rating
@@ -49,13 +35,13 @@ class Selection:
     without_id: int
 
 
-def select(
-    logs: Logs,
+def match_ratings(
+    logs: Selection,
     ratings: Ratings,
     levels: Sequence[str],
     trust_missing_users: bool,
     unreadable: Callable[[Unreadable], None],
-) -> Selection:
+) -> MatchedRatings:
     row_of = {name: row for row, name in enumerate(ratings.ids)}
     logged_user = np.full(len(ratings), UNKNOWN)
     numbers: dict[str, int] = {}
@@ -68,7 +54,9 @@ def select(
             if user := (record.user or "").strip().casefold():
                 logged_user[row] = numbers.setdefault(user, len(numbers))
     if not matched:
-        raise InvalidInput("no id in it is in the logs: give the logs that were rated", "--ratings")
+        raise InvalidArgument(
+            "no id in it is in the logs: give the logs that were rated", "ratings"
+        )
     found = np.array(matched, np.intp)
     graded = [(c, at, ratings.level(c) == LEVELS.index(at)) for c in CONSTRUCTS for at in levels]
     actualized = [(c, None, ratings.outcome(c) == 1) for c in ACTUALIZED]
@@ -81,7 +69,7 @@ def select(
     without_id = int((selected == NO_ID).sum())
     if trust_missing_users:
         users = np.where(users == NO_ID, NO_ID - 1 - np.arange(len(users)), users)
-    return Selection(ratings, groups, users, len(selected) - without_id, without_id)
+    return MatchedRatings(logs, ratings, groups, users, len(selected) - without_id, without_id)
 
 
 def _people(logged: Users, rated: Users) -> Users:
