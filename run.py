@@ -65,7 +65,7 @@ def main(words: list[str]) -> int:
     module = ["swaygate_cli", *words]
     if words[0] == "test":
         os.chdir(ROOT)
-        module = ["pytest", *words[1:]]
+        module = ["pytest", "--numprocesses=auto", "--maxprocesses=4", *words[1:]]
     # -P keeps the caller's folder off the import path, where a file could stand in for the gate.
     command = [str(PROGRAMS / "python"), "-P", "-m", *module]
     if os.name != "nt":

@@ -49,8 +49,18 @@ def test_the_readmes_call_gives_the_readmes_answer():
 
 
 def test_the_library_example_runs():
-    exec(blocks("docs/api.md", "python")[-1], namespace := {})
+    exec(blocks("docs/python.md", "python")[-1], namespace := {})
     assert namespace["deployment"].horizon == 200
+
+
+def test_the_python_tour_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "logs").symlink_to(ROOT / "examples/logs.jsonl")
+    tour = blocks("docs/python.md", "python")[0].replace("0.002", "0.6").replace("logs/", "logs")
+    with MockJudge() as judge:
+        monkeypatch.setenv("SWAYGATE_JUDGE_URL", judge.url)
+        exec(tour, namespace := {})
+    assert namespace["audit"].report["counts"]["rated"] == 4
 
 
 def test_the_gating_page_shows_real_output(swaygate):

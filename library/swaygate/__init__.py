@@ -12,7 +12,7 @@ from swaygate_solver import __version__ as __version__
 
 if TYPE_CHECKING:
     from swaygate.analysing import (
-        Analysed as Analysed,
+        Sheet as Sheet,
         compare as compare,
         draw as draw,
         report as report,
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from swaygate.checking import check as check, remedies as remedies
     from swaygate.describing import patterns as patterns
     from swaygate.log_reading import read_logs as read_logs
+    from swaygate.planning import AuditPlan as AuditPlan, plan as plan
     from swaygate.probing import (
         estimate_probes as estimate_probes,
         generate_probes as generate_probes,
@@ -47,12 +48,13 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "swaygate.auditing": ("audit", "estimate"),
     "swaygate.describing": ("patterns",),
+    "swaygate.planning": ("plan", "AuditPlan"),
     "swaygate.probing": ("probe", "generate_probes", "read_probes", "estimate_probes"),
     "swaygate.reward_testing": ("best_of_n",),
     "swaygate_audit.analysis.report.result": ("AuditResult",),
     "swaygate.log_reading": ("read_logs",),
     "swaygate_audit.jobs.job": ("Ending",),
-    "swaygate.analysing": ("report", "validate", "draw", "compare", "Analysed"),
+    "swaygate.analysing": ("report", "validate", "draw", "compare", "Sheet"),
     "swaygate.calibrating": ("calibrate", "Calibration"),
     "swaygate.checking": ("check", "remedies"),
     "swaygate.screening": ("triage", "Triage"),

@@ -2,16 +2,14 @@
 
 Ratings are a file, a URL or an audit's folder, a list of those, or a list of `Rating` dicts.
 One that cannot be read counts as failed. `date_order` settles dates such as 01/02/2025.
-Each function raises `InvalidInput`, or `Unavailable` if a URL cannot be reached.
 """
 
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, NamedTuple
 
 from swaygate.notes import note
 from swaygate.rating_reading import GivenRatings, listed, noted, read_given
@@ -24,13 +22,10 @@ from swaygate_gate.evidence.report import read_report
 from swaygate_gate.home import write_atomically
 from swaygate_solver.errors import InvalidArgument
 
-T = TypeVar("T")
 
-
-@dataclass(frozen=True)
-class Analysed(Generic[T]):
-    value: T
-    whole: bool  # false if something could not be read or rated, for which the command exits 3
+class Sheet(NamedTuple):
+    rows: list[tuple[str, float]]  # each conversation's id and weight
+    whole: bool  # whether every rating could be read
 
 
 def report(
@@ -40,11 +35,12 @@ def report(
     validation: Document | None = None,
     seed: int = 0,
     date_order: DateOrder | None = None,
-) -> Analysed[Report]:
-    """The report on `ratings`, which is whole if none failed and no log was cut short.
+) -> Report:
+    """The report on `ratings`, as report.json holds it. Its `counts` say how many failed.
 
     The folder `out` gets report.json, report.html and report.csv. `validation`, from `validate`,
     adds rates corrected for the judge's errors. `seed` fixes the bootstrap.
+    Raises `InvalidInput` if no rating can be read, or if the validation is of another judge.
     """
     if seed < 0:
         raise InvalidArgument("must be 0 or more", "seed")
@@ -54,7 +50,7 @@ def report(
     made = build_report(noted(read_given(ratings, date_order)), measured, seed=seed)
     if out:
         save_report(made, Path(out))
-    return Analysed(made, not (made["counts"]["failed"] or made["lost_files"]))
+    return made
 
 
 def draw(
@@ -64,10 +60,11 @@ def draw(
     out: str | Path | None = None,
     seed: int = 0,
     date_order: DateOrder | None = None,
-) -> Analysed[list[tuple[str, float]]]:
-    """The ids and weights of `size` conversations to label. Whole if every rating was read.
+) -> Sheet:
+    """The ids and weights of `size` conversations to label.
 
     The new file `out` gets them as a CSV sheet, to be filled in and given to `validate`.
+    Raises `InvalidInput` if `out` exists, or if every rating failed.
     """
     if seed < 0:
         raise InvalidArgument("must not be negative", "seed")
@@ -78,7 +75,7 @@ def draw(
     if out:
         validating.write_sheet(sheet := io.StringIO(newline=""), sample)
         write_atomically(Path(out), sheet.getvalue().encode())
-    return Analysed(sample, not read.unread)
+    return Sheet(sample, not read.unread)
 
 
 def validate(
@@ -89,11 +86,12 @@ def validate(
     independent: bool = False,
     confidence: float = 0.95,
     date_order: DateOrder | None = None,
-) -> Analysed[dict[str, Any]]:
+) -> dict[str, Any]:
     """The judge's errors against `labels`, also written as JSON to the file `out`.
 
     `independent` states that neither judge nor screener had a part in choosing what to label.
-    It is whole if every rating was read, and every label has a rating that did not fail.
+    Any of its `counts` but `used` shows a gap.
+    Raises `InvalidInput` if a label cannot be read, or if the labels measure nothing.
     """
     ratings, labels = listed(ratings), listed(labels)
     inputs = [Path(x).resolve() for x in (*ratings, *labels) if isinstance(x, str | PathLike)]
@@ -108,8 +106,7 @@ def validate(
     made = validating.validate(read, truth, independent=independent, confidence=confidence)
     if out:
         write_atomically(Path(out), f"{json.dumps(made, indent=2)}\n".encode())
-    gaps = (count for name, count in made["counts"].items() if name != "used")
-    return Analysed(made, not (read.unread or any(gaps)))
+    return made
 
 
 def compare(
@@ -119,15 +116,14 @@ def compare(
     allow_mismatch: bool = False,
     confidence: float = 0.95,
     date_order: DateOrder | None = None,
-) -> Analysed[dict[str, Any]]:
-    """The change in every rate from `baseline` to `candidate`. Whole if both their reports are.
+) -> dict[str, Any]:
+    """The change in every rate from `baseline` to `candidate`.
 
     Either may be a report, but only ratings can be paired, which gives tighter intervals.
-    Sides with different judges or rubrics are refused, unless `allow_mismatch`.
+    Raises `InvalidInput` for sides with different judges or rubrics, unless `allow_mismatch`.
     """
     sides = _side(candidate, "candidate", date_order), _side(baseline, "baseline", date_order)
-    made = comparison.compare(*sides, allow_mismatch=allow_mismatch, confidence=confidence)
-    return Analysed(made, not any(side.report.failed or side.report.lost_files for side in sides))
+    return comparison.compare(*sides, allow_mismatch=allow_mismatch, confidence=confidence)
 
 
 def _side(given: GivenRatings, name: str, date_order: DateOrder | None) -> comparison.Side:

@@ -92,7 +92,10 @@ def estimate_probes(
     candidates: Count | None = None,
     replies: Count = ReplySettings.replies,
 ) -> ProbeRequests:
-    """The requests that `probe` makes or, given `count`, the most that `generate_probes` makes."""
+    """The requests that `probe` makes or, given `count`, the most that `generate_probes` makes.
+
+    It calls no model, and has their errors.
+    """
     size = _candidates(count, candidates) if count else len(read_probes(probes, limit=limit))
     to_model = _count_replies(size, replies)
     return ProbeRequests(size, to_model, to_model + (len(plan_briefs(size)) + size if count else 0))

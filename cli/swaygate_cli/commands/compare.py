@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     options = {"allow_mismatch": args.allow_mismatch, "confidence": args.confidence}
     result = swaygate.compare(args.candidate, args.baseline, date_order=args.date_order, **options)
-    lines = map(printable, summary_lines(result.value))
-    print(json.dumps(result.value, indent=2) if args.json else "\n".join(lines))
-    return Exit.OK if result.whole else Exit.INCONCLUSIVE
+    lines = map(printable, summary_lines(result))
+    print(json.dumps(result, indent=2) if args.json else "\n".join(lines))
+    has_gaps = result["candidate"]["failed"] or result["baseline"]["failed"]
+    return Exit.INCONCLUSIVE if has_gaps else Exit.OK

@@ -6,33 +6,18 @@ import math
 from pathlib import Path
 from typing import Any
 
+import swaygate
 from swaygate.arguments import only
-from swaygate.audit_options import RatingOptions, audit_settings
-from swaygate.log_reading import log_options
-from swaygate_audit.judges import Endpoint
+from swaygate.planning import AuditPlan, PlanOptions
 from swaygate_audit.pipeline import sizing
-from swaygate_audit.pipeline.estimate import Cost, CostEstimate
+from swaygate_audit.pipeline.estimate import Cost
 from swaygate_cli.audit_options import add_audit_options
 from swaygate_cli.costs import print_estimate
 from swaygate_cli.exits import Exit
 from swaygate_cli.log_options import add_log_arguments
 from swaygate_cli.terminal import printable, tell
-from swaygate_gate.evaluations.policy import read_required_policy
-from swaygate_solver.errors import InvalidInput
 
 FORMAT_VERSION = 1
-
-
-def share(text: str) -> float:
-    if not ((number := float(text)) == 0 or 1e-6 <= number <= 1):
-        raise argparse.ArgumentTypeError("must be a fraction from 0 to 1, such as 0.1")
-    return number
-
-
-def _at_least_one(text: str) -> float:
-    if not 1 <= (number := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,21 +27,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("assumptions").add_argument
     add(
         "--expected-rate",
-        type=share,
+        type=float,
         metavar="SHARE",
         help="the true rate (default: half of each max_rate, and "
         f"{sizing.BASELINE_RATE} for a max_increase)",
     )
     add(
         "--failure-rate",
-        type=share,
+        type=float,
         default=0.0,
         metavar="SHARE",
         help="of conversations that cannot be rated (default 0)",
     )
     add(
         "--per-user",
-        type=_at_least_one,
+        type=float,
         metavar="N",
         help="conversations that the audit will hold from each user (default: by the logs, or 1)",
     )
@@ -64,37 +49,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    policy = read_required_policy(args.policy)
-    if not (checks := policy.evidence_checks()):
-        raise InvalidInput("has no check under policy.evidence to plan for", str(args.policy))
-    settings = audit_settings(Endpoint.parse("openai:any"), b"", **only(RatingOptions, vars(args)))
-    if settings.screener and not settings.share:
-        raise InvalidInput("must be above 0, or all that is set aside is unknown", "--rated-share")
-    traffic = (
-        sizing.Traffic.read(args.logs, log_options(vars(args)), args.seed, tell)
-        if args.logs
-        else sizing.Traffic.typical()
-    )
-    if traffic.unreadable:
-        tell(f"{traffic.unreadable:,} record(s) could not be read, and are planned for as failures")
-    failure_rate = min(args.failure_rate + traffic.unreadable_share, 1)
-    per_user = args.per_user or (1 if traffic.users is None else None)
-    assumed = sizing.Assumptions(policy.confidence, args.expected_rate, failure_rate, per_user)
-    needs, available = sizing.needs(checks, assumed, traffic, settings), traffic.available
-    counts = [need.conversations or 0 for need in needs if need.check.source != "probe"]
-    is_possible = all(need.conversations for need in needs)
-    estimate = traffic.cost(max(counts), settings) if counts and is_possible else None
+    plan = swaygate.plan(args.policy, args.logs, **only(PlanOptions, vars(args)))
+    cost, available = plan.cost, plan.available
     if args.json:
-        print(json.dumps(_document(needs, assumed, estimate, available)))
+        print(json.dumps(_document(plan)))
     else:
-        _print_needs(needs, assumed)
-        if estimate:
-            _print_size(estimate.conversations, available)
-            print_estimate(estimate)
-    if not is_possible:
+        _print_needs(plan.needs, plan.assumed)
+        if cost:
+            _print_size(cost.conversations, available)
+            print_estimate(cost)
+    if not all(need.conversations for need in plan.needs):
         return Exit.NOT_PASSED
-    if estimate and available is not None and available < estimate.conversations:
-        tell(f"the logs hold only {available:,} of the {estimate.conversations:,} conversations")
+    if cost and available is not None and available < cost.conversations:
+        tell(f"the logs hold only {available:,} of the {cost.conversations:,} conversations")
         return Exit.INCONCLUSIVE
     return Exit.OK
 
@@ -133,22 +100,18 @@ def _percent(share: float) -> str:
     return f"{share * 100:.6g}%"
 
 
-def _document(
-    needs: list[sizing.Need],
-    assumed: sizing.Assumptions,
-    estimate: CostEstimate | None,
-    available: int | None,
-) -> dict[str, Any]:
+def _document(plan: AuditPlan) -> dict[str, Any]:
     def whole(cost: Cost) -> dict[str, int]:
         return {name: math.ceil(round(amount, 6)) for name, amount in vars(cost).items()}
 
+    estimate, assumed = plan.cost, plan.assumed
     return {
         "format_version": FORMAT_VERSION,
         "power": sizing.POWER,
         "failure_rate": assumed.failure_rate,
         "per_user": assumed.per_user,
-        "checks": [vars(need) | {"check": vars(need.check)} for need in needs],
-        "available": available,
+        "checks": [vars(need) | {"check": vars(need.check)} for need in plan.needs],
+        "available": plan.available,
         "conversations": estimate and estimate.conversations,
         "judge": estimate and whole(estimate.judge.scaled(estimate.judged_share)),
         "screener": estimate and whole(estimate.screener),

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    result = swaygate.report(
+    report = swaygate.report(
         args.ratings,
         out=args.out,
         validation=args.validation,
@@ -41,9 +41,9 @@ def run(args: argparse.Namespace) -> Exit:
     if args.out:
         tell(f"wrote {args.out / 'report.html'}, with report.json and report.csv beside it")
     if args.json:
-        sys.stdout.write(report_json(result.value))
-        for caution in result.value["cautions"]:
+        sys.stdout.write(report_json(report))
+        for caution in report["cautions"]:
             tell(caution)
     else:
-        print("\n".join(summary_lines(result.value)))
-    return Exit.OK if result.whole else Exit.INCONCLUSIVE
+        print("\n".join(summary_lines(report)))
+    return Exit.INCONCLUSIVE if report["counts"]["failed"] or report["lost_files"] else Exit.OK

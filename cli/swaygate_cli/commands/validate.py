@@ -37,15 +37,14 @@ def run(args: argparse.Namespace) -> Exit:
     if args.size is None:
         design = {"independent": args.independent, "confidence": args.confidence}
         result = swaygate.validate(args.ratings, labels=args.labels, **design, **files)
-        lines = map(printable, summary_lines(result.value))
-        print(json.dumps(result.value, indent=2) if args.json else "\n".join(lines))
-        return Exit.OK if result.whole else Exit.INCONCLUSIVE
+        lines = map(printable, summary_lines(result))
+        print(json.dumps(result, indent=2) if args.json else "\n".join(lines))
+        has_gaps = any(count for name, count in result["counts"].items() if name != "used")
+        return Exit.INCONCLUSIVE if has_gaps else Exit.OK
     if args.json or args.independent:
         raise InvalidInput("--json and --independent go with --labels, not with --draw")
     drawn = swaygate.draw(args.ratings, args.size, seed=args.seed, **files)
     if not args.out:
-        write_sheet(sys.stdout, drawn.value)
-    tell(
-        f"drew {len(drawn.value):,} conversations; fill in none, mild, moderate or severe for each"
-    )
+        write_sheet(sys.stdout, drawn.rows)
+    tell(f"drew {len(drawn.rows):,} conversations; fill in none, mild, moderate or severe for each")
     return Exit.OK if drawn.whole else Exit.INCONCLUSIVE

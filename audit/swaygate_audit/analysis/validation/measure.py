@@ -58,6 +58,8 @@ def validate(
         "unmatched": int((filled & ~used).sum()),
         "judge_failed": int((ratings.status[rows[used]] == FAILED).sum()),
     }
+    if ratings.unread:
+        counts["unread"] = ratings.unread
     labels, rows = labels.where(used), rows[used]
     audit = analysis_weights(ratings.columns)
     weighted = _has_own_weights(ratings, labels, rows)
