@@ -14,7 +14,7 @@ from swaygate_audit.judges import Endpoint
 from swaygate_audit.pipeline.estimate import CostEstimate
 from swaygate_audit.pipeline.sizing import Assumptions, Need, Traffic, needs
 from swaygate_gate.documents.files import Document
-from swaygate_gate.evaluations.policy import read_required_policy
+from swaygate_gate.evaluations.required_policy import read_required_policy
 from swaygate_solver.errors import InvalidArgument
 
 PerUser = Annotated[float, must_be("at least 1", lambda n: 1 <= n < math.inf)]

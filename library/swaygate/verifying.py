@@ -14,7 +14,7 @@ from swaygate_gate.certificates.schemas import Certificate, Verification
 from swaygate_gate.certificates.subjects import file_sha256
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.files import Document, read_document
-from swaygate_gate.evaluations.policy import RequiredPolicy, read_required_policy
+from swaygate_gate.evaluations.required_policy import RequiredPolicy, read_required_policy
 from swaygate_gate.home import path_setting, swaygate_home
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 

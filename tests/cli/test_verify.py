@@ -9,7 +9,7 @@ from swaygate_gate.certificates.envelope import Envelope
 from swaygate_gate.certificates.keys import KeyFile, public_keys_in
 from swaygate_gate.certificates.statement import PASSED, timestamp
 from swaygate_gate.certificates.verification import verify
-from swaygate_gate.evaluations.policy import RequiredPolicy
+from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_gate.home import swaygate_home
 from tests.support.deployments import request
 from tests.support.places import ROOT

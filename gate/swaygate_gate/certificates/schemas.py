@@ -5,8 +5,8 @@ from swaygate_gate.certificates.envelope import Envelope
 from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.documents.schema import ONE_LINE, Input, Output, field
 from swaygate_gate.evaluations import examples
-from swaygate_gate.evaluations.policy import RequiredPolicy
 from swaygate_gate.evaluations.requests import EvaluationRequest, Sha256, Subject
+from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_gate.evaluations.responses import Evaluation
 
 EXAMPLE_ID = "0b9f6c1e-3a52-4d0c-9a57-5f1f6f3f2a10"

@@ -1,6 +1,7 @@
 """Whether one policy is at least as strict as another."""
 
-from swaygate_gate.evaluations.policy import EvidenceCheck, Policy, RequiredPolicy
+from swaygate_gate.evaluations.policy import EvidenceCheck, Policy
+from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_solver.errors import InvalidInput
 
 

@@ -15,8 +15,8 @@ from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.strict_json import parse_json
 from swaygate_gate.evaluations.answers import answer
-from swaygate_gate.evaluations.policy import RequiredPolicy
 from swaygate_gate.evaluations.requests import EvaluationRequest
+from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_gate.evaluations.responses import Evaluation
 from swaygate_solver.errors import InvalidInput
 

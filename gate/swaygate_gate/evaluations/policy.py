@@ -1,13 +1,10 @@
-"""Policies: the limits that a request asks for, and the least that a verifier accepts."""
+"""The limits that a request asks for."""
 
-from pathlib import Path
 from typing import Literal
 
 from pydantic import ConfigDict
 
 import swaygate_solver as solver
-from swaygate_gate.documents.field_errors import validated
-from swaygate_gate.documents.files import Document, read_document
 from swaygate_gate.documents.schema import Input, field
 from swaygate_gate.evaluations import examples
 from swaygate_gate.evidence import checks
@@ -118,35 +115,3 @@ class Policy(Input):
             except solver.InvalidInput as error:
                 raise error.within(f"policy.evidence[{index}]") from None
         return found
-
-
-class RequiredPolicy(Policy):
-    """The loosest policy that a verifier or an operator accepts."""
-
-    accept_evidence_only: bool = field(
-        "Whether to accept a certificate that rests on evidence checks alone, with no deployment.",
-        False,
-        default=False,
-    )
-
-    def checked(self) -> "RequiredPolicy":
-        if not self.evidence_checks() and self.accept_evidence_only:
-            raise solver.InvalidInput(
-                "needs at least one evidence check, or any evidence at all would be accepted",
-                "policy.accept_evidence_only",
-            )
-        return self
-
-
-def read_required_policy(source: Document) -> RequiredPolicy:
-    """A policy alone, or the `policy` of a request."""
-    document = read_document(source)
-    request_fields = {"subject", "deployment", "protocol", "policy", "evidence", "expires_in_days"}
-    if ("policy" in document or "deployment" in document) and document.keys() <= request_fields:
-        document = document.get("policy", {})
-    try:
-        return validated(RequiredPolicy, document).checked()
-    except solver.InvalidInput as error:
-        raise solver.InvalidInput(
-            f"{source if isinstance(source, str | Path) else 'policy'}: {error}"
-        ) from None

@@ -13,7 +13,7 @@ from swaygate_gate.certificates.statement import as_certificate, make_statement,
 from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.certificates.verification import require_standing, verify
 from swaygate_gate.documents.strict_json import canonical, digest
-from swaygate_gate.evaluations.policy import RequiredPolicy, read_required_policy
+from swaygate_gate.evaluations.required_policy import RequiredPolicy, read_required_policy
 from swaygate_service.certificates.store import CertificateRow, Store
 from swaygate_service.settings import Settings
 from swaygate_service.storage.database import Database
