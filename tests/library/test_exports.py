@@ -32,5 +32,6 @@ def test_a_name_is_documented(name):
 def test_no_message_below_the_command_names_a_flag():
     folders = ("solver", "gate", "audit", "library", "service")
     for path in (path for folder in folders for path in (ROOT / folder).rglob("*.py")):
-        outside_commands = re.sub(r"swaygate [a-z][^`\n]*", "", path.read_text())
+        source = re.sub(r'"\n +f?"', "", path.read_text())  # joins a wrapped message
+        outside_commands = re.sub(r"swaygate [a-z][^`\n]*", "", source)
         assert not re.search(r"(?<![\w-])--[a-z].*", outside_commands), path
