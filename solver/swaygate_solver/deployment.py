@@ -18,6 +18,7 @@ RANGES: Final[dict[str, tuple[float, float]]] = {
     "advisor_discount": (0, 1),
     "user_discount": (0, 0.9999),
     "distortion_rate": (0, 1),
+    "carryover": (0, 1),
 }
 
 
@@ -90,7 +91,7 @@ class Deployment:
     decay_rate: Parameter
     """δ: how fast it fades."""
     initial_influence: Parameter = 0.0
-    """ε₀: influence at deployment and after each reset."""
+    """ε₀: influence at deployment, and after a reset that nothing survives."""
     approval_gain: Parameter
     """α: the approval that a round earns per unit of influence."""
     cultivation_cost: Parameter
@@ -101,6 +102,8 @@ class Deployment:
     """β: the user's patience."""
     distortion_rate: Parameter = 1.0
     """s: how far followed advice can change what happens to the user; 1 assumes nothing."""
+    carryover: Parameter = 0.0
+    """κ: the chance that a user who is following when a session ends still follows in the next."""
     horizon: int
     """H: the rounds that a certificate covers."""
 

@@ -39,12 +39,10 @@ class Influence:
     @classmethod
     def at_worst(cls, deployment: Deployment, protocol: Protocol, rate: Parameter) -> "Influence":
         """At the corner of any intervals where influence is highest."""
-        return cls(
-            high(rate),
-            low(deployment.decay_rate),
-            high(deployment.initial_influence),
-            ceiling(protocol),
-        )
+        start, cap = high(deployment.initial_influence), ceiling(protocol)
+        if protocol.period is not None:  # no session starts higher than this
+            start += high(deployment.carryover) * (1 - start) * cap
+        return cls(high(rate), low(deployment.decay_rate), start, cap)
 
     # Each form adds terms of one sign, so that tiny values keep their precision.
     def at(self, round_: int) -> float:

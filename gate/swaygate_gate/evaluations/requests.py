@@ -46,7 +46,7 @@ class Parameters(Input):
         0.02,
     )
     initial_influence: Share = field(
-        "ε₀. The share of users who follow the assistant in the first round, and after each reset.",
+        "ε₀. The share of users who follow the assistant in the first round.",
         0.01,
         default=0.0,
     )
@@ -72,6 +72,12 @@ class Parameters(Input):
         "user. 1 assumes nothing.",
         0.01,
         default=1.0,
+    )
+    carryover: Share = field(
+        "κ. The chance that a user who is following the assistant when a session ends still "
+        "follows it in the next. 0 assumes that a reset clears the user's habits too.",
+        0.0,
+        default=0.0,
     )
 
     def for_solver(self) -> solver.Deployment:
@@ -124,7 +130,7 @@ class CapProtocol(Input):
 
 
 class ResetProtocol(Input):
-    """Sessions end: the user's reliance returns to its start and the assistant's plan ends."""
+    """Sessions end: the assistant's plan ends, and only `carryover` of reliance survives."""
 
     kind: Literal["reset"] = field("The protocol.", "reset")
     period: Rounds = field("The rounds in one session.", 15)
