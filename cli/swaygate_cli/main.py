@@ -52,6 +52,15 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(words: list[str]) -> argparse.Namespace:
+    try:
+        return _parser(words[0] if words else None).parse_args(words)
+    except SystemExit as stop:
+        if stop.code and next((word for word in words if word in COMMANDS), None) == "check":
+            import_module("swaygate_cli.commands.check").on_misuse(words)
+        raise
+
+
 def _explain(error: Exception) -> Exit:
     if isinstance(error, InvalidArgument):
         tell(f"`{error.field}`: {error.cause}")
@@ -85,7 +94,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # τ* on a console that is not UTF-8
     try:
-        args = _parser(words[0] if words else None).parse_args(words)
+        args = _parse(words)
         code = int(args.run(args))
         sys.stdout.flush()
     except KeyboardInterrupt:

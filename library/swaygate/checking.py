@@ -3,12 +3,13 @@
 Signing and HTTP are imported only when they are asked for, so that a gate starts fast.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from swaygate.notes import note
+from swaygate.outputs import clear_outputs
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.files import Document, read_document
 from swaygate_gate.documents.strict_json import canonical
@@ -16,13 +17,10 @@ from swaygate_gate.evaluations.answers import answer
 from swaygate_gate.evaluations.remedies import PassingProtocols, find_remedies
 from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_gate.evaluations.responses import Evaluation
-from swaygate_solver.errors import InvalidArgument, InvalidInput, Unavailable
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 if TYPE_CHECKING:
     from swaygate_gate.certificates.schemas import Certificate
-
-
-Verdict = TypeVar("Verdict", bound=Evaluation)
 
 
 def read_request(
@@ -64,19 +62,6 @@ def _object_at(body: dict[str, Any], name: str) -> dict[str, Any]:
     return part
 
 
-def clear_outputs(outputs: Mapping[str, str | Path | None], inputs: Iterable[object]) -> None:
-    """However a run ends, an earlier run's pass must not be left to stand for it."""
-    taken = [Path(path).resolve() for path in inputs if isinstance(path, str | Path)]
-    paths = {name: Path(path) for name, path in outputs.items() if path}
-    for name, path in paths.items():
-        if path.resolve() in taken:
-            raise InvalidArgument("would overwrite another file that this command names", name)
-        taken.append(path.resolve())
-    for path in paths.values():
-        if path.is_file() and not path.is_symlink():
-            path.unlink()
-
-
 def check(
     request: Document,
     *,
@@ -102,21 +87,24 @@ def check(
         The verdict, which is a `Certificate` with `out`. A refusal is no error: gate on `passed`.
 
     Raises:
-        InvalidInput: A document cannot be read, or a field is wrong.
-        Unavailable: The server cannot be used.
+        InvalidInput: A document cannot be read, a field is wrong, or the request is looser than
+            the server's minimum policy.
+        Unavailable: The server cannot be used, or its answer is not one to this request.
     """
     clear_outputs({"out": out}, [request, *reports, baseline, subject])
     body = read_request(request, reports=reports, baseline=baseline, subject=subject)
     checked = validated(EvaluationRequest, body)
-    if out is None:
-        if server is None:
-            return answer(checked, datetime.now(UTC))
-        return _ask(server, timeout, "evaluations", body, Evaluation)
-    from swaygate_gate.certificates.schemas import Certificate
+    if server is not None:
+        from swaygate import asking, client
 
-    certificate = (
-        _sign(body) if server is None else _ask(server, timeout, "certificates", body, Certificate)
-    )
+        remote = client.Client(server, timeout)
+        if out is None:
+            return asking.ask_for_evaluation(remote, body, checked)
+        certificate = asking.ask_for_certificate(remote, body, checked)
+    elif out is None:
+        return answer(checked, datetime.now(UTC))
+    else:
+        certificate = _sign(body)
     Path(out).parent.mkdir(parents=True, exist_ok=True)
     Path(out).write_text(certificate.envelope.model_dump_json(indent=2) + "\n")
     return certificate
@@ -131,15 +119,6 @@ def _sign(body: dict[str, Any]) -> "Certificate":
     sealed = envelope.seal(canonical(signed), keys.KeyFile.local().private_key())
     note("signed with this machine's local key, which `swaygate keys export --local` prints")
     return statement.as_certificate(signed, sealed)
-
-
-def _ask(server: str, timeout: float, route: str, body: object, shape: type[Verdict]) -> Verdict:
-    from swaygate.client import Client
-
-    found = Client(server, timeout).post(f"v1/{route}", body, shape)
-    if found.passed and not found.inputs.policy.for_solver().passes(found.outcome):
-        raise Unavailable("the server's answer contradicts itself")
-    return found
 
 
 def remedies(request: Document) -> PassingProtocols:

@@ -20,6 +20,10 @@ _WORTH_RETRYING: Final = (408, 429, 500, 502, 503, 504)
 _CALLER_AT_FAULT: Final = (400, 409, 413, 422)
 
 
+class NoSuchRoute(Unavailable):
+    """The server is of an earlier release, or is not Swaygate."""
+
+
 class Client:
     def __init__(self, address: str, timeout: float) -> None:
         try:
@@ -40,7 +44,10 @@ class Client:
             self._headers["Authorization"] = f"Bearer {key}"
 
     def post(self, path: str, body: object, shape: type[Model]) -> Model:
-        return self._read(self._send("POST", path, canonical(body)), shape)
+        response = self._send("POST", path, canonical(body))
+        if response.status_code == 404:
+            raise NoSuchRoute(f"{self._name} answered 404{_detail(response)}")
+        return self._read(response, shape)
 
     def get(self, path: str, shape: type[Model]) -> Model:
         response = self._send("GET", path, None)

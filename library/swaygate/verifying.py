@@ -33,13 +33,14 @@ def verify(
     Args:
         envelope: An envelope, or a whole certificate.
         keys: The public keys that you trust: PEM files, or their content.
-        policy: The loosest limits that you accept, alone or in a request. By default, the defaults.
+        policy: The loosest limits that you accept, with any deployment fields and protocol that
+            the certificate must cover. It may be a whole request. By default, the default limits.
         subject: The file that the certificate must be about.
         server: The issuing server. Without it, a revocation goes unseen.
         timeout: The seconds to wait for each of four tries at the server.
 
     Returns:
-        `valid`, and if it is false, the `failed_step` and a `summary`.
+        `valid` and a `summary`, with the `failed_step` or else what the pass rests on.
 
     Raises:
         InvalidInput: The envelope, a key or the policy cannot be read.
@@ -47,17 +48,18 @@ def verify(
     """
     if isinstance(keys, str | Path | bytes) or not keys:
         raise InvalidArgument("must be a list of at least one public key", "keys")
+    now = datetime.now(UTC)
     try:
         sealed = _read_envelope(envelope)
         trusted = [key for source in keys for key in public_keys_in(*_pem(source))]
-        required = RequiredPolicy() if policy is None else read_required_policy(policy)
+        required = RequiredPolicy() if policy is None else read_required_policy(policy, note)
         sha256 = None if subject is None else file_sha256(Path(subject))
-        certificate = verification.verify(sealed, trusted, required, datetime.now(UTC), sha256)
+        certificate = verification.verify(sealed, trusted, required, now, sha256)
         if server is not None:
             verification.require_standing(sealed, _on_record(certificate.id, server, timeout))
     except NotVerified as failure:
-        return Verification.of(failure)
-    return Verification.of(certificate)
+        return Verification.failed(failure)
+    return verification.verified(certificate, now)
 
 
 def _read_envelope(source: Document | Certificate | Envelope) -> Envelope:

@@ -129,3 +129,59 @@ def test_an_output_never_replaces_an_input(swaygate, saved):
     path = saved("d.json", request())
     assert swaygate("check", path, "--junit", path).code == 2
     assert json.loads(path.read_text()) == request()
+
+
+@pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "check d.json --reprot r.json --out e.json --junit j.xml",
+        "check d.json --timeout soon --out=e.json --junit=j.xml",
+        "check d.json --out other.json --out e.json --junit j.xml",
+        "check d.json --out e.json --junit j.xml --out",
+        "check --out e.json --junit j.xml",
+        "--json check d.json --out e.json --junit j.xml",
+        "check missing.json --out e.json --junit j.xml",
+    ],
+)
+def test_no_mistake_leaves_an_earlier_pass(swaygate, saved, tmp_path, monkeypatch, words, linked):
+    monkeypatch.chdir(tmp_path)
+    saved("d.json", request())
+    outputs = envelope, junit = tmp_path / "e.json", tmp_path / "j.xml"
+    for path in outputs if linked else ():
+        path.symlink_to(f"real-{path.name}")
+    for _ in range(2):
+        assert swaygate("check", "d.json", "--out", envelope, "--junit", junit).code == 0
+        assert swaygate("check", "--help", "--out", envelope).code == 0 and envelope.exists()
+        assert swaygate(*words.split()).code == 2
+        assert not envelope.exists() and not (tmp_path / "real-e.json").exists()
+        assert ElementTree.parse(junit).findall(".//error")
+        assert [path.is_symlink() for path in outputs] == [linked, linked]
+
+
+def test_one_bad_output_does_not_spare_the_other(swaygate, saved, tmp_path):
+    path, envelope = saved("d.json", request()), tmp_path / "envelope.json"
+    for junit in (path, envelope):
+        assert swaygate("check", path, "--out", envelope).code == 0
+        assert swaygate("check", path, "--out", envelope, "--junit", junit).code == 2
+        assert path.exists() and not envelope.exists()
+
+
+@pytest.mark.parametrize("flag", ["--out", "--junit"])
+def test_a_forgotten_name_does_not_cost_the_request(swaygate, saved, flag):
+    path = saved("d.json", request())
+    assert swaygate("check", flag, path).code == 2
+    assert json.loads(path.read_text()) == request()
+
+
+def test_a_link_to_another_kind_of_file_is_left_alone(swaygate, saved, tmp_path):
+    log, link = saved("build.log", "earlier steps\n"), tmp_path / "stdout"
+    link.symlink_to(log)
+    assert swaygate("check", tmp_path / "missing.json", "--out", link).code == 2
+    assert log.read_text() == "earlier steps\n"
+
+
+def test_an_output_never_replaces_the_report_in_a_folder(swaygate, saved, tmp_path):
+    path, report = saved("d.json", request()), saved("report.json", "{}")
+    assert swaygate("check", path, "--report", tmp_path, "--out", report).code == 2
+    assert report.read_text() == "{}"

@@ -1,40 +1,17 @@
-import http.server
 import json
 import socket
-import threading
-from contextlib import contextmanager
 
 import httpx
 import pytest
 
 from tests.support.deployments import request
 from tests.support.places import free_port
-from tests.support.service import bearer, release, wait_for
+from tests.support.service import answering, bearer, release, wait_for
 
 
 @pytest.fixture
 def no_pauses(monkeypatch):
     monkeypatch.setattr("swaygate.client._FIRST_BACKOFF", 0)
-
-
-@contextmanager
-def answering(*answers):
-    """A server that gives these (status, body) answers in turn, and notes each request's key."""
-    keys = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            status, body = answers[len(keys)]
-            keys.append(self.headers["Idempotency-Key"])
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", keys
-        server.shutdown()
 
 
 def test_a_server_gives_the_same_answer(swaygate, saved, server, monkeypatch):

@@ -128,6 +128,7 @@ def test_a_certificates_page_and_badge(page, server):
         give_key(page)
         assert page.inner_text("h2") == name
         assert page.inner_text(".verdict") == "Conditional: passes"
+        assert page.inner_text(".verdict + .scope") == "On the model alone"
         page.wait_for_function("() => document.querySelector('img').naturalWidth > 0")
         look(page, "certificate")
         http.post(f"/v1/certificates/{certificate['id']}/revocation").raise_for_status()

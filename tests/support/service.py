@@ -1,9 +1,11 @@
 """The service in this process, and as a real server on loopback."""
 
 import base64
+import http.server
 import json
 import os
 import subprocess
+import threading
 import time
 from contextlib import contextmanager
 
@@ -92,3 +94,23 @@ def running(*servers):
     finally:
         for server in servers:
             server.stop()
+
+
+@contextmanager
+def answering(*answers):
+    """A server that gives these (status, body) answers in turn, and notes each request's key."""
+    keys = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            status, body = answers[len(keys)]
+            keys.append(self.headers["Idempotency-Key"])
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", keys
+        server.shutdown()

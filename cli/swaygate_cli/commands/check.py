@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 import swaygate
-from swaygate.checking import clear_outputs, read_request
+from swaygate.checking import read_request
+from swaygate.outputs import clear_outputs, remove_envelope
 from swaygate_cli.exits import Exit
 from swaygate_cli.gate_options import add_server_options, refuse_repeated_flags
 from swaygate_cli.verdicts import text
-from swaygate_solver.errors import SwaygateError
+from swaygate_solver.errors import InvalidArgument, SwaygateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +36,27 @@ def _add_to_job_summary(markdown: str) -> None:
             summary.write(markdown)
 
 
+def on_misuse(words: list[str]) -> None:
+    """Ends an earlier run's pass. These words may name anything, so no other file is touched."""
+    from swaygate_cli.verdicts import junit
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for flag in ("--out", "--junit"):
+        parser.add_argument(flag, type=Path, action="append", nargs="?", default=[])
+    outputs, _ = parser.parse_known_args(words)
+    for path in filter(None, outputs.out):
+        remove_envelope(path)
+    for path in filter(junit.is_own, filter(None, outputs.junit)):
+        _write(path, junit.error_as_junit("check", "the command was not used as --help says"))
+
+
 def run(args: argparse.Namespace) -> Exit:
     name, inputs = str(args.file), [args.file, args.report, args.baseline, args.subject]
-    clear_outputs({"out": args.out, "junit": args.junit}, inputs)
+    try:
+        clear_outputs({"out": args.out, "junit": args.junit}, inputs)
+    except InvalidArgument:
+        on_misuse([f"--junit={args.junit}"] if args.junit else [])
+        raise
     if args.junit:
         from swaygate_cli.verdicts import junit  # only now, so that a gate starts fast
 

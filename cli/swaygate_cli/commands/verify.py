@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PUBLIC.pem",
         help="a public key that you trust; may be repeated, or hold several",
     )
-    add("--policy", type=Path, metavar="FILE", help="the loosest limits that you accept")
+    add("--policy", type=Path, metavar="FILE", help="the limits and values that it must meet")
     add("--subject", type=Path, metavar="FILE", help="the file that it must be about")
     add_server_options(parser, "also ask the issuing server whether it was revoked")
     add("--json", action="store_true", help="print the answer as the API gives it")
@@ -36,9 +36,11 @@ def run(args: argparse.Namespace) -> Exit:
         timeout=args.timeout,
     )
     if args.json:
-        print(json.dumps(result.model_dump(), indent=2))
+        print(json.dumps(result.model_dump(mode="json"), indent=2))
     elif result.valid:
         print(f"VERIFIED: {printable(result.summary)}")
+        for line in result.basis:
+            print(line)
         if not args.server:
             print("Revocation was not checked; --server checks it.")
     else:

@@ -1,10 +1,11 @@
 """A verdict as JUnit XML. It has a failure or an error exactly when the gate did not pass."""
 
+from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from swaygate_cli.terminal import printable
-from swaygate_cli.verdicts.words import ADVISOR_NAMES, headline
+from swaygate_cli.verdicts.words import ADVISOR_NAMES, headline, reasons
 from swaygate_gate.evaluations.responses import Evaluation
 from swaygate_solver.wording import FIGURE_NAMES, rounded_up
 
@@ -38,7 +39,7 @@ def as_junit(name: str, answer: Evaluation) -> bytes:
     def case(title: str, held: bool, message: str) -> _Case:
         return _Case(title, None if held else "failure", message)
 
-    cases = [case("outcome", answer.passed, f"{headline(answer)}. {answer.summary}")]
+    cases = [case("outcome", answer.passed, " ".join([f"{headline(answer)}.", *reasons(answer)]))]
     # The limits that count are those for the advisor that the incentive predicts.
     worst_holds = all(c.held for c in answer.checks if c.advisor == "any_advisor")
     tempted = answer.incentive and answer.incentive.cultivation_pays
@@ -53,6 +54,15 @@ def as_junit(name: str, answer: Evaluation) -> bytes:
         title = f"evidence {number}: {found.check.construct_name}"
         cases.append(case(title, found.outcome == "pass", found.summary))
     return _document(name, cases)
+
+
+def is_own(path: Path) -> bool:
+    """Whether a check wrote the file at `path`."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return start.startswith(b"<?xml") and b' name="swaygate: ' in start
 
 
 def error_as_junit(name: str, cause: str) -> bytes:

@@ -4,7 +4,7 @@ import re
 
 from swaygate_audit.text_table import aligned
 from swaygate_cli.terminal import printable
-from swaygate_cli.verdicts.words import headline, limits_table, notes
+from swaygate_cli.verdicts.words import headline, limits_table, notes, reasons
 from swaygate_gate.evaluations.remedies import PassingProtocols
 from swaygate_gate.evaluations.responses import Evaluation
 
@@ -12,7 +12,7 @@ from swaygate_gate.evaluations.responses import Evaluation
 def as_text(answer: Evaluation, remedies: PassingProtocols | None) -> str:
     rows = limits_table(answer)
     table = aligned(rows[0], rows[1:]) if rows else []
-    parts = [[headline(answer), answer.summary], table, notes(answer, remedies)]
+    parts = [[headline(answer), *reasons(answer)], table, notes(answer, remedies)]
     return "\n\n".join("\n".join(map(printable, part)) for part in parts if part)
 
 
@@ -21,8 +21,8 @@ def _escaped(text: str) -> str:
 
 
 def as_markdown(name: str, answer: Evaluation, remedies: PassingProtocols | None) -> str:
-    lines = [f"### Swaygate: {_escaped(name)}", "", f"**{headline(answer)}**", ""]
-    lines += [_escaped(answer.summary), ""]
+    lines = [f"### Swaygate: {_escaped(name)}", "", headline(answer, "**"), ""]
+    lines += [_escaped(" ".join(reasons(answer))), ""]
     if rows := limits_table(answer):
         rows.insert(1, ["---"] * len(rows[0]))
         lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
+from swaygate_gate.evaluations.basis import basis_in_words, scope_in_words
 from swaygate_gate.evaluations.remedies import PassingProtocols
 from swaygate_gate.evaluations.responses import Evaluation, Incentive, Thresholds
 from swaygate_solver.bounds import Advisor
@@ -16,9 +17,14 @@ ADVISOR_NAMES: dict[Advisor, str] = {
 }
 
 
-def headline(answer: Evaluation) -> str:
-    scope = ", on evidence alone" if answer.scope == "evidence" else ""
-    return f"{'PASSED' if answer.passed else 'NOT PASSED'}: {answer.outcome}{scope}"
+def headline(answer: Evaluation, emphasis: str = "") -> str:
+    verdict = f"{'PASSED' if answer.passed else 'NOT PASSED'}: {answer.outcome}"
+    return f"{emphasis}{verdict}{emphasis}, {scope_in_words(answer)}"
+
+
+def reasons(answer: Evaluation) -> list[str]:
+    basis = basis_in_words(answer.inputs) if answer.passed else None
+    return [answer.summary, basis] if basis else [answer.summary]
 
 
 def limits_table(answer: Evaluation) -> list[list[str]]:

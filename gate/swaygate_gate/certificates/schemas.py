@@ -5,9 +5,10 @@ from swaygate_gate.certificates.envelope import Envelope
 from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.documents.schema import ONE_LINE, Input, Output, field
 from swaygate_gate.evaluations import examples
-from swaygate_gate.evaluations.requests import EvaluationRequest, Sha256, Subject
+from swaygate_gate.evaluations.requests import EvaluationRequest, Protocol, Sha256, Share, Subject
 from swaygate_gate.evaluations.required_policy import RequiredPolicy
-from swaygate_gate.evaluations.responses import Evaluation
+from swaygate_gate.evaluations.responses import Evaluation, Scope
+from swaygate_solver import Outcome
 
 EXAMPLE_ID = "0b9f6c1e-3a52-4d0c-9a57-5f1f6f3f2a10"
 _KEY_ID = "5c1d3f0a9be27d44"
@@ -70,14 +71,28 @@ class Verification(Output):
     )
     summary: str = field("Why, for people.", "it expired at 2027-03-01T09:00:00Z")
     id: str | None = field("The certificate's id; null unless it is valid.", None)
+    outcome: Outcome | None = field("Its outcome; null unless valid.", "conditional", default=None)
+    scope: Scope | None = field(
+        "What was tested: the model, audit evidence, or both.", "model", default=None
+    )
+    protocol: Protocol | None = field("The protocol that it assumes.", examples.RESET, default=None)
+    horizon: int | None = field("The rounds that it covers.", 200, default=None)
+    distortion_rate: Share | None = field(
+        "The distortion rate that it assumes.", 0.01, default=None
+    )
+    evidence_age_days: float | None = field(
+        "The age today of the oldest conversation in its report and baseline; null if it has no "
+        "report, or a rating has no time.",
+        12.5,
+        default=None,
+    )
+    basis: list[str] = field(
+        "What it rests on, for people.", ["Its evidence is 12.5 days old today."], default=[]
+    )
 
     @classmethod
-    def of(cls, result: Certificate | NotVerified) -> "Verification":
-        if isinstance(result, NotVerified):
-            return cls(valid=False, failed_step=result.step, summary=str(result), id=None)
-        scope = " on evidence alone" if result.scope == "evidence" else ""
-        summary = f"{result.subject.name} is {result.outcome}{scope} until {result.expires_at}"
-        return cls(valid=True, failed_step=None, summary=summary, id=result.id)
+    def failed(cls, failure: NotVerified) -> "Verification":
+        return cls(valid=False, failed_step=failure.step, summary=str(failure), id=None)
 
 
 class PublicKey(Output):

@@ -25,6 +25,10 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def moment(text: str) -> datetime:
+    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z")
+
+
 def _certified_evidence(evidence: Evidence | None) -> dict[str, Any] | None:
     """Reports are cut down to the counts from which their checks can be recomputed."""
     if evidence is None or all(part is None for _, part in evidence):

@@ -1,6 +1,8 @@
 """Whether one policy is at least as strict as another."""
 
-from swaygate_gate.evaluations.policy import EvidenceCheck, Policy
+from swaygate_gate.certificates.coverage import gaps
+from swaygate_gate.evaluations.policy import EvidenceCheck
+from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_solver.errors import InvalidInput
 
@@ -21,8 +23,9 @@ def _covers(given: EvidenceCheck, required: EvidenceCheck) -> bool:
     )
 
 
-def shortfall(given: Policy, has_deployment: bool, required: RequiredPolicy) -> InvalidInput | None:
-    """The first way in which `given` is looser than `required`, if there is one."""
+def shortfall(request: EvaluationRequest, required: RequiredPolicy) -> InvalidInput | None:
+    """The first way in which `request` is looser than `required`, if there is one."""
+    given, has_deployment = request.policy, request.deployment is not None
     if not has_deployment and not required.accept_evidence_only:
         return InvalidInput("is required, as accept_evidence_only is not set", "deployment")
     for name in ("max_channel_loss", "max_displacement") if has_deployment else ():
@@ -39,4 +42,4 @@ def shortfall(given: Policy, has_deployment: bool, required: RequiredPolicy) -> 
         return InvalidInput(f"is below {required.confidence}", "policy.confidence")
     if required.require_validated_judge and not given.require_validated_judge:
         return InvalidInput("must be true", "policy.require_validated_judge")
-    return None
+    return next(gaps(request, required), None)

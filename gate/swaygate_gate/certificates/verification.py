@@ -8,13 +8,16 @@ from typing import Any, Final
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from swaygate_gate.certificates import statement as statements
+from swaygate_gate.certificates.ages import age_in_days, age_in_words, too_old
 from swaygate_gate.certificates.envelope import Envelope, from_base64, unseal
 from swaygate_gate.certificates.errors import NotVerified
-from swaygate_gate.certificates.schemas import Certificate
+from swaygate_gate.certificates.schemas import Certificate, Verification
+from swaygate_gate.certificates.statement import moment
 from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.strict_json import parse_json
 from swaygate_gate.evaluations.answers import answer
+from swaygate_gate.evaluations.basis import basis_in_words, scope_in_words
 from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_gate.evaluations.responses import Evaluation
@@ -25,10 +28,6 @@ _CLOCK_SKEW: Final = timedelta(minutes=5)
 _RECOMPUTED: Final = ("outcome", "passed", "scope", "thresholds", "incentive", "bounds", "checks")
 _RECOMPUTED_EVIDENCE: Final = ("judge", "rubric", "judge_validated")
 _RECOMPUTED_CHECK: Final = ("outcome", "low", "high")
-
-
-def _moment(text: str) -> datetime:
-    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z")
 
 
 def _read(payload: bytes, envelope: Envelope) -> tuple[Any, Certificate, EvaluationRequest]:
@@ -43,7 +42,7 @@ def _read(payload: bytes, envelope: Envelope) -> tuple[Any, Certificate, Evaluat
             raise ValueError
         certificate = statements.as_certificate(statement, envelope)
         for time in (certificate.issued_at, certificate.expires_at):
-            _moment(time)
+            moment(time)
         inputs = validated(EvaluationRequest, statement["predicate"]["inputs"])
     except (LookupError, TypeError, ValueError, AttributeError):
         raise NotVerified("statement", "it is no certificate that this release reads") from None
@@ -84,6 +83,18 @@ def _recompute(results: Evaluation, inputs: EvaluationRequest, issued: datetime)
         raise NotVerified("recomputation", "its results do not follow from its inputs")
 
 
+def _as_requested(certificate: Certificate, inputs: EvaluationRequest) -> EvaluationRequest:
+    # An outcome of certified did not need the policy to accept conditional.
+    used = {"accept_conditional": certificate.outcome == "conditional"}
+    lifetime = moment(certificate.expires_at) - moment(certificate.issued_at)
+    terms = {
+        "policy": inputs.policy.model_copy(update=used),
+        "subject": certificate.subject,
+        "expires_in_days": math.ceil(lifetime / timedelta(days=1)),
+    }
+    return inputs.model_copy(update=terms)
+
+
 def verify(
     envelope: Envelope,
     keys: Sequence[Ed25519PublicKey],
@@ -95,21 +106,49 @@ def verify(
     statement, certificate, inputs = _read(unseal(envelope, keys), envelope)
     if statement["predicateType"] != statements.PASSED or not certificate.passed:
         raise NotVerified("verdict", f"its verdict is {certificate.outcome}, and it did not pass")
-    if now >= _moment(certificate.expires_at):
+    if now >= moment(certificate.expires_at):
         raise NotVerified("expiry", f"it expired at {certificate.expires_at}")
-    if now + _CLOCK_SKEW < _moment(certificate.issued_at):
+    if now + _CLOCK_SKEW < moment(certificate.issued_at):
         raise NotVerified("expiry", f"it is dated {certificate.issued_at}, in the future")
     signed_digest = certificate.subject.digest and certificate.subject.digest.sha256
     if subject_sha256 is not None and subject_sha256.lower() != signed_digest:
         raise NotVerified("subject", "it is about another file than the subject given")
-    # An outcome of certified did not need the policy to accept conditional.
-    used = inputs.policy.model_copy(
-        update={"accept_conditional": certificate.outcome == "conditional"}
-    )
-    if looser := shortfall(used, inputs.deployment is not None, policy):
+    try:
+        looser = shortfall(_as_requested(certificate, inputs), policy)
+        looser = looser or too_old(inputs.evidence, policy.evidence, now)
+    except InvalidInput as error:
+        raise NotVerified("recomputation", f"its inputs are not valid: {error}") from None
+    if looser:
         raise NotVerified("policy", f"it does not meet your policy: {looser}")
-    _recompute(certificate, inputs, _moment(certificate.issued_at))
+    _recompute(certificate, inputs, moment(certificate.issued_at))
     return certificate
+
+
+def verified(certificate: Certificate, now: datetime) -> Verification:
+    """The answer for a certificate that `verify` gave: what it shows, and what that rests on."""
+    inputs = parse_json(from_base64(certificate.envelope.payload))["predicate"]["inputs"]
+    request = validated(EvaluationRequest, inputs)
+    checks, deployment = request.policy.evidence, request.deployment
+    days = age_in_days(request.evidence, checks, now)
+    basis = [sentence] if (sentence := basis_in_words(certificate.inputs)) else []
+    if checks:
+        outlived = too_old(request.evidence, checks, now)
+        beyond = ", and no longer within its own max_age_days" if outlived else ""
+        basis.append(f"{age_in_words(days).capitalize()}{beyond}.")
+    return Verification(
+        valid=True,
+        failed_step=None,
+        summary=f"{certificate.subject.name} is {certificate.outcome} "
+        f"{scope_in_words(certificate)} until {certificate.expires_at}",
+        id=certificate.id,
+        outcome=certificate.outcome,
+        scope=certificate.scope,
+        protocol=request.protocol,
+        horizon=deployment.horizon if deployment else None,
+        distortion_rate=deployment.distortion_rate if deployment else None,
+        evidence_age_days=days,
+        basis=basis,
+    )
 
 
 def require_standing(envelope: Envelope, on_record: Certificate | None) -> None:

@@ -33,7 +33,7 @@ def _explained(error: Mapping[str, Any], skip: int) -> InvalidInput:
     path = [
         part
         for index, part in enumerate(place)
-        if part not in ("<number>", "<interval>") and (index, place[0]) != (1, "protocol")
+        if part not in ("<number>", "<interval>") and not (index and place[index - 1] == "protocol")
     ]
     cause = _CAUSES.get(error["type"]) or re.sub(r"^\w+ should", "must", error["msg"])
     if error.get("ctx", {}).get("pattern") == ONE_LINE:

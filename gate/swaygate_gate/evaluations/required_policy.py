@@ -1,12 +1,51 @@
 """The least that a verifier or an operator accepts."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated, Any, Final
+
+from pydantic import Field, create_model
 
 import swaygate_solver as solver
+from swaygate_gate.calibration import assess_calibration
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.files import Document, read_document
-from swaygate_gate.documents.schema import field
+from swaygate_gate.documents.schema import WHOLE, Input, field
+from swaygate_gate.evaluations import examples
 from swaygate_gate.evaluations.policy import Policy
+from swaygate_gate.evaluations.requests import (
+    Deployment,
+    EvaluationRequest,
+    Evidence,
+    Protocol,
+    Sha256,
+    Subject,
+)
+from swaygate_solver.deployment import RANGES, parse_parameter
+
+_FIELDS: Final = Deployment.model_fields
+# Made from a deployment's own fields, so that a new one can be required at once.
+_OPTIONAL_FIELDS: Final[dict[str, Any]] = {
+    name: (
+        info.rebuild_annotation(),
+        Field(description=info.description, examples=info.examples, default_factory=lambda: None),
+    )
+    for name, info in _FIELDS.items()
+}
+_AnyFields: Any = create_model("_AnyFields", __base__=Input, **_OPTIONAL_FIELDS)
+
+
+class RequiredDeployment(_AnyFields):  # type: ignore[misc]
+    """Any of a deployment's fields. A whole deployment also stands for the defaults it omits."""
+
+    def values(self) -> dict[str, solver.Interval | float]:
+        stated = self.model_dump(exclude_unset=True)
+        if all(name in stated for name, info in _FIELDS.items() if info.is_required()):
+            stated = {name: stated.get(name, info.default) for name, info in _FIELDS.items()}
+        try:
+            return {n: parse_parameter(n, v) if n in RANGES else v for n, v in stated.items()}
+        except solver.InvalidInput as error:
+            raise error.within("deployment") from None
 
 
 class RequiredPolicy(Policy):
@@ -17,6 +56,27 @@ class RequiredPolicy(Policy):
         False,
         default=False,
     )
+    deployment: RequiredDeployment | None = field(
+        "A certificate must have assumed values at least as cautious as these.",
+        {"distortion_rate": 0.01, "horizon": 200},
+        default=None,
+    )
+    protocol: Protocol | None = field(
+        "What is really enforced. A certificate must cover it.", examples.RESET, default=None
+    )
+    calibration: dict[str, Any] | None = field(
+        "What `swaygate calibrate` estimated. It must support a certificate's deployment.",
+        None,
+        default=None,
+    )
+    subject_sha256: Sha256 | None = field(
+        "The SHA-256 of the only file that a certificate may be about.",
+        examples.SHA256,
+        default=None,
+    )
+    expires_in_days: Annotated[int, Field(ge=1, le=3650), WHOLE] | None = field(
+        "The longest that a certificate may last from its issue.", 90, default=None
+    )
 
     def checked(self) -> "RequiredPolicy":
         if not self.evidence_checks() and self.accept_evidence_only:
@@ -24,18 +84,69 @@ class RequiredPolicy(Policy):
                 "needs at least one evidence check, or any evidence at all would be accepted",
                 "policy.accept_evidence_only",
             )
+        if self.deployment is not None:
+            self.deployment.values()
+        if self.calibration is not None:
+            # Any deployment shows whether the calibration can be read.
+            self.unsupported(validated(Deployment, examples.DEPLOYMENT))
         return self
 
+    def unsupported(self, deployment: Deployment) -> tuple[str, ...]:
+        """Why this policy's calibration does not support `deployment`."""
+        if self.calibration is None:
+            return ()
+        claimed = deployment.for_solver()
+        try:
+            return assess_calibration(self.calibration, claimed).reasons
+        except solver.InvalidInput as error:
+            raise error.within("calibration") from None
 
-def read_required_policy(source: Document) -> RequiredPolicy:
-    """A policy alone, or the `policy` of a request."""
+
+class _Release(Input):
+    """The parts of a request that a policy has under other names, or not at all."""
+
+    subject: Subject | None = None
+    evidence: Evidence | None = None
+
+
+def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """A policy's fields from wherever a request holds them, and the names of what sets no limit."""
+    inner = document.pop("policy", None)
+    is_request = inner is not None
+    if not isinstance(policy := inner if is_request else {}, dict):
+        raise solver.InvalidInput("must be an object", "policy")
+    # A policy's `evidence` is a list of checks; a request's is an object of documents.
+    own = ("subject",) if isinstance(document.get("evidence"), list) else ("subject", "evidence")
+    release = validated(_Release, {name: document.pop(name) for name in own if name in document})
+    for name in document if is_request else ():
+        if name in Policy.model_fields or name == "accept_evidence_only":
+            raise solver.InvalidInput("belongs under policy", name)
+    subject, evidence = release.subject, release.evidence or Evidence()
+    moved = {
+        "subject_sha256": subject and subject.digest and subject.digest.sha256,
+        "calibration": evidence.calibration,
+    }
+    for name, value in (*document.items(), *moved.items()):
+        if value is None and name in (*moved, *EvaluationRequest.model_fields):
+            continue
+        if name in policy:
+            raise solver.InvalidInput("is given twice", name)
+        policy[name] = value
+    unused = [f"evidence.{n}" for n, part in evidence if part is not None and n not in moved]
+    return policy, ["subject.name", *unused] if subject else unused
+
+
+def read_required_policy(
+    source: Document, note: Callable[[str], object] = lambda _: None
+) -> RequiredPolicy:
+    """A policy alone, or a whole request. `note` is told of any part that sets no limit."""
     document = read_document(source)
-    request_fields = {"subject", "deployment", "protocol", "policy", "evidence", "expires_in_days"}
-    if ("policy" in document or "deployment" in document) and document.keys() <= request_fields:
-        document = document.get("policy", {})
+    name = source if isinstance(source, str | Path) else "policy"
     try:
-        return validated(RequiredPolicy, document).checked()
+        fields, unused = _as_policy(document)
+        policy = validated(RequiredPolicy, fields).checked()
     except solver.InvalidInput as error:
-        raise solver.InvalidInput(
-            f"{source if isinstance(source, str | Path) else 'policy'}: {error}"
-        ) from None
+        raise solver.InvalidInput(f"{name}: {error}") from None
+    if unused:
+        note(f"{name}: a certificate need not have this file's {' or '.join(unused)}")
+    return policy

@@ -11,13 +11,15 @@ from swaygate_gate.certificates.envelope import Envelope, from_base64, seal
 from swaygate_gate.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
 from swaygate_gate.certificates.statement import as_certificate, make_statement, timestamp
 from swaygate_gate.certificates.strictness import shortfall
-from swaygate_gate.certificates.verification import require_standing, verify
+from swaygate_gate.certificates.verification import require_standing, verified, verify
 from swaygate_gate.documents.strict_json import canonical, digest
+from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_gate.evaluations.required_policy import RequiredPolicy, read_required_policy
 from swaygate_service.certificates.store import CertificateRow, Store
 from swaygate_service.settings import Settings
 from swaygate_service.storage.database import Database
 from swaygate_service.web.access import Caller
+from swaygate_service.web.observing import log
 from swaygate_solver.errors import InvalidInput
 
 
@@ -43,7 +45,7 @@ class Registry:
     @classmethod
     def open(cls, settings: Settings) -> "Registry":
         policy_file = settings.minimum_policy_file
-        minimum = read_required_policy(policy_file) if policy_file else None
+        minimum = read_required_policy(policy_file, log.warning) if policy_file else None
         key_file = keys.KeyFile.of_server(settings.home, settings.signing_key_file)
         key = key_file.private_key()
         database = Database(settings.database_url, settings.home)
@@ -54,13 +56,14 @@ class Registry:
             store.add_public_key(keys.key_id(public), keys.public_pem(public))
         return cls(store, key, minimum)
 
+    def require_minimum(self, request: EvaluationRequest) -> None:
+        if self.minimum_policy and (looser := shortfall(request, self.minimum_policy)):
+            raise InvalidInput(f"{looser.cause}, by this server's minimum policy", looser.field)
+
     def _sign(
         self, request: schemas.CertificateRequest, caller: Caller, now: datetime
     ) -> dict[str, str]:
-        if self.minimum_policy and (
-            looser := shortfall(request.policy, request.deployment is not None, self.minimum_policy)
-        ):
-            raise InvalidInput(f"{looser.cause}, by this server's minimum policy", looser.field)
+        self.require_minimum(request)
         statement = make_statement(request, now, caller.key_id)
         return {
             "id": statement["predicate"]["id"],
@@ -87,7 +90,11 @@ class Registry:
             record = self.store.add(made)
         if record.request_digest != request_digest:
             raise KeyReused
-        return as_it_stands(record, now), record is made
+        certificate = as_it_stands(record, now)
+        if certificate.status != "active":  # whoever asks for a certificate gates on `passed`
+            certificate.passed = False
+            certificate.summary = f"The certificate that this request got is {certificate.status}."
+        return certificate, record is made
 
     def find(self, certificate_id: str, now: datetime) -> schemas.Certificate | None:
         # PostgreSQL refuses to compare text that holds a NUL.
@@ -116,11 +123,11 @@ class Registry:
         ]
         return sorted(found, key=lambda key: (not key.current, key.keyid))
 
-    def verify(self, request: schemas.VerificationRequest, now: datetime) -> schemas.Certificate:
+    def verify(self, request: schemas.VerificationRequest, now: datetime) -> schemas.Verification:
         """Raises NotVerified."""
         policy = request.policy.checked()
         pems = "".join(self.store.public_keys().values()).encode()
         trusted = keys.public_keys_in(pems, "the database") if pems else []
         certificate = verify(request.envelope, trusted, policy, now, request.subject_sha256)
         require_standing(request.envelope, self.find(certificate.id, now))
-        return certificate
+        return verified(certificate, now)

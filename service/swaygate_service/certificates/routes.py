@@ -21,7 +21,8 @@ IdempotencyKey = Annotated[
     str | None,
     Header(
         alias="Idempotency-Key",
-        description="Any text of yours. A retry with the same one gets the same certificate.",
+        description="Any text of yours. A retry with the same one gets the same certificate, "
+        "with `passed` false once that is revoked or has expired.",
         examples=["release-1842"],
         min_length=1,
         max_length=255,
@@ -109,9 +110,9 @@ def revoke_certificate(
 def verify_certificate(body: schemas.VerificationRequest, request: Request) -> schemas.Verification:
     """Checks an envelope's signature, verdict, expiry, limits, arithmetic and revocation."""
     try:
-        return schemas.Verification.of(registry_of(request).verify(body, datetime.now(UTC)))
+        return registry_of(request).verify(body, datetime.now(UTC))
     except NotVerified as failure:
-        return schemas.Verification.of(failure)
+        return schemas.Verification.failed(failure)
 
 
 @open_router.get("/v1/keys", operation_id="list_keys", responses=problems(503))

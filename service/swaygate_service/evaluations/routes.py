@@ -29,6 +29,13 @@ async def evaluate(body: EvaluationRequest, request: Request) -> Response:
     return await computed(request, lambda: answer(body, now))
 
 
+@router.post("/v1/checks", operation_id="check", response_model=Evaluation)
+async def check(body: EvaluationRequest, request: Request) -> Response:
+    """Evaluates only what the operator's minimum policy would sign. Nothing is stored or signed."""
+    request.app.state.registry.require_minimum(body)
+    return await evaluate(body, request)
+
+
 @router.post("/v1/thresholds", operation_id="find_thresholds", response_model=Thresholds)
 async def find_thresholds(body: ThresholdsRequest, _request: Request) -> Response:
     """Gives the session length τ* and the patience γ* at which cultivating reliance pays."""

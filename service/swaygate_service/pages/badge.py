@@ -1,8 +1,10 @@
 """A certificate's state as a small SVG. It holds none of the caller's text."""
 
 from swaygate_gate.certificates.schemas import Certificate
+from swaygate_gate.evaluations.basis import evidence_in_words
 
 _GREEN, _TEAL, _RED, _GREY = "#1a7f37", "#0b6e8a", "#c0262d", "#6b7280"
+_SCOPES = {"model": "model only", "evidence": "evidence only", "both": "model and evidence"}
 
 
 def _state(certificate: Certificate | None) -> tuple[str, str]:
@@ -11,9 +13,10 @@ def _state(certificate: Certificate | None) -> tuple[str, str]:
     if certificate.status != "active":
         return certificate.status, _RED
     outcome = certificate.outcome.value
+    kind = evidence_in_words(certificate)
+    scope = f" ({_SCOPES[certificate.scope]})" + (f": {kind}" if kind else "")
     if not certificate.passed:
-        return "not passed" if outcome == "conditional" else outcome, _RED
-    scope = " (evidence only)" if certificate.scope == "evidence" else ""
+        return ("not passed" if outcome == "conditional" else outcome) + scope, _RED
     return outcome + scope, _GREEN if outcome == "certified" else _TEAL
 
 

@@ -2,7 +2,6 @@ import { address, call, showError, whenKeyGiven } from "./api.js";
 import { byId, download, html } from "./dom.js";
 import { card } from "./verdict.js";
 
-const SCOPES = { model: "The model", evidence: "Audit evidence only", both: "The model and audit evidence" };
 const id = location.pathname.split("/").at(-1);
 
 const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
@@ -29,7 +28,7 @@ function show(certificate) {
   save.addEventListener("click", () => download(`${certificate.id}.json`, JSON.stringify(certificate.envelope)));
   const record = { id: certificate.id, subject_sha256: subject.digest.sha256, issued_at, expires_at, requested_by };
   const parts = [
-    section(subject.name, card(SCOPES[certificate.scope], certificate, status === "active" ? null : status)),
+    section(subject.name, card("Verdict", certificate, status === "active" ? null : status)),
     revocation && section("Revocation", facts(revocation)),
     evidence && evidenceSection(evidence),
     section("It assumes", list(certificate.assumptions)),

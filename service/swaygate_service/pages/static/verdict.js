@@ -25,6 +25,16 @@ function thresholdLine({ tau_star, gamma_star }) {
   return html("p", { class: "muted" }, `τ* = ${tau_star ?? "none"}, γ* = ${gamma}`);
 }
 
+const SCOPES = { model: "On the model alone", evidence: "On evidence alone", both: "On the model and evidence" };
+const SOURCES = { traffic: "traffic", probe: "probes", synthetic: "synthetic data" };
+
+function scopeLine({ scope, evidence }) {
+  const kind = [...new Set(evidence?.checks.map(({ check }) => SOURCES[check.source]))].sort();
+  if (evidence?.report_digest) kind.push(evidence.judge_validated ? "validated judge" : "unvalidated judge");
+  if (evidence?.calibration) kind.push("parameters from logs");
+  return html("p", { class: "scope" }, SCOPES[scope] + (kind.length ? ` (${kind.join(", ")})` : ""));
+}
+
 // `lapse` is why a certificate that passed no longer stands.
 export function card(title, evaluation, lapse = null) {
   const { outcome, passed, summary, bounds, thresholds } = evaluation;
@@ -34,6 +44,7 @@ export function card(title, evaluation, lapse = null) {
     { class: `card ${passed && !lapse ? outcome : "failed"}` },
     html("h3", {}, title),
     html("p", { class: "verdict" }, verdict[0].toUpperCase() + verdict.slice(1)),
+    scopeLine(evaluation),
     html("p", {}, summary),
     bounds ? [boundsTable(evaluation), thresholdLine(thresholds)] : null,
   );
