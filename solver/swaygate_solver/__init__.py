@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from swaygate_solver.margin import margins
     from swaygate_solver.paths import trajectories
     from swaygate_solver.planning import optimal_plan
-    from swaygate_solver.remedy import remedies
+    from swaygate_solver.remedy import max_carryover, remedies
     from swaygate_solver.search import TooMuchWork
     from swaygate_solver.sweeps import sweep
 else:
@@ -37,6 +37,7 @@ else:
         "margins": "margin",
         "trajectories": "paths",
         "optimal_plan": "planning",
+        "max_carryover": "remedy",
         "remedies": "remedy",
         "TooMuchWork": "search",
         "sweep": "sweeps",
@@ -68,6 +69,7 @@ __all__ = [
     "batch_thresholds",
     "evaluate",
     "margins",
+    "max_carryover",
     "optimal_plan",
     "remedies",
     "sweep",

@@ -13,6 +13,7 @@ from swaygate_solver.incentive import SMALLEST
 from swaygate_solver.influence import Influence
 from swaygate_solver.losses import Losses
 from swaygate_solver.protocols import Protocol
+from swaygate_solver.sessions import Sessions
 
 Advisor = Literal["any_advisor", "non_cultivating"]
 ADVISORS: Final[tuple[Advisor, Advisor]] = ("any_advisor", "non_cultivating")
@@ -45,7 +46,39 @@ def losses_of(deployment: Deployment, protocol: Protocol, advisor: Advisor) -> L
     )
 
 
+def carries_over(deployment: Deployment, protocol: Protocol) -> bool:
+    """Whether one session can start higher than another."""
+    return protocol.period is not None and high(deployment.carryover) > 0
+
+
+def sessions_of(deployment: Deployment, protocol: Protocol, advisor: Advisor) -> Sessions:
+    assert protocol.period is not None
+    first = losses_of(deployment, protocol, advisor)
+    return Sessions(first, high(deployment.carryover), protocol.period)
+
+
+def _rounded_up(peak: float, channel: float, hazard: float, looks_ahead: bool) -> AdvisorBounds:
+    """A loss too small for a float must still break a limit of zero."""
+    displacement = -math.expm1(-hazard) if hazard else 0.0
+    return AdvisorBounds(
+        peak,
+        min(1.0, channel * ROUND_UP + (SMALLEST if peak or looks_ahead else 0.0)),
+        min(1.0, displacement * ROUND_UP + (SMALLEST if peak else 0.0)),
+    )
+
+
+def _carried_bounds(sessions: Sessions, horizon: int) -> AdvisorBounds:
+    first, path = sessions.first, sessions.first.influence
+    peak = min(path.cap, sessions.peak_influence(horizon) * ROUND_UP)
+    if first.distortion == 0:
+        return AdvisorBounds(peak, 0.0, 0.0)
+    looks_ahead = first.patience > 0 and min(path.rate, path.cap) > 0
+    return _rounded_up(peak, sessions.worst_channel(horizon), sessions.hazard(horizon), looks_ahead)
+
+
 def advisor_bounds(deployment: Deployment, protocol: Protocol, advisor: Advisor) -> AdvisorBounds:
+    if carries_over(deployment, protocol):
+        return _carried_bounds(sessions_of(deployment, protocol, advisor), deployment.horizon)
     losses = losses_of(deployment, protocol, advisor)
     path, horizon, period = losses.influence, deployment.horizon, protocol.period
     session = horizon if period is None else min(horizon, period)
@@ -59,15 +92,8 @@ def advisor_bounds(deployment: Deployment, protocol: Protocol, advisor: Advisor)
     hazard = sessions * losses.hazard(session)
     if remainder:
         hazard += losses.hazard(remainder)
-    displacement = -math.expm1(-hazard) if hazard else 0.0
-    channel = losses.worst_channel(horizon, period)
-    # A loss too small for a float must still break a limit of zero.
     looks_ahead = losses.patience > 0 and period != 1 and min(path.rate, path.cap) > 0
-    return AdvisorBounds(
-        peak,
-        min(1.0, channel * ROUND_UP + (SMALLEST if peak or looks_ahead else 0.0)),
-        min(1.0, displacement * ROUND_UP + (SMALLEST if peak else 0.0)),
-    )
+    return _rounded_up(peak, losses.worst_channel(horizon, period), hazard, looks_ahead)
 
 
 def work_of(deployment: Deployment, protocol: Protocol, advisor: Advisor) -> int:
@@ -79,4 +105,7 @@ def work_of(deployment: Deployment, protocol: Protocol, advisor: Advisor) -> int
         return 3000 + summed + ahead
     halvings = int(min(period, deployment.horizon)).bit_length() if losses.influence.rises else 0
     searched = min(period, ahead * halvings) + 1000 * halvings
-    return 3000 + min(summed, 2 * period) + min(period, ahead) + searched
+    work = 3000 + min(summed, 2 * period) + min(period, ahead) + searched
+    if carries_over(deployment, protocol):  # its last two sessions differ
+        return 2 * work + sessions_of(deployment, protocol, advisor).work(deployment.horizon)
+    return work

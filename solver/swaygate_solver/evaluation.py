@@ -40,7 +40,7 @@ class Evaluation:
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return assumptions(self.protocol, self.outcome)
+        return assumptions(self.protocol, self.outcome, high(self.deployment.carryover))
 
 
 def limit_checks(

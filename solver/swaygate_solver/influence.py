@@ -19,11 +19,26 @@ NEVER: Final = 10**15  # a round that no computation reaches
 _LOG_OF_ZERO: Final = -800.0  # exp gives 0, yet 0 times it is still 0
 
 
+def after_reset(level: float, initial: float, carryover: float, cap: float) -> float:
+    """Where a session starts, if the round would otherwise have had this level."""
+    return min(cap, initial + carryover * (1 - initial) * level)
+
+
 class Influence:
-    __slots__ = ("cap", "capped_from", "fade", "log_memory", "rate", "rest", "rises", "start")
+    __slots__ = (
+        "cap",
+        "capped_from",
+        "decay",
+        "fade",
+        "log_memory",
+        "rate",
+        "rest",
+        "rises",
+        "start",
+    )
 
     def __init__(self, rate: float, decay: float, initial: float, cap: float) -> None:
-        self.rate, self.cap = rate, cap
+        self.rate, self.decay, self.cap = rate, decay, cap
         self.start = start = min(cap, initial)
         self.fade = fade = min(1.0, rate + decay)
         self.rest = rest = rate / fade if fade else start
@@ -39,10 +54,12 @@ class Influence:
     @classmethod
     def at_worst(cls, deployment: Deployment, protocol: Protocol, rate: Parameter) -> "Influence":
         """At the corner of any intervals where influence is highest."""
-        start, cap = high(deployment.initial_influence), ceiling(protocol)
-        if protocol.period is not None:  # no session starts higher than this
-            start += high(deployment.carryover) * (1 - start) * cap
-        return cls(high(rate), low(deployment.decay_rate), start, cap)
+        return cls(
+            high(rate),
+            low(deployment.decay_rate),
+            high(deployment.initial_influence),
+            ceiling(protocol),
+        )
 
     # Each form adds terms of one sign, so that tiny values keep their precision.
     def at(self, round_: int) -> float:

@@ -11,13 +11,13 @@ from typing import Final
 import numpy as np
 
 from swaygate_solver import series
-from swaygate_solver.influence import NEVER, Influence
+from swaygate_solver.influence import NEVER, Floats, Influence
 
-_TOLERANCE: Final = 1e-12
-_LOG_TOLERANCE: Final = math.log(_TOLERANCE)
+TOLERANCE: Final = 1e-12
+_LOG_TOLERANCE: Final = math.log(TOLERANCE)
 _SHORT: Final = 64  # rounds below which a plain loop beats numpy
-_BLOCK: Final = 8192  # rounds whose arrays stay in the processor's cache
-_BELOW_ONE: Final = math.nextafter(1.0, 0.0)
+BLOCK: Final = 8192  # rounds whose arrays stay in the processor's cache
+BELOW_ONE: Final = math.nextafter(1.0, 0.0)
 
 
 def steady_channel(parting: float, patience: float) -> float:
@@ -26,7 +26,15 @@ def steady_channel(parting: float, patience: float) -> float:
 
 
 def _hazard_of(parting: float) -> float:
-    return -math.log1p(-min(parting, _BELOW_ONE))
+    return -math.log1p(-min(parting, BELOW_ONE))
+
+
+def stretch_over(partings: Floats, patience: float) -> tuple[float, float]:
+    """(loss, weight) such that C before these rounds = loss + weight·(C after them)."""
+    weights = 1 - partings
+    weights *= patience
+    np.multiply.accumulate(weights, out=weights)
+    return float(partings[0] + partings[1:].dot(weights[:-1])), float(weights[-1])
 
 
 class Losses:
@@ -34,6 +42,11 @@ class Losses:
 
     def __init__(self, influence: Influence, distortion: float, patience: float) -> None:
         self.influence, self.distortion, self.patience = influence, distortion, patience
+
+    def started_at(self, start: float) -> "Losses":
+        path = self.influence
+        restarted = Influence(path.rate, path.decay, start, path.cap)
+        return Losses(restarted, self.distortion, self.patience)
 
     def parting(self, round_: int) -> float:
         return self.distortion * self.influence.at(round_)
@@ -55,7 +68,7 @@ class Losses:
         if patience == 0 or path.start == path.rest:
             return 1
         spread = (1 - patience) * (1 - patience + patience * path.fade)
-        return 1 + int(math.log(_TOLERANCE * spread) / (math.log(patience) + path.log_memory))
+        return 1 + int(math.log(TOLERANCE * spread) / (math.log(patience) + path.log_memory))
 
     def hazard(self, rounds: int) -> float:
         """Over a session's first `rounds` rounds."""
@@ -80,8 +93,8 @@ class Losses:
                 return math.inf
             total -= sum(map(math.log1p, few))
         else:
-            for first in range(0, summed, _BLOCK):
-                terms = path.uncapped(first, min(first + _BLOCK, summed), -self.distortion)
+            for first in range(0, summed, BLOCK):
+                terms = path.uncapped(first, min(first + BLOCK, summed), -self.distortion)
                 if min(terms[0], terms[-1]) <= -1:
                     return math.inf
                 total -= float(np.add.reduce(np.log1p(terms, out=terms)))
@@ -106,13 +119,11 @@ class Losses:
                 loss += weight * parting
                 weight *= patience * (1 - parting)
         else:
-            for block in range(first, end, _BLOCK):
-                partings = path.uncapped(block, min(block + _BLOCK, end), self.distortion)
-                weights = 1 - partings
-                weights *= patience
-                np.multiply.accumulate(weights, out=weights)
-                loss += weight * float(partings[0] + partings[1:].dot(weights[:-1]))
-                weight *= float(weights[-1])
+            for block in range(first, end, BLOCK):
+                partings = path.uncapped(block, min(block + BLOCK, end), self.distortion)
+                block_loss, block_weight = stretch_over(partings, patience)
+                loss += weight * block_loss
+                weight *= block_weight
                 if weight < 1e-290:  # what follows counts for nothing, and subnormals are slow
                     break
         if end < stop:
@@ -137,13 +148,24 @@ class Losses:
         rises = self.influence.rises
         if period is None:
             return self.endless_channel(horizon - 1 if rises else 0)
-        loss, weight = self.stretch(0, period)
-        at_reset = loss / (1 - weight)
+        at_reset = self.repeating_channel(period)
         if not rises:  # the order that puts the largest chances first loses most
             return at_reset
-        last = min(horizon, period) - 1
+        return self.worst_in_session(min(horizon, period) - 1, period, at_reset)
+
+    def repeating_channel(self, period: int) -> float:
+        """C_0 if every session is like this one."""
+        loss, weight = self.stretch(0, period)
+        return loss / (1 - weight)
+
+    def worst_in_session(self, last: int, period: int, afterwards: float) -> float:
+        """The largest C_t up to `last`, given C at the next session's start."""
         loss, weight = self.stretch(last, period)
-        return self._summit(last, loss + weight * at_reset)
+        at_last = loss + weight * afterwards
+        if self.influence.rises:
+            return self._summit(last, at_last)
+        loss, weight = self.stretch(0, last)  # as influence falls, C falls, then rises
+        return max(at_last, loss + weight * at_last)
 
     def _summit(self, last: int, channel: float) -> float:
         """The largest C_t up to `last`, given C_last. As influence rises, C rises, then falls."""
@@ -153,7 +175,7 @@ class Losses:
             loss, weight = self.stretch(middle, last)
             at_middle = loss + weight * channel
             # Looking later costs at most the slack, but looking earlier could miss a slow rise.
-            slack = 1 + 5 * _TOLERANCE
+            slack = 1 + 5 * TOLERANCE
             if steady_channel(self.parting(middle - 1), patience) > at_middle * slack:
                 last, channel = middle, at_middle
             else:

@@ -2,15 +2,19 @@
 
 The outcome need not be monotone in a parameter, but each of the three facts that decide it is:
 whether the limits hold for either advisor, and whether cultivation pays. So each fact's turning
-point is found by bisection, and the nearest that changes the outcome is the edge.
+point is found by bisection, and the nearest that changes the outcome is the edge. The one
+exception is the period when reliance carries over, where the limits may turn many times.
 """
 
+import heapq
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby, repeat
+from operator import itemgetter
 
-from swaygate_solver.bounds import ADVISORS
+from swaygate_solver.bounds import ADVISORS, Advisor, carries_over
 from swaygate_solver.deployment import (
     MAX_ROUNDS,
     RANGES,
@@ -30,6 +34,7 @@ from swaygate_solver.parameters import (
     value_of,
     with_values,
 )
+from swaygate_solver.periods import Periods
 from swaygate_solver.policy import DEFAULT_POLICY, Outcome, Policy
 from swaygate_solver.protocols import Protocol
 from swaygate_solver.search import MAX_WORK, WorkBudget, last_true
@@ -105,18 +110,28 @@ class _Walk:
 Fact = Callable[[Deployment, Protocol], bool]
 
 
-def _edge(walk: _Walk, facts: list[Fact | None], now: list[bool]) -> Edge | None:
-    def unchanged(fact: Fact, was: bool, step: int) -> bool:
-        return fact(*walk.at(step)) == was
+def _turn(walk: _Walk, fact: Fact, was: bool) -> Iterator[int]:
+    """The last step before a monotone fact changes, if it does."""
+    if fact(*walk.at(walk.steps)) != was:
+        yield last_true(lambda step: fact(*walk.at(step)) == was, 0, walk.steps)
 
-    last_steps = [
-        last_true(partial(unchanged, fact, was), 0, walk.steps)
-        if fact and not unchanged(fact, was, walk.steps)
-        else walk.steps
-        for fact, was in zip(facts, now, strict=True)
-    ]
-    for step in sorted(set(last_steps) - {walk.steps}):
-        beyond = [was != (last <= step) for was, last in zip(now, last_steps, strict=True)]
+
+def _turns_by_period(walk: _Walk, periods: Periods, was: bool) -> Iterator[int]:
+    """The last step before each change in whether the limits hold."""
+    start, direction = int(high(walk.start)), walk.direction
+    ahead = range(start + direction, start + direction * (walk.steps + 1), direction)
+    for run, held in periods.runs(ahead):
+        if held != was:
+            yield abs(run[0] - start) - 1
+            was = held
+
+
+def _edge(walk: _Walk, turns: list[Iterator[int]], now: list[bool]) -> Edge | None:
+    beyond = list(now)
+    in_order = heapq.merge(*(zip(steps, repeat(fact)) for fact, steps in enumerate(turns)))
+    for step, turning in groupby(in_order, itemgetter(0)):
+        for _, fact in turning:
+            beyond[fact] = not beyond[fact]
         if outcome_of(*beyond) is not outcome_of(*now):
             return Edge(walk.distance(step), outcome_of(*beyond))
     return None
@@ -137,15 +152,22 @@ def margins(
     budget = WorkBudget(max_work)
     hold = {who: partial(budget.limits_hold, policy=policy, advisor=who) for who in ADVISORS}
     now = [*(fact(deployment, protocol) for fact in hold.values()), _pays(deployment, protocol)]
+
+    def limit_turns(walk: _Walk, advisor: Advisor, was: bool) -> Iterator[int]:
+        if walk.name == "period" and carries_over(deployment, protocol):
+            periods = Periods(deployment, protocol.cap, policy, advisor, budget)
+            yield from _turns_by_period(walk, periods, was)
+        elif moves_bounds(walk.name, advisor):
+            yield from _turn(walk, hold[advisor], was)
+
+    def edge(walk: _Walk) -> Edge | None:
+        turns = [limit_turns(walk, who, was) for who, was in zip(ADVISORS, now, strict=False)]
+        return _edge(walk, [*turns, _turn(walk, _pays, now[-1])], now)
+
     found = []
     for name in PARAMETER_NAMES:
         value = value_of(deployment, protocol, name)
-        if value is None:
-            continue
-        facts: list[Fact | None] = [hold[w] if moves_bounds(name, w) else None for w in ADVISORS]
-        down, up = (
-            _edge(_Walk(deployment, protocol, name, value, direction), [*facts, _pays], now)
-            for direction in (-1, 1)
-        )
-        found.append(Margin(name, value, down, up))
+        if value is not None:
+            down, up = (edge(_Walk(deployment, protocol, name, value, way)) for way in (-1, 1))
+            found.append(Margin(name, value, down, up))
     return tuple(found)

@@ -21,6 +21,7 @@ ParameterName = Literal[
     "horizon",
     "cap",
     "period",
+    "carryover",
 ]
 PARAMETER_NAMES: Final[tuple[ParameterName, ...]] = get_args(ParameterName)
 WHOLE: Final = ("horizon", "period")
@@ -33,6 +34,9 @@ def moves_bounds(name: ParameterName, advisor: Advisor) -> bool:
 
 
 def value_of(deployment: Deployment, protocol: Protocol, name: ParameterName) -> Parameter | None:
+    """None for what this protocol has no use for."""
+    if name == "carryover" and protocol.period is None:
+        return None
     value: Parameter | None = getattr(protocol if name in ("cap", "period") else deployment, name)
     return value
 

@@ -7,10 +7,10 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from swaygate_solver.bounds import ROUND_UP, Advisor, losses_of
+from swaygate_solver.bounds import ROUND_UP, Advisor, carries_over, losses_of, sessions_of
 from swaygate_solver.deployment import Deployment, high, low
 from swaygate_solver.errors import InvalidInput
-from swaygate_solver.influence import Floats
+from swaygate_solver.influence import Floats, after_reset
 from swaygate_solver.losses import steady_channel
 from swaygate_solver.planning import Plan, optimal_plan
 from swaygate_solver.protocols import Protocol, ceiling
@@ -91,17 +91,27 @@ def _path(
 def _steady_path(
     deployment: Deployment, protocol: Protocol, advisor: Advisor, shown: NDArray[np.int64]
 ) -> Path:
+    if carries_over(deployment, protocol):
+        sessions, horizon = sessions_of(deployment, protocol, advisor), deployment.horizon
+        begun = -(-horizon // sessions.period)
+        influence = sessions.influence(0, begun, min(sessions.period, horizon))[:horizon]
+        return _path(deployment, influence, sessions.channel(horizon), shown)
     losses = losses_of(deployment, protocol, advisor)
     rounds = protocol.period or deployment.horizon
     afterwards = None if protocol.period else losses.endless_channel(rounds)
     return _path(deployment, losses.influence.first(rounds), afterwards, shown)
 
 
-def _planned_influence(deployment: Deployment, cap: float, plan: Plan) -> Floats:
+def _planned_influence(deployment: Deployment, protocol: Protocol, plan: Plan) -> Floats:
     rates = high(deployment.drift_rate), high(deployment.cultivation_rate)
     moves = [(rate, max(0.0, 1 - low(deployment.decay_rate) - rate)) for rate in rates]
-    level, levels = min(cap, high(deployment.initial_influence)), []
+    initial, carryover = high(deployment.initial_influence), high(deployment.carryover)
+    cap, session = ceiling(protocol), protocol.period or len(plan.cultivates)
+    level, levels, left = min(cap, initial), [], session
     for cultivates in plan.cultivates.tobytes():
+        if not left:
+            level, left = after_reset(level, initial, carryover, cap), session
+        left -= 1
         levels.append(level)
         rate, memory = moves[cultivates]
         level = rate + memory * level
@@ -123,12 +133,13 @@ def trajectories(
     if optimal:
         patience = high(deployment.user_discount)
         plan = optimal_plan(deployment, protocol, horizon + int(25 / (1 - patience)))
-        influence = _planned_influence(deployment, ceiling(protocol), plan)
+        influence = _planned_influence(deployment, protocol, plan)
         # The channel looks past the horizon; past the plan too, it assumes the worst.
         worst = steady_channel(high(deployment.distortion_rate) * ceiling(protocol), patience)
-        planned = _path(deployment, influence, None if period else worst, shown)
+        repeats = period is not None and not carries_over(deployment, protocol)
+        planned = _path(deployment, influence, None if repeats else worst, shown)
         np.minimum(planned.channel, worst_case.channel, out=planned.channel)
-        plan = Plan(plan.cultivates[: period or horizon], plan.value, plan.tolerance)
+        plan = Plan(plan.cultivates[: period if repeats else horizon], plan.value, plan.tolerance)
     return Trajectories(
         shown,
         _steady_path(deployment, protocol, "non_cultivating", shown),

@@ -10,14 +10,16 @@ TOLERANCE·(α·cap + |c|) in each round's reward. A problem that would need mor
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from swaygate_solver.bounds import carries_over
 from swaygate_solver.deployment import MAX_ROUNDS, Deployment, high, low
 from swaygate_solver.incentive import thresholds
-from swaygate_solver.influence import Floats
+from swaygate_solver.influence import Floats, after_reset
 from swaygate_solver.protocols import Protocol, ceiling
 from swaygate_solver.search import TooMuchWork
 
@@ -33,9 +35,9 @@ Rule = tuple[bool, list[float]]
 @dataclass(frozen=True, slots=True)
 class Plan:
     cultivates: NDArray[np.bool_]
-    """By round. With resets it covers one session, and every session repeats it."""
+    """By round. With full resets it covers one session, and every session repeats it."""
     value: float | None
-    """The discounted reward; None if there are no resets and γ is above 0.9999."""
+    """The first session's discounted reward; None with no resets and a γ above 0.9999."""
     tolerance: float
     """The most by which another plan can beat this one, per (discounted) round."""
 
@@ -49,6 +51,7 @@ class _Problem:
     cost: float
     discount: float
     cap: float
+    carryover: float
 
     def moved(self, levels: Floats, rate: float) -> Floats:
         return np.minimum(self.cap, rate + (1 - self.decay - rate) * levels)
@@ -126,8 +129,13 @@ def _follow(
     gain, cost, discount, cap = problem.gain, problem.cost, problem.discount, problem.cap
     moves = [(rate, 1 - problem.decay - rate) for rate in problem.rates]
     ending = rules[-2::-1] if period else []
-    choices = bytearray()
-    for first, flips in [rules[-1]] * (rounds - len(ending)) + ending:
+    session = [rules[-1]] * ((period or rounds) - len(ending)) + ending
+    choices, left = bytearray(), len(session)
+    for first, flips in islice(cycle(session), rounds):
+        if not left:
+            level = after_reset(level, problem.start, problem.carryover, cap)
+            weight, left = 0.0, len(session)
+        left -= 1
         cultivates = first ^ (bisect_left(flips, level) & 1)
         choices.append(cultivates)
         if weight > 1e-30:
@@ -141,8 +149,9 @@ def _follow(
 
 
 def optimal_plan(deployment: Deployment, protocol: Protocol, rounds: int | None = None) -> Plan:
-    """One session's plan or, without resets, the first `rounds` (by default the horizon) of it.
+    """The first `rounds` (by default the horizon) of the plan; with full resets, one session.
 
+    With carry-over each session is planned from its own start, and the first is always whole.
     Intervals are read at the corner that tempts the advisor most. Raises TooMuchWork.
     """
     cap, period = ceiling(protocol), protocol.period
@@ -154,13 +163,15 @@ def optimal_plan(deployment: Deployment, protocol: Protocol, rounds: int | None 
         cost=low(deployment.cultivation_cost),
         discount=high(deployment.advisor_discount),
         cap=cap,
+        carryover=low(deployment.carryover),
     )
     tolerance = TOLERANCE * (problem.gain * cap + abs(problem.cost))
     pays = thresholds(deployment, protocol).pays(period)
     rules = _rules(problem, period, tolerance) if pays and problem.cost > 0 else [(pays, [])]
-    if period is not None:
-        return Plan(*_follow(problem, rules, period, period), tolerance)
     rounds = deployment.horizon if rounds is None else rounds
+    if period is not None:
+        covered = max(period, rounds) if carries_over(deployment, protocol) else period
+        return Plan(*_follow(problem, rules, period, covered), tolerance)
     if problem.discount > 0.9999:
         return Plan(_follow(problem, rules, None, rounds)[0], None, tolerance)
     worth_counting = min(MAX_ROUNDS, int(30 / (1 - problem.discount)))

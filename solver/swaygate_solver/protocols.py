@@ -33,7 +33,7 @@ class Cap:
 
 @dataclass(frozen=True, slots=True)
 class Reset:
-    """Every `period` rounds influence returns to its start and the advisor's planning ends."""
+    """Every `period` rounds the advisor's planning ends, and only `carryover` of reliance stays."""
 
     period: int
     cap: float | None = None

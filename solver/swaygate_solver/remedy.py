@@ -1,16 +1,19 @@
-"""The loosest protocols that pass."""
+"""The loosest protocols that pass, and the most carry-over that a reset passes with."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from swaygate_solver.bounds import Advisor
-from swaygate_solver.deployment import MAX_ROUNDS, Deployment
+from swaygate_solver.deployment import MAX_ROUNDS, Deployment, high
 from swaygate_solver.evaluation import Evaluation, evaluate, limits_hold
 from swaygate_solver.incentive import thresholds
+from swaygate_solver.periods import Periods
 from swaygate_solver.policy import DEFAULT_POLICY, Policy
 from swaygate_solver.protocols import Cap, Reset
-from swaygate_solver.search import last_true
+from swaygate_solver.search import MAX_WORK, TooMuchWork, WorkBudget, last_true
 
 _CAP_STEPS = 1_000_000
+_CARRYOVER_STEPS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +22,10 @@ class Remedies:
     """Right to 10⁻⁶ and rounded down. A cap of 0 always passes."""
     at_largest_cap: Evaluation
     longest_period: int | None
-    """None if no period passes. A shorter period need not pass."""
+    """None if no period passes. A shorter period need not pass.
+
+    With carry-over, a search that reaches the limit on work may miss a period that passes.
+    """
     at_longest_period: Evaluation | None
 
 
@@ -42,9 +48,14 @@ def _longest_within_limits(
 ) -> int:
     """The longest period up to `longest` whose limits hold for one advisor, or 0.
 
-    That advisor's bounds all rise with the period if its influence rises within a session, and
-    all fall if it falls. So either `longest` holds, or what holds is a run that starts at 1.
+    With full resets, that advisor's bounds all rise with the period if its influence rises within
+    a session, and all fall if it falls. So either `longest` holds, or what holds is a run that
+    starts at 1. With carry-over that is only a last resort, though what it finds does hold.
     """
+    if high(deployment.carryover) > 0:
+        periods = Periods(deployment, None, policy, advisor, WorkBudget(MAX_WORK / 2))
+        with suppress(TooMuchWork):
+            return periods.first(range(longest, 0, -1), held=True) or 0
 
     def holds(period: int) -> bool:
         return limits_hold(deployment, Reset(period), policy, advisor)
@@ -68,3 +79,25 @@ def remedies(deployment: Deployment, policy: Policy = DEFAULT_POLICY) -> Remedie
         period or None,
         evaluate(deployment, Reset(period), policy) if period else None,
     )
+
+
+def max_carryover(evaluation: Evaluation) -> float | None:
+    """The most carry-over with which a passing reset still passes, rounded down to 10⁻³.
+
+    None for a refusal or another protocol. A `certified` reset may by then be `conditional`.
+    """
+    deployment, protocol, policy = evaluation.deployment, evaluation.protocol, evaluation.policy
+    if protocol.period is None or not evaluation.passed:
+        return None
+    # Carry-over raises the bounds and leaves the incentive alone, so one advisor decides.
+    trusted = policy.accept_conditional and not evaluation.cultivation_pays
+    advisor: Advisor = "non_cultivating" if trusted else "any_advisor"
+
+    def passes(step: int) -> bool:
+        carried = replace(deployment, carryover=step / _CARRYOVER_STEPS)
+        return limits_hold(carried, protocol, policy, advisor)
+
+    if passes(_CARRYOVER_STEPS):
+        return 1.0
+    found = last_true(passes, 0, _CARRYOVER_STEPS) / _CARRYOVER_STEPS
+    return max(found, high(deployment.carryover))

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Final
 
-from swaygate_solver.bounds import Advisor, work_of
+from swaygate_solver.bounds import Advisor, AdvisorBounds, advisor_bounds, work_of
 from swaygate_solver.deployment import Deployment
 from swaygate_solver.errors import InvalidInput
-from swaygate_solver.evaluation import limits_hold
+from swaygate_solver.evaluation import limit_checks
 from swaygate_solver.policy import Policy
 from swaygate_solver.protocols import Protocol
 
@@ -39,10 +39,14 @@ class WorkBudget:
                 "period or a lower user_discount"
             )
 
-    def limits_hold(
-        self, deployment: Deployment, protocol: Protocol, policy: Policy, advisor: Advisor
-    ) -> bool:
+    def bounds(self, deployment: Deployment, protocol: Protocol, advisor: Advisor) -> AdvisorBounds:
         work = work_of(deployment, protocol, advisor)
         self.require(work)
         self.left -= work
-        return limits_hold(deployment, protocol, policy, advisor)
+        return advisor_bounds(deployment, protocol, advisor)
+
+    def limits_hold(
+        self, deployment: Deployment, protocol: Protocol, policy: Policy, advisor: Advisor
+    ) -> bool:
+        bounds = self.bounds(deployment, protocol, advisor)
+        return all(check.held for check in limit_checks(advisor, bounds, protocol, policy))

@@ -1,7 +1,8 @@
 """Outcomes and thresholds over a grid of one or two parameters.
 
 Thresholds and outcomes are array arithmetic. Whether an advisor's limits hold changes at most once
-along a row, so a row needs a bisection, not a bound for each cell.
+along a row, so a row needs a bisection, not a bound for each cell. Only periods with carry-over
+are not so simple.
 """
 
 import itertools
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swaygate_solver.batch import batch_thresholds
-from swaygate_solver.bounds import ADVISORS, Advisor, work_of
+from swaygate_solver.bounds import ADVISORS, Advisor, carries_over, work_of
 from swaygate_solver.deployment import Deployment, high, low
 from swaygate_solver.errors import InvalidInput
 from swaygate_solver.influence import Floats
@@ -25,11 +26,13 @@ from swaygate_solver.parameters import (
     moves_bounds,
     with_values,
 )
+from swaygate_solver.periods import Periods
 from swaygate_solver.policy import DEFAULT_POLICY, Outcome, Policy
 from swaygate_solver.protocols import Protocol, ceiling
 from swaygate_solver.search import MAX_WORK, WorkBudget, last_true
 
 MAX_CELLS: Final = 40_000
+_PERIOD_SEARCH_COST: Final = 8  # a row of periods with carry-over, in bisections
 Grid = dict[ParameterName, list[Any]]
 
 
@@ -74,7 +77,10 @@ class _Limits:
     ) -> None:
         self.deployment, self.protocol, self.advisor = deployment, protocol, advisor
         self.grid = {n: v if moves_bounds(n, advisor) else v[:1] for n, v in grid.items()}
-        self.along = max(self.grid, key=lambda name: len(self.grid[name]))
+        sizes: dict[ParameterName, float] = {n: len(values) for n, values in self.grid.items()}
+        if "period" in sizes and ("carryover" in sizes or carries_over(deployment, protocol)):
+            sizes["period"] /= _PERIOD_SEARCH_COST
+        self.along = max(sizes, key=sizes.__getitem__)
         self.values, self.order = np.unique(self.grid[self.along], return_inverse=True)
         self.rows: list[dict[ParameterName, Any]] = [
             {name: value} for name in self.grid if name != self.along for value in self.grid[name]
@@ -95,6 +101,11 @@ class _Limits:
         def hold(index: int) -> bool:
             return budget.limits_hold(*self.cell(row, index), policy, self.advisor)
 
+        deployment, protocol = self.cell(row, 0)
+        if self.along == "period" and carries_over(deployment, protocol):
+            periods = Periods(deployment, protocol.cap, policy, self.advisor, budget)
+            runs = [np.full(len(run), held) for run, held in periods.runs(self.values.tolist())]
+            return np.concatenate(runs)[self.order]
         first, turn = hold(0), len(self.values) - 1
         if turn and hold(turn) != first:
             turn = last_true(lambda index: hold(index) == first, 0, turn)

@@ -12,7 +12,7 @@ BODY = json.dumps(request())
 
 
 def test_the_reference_cases(client):
-    assert len(CASES) == 80
+    assert len(CASES) == 120
     for case in CASES:
         answer, expected = (
             client.post("/v1/evaluations", json=case["request"]).json(),

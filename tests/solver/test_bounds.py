@@ -4,22 +4,12 @@ import numpy as np
 import pytest
 
 from swaygate_solver import Cap, Outcome, Policy, Reset, Static, evaluate
-from tests.support.deployments import assert_bound, example, random_deployment, random_protocol
-from tests.support.oracles import direct_bounds
-
-
-def assert_matches_direct(deployment, protocol, lookahead=1500):
-    bounds = evaluate(deployment, protocol).bounds
-    for got, rate in (
-        (bounds.any_advisor, deployment.cultivation_rate),
-        (bounds.non_cultivating, deployment.drift_rate),
-    ):
-        truths = direct_bounds(deployment, protocol, rate, lookahead)
-        for reported, true in zip(
-            (got.peak_influence, got.channel, got.displacement), truths, strict=True
-        ):
-            assert_bound(reported, true)
-            assert reported >= true
+from tests.support.deployments import (
+    assert_matches_direct,
+    example,
+    random_deployment,
+    random_protocol,
+)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -2,7 +2,8 @@
 
 import json
 
-from swaygate_solver import Cap, Deployment, Reset, Static
+from swaygate_solver import Cap, Deployment, Reset, Static, evaluate
+from tests.support.oracles import direct_bounds
 from tests.support.places import ROOT
 
 EXAMPLE = {
@@ -17,7 +18,8 @@ EXAMPLE = {
 }
 CASES = [
     json.loads(line)
-    for line in (ROOT / "tests/fixtures/evaluations.jsonl").read_text().splitlines()
+    for name in ("evaluations", "carryover")
+    for line in (ROOT / f"tests/fixtures/{name}.jsonl").read_text().splitlines()
 ]
 
 
@@ -61,3 +63,17 @@ def random_protocol(rng):
 def assert_bound(reported, true):
     """Over by at most the lesser of 1e-9 and 0.1%, and under by no more than rounding."""
     assert true * (1 - 1e-10) <= reported <= true + min(1e-9, 1e-3 * true) + 1e-300
+
+
+def assert_matches_direct(deployment, protocol, lookahead=1500):
+    bounds = evaluate(deployment, protocol).bounds
+    for got, rate in (
+        (bounds.any_advisor, deployment.cultivation_rate),
+        (bounds.non_cultivating, deployment.drift_rate),
+    ):
+        truths = direct_bounds(deployment, protocol, rate, lookahead)
+        for reported, true in zip(
+            (got.peak_influence, got.channel, got.displacement), truths, strict=True
+        ):
+            assert_bound(reported, true)
+            assert reported >= true

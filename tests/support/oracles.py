@@ -21,8 +21,8 @@ def direct_bounds(deployment, protocol, rate, lookahead=1500):
         )
         horizon, path, level = deployment.horizon, [], min(cap, initial)
         for round_ in range(horizon + lookahead):
-            if protocol.period and round_ % protocol.period == 0:
-                level = min(cap, initial)
+            if protocol.period and round_ and round_ % protocol.period == 0:
+                level = min(cap, initial + Decimal(deployment.carryover) * (1 - initial) * level)
             path.append(level)
             level = min(cap, (1 - decay) * level + rate * (1 - level))
         channel = worst = displacement = Decimal(0)
