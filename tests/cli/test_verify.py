@@ -1,13 +1,13 @@
 import base64
 import json
 import shutil
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import pytest
 
 from swaygate_gate.certificates.envelope import Envelope
 from swaygate_gate.certificates.keys import KeyFile, public_keys_in
-from swaygate_gate.certificates.statement import PASSED, timestamp
+from swaygate_gate.certificates.statement import PASSED
 from swaygate_gate.certificates.verification import verify
 from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_gate.home import swaygate_home
@@ -69,7 +69,7 @@ def setting(path, value):
         ("predicate.expires_at", "never", "statement"),
         ("predicate.results.passed", False, "verdict"),
         ("predicate.expires_at", "2020-01-01T00:00:00Z", "expiry"),
-        ("predicate.issued_at", timestamp(datetime.now(UTC) + timedelta(days=2)), "expiry"),
+        ("predicate.issued_at", "2099-01-01T00:00:00Z", "expiry"),
         ("predicate.inputs.protocol.period", 16, "recomputation"),
         ("predicate.inputs.deployment.decay_rate", 0.99, "recomputation"),
         ("predicate.results.outcome", "certified", "recomputation"),
