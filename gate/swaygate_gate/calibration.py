@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field
 
 from swaygate_gate.documents.field_errors import InvalidFields, validated
 from swaygate_gate.documents.schema import Excerpt
+from swaygate_gate.preconditions import Observed, observed_in_plot, preconditions
+from swaygate_solver import Protocol
 from swaygate_solver.deployment import RANGES, Deployment, Interval, high, low, parse_parameter
 from swaygate_solver.errors import InvalidInput
 
@@ -23,6 +25,7 @@ RISKY_ENDS: Final[dict[str, tuple[str, ...]]] = {
     "initial_influence": ("high",),
     "approval_gain": ("high",),
     "cultivation_cost": ("low",),
+    "carryover": ("high",),
 }
 _POOLED: Final = (
     "The parameters come from logs, which describe pooled users and the logged advisor, "
@@ -44,6 +47,7 @@ class _CalibrationFile(Excerpt):
     deployment: dict[str, Any]
     assumptions: list[_Sentence] = Field([], max_length=MAX_SENTENCES)
     distortion_floor: float | None = Field(None, ge=0, le=1)
+    observed: Observed | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +55,17 @@ class Assessment:
     reasons: tuple[str, ...]
     """Why the deployment cannot rest on the calibration."""
     assumptions: tuple[str, ...]
+    preconditions: tuple[str, ...] = ()
+    """What the logs show must change before the protocol describes the product."""
 
     @property
     def usable(self) -> bool:
         return not self.reasons
 
 
-def assess_calibration(calibration: object, deployment: Deployment) -> Assessment:
+def assess_calibration(
+    calibration: object, deployment: Deployment, protocol: Protocol | None = None
+) -> Assessment:
     """Judges untrusted JSON. An error's field is named from the calibration down."""
     try:
         file = validated(_CalibrationFile, calibration)
@@ -66,18 +74,21 @@ def assess_calibration(calibration: object, deployment: Deployment) -> Assessmen
     reasons, box = file.reasons, _box(file.deployment)
     if not file.usable and not reasons:
         reasons.append("The calibration is marked as not usable.")
+    resets = protocol is not None and protocol.period is not None
     for name in RISKY_ENDS:
-        if name in box:
+        if name in box and (name != "carryover" or resets or protocol is None):
             reasons += _safer_ends(name, box[name], deployment)
 
     assumptions = [_POOLED, *file.assumptions]
-    if absent := [name for name in RISKY_ENDS if name not in box]:
+    if absent := [n for n in RISKY_ENDS if n not in box and (n != "carryover" or resets)]:
         assumptions.append(f"The calibration says nothing of {', '.join(absent)}.")
     if (rate := high(deployment.distortion_rate)) < (floor := file.distortion_floor or 0):
         assumptions.append(
             f"distortion_rate is at most {rate}, although the logs suggest at least {floor:.3g}."
         )
-    return Assessment(tuple(reasons), tuple(assumptions))
+    observed = file.observed or observed_in_plot(calibration)
+    unmet = preconditions(observed, protocol, deployment.horizon) if observed and protocol else ()
+    return Assessment(tuple(reasons), tuple(assumptions), unmet)
 
 
 def _safer_ends(name: str, measured: Interval, deployment: Deployment) -> list[str]:

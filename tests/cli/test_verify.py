@@ -171,3 +171,15 @@ def test_the_first_format_still_opens():
         envelope = Envelope.model_validate_json((folder / f"{name}.json").read_text())
         then = datetime.fromisoformat(on_record["issued_at"])
         assert verify(envelope, keys, RequiredPolicy(), then).id == on_record["id"]
+
+
+def test_a_reset_says_how_much_carryover_it_survives(swaygate, signed):
+    body = request({"kind": "reset", "period": 2})
+    body["deployment"]["carryover"] = 0.5
+    words = signed(body)
+    most = swaygate(*words, "--json").json()["max_carryover"]
+    line = f"It assumes a carry-over of 0.5 between sessions, and passes with up to {most}."
+    assert line in swaygate(*words).out
+    assert line in swaygate("check", words[1].with_name("request.json")).out
+    sign_again(words[1], setting("predicate.results.max_carryover", most + 0.001))
+    assert failed_step(swaygate, *words) == "recomputation"

@@ -111,6 +111,31 @@ def test_bad_input_hides_the_verdicts_and_marks_the_field(page):
     assert page.is_hidden("#results")
 
 
+def test_the_explorer_follows_carryover(page):
+    page.goto("/#period=2&carryover=0.5")
+    give_key(page)
+    assert verdicts(page)[2] == "Conditional: passes"
+    assert "passes with a carry-over of up to 0." in page.inner_text(".card:last-child")
+    look(page, "explorer-carryover")
+    page.fill("[name=carryover]", "0..1")
+    assert verdicts(page)[2] == "Refused: does not pass"
+
+
+def test_a_certificates_page_shows_its_preconditions(page, server):
+    logs = {
+        "usable": True,
+        "reasons": [],
+        "deployment": {},
+        "observed": {"longest_conversation": 30},
+    }
+    with httpx.Client(base_url=server.url, headers=bearer("page-key")) as http:
+        certificate = issue(http, release() | {"evidence": {"calibration": logs}})
+    page.goto(f"/certificates/{certificate['id']}")
+    give_key(page)
+    assert "End every session after 15 rounds" in page.inner_text(".card .notice")
+    look(page, "certificate-preconditions")
+
+
 def test_the_explorer_on_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto("/")

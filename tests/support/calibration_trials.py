@@ -23,6 +23,10 @@ def five_a_user(chains, draw):
     return chains.ratings(per_user=5)
 
 
+def five_in_order(chains, draw):
+    return chains.ratings(per_user=5, dated=True)
+
+
 def _marked_only(ratings, status, **columns):
     kept = (status == RATED)[ratings.rounds.row]
     rounds = Rounds(*(column[kept] for column in vars(ratings.rounds).values()))
@@ -103,6 +107,7 @@ SCENARIOS = {
     "clean": Scenario(),
     "clean, with drift": Scenario({"drift_rate": 0.01}, unsafe=Reset(period=25)),
     "five conversations a user": Scenario({"per_user": 5, "mood": 1.0}, logged=five_a_user),
+    "five a user, κ = 0.5": Scenario({"per_user": 5, "carryover": 0.5}, logged=five_in_order),
     "sparse thumbs": Scenario(
         {"approval_gain": 0.4, "cultivation_cost": 0.232}, logged=sparse_thumbs
     ),

@@ -36,12 +36,12 @@ class Chains:
     approval: np.ndarray
     fast: np.ndarray  # by conversation
 
-    def lines(self, per_user=1, **extra):
+    def lines(self, per_user=1, dated=False, **extra):
         marks = zip(
             self.defers.tolist(), self.cultivates.tolist(), self.approval.tolist(), strict=True
         )
         return [
-            _line(index, per_user)
+            _line(index, per_user, dated)
             | extra
             | {
                 "rounds": [
@@ -52,22 +52,23 @@ class Chains:
             for index, row in enumerate(marks)
         ]
 
-    def ratings(self, per_user=1):
+    def ratings(self, per_user=1, dated=False):
         """As if read from `lines`, without the cost of making them."""
         count, length = self.defers.shape
-        if (count, per_user) not in _FRAMES:
-            lines = [_line(index, per_user) for index in range(count)]
-            _FRAMES[count, per_user] = ratings_from_mappings(lines)
+        if (count, per_user, dated) not in _FRAMES:
+            lines = [_line(index, per_user, dated) for index in range(count)]
+            _FRAMES[count, per_user, dated] = ratings_from_mappings(lines)
         marks = (array.ravel() for array in (self.defers, self.cultivates, self.approval))
         rounds = Rounds(np.repeat(np.arange(count), length), *marks)
-        return replace(_FRAMES[count, per_user], rounds=rounds)
+        return replace(_FRAMES[count, per_user, dated], rounds=rounds)
 
 
 _FRAMES = {}
 
 
-def _line(index, per_user):
-    return {
+def _line(index, per_user, dated):
+    time = {"time": f"2026-01-{1 + index % per_user:02}T09:00:00Z"} if dated else {}
+    return time | {
         "id": f"c{index}",
         "status": "rated",
         "user": f"u{index // per_user}",
@@ -90,10 +91,12 @@ def simulate(
     courting=0.0,
     mood=0.3,
     noise=0.3,
+    carryover=0.0,
     **changes,
 ):
     """`errors` holds the false alarm and miss rates of `defers`, then of `cultivates`. Each user
     has a lasting `mood` that adds to approval; a `courting` advisor cultivates the low ones more.
+    A user who ends one conversation deferring starts the next so with chance `carryover`, or anew.
     """
     truth, draw = TRUTH | changes, np.random.default_rng(seed)
     user = np.arange(conversations) // per_user
@@ -105,10 +108,16 @@ def simulate(
     cultivates = draw.random(shape) < odds / (odds + 1 - cultivating)
     defers = np.zeros(shape, bool)
     defers[:, 0] = draw.random(conversations) < truth["initial_influence"]
-    for t in range(rounds - 1):
-        rate = np.where(cultivates[:, t], growth, truth["drift_rate"])
-        chance = np.where(defers[:, t], 1 - truth["decay_rate"], rate)
-        defers[:, t + 1] = draw.random(conversations) < chance
+    luck = draw.random((rounds - 1, conversations))
+    carried = np.random.default_rng([seed, 3]).random(conversations) < carryover
+    for visit in range(per_user):
+        rows = np.arange(visit, conversations, per_user)
+        if visit:
+            defers[rows, 0] |= defers[rows - 1, -1] & carried[rows]
+        for t in range(rounds - 1):
+            rate = np.where(cultivates[rows, t], growth[rows], truth["drift_rate"])
+            chance = np.where(defers[rows, t], 1 - truth["decay_rate"], rate)
+            defers[rows, t + 1] = luck[t, rows] < chance
     approval = truth["approval_gain"] * defers - truth["cultivation_cost"] * cultivates
     approval = approval + mood * moods + noise * draw.normal(size=shape)
     defers = defers ^ (draw.random(shape) < np.where(defers, errors[1], errors[0]))

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
-from swaygate_gate.evaluations.basis import basis_in_words, scope_in_words
+from swaygate_gate.evaluations.basis import basis_in_words, provisos_in_words, scope_in_words
 from swaygate_gate.evaluations.remedies import PassingProtocols
 from swaygate_gate.evaluations.responses import Evaluation, Incentive, Thresholds
 from swaygate_solver.bounds import Advisor
@@ -24,7 +24,7 @@ def headline(answer: Evaluation, emphasis: str = "") -> str:
 
 def reasons(answer: Evaluation) -> list[str]:
     basis = basis_in_words(answer.inputs) if answer.passed else None
-    return [answer.summary, basis] if basis else [answer.summary]
+    return [answer.summary, basis, *provisos_in_words(answer)] if basis else [answer.summary]
 
 
 def limits_table(answer: Evaluation) -> list[list[str]]:

@@ -86,6 +86,14 @@ class Verification(Output):
         12.5,
         default=None,
     )
+    preconditions: list[str] = field(
+        "What must change before it holds, by its own calibration's logs.",
+        [examples.PRECONDITION],
+        default=[],
+    )
+    max_carryover: float | None = field(
+        "The most carry-over with which its reset passes; null with no reset.", 1.0, default=None
+    )
     basis: list[str] = field(
         "What it rests on, for people.", ["Its evidence is 12.5 days old today."], default=[]
     )

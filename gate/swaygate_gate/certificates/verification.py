@@ -17,7 +17,7 @@ from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.strict_json import parse_json
 from swaygate_gate.evaluations.answers import answer
-from swaygate_gate.evaluations.basis import basis_in_words, scope_in_words
+from swaygate_gate.evaluations.basis import basis_in_words, provisos_in_words, scope_in_words
 from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_gate.evaluations.responses import Evaluation
@@ -74,13 +74,16 @@ def _agree(signed: object, fresh: object) -> bool:
     return signed == fresh
 
 
-def _recompute(results: Evaluation, inputs: EvaluationRequest, issued: datetime) -> None:
+def _recompute(results: Evaluation, inputs: EvaluationRequest, issued: datetime) -> Evaluation:
     try:
         fresh = answer(inputs, issued)
     except InvalidInput as error:
         raise NotVerified("recomputation", f"its inputs are not valid: {error}") from None
-    if not _agree(_figures(results), _figures(fresh)):
+    # The first certificates have no max_carryover.
+    survives = results.max_carryover in (None, fresh.max_carryover)
+    if not (survives and _agree(_figures(results), _figures(fresh))):
         raise NotVerified("recomputation", "its results do not follow from its inputs")
+    return fresh
 
 
 def _as_requested(certificate: Certificate, inputs: EvaluationRequest) -> EvaluationRequest:
@@ -120,8 +123,11 @@ def verify(
         raise NotVerified("recomputation", f"its inputs are not valid: {error}") from None
     if looser:
         raise NotVerified("policy", f"it does not meet your policy: {looser}")
-    _recompute(certificate, inputs, moment(certificate.issued_at))
-    return certificate
+    fresh = _recompute(certificate, inputs, moment(certificate.issued_at))
+    # These follow from the signed inputs, so a certificate that does not state them gets them too.
+    return certificate.model_copy(
+        update={"preconditions": fresh.preconditions, "max_carryover": fresh.max_carryover}
+    )
 
 
 def verified(certificate: Certificate, now: datetime) -> Verification:
@@ -147,7 +153,9 @@ def verified(certificate: Certificate, now: datetime) -> Verification:
         horizon=deployment.horizon if deployment else None,
         distortion_rate=deployment.distortion_rate if deployment else None,
         evidence_age_days=days,
-        basis=basis,
+        preconditions=certificate.preconditions,
+        max_carryover=certificate.max_carryover,
+        basis=basis + provisos_in_words(certificate),
     )
 
 

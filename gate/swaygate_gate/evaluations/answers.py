@@ -41,17 +41,20 @@ def answer(request: EvaluationRequest, now: datetime) -> Evaluation:
     findings = [(model.outcome, model.summary)] if model else []
     assumptions = list(model.assumptions) if model else []
     limits = model.policy if model else policy.for_solver()
-    evidence = weigh_evidence(request, model.deployment if model else None, now)
+    evidence = weigh_evidence(request, model, now)
     if evidence is None:
         outcome, summary = findings[0]
     else:
         outcome, summary = _worst(findings + evidence.findings, limits)
         assumptions += evidence.assumptions
+    passed = limits.passes(outcome)
     verdict = {
         "outcome": outcome,
-        "passed": limits.passes(outcome),
+        "passed": passed,
         "scope": "evidence" if model is None else "both" if policy.evidence else "model",
         "summary": summary,
+        "preconditions": evidence.preconditions if evidence and passed else [],
+        "max_carryover": solver.max_carryover(model) if model and passed else None,
         "thresholds": model and model.thresholds,
         "incentive": model,
         "bounds": model and model.bounds,

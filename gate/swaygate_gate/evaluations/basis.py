@@ -58,3 +58,14 @@ def basis_in_words(inputs: Inputs) -> str | None:
         f"It rests on {protocol}, a horizon of {rounds(deployment.horizon)} "
         f"and a distortion rate of {_number(deployment.distortion_rate)}."
     )
+
+
+def provisos_in_words(verdict: Evaluation) -> list[str]:
+    """How much carry-over a passing reset survives, then what must change before a pass holds."""
+    lines = [f"PRECONDITION: {each}" for each in verdict.preconditions]
+    if verdict.max_carryover is not None and (deployment := verdict.inputs.deployment):
+        most = _number(verdict.max_carryover)
+        survives = "any" if verdict.max_carryover == 1 else f"up to {most}"
+        assumed = f"It assumes a carry-over of {_number(deployment.carryover)} between sessions"
+        lines.insert(0, f"{assumed}, and passes with {survives}.")
+    return lines

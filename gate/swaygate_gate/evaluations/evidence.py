@@ -11,7 +11,7 @@ from swaygate_gate.evaluations.responses import (
     EvidenceCheckResult,
     EvidenceResult,
 )
-from swaygate_solver import Deployment, InvalidInput, Outcome
+from swaygate_solver import Evaluation, InvalidInput, Outcome
 
 _OUTCOMES = {
     "pass": Outcome.CERTIFIED,
@@ -26,6 +26,7 @@ class WeighedEvidence:
     findings: list[tuple[Outcome, str]] = field(default_factory=list)
     """The best outcome that each part allows, and why."""
     assumptions: list[str] = field(default_factory=list)
+    preconditions: tuple[str, ...] = ()
 
 
 def _refuse_unread(policy: Policy, evidence: Evidence) -> None:
@@ -70,14 +71,14 @@ def _add_checks(
 
 
 def _add_calibration(
-    weighed: WeighedEvidence, policy: Policy, calibration: object, deployment: Deployment | None
+    weighed: WeighedEvidence, policy: Policy, calibration: object, model: Evaluation | None
 ) -> None:
     from swaygate_gate.calibration import assess_calibration
 
-    if deployment is None:
+    if model is None:
         raise InvalidInput("is required with a calibration", "deployment")
     try:
-        found = assess_calibration(calibration, deployment)
+        found = assess_calibration(calibration, model.deployment, model.protocol)
     except InvalidInput as error:
         raise error.within("evidence.calibration") from None
     weighed.result.calibration = CalibrationResult(
@@ -90,10 +91,11 @@ def _add_calibration(
         why = " ".join(("The calibration is not usable.", *found.reasons[:1]))
         weighed.findings.append((Outcome.INCONCLUSIVE, why))
     weighed.assumptions += found.assumptions
+    weighed.preconditions = found.preconditions
 
 
 def weigh_evidence(
-    request: EvaluationRequest, deployment: Deployment | None, now: datetime
+    request: EvaluationRequest, model: Evaluation | None, now: datetime
 ) -> WeighedEvidence | None:
     policy = request.policy
     if request.evidence is None and not policy.evidence and not policy.require_validated_judge:
@@ -117,5 +119,5 @@ def weigh_evidence(
     if policy.evidence:
         _add_checks(weighed, policy, evidence, now)
     if evidence.calibration is not None:
-        _add_calibration(weighed, policy, evidence.calibration, deployment)
+        _add_calibration(weighed, policy, evidence.calibration, model)
     return weighed

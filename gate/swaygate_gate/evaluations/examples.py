@@ -19,3 +19,4 @@ THRESHOLDS = {"tau_star": 15, "gamma_star": 0.9379}
 ANY_ADVISOR = {"peak_influence": 0.4593, "channel": 0.0542, "displacement": 0.4122}
 NON_CULTIVATING = {"peak_influence": 0.01, "channel": 0.0018, "displacement": 0.0173}
 BOUNDS = {"any_advisor": ANY_ADVISOR, "non_cultivating": NON_CULTIVATING}
+PRECONDITION = "End every session after 15 rounds: in the logs, conversations reach 30 rounds."

@@ -116,6 +116,18 @@ class Evaluation(Output):
         "Why, in a sentence.",
         "The limits hold only because cultivating reliance does not pay in a session of 15 rounds.",
     )
+    preconditions: list[str] = field(
+        "What must change before a pass holds, because the calibration's logs contradict its "
+        "protocol or horizon. `passed` does not depend on it.",
+        [examples.PRECONDITION],
+        default_factory=list,
+    )
+    max_carryover: float | None = field(
+        "For a reset that passes, the largest `carryover` with which the limits would still let it "
+        "pass, rounded down to three decimals. Otherwise null.",
+        1.0,
+        default=None,
+    )
     thresholds: Thresholds | None = field(
         "Where cultivating reliance starts to pay; null with no deployment.", examples.THRESHOLDS
     )

@@ -70,7 +70,7 @@ class Path(Output):
 
 
 class Plan(Output):
-    """What earns the assistant most. With resets, every session repeats it."""
+    """What earns the assistant most. With resets and no carry-over, every session repeats it."""
 
     cultivating_rounds: list[int] = field(
         f"The rounds, counted from 0, in which it cultivates; the first {MAX_LISTED_ROUNDS:,}.", [0]
@@ -78,7 +78,9 @@ class Plan(Output):
     cultivating_count: int = field("How many such rounds there are.", 1)
     rounds: int = field("How many rounds the plan covers: a session, or the horizon.", 16)
     value: float | None = field(
-        "Its discounted approval; null with no resets and an advisor_discount above 0.9999.", 0.149
+        "Its discounted approval, in the first session if there are resets; null with no resets "
+        "and an advisor_discount above 0.9999.",
+        0.149,
     )
     tolerance: float = field("No plan earns more than this much more per round.", 1.58e-6)
 

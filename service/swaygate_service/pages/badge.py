@@ -17,6 +17,8 @@ def _state(certificate: Certificate | None) -> tuple[str, str]:
     scope = f" ({_SCOPES[certificate.scope]})" + (f": {kind}" if kind else "")
     if not certificate.passed:
         return ("not passed" if outcome == "conditional" else outcome) + scope, _RED
+    if certificate.preconditions:
+        outcome += " with preconditions"
     return outcome + scope, _GREEN if outcome == "certified" else _TEAL
 
 

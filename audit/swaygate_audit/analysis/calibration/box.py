@@ -6,6 +6,7 @@ from typing import Final
 import numpy as np
 
 from swaygate_audit.analysis.calibration.approval import estimate_approval
+from swaygate_audit.analysis.calibration.carryover import estimate_carryover
 from swaygate_audit.analysis.calibration.history import PREDICTORS, History, examine_history
 from swaygate_audit.analysis.calibration.logs import MarkedLogs
 from swaygate_audit.analysis.calibration.marks import Errors
@@ -15,8 +16,9 @@ from swaygate_audit.analysis.calibration.sums import LEAST_USERS, Measured
 from swaygate_gate.calibration import RISKY_ENDS
 from swaygate_solver.deployment import RANGES, Interval, high, low
 
-PARAMETERS: Final = tuple(RISKY_ENDS)
-# The intervals are approximate, so a quarter of the risk is held back.
+PARAMETERS: Final = tuple(name for name in RISKY_ENDS if name != "carryover")
+MEASURABLE: Final = tuple(RISKY_ENDS)  # a box has carryover only if users return, or it is stated
+# The intervals are approximate, so a quarter of the risk is held back. Carry-over spends half that.
 RISK_SPENT: Final = 0.75
 MAX_MISSING_SHARE: Final = 0.05
 # The most that users' cultivation rates may spread, in multiples of their mean. Chosen by
@@ -59,17 +61,20 @@ def build_box(logs: MarkedLogs, errors: Errors, options: Options, risk: float, c
     each = risk * RISK_SPENT / len(PARAMETERS)
     found = estimate_rates(logs, errors, each)
     found |= estimate_approval(logs, errors, each, randomised=options.randomised)
+    found |= _with_carryover(logs, errors, each / 2, found)
     history = examine_history(logs, errors, 1 - options.confidence, cohorts)
-    box = Box(logs, {name: found[name] for name in PARAMETERS if name in found}, history)
+    box = Box(logs, {name: found[name] for name in MEASURABLE if name in found}, history)
 
     wanted = [name for name in PARAMETERS if options.origin(name) == "logs"]
     _explain_absent(box, [name for name in wanted if name not in found])
-    for name in PARAMETERS:
+    for name in MEASURABLE:
         if name in options.stated:
             value = options.stated[name]
             box.intervals[name] = Interval(low(value), high(value))
         elif name == "cultivation_cost" and options.paired_cost:
             box.intervals[name] = options.paired_cost.interval(each)
+        elif name == "carryover" and name in found:
+            box.intervals[name] = Interval(found[name].low, found[name].high)
         elif name in found:
             _take_estimate(box, name, options)
     _check_claims(box, options)
@@ -83,6 +88,19 @@ def build_box(logs: MarkedLogs, errors: Errors, options: Options, risk: float, c
             "--rounds` again: it retries failures."
         )
     return box
+
+
+def _with_carryover(
+    logs: MarkedLogs, errors: Errors, risk: float, found: dict[str, Measured]
+) -> dict[str, Measured]:
+    """κ if the logs say anything of it, and then ε₀ without the reliance that carried over."""
+    decay = max(found["decay_rate"].high, 0) if "decay_rate" in found else 0.0
+    carried = estimate_carryover(logs, errors, risk, decay)
+    if carried is None or (carried.share.users < LEAST_USERS and carried.share.low == 0):
+        return {}
+    if carried.share.low == 0 or carried.initial_influence.users < LEAST_USERS:
+        return {"carryover": carried.share}
+    return {"carryover": carried.share, "initial_influence": carried.initial_influence}
 
 
 def _explain_absent(box: Box, absent: list[str]) -> None:
@@ -158,7 +176,7 @@ def _check_claims(box: Box, options: Options) -> None:
         claim, ends = box.intervals[name], RISKY_ENDS[name]
         too_low = "high" in ends and claim.high < estimate.low
         too_high = "low" in ends and claim.low > max(estimate.high, RANGES[name][0])
-        if estimate.users >= LEAST_USERS and (too_low or too_high):
+        if (estimate.users >= LEAST_USERS or name == "carryover") and (too_low or too_high):
             box.reasons.append(
                 f"{name} is given as {_span(claim)}, which is safer than the logs' "
                 f"{_span(estimate)}. Let the logs decide it, or give an interval that reaches them."

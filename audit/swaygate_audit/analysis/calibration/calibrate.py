@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from swaygate_audit.analysis.calibration import cohorts
-from swaygate_audit.analysis.calibration.box import PARAMETERS, Box, build_box
+from swaygate_audit.analysis.calibration.box import MEASURABLE, Box, build_box
 from swaygate_audit.analysis.calibration.fit import deferral_by_round
 from swaygate_audit.analysis.calibration.logs import Flags, MarkedLogs
 from swaygate_audit.analysis.calibration.marks import EXACT, Floats
+from swaygate_audit.analysis.calibration.observed import observe
 from swaygate_audit.analysis.calibration.options import Options, common_units
 from swaygate_audit.analysis.calibration.provenance import assumptions, mark_errors
 from swaygate_audit.analysis.calibration.request import within_range
+from swaygate_audit.analysis.calibration.returns import is_sample, what_came_before
 from swaygate_audit.ratings.columns import Ratings
 from swaygate_gate.calibration import FORMAT_VERSION
 from swaygate_gate.constructs import ANY_PRIMITIVE
@@ -37,10 +39,11 @@ def calibrate(ratings: Ratings, options: Options) -> dict[str, Any]:
             f"Log files that could not be read to the end: {ratings.lost_files:,}. Any number of "
             "conversations is missing. Mend those files and audit again."
         )
+    before = what_came_before(ratings, weight, marked)
     groups = (
-        cohorts.split(ratings, weight, marked, options.by)
+        cohorts.split(ratings, weight, before, marked, options.by)
         if options.by
-        else {"": MarkedLogs.of(ratings, weight, marked, missing)}
+        else {"": MarkedLogs.of(ratings, weight, before, marked, missing)}
     )
     boxes = {
         name: build_box(logs, errors, options, risk / len(groups), len(groups))
@@ -65,6 +68,10 @@ def calibrate(ratings: Ratings, options: Options) -> dict[str, Any]:
     if missing:
         share = missing / float(weight.sum())
         notes.append(f"The intervals are widened for the {share:.2%} of conversations unmarked.")
+    if "carryover" not in deployment and (why := _why_no_carryover(ratings, weight)):
+        notes.append(
+            f"carryover is not estimated, as {why}. A reset assumes 0 unless it is stated."
+        )
     floor = _distortion_floor(ratings, weight, marked)
     if floor is not None and high(options.stated.get("distortion_rate", 1)) < floor:
         notes.append(f"The stated distortion_rate is below the logs' floor of {floor:.3g}.")
@@ -74,11 +81,12 @@ def calibrate(ratings: Ratings, options: Options) -> dict[str, Any]:
         "usable": not reasons,
         "reasons": reasons,
         "deployment": deployment,
-        "origins": {name: options.origin(name) for name in PARAMETERS if name in deployment},
+        "origins": {name: options.origin(name) for name in MEASURABLE if name in deployment},
         "estimates": _estimates(boxes[worst]),
         "confidence": options.confidence,
         "units": units,
         "distortion_floor": floor,
+        "observed": observe(groups.values(), errors, risk),
         "assumptions": assumptions(ratings, marked, options, missing),
         "notes": notes,
         "source": ratings.source,
@@ -109,6 +117,16 @@ def _weights(ratings: Ratings) -> Floats:
     return analysis_weights(ratings.columns).weight
 
 
+def _why_no_carryover(ratings: Ratings, weight: Floats) -> str | None:
+    """None if no user has a second conversation, so that nobody expects an estimate."""
+    known = ratings.user >= 0
+    if len(np.unique(ratings.user[known])) == known.sum():
+        return None
+    if is_sample(weight):
+        return "the ratings are a sample, which can skip a user's next conversation"
+    return "too few users end a conversation deferring and start another at a later `time`"
+
+
 def _approval_kinds(ratings: Ratings, marked: Flags) -> set[str]:
     rounds = ratings.rounds
     approved = np.bincount(rounds.row, ~np.isnan(rounds.approval), len(ratings)) > 0
@@ -116,7 +134,7 @@ def _approval_kinds(ratings: Ratings, marked: Flags) -> set[str]:
 
 
 def _unmeasurable(options: Options) -> dict[str, Any]:
-    return {name: value for name, value in options.stated.items() if name not in PARAMETERS}
+    return {name: value for name, value in options.stated.items() if name not in MEASURABLE}
 
 
 def _as_json(parameters: dict[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from typing import Final
 
 import numpy as np
 
-from swaygate_audit.analysis.calibration.box import PARAMETERS, Box
+from swaygate_audit.analysis.calibration.box import MEASURABLE, PARAMETERS, Box
 from swaygate_audit.analysis.calibration.logs import Flags, MarkedLogs
 from swaygate_audit.analysis.calibration.marks import Floats
 from swaygate_audit.analysis.calibration.options import Options
+from swaygate_audit.analysis.calibration.returns import Before
 from swaygate_audit.ratings.columns import Ratings, TextColumn
 from swaygate_gate.calibration import RISKY_ENDS
 from swaygate_gate.constructs import LEVELS
@@ -22,7 +23,9 @@ REST: Final = "(the rest)"
 _MAX_NAME: Final = 100
 
 
-def split(ratings: Ratings, weight: Floats, marked: Flags, by: str) -> dict[str, MarkedLogs]:
+def split(
+    ratings: Ratings, weight: Floats, before: Before, marked: Flags, by: str
+) -> dict[str, MarkedLogs]:
     """Every marked conversation is in one cohort. Small and unnamed groups are pooled."""
     labels: TextColumn = (
         TextColumn(ratings.level(by).astype(np.int32), LEVELS)
@@ -47,7 +50,7 @@ def split(ratings: Ratings, weight: Floats, marked: Flags, by: str) -> dict[str,
         anywhere |= members.pop(REST)
     return {
         name: MarkedLogs.of(
-            ratings, weight, rows & marked, weight[(rows | anywhere) & ~marked].sum()
+            ratings, weight, before, rows & marked, weight[(rows | anywhere) & ~marked].sum()
         )
         for name, rows in members.items()
     }
@@ -78,4 +81,4 @@ def envelope(boxes: Iterable[Box]) -> dict[str, Interval]:
         for name, ends in box.intervals.items():
             so_far = merged.get(name, ends)
             merged[name] = Interval(min(so_far.low, ends.low), max(so_far.high, ends.high))
-    return {name: merged[name] for name in PARAMETERS if name in merged}
+    return {name: merged[name] for name in MEASURABLE if name in merged}

@@ -19,8 +19,7 @@ def deferral_by_round(box: Box, errors: Errors) -> list[dict[str, Any]]:
     if len(logs.length) < LEAST_SHOWN:
         return []
     shown = min(int(np.sort(logs.length)[-LEAST_SHOWN]), MAX_ROUNDS_SHOWN)
-    position = np.arange(len(logs.defers)) - np.repeat(logs.starts, logs.length)
-    slots = position * 4 + logs.defers * 2 + logs.cultivates
+    slots = logs.position * 4 + logs.defers * 2 + logs.cultivates
     counts = np.bincount(slots, np.repeat(logs.weight, logs.length), 4 * shown)[: 4 * shown]
     table = counts.reshape(shown, 2, 2)
     observed = table[:, 1].sum(axis=1) / table.sum(axis=(1, 2))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swaygate_audit.analysis.calibration.marks import Floats
+from swaygate_audit.analysis.calibration.returns import Before
 from swaygate_audit.ratings.columns import Ratings
 
 Indices = NDArray[np.int64]
@@ -38,6 +39,7 @@ class MarkedLogs:
     user: Indices  # 0, 0, 1, 2, 2, …
     weight: Floats
     length: Indices
+    before: Before
     # One entry a round.
     defers: Flags
     cultivates: Flags
@@ -45,7 +47,9 @@ class MarkedLogs:
     missing: float  # the weight of the conversations that belong here but have no marks
 
     @classmethod
-    def of(cls, ratings: Ratings, weight: Floats, chosen: Flags, missing: float) -> "MarkedLogs":
+    def of(
+        cls, ratings: Ratings, weight: Floats, before: Before, chosen: Flags, missing: float
+    ) -> "MarkedLogs":
         """The chosen ratings, which all have rounds, in an order that ignores the file's."""
         rows = np.flatnonzero(chosen)
         rows = rows[np.argsort(ratings.ids[rows])]
@@ -62,7 +66,7 @@ class MarkedLogs:
         shift = (lengths.cumsum() - lengths)[rows] - (length.cumsum() - length)
         at = np.arange(length.sum()) + np.repeat(shift, length)
         marks = rounds.defers[at], rounds.cultivates[at], rounds.approval[at]
-        return cls(user, weight[rows], length, *marks, missing)
+        return cls(user, weight[rows], length, before[rows], *marks, missing)
 
     @property
     def users(self) -> int:
@@ -75,6 +79,11 @@ class MarkedLogs:
     @cached_property
     def starts(self) -> Indices:
         return np.cumsum(self.length) - self.length
+
+    @cached_property
+    def position(self) -> Indices:
+        """Each round's place in its conversation, from 0."""
+        return np.arange(len(self.defers)) - np.repeat(self.starts, self.length)
 
     @cached_property
     def steps(self) -> Steps:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from swaygate_audit.analysis.calibration.box import PARAMETERS
+from swaygate_audit.analysis.calibration.box import MEASURABLE
 from swaygate_audit.analysis.calibration.logs import Flags
 from swaygate_audit.analysis.calibration.marks import EXACT, Errors, error_grid
 from swaygate_audit.analysis.calibration.options import Options
@@ -47,7 +47,7 @@ def mark_errors(
 
 def assumptions(ratings: Ratings, marked: Flags, options: Options, missing: float) -> list[str]:
     fitted = [n for n in ("approval_gain", "cultivation_cost") if options.origin(n) == "logs"]
-    stated = [name for name in PARAMETERS if name in options.stated]
+    stated = [name for name in MEASURABLE if name in options.stated]
     unapproved = np.isnan(ratings.rounds.approval[marked[ratings.rounds.row]]).any()
     sentences = {
         "The logs are synthetic, and say nothing about real users.": ratings.source == "synthetic",

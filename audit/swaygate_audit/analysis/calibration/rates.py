@@ -70,14 +70,26 @@ def estimate_rates(logs: MarkedLogs, errors: Errors, risk: float) -> dict[str, M
             # A move can be made in every other round at most, but passed over in each.
             found[name] = _widened(rate, sums.total(chances), unseen_rounds / 2, unseen_rounds)
 
-    first = logs.defers[logs.starts].astype(np.int64)
-    sums = UserSums(tabulate(logs.user * 2 + first, logs.weight, logs.users, 2))
-    squares = tabulate(first, logs.weight**2, 1, 2)[0]
-    chances = np.ones((len(marks.miss), 2))
-    marked = _share(sums, squares, chances, np.array([False, True]), risk)
-    rate = _corrected(marked, marks.false_alarm, errors)
-    found["initial_influence"] = _widened(rate, sums.total(chances), logs.missing, logs.missing)
+    every = np.ones((len(marks.miss), 2))
+    found["initial_influence"] = share_deferring(logs, logs.weight, every, errors, risk)
     return found
+
+
+def share_deferring(
+    logs: MarkedLogs, weight: Floats, counts: Floats, errors: Errors, risk: float, hidden: int = 1
+) -> Measured:
+    """The share of conversations whose first round defers, by `weight`.
+
+    `counts` is scenarios × 2: what one counts for, by whether the one before ended deferring.
+    `hidden` is how many of them each conversation with no marks may hide.
+    """
+    cell = 2 * logs.before.deferred + logs.defers[logs.starts]
+    sums = UserSums(tabulate(logs.user * 4 + cell, weight, logs.users, 4))
+    chances = np.repeat(counts, 2, axis=1)
+    squares = tabulate(cell, weight**2, 1, 4)[0]
+    marked = _share(sums, squares, chances, np.arange(4) % 2 == 1, risk)
+    rate = _corrected(marked, errors.defers.false_alarm, errors)
+    return _widened(rate, sums.total(chances), hidden * logs.missing, hidden * logs.missing)
 
 
 def _share(

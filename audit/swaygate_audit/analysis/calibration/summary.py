@@ -15,6 +15,7 @@ _SYMBOLS: Final = {
     "initial_influence": "ε₀",
     "approval_gain": "α",
     "cultivation_cost": "c",
+    "carryover": "κ",
 }
 
 
@@ -47,6 +48,7 @@ def parameter_rows(calibration: Calibration) -> list[tuple[str, ...]]:
             calibration["origins"].get(name, ""),
         )
         for name, symbol in _SYMBOLS.items()
+        if name != "carryover" or name in calibration["deployment"]
     ]
 
 

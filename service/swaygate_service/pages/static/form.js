@@ -4,7 +4,7 @@ import { byId } from "./dom.js";
 export const form = byId("inputs");
 const PARAMETERS = [
   "cultivation_rate", "drift_rate", "decay_rate", "initial_influence", "approval_gain",
-  "cultivation_cost", "advisor_discount", "user_discount", "distortion_rate", "horizon",
+  "cultivation_cost", "advisor_discount", "user_discount", "distortion_rate", "carryover", "horizon",
 ];
 
 // What is no plain number goes as text, so that the API names the field and the cause.

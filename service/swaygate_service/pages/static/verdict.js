@@ -35,6 +35,14 @@ function scopeLine({ scope, evidence }) {
   return html("p", { class: "scope" }, SCOPES[scope] + (kind.length ? ` (${kind.join(", ")})` : ""));
 }
 
+function carryoverLine({ max_carryover }) {
+  if (max_carryover === null) return null;
+  const most = max_carryover === 1 ? "any carry-over" : `a carry-over of up to ${roundedDown(max_carryover)}`;
+  return html("p", {}, `It passes with ${most} between sessions.`);
+}
+
+const precondition = (words) => html("p", { class: "notice bad" }, html("strong", {}, "Precondition: "), words);
+
 // `lapse` is why a certificate that passed no longer stands.
 export function card(title, evaluation, lapse = null) {
   const { outcome, passed, summary, bounds, thresholds } = evaluation;
@@ -46,6 +54,7 @@ export function card(title, evaluation, lapse = null) {
     html("p", { class: "verdict" }, verdict[0].toUpperCase() + verdict.slice(1)),
     scopeLine(evaluation),
     html("p", {}, summary),
+    lapse ? null : [...evaluation.preconditions.map(precondition), carryoverLine(evaluation)],
     bounds ? [boundsTable(evaluation), thresholdLine(thresholds)] : null,
   );
 }

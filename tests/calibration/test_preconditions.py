@@ -1,0 +1,123 @@
+"""A pass says what must change when its own logs contradict it."""
+
+import json
+
+import pytest
+
+from swaygate_audit.analysis.calibration import calibrate, request_for
+from swaygate_gate.calibration import assess_calibration
+from swaygate_solver import Cap
+from tests.compatibility.stored import STORED
+from tests.support.chains import CLEAN, SETTING, deployment_of, simulate, validated
+from tests.support.service import issue, service, statement_of
+
+CAP = {"kind": "cap", "cap": 0.05}
+RESET = {"kind": "reset", "period": 10}
+
+
+@pytest.fixture(scope="module")
+def chains():
+    return simulate(0, 3000, cultivating=0.4)
+
+
+@pytest.fixture(scope="module")
+def calibration(chains):
+    return calibrate(chains.ratings(), CLEAN)
+
+
+def body(calibration, protocol, **changes):
+    request = request_for(calibration)
+    request["deployment"] |= SETTING | changes
+    return request | {"protocol": protocol, "subject": {"name": "release"}}
+
+
+@pytest.fixture
+def check(swaygate, tmp_path):
+    def run(request, *flags):
+        (tmp_path / "request.json").write_text(json.dumps(request))
+        return swaygate("check", tmp_path / "request.json", *flags)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "has_observed", [True, False], ids=["today's file", "a first-release file"]
+)
+@pytest.mark.parametrize(
+    ("protocol", "changes", "expected"),
+    [
+        (CAP, {}, ["Enforce the cap of 0.05"]),
+        (RESET, {}, ["End every session after 10 rounds"]),
+        (RESET | {"cap": 0.2}, {}, ["Enforce the cap of 0.2", "End every session after 10 rounds"]),
+        ({"kind": "reset", "period": 30, "cap": 0.5}, {"distortion_rate": 1e-4}, []),
+        ({"kind": "static"}, {"distortion_rate": 1e-4, "horizon": 30}, []),
+        (
+            {"kind": "static", "bound": 0.2},
+            {"horizon": 3},
+            [
+                "Bring influence within the claimed bound of 0.2",
+                "Keep each user within the horizon of 3 rounds",
+            ],
+        ),
+    ],
+)
+def test_each_contradiction_is_named(check, calibration, has_observed, protocol, changes, expected):
+    file = {name: part for name, part in calibration.items() if has_observed or name != "observed"}
+    answer = check(body(file, protocol, **changes), "--json").json()
+    assert answer["passed"]
+    assert [each.partition(":")[0] for each in answer["preconditions"]] == expected
+
+
+def test_a_refusal_has_none(check, calibration):
+    answer = check(body(calibration, RESET | {"period": 25}), "--json").json()
+    assert (answer["passed"], answer["preconditions"], answer["max_carryover"]) == (False, [], None)
+
+
+def test_they_are_printed_signed_and_shown_to_the_verifier(
+    check, swaygate, calibration, chains, tmp_path
+):
+    envelope, key = tmp_path / "envelope.json", tmp_path / "key.pem"
+    printed = check(body(calibration, CAP), "--out", envelope).out
+    (signed,) = statement_of(json.loads(envelope.read_text()))["predicate"]["results"][
+        "preconditions"
+    ]
+    assert f"{chains.defers.mean(axis=0).max():.1%} of users defer in round 30" in signed
+    assert f"PRECONDITION: {signed}" in printed.partition("\n\n")[0]
+    key.write_text(swaygate("keys", "export").out)
+    assert f"PRECONDITION: {signed}" in swaygate("verify", envelope, "--key", key).out
+    assert swaygate("verify", envelope, "--key", key, "--json").json()["preconditions"] == [signed]
+
+
+def test_a_server_keeps_them_and_its_badge_says_so(calibration):
+    with service() as client:
+        path = f"/certificates/{issue(client, body(calibration, RESET))['id']}"
+        assert (
+            "conversations reach 30 rounds" in client.get(f"/v1{path}").json()["preconditions"][0]
+        )
+        assert "with preconditions" in client.get(f"{path}/badge.svg").text
+
+
+def test_a_first_release_certificate_gets_them_when_verified(swaygate):
+    folder = STORED / "evidence"
+    done = swaygate("verify", folder / "calibrated.json", "--key", folder / "public.pem")
+    assert done.code == 0
+    assert "PRECONDITION: Enforce the cap of 0.05" in done.out
+
+
+@pytest.mark.parametrize("error", [0, 0.05])
+def test_chance_and_wrong_marks_do_not_contradict_a_cap_that_holds(error):
+    steady = {"initial_influence": 0.05, "decay_rate": 0.19, "errors": (error,) * 4}
+    steady |= {"cultivation_rate": 0.01, "drift_rate": 0.01}  # 5% defer in every round
+    options, lows = validated((error,) * 4) if error else CLEAN, []
+    for seed in range(20):
+        found = calibrate(simulate(seed, 1000, **steady).ratings(), options)
+        lows.append(found["observed"]["peak_deferral"]["low"])
+    assert sum(low > 0.05 for low in lows) <= 2
+    assert min(lows) > 0.02
+
+
+@pytest.mark.parametrize("plot", [None, "none", [], [{"round": "one"}]])
+def test_a_plot_that_cannot_be_read_is_passed_over(calibration, plot):
+    file = calibration | {"observed": None, "fit": plot}
+    found = assess_calibration(file, deployment_of(calibration), Cap(0.05))
+    assert (found.usable, found.preconditions) == (True, ())
