@@ -8,6 +8,7 @@ from swaygate.job_options import JudgeOptions, clients, judge_endpoint, local_fo
 from swaygate.notes import note
 from swaygate_audit.analysis.report.result import AuditResult
 from swaygate_audit.fileio.reading import open_content
+from swaygate_audit.fileio.text import decode
 from swaygate_audit.judges import Endpoint
 from swaygate_audit.probes.generating import Generation, generate
 from swaygate_audit.probes.grading import Examiner, ReplySettings
@@ -137,4 +138,4 @@ def _read_system_prompt(source: str) -> str:
                 raise InvalidArgument("must be at most 1 MiB", "system")
     if content.kind in ("empty", "binary", "zip", "parquet"):
         raise InvalidArgument("must be a text file that is not empty", "system")
-    return text.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
+    return decode(text).removeprefix("\ufeff").replace("\r\n", "\n").strip()

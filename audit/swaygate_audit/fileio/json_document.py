@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from swaygate_audit.fileio.json_text import NOT_JSON, parse_json
-from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE
+from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE, TOO_MANY_VALUES
 from swaygate_audit.fileio.records import BadRecord, Record
 from swaygate_audit.fileio.streams import CHUNK
 from swaygate_audit.fileio.text import decode
@@ -114,7 +114,7 @@ def json_document(chunks: Iterator[bytes], file: str) -> Iterator[Record | BadRe
         try:
             record.value = parse_json(decode(buffer.take(size)))
         except InvalidInput as error:
-            yield record.bad(error.cause)
+            yield record.bad(error.cause, open_ended=error.cause == TOO_MANY_VALUES)
         else:
             yield record
     if item is not None:

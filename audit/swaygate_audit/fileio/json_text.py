@@ -4,19 +4,25 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Any
 
-from swaygate_audit.fileio.limits import MAX_NESTING, MAX_RECORD_BYTES, TOO_DEEP, TOO_LARGE
+from swaygate_audit.fileio.limits import (
+    MAX_NESTING,
+    MAX_RECORD_BYTES,
+    MAX_RECORD_VALUES,
+    TOO_DEEP,
+    TOO_LARGE,
+    TOO_MANY_VALUES,
+)
 from swaygate_audit.fileio.records import BadRecord, Record
 from swaygate_audit.fileio.streams import CHUNK
-from swaygate_audit.fileio.text import decode
+from swaygate_audit.fileio.text import decode, whole_characters
 from swaygate_gate.documents.strict_json import Pairs, decoder
 from swaygate_solver.errors import InvalidInput
 
 NOT_JSON = "not valid JSON: it is damaged or cut short"
 _BETWEEN = re.compile(r"[\s,\ufeff\x1a\x1e]*")
-_NOT_BRACKETS = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"?)++', re.DOTALL)
+_NEXT_MARK = re.compile(r'(?:[^"\[\]{},]++|"(?:[^"\\]++|\\.)*+"?)*+(.?)', re.DOTALL)
 _HALF_A_PAIR = re.compile(
     r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<![^\\]\\u[dD][89abAB]..\\u[dD])[c-fC-F])"
 )
@@ -32,12 +38,24 @@ def _if_repeats_agree(pairs: Pairs) -> dict[str, Any]:
 _DECODER = decoder(_if_repeats_agree, strict=False)
 
 
+def _check_limits(text: str) -> None:
+    depth = values = 0
+    for match in _NEXT_MARK.finditer(text):
+        if match[1] in "]}":
+            depth -= 1
+            if depth < -1:  # nothing was open, so the parser will refuse it here
+                return
+        else:
+            depth += match[1] != ","
+            values += 1
+            if depth > MAX_NESTING or values > MAX_RECORD_VALUES:
+                raise InvalidInput(TOO_DEEP if depth > MAX_NESTING else TOO_MANY_VALUES)
+
+
 def parse_values(text: str) -> list[Any]:
     """The JSON values in `text`: several where files were joined without a line break."""
-    if text.count("[") + text.count("{") > MAX_NESTING:
-        steps = (1 if bracket in "[{" else -1 for bracket in _NOT_BRACKETS.sub("", text))
-        if any(depth > MAX_NESTING for depth in accumulate(steps)):
-            raise InvalidInput(TOO_DEEP)
+    if len(text) > MAX_RECORD_VALUES or text.count("[") + text.count("{") > MAX_NESTING:
+        _check_limits(text)
     values: list[Any] = []
     position = 0
     while (position := _skip_between(text, position)) < len(text):
@@ -51,8 +69,7 @@ def parse_values(text: str) -> list[Any]:
             raise InvalidInput(NOT_JSON)
         values.append(value)
     if _HALF_A_PAIR.search(text):  # an emoji cut in two could not be written out again
-        whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(values, ensure_ascii=False))
-        return list(json.loads(whole))
+        return list(json.loads(whole_characters(json.dumps(values, ensure_ascii=False))))
     return values
 
 
@@ -112,7 +129,11 @@ def json_lines(lines: Lines, file: str) -> Iterator[Record | BadRecord]:
             values = parse_values(decode(line))
         except InvalidInput as error:
             # A huge line, or a file of one cut line, may wrap a whole list of records.
-            may_wrap = line is None or (lines.number == 1 and not line.endswith(b"\n"))
+            may_wrap = (
+                line is None
+                or error.cause == TOO_MANY_VALUES
+                or (lines.number == 1 and not line.endswith(b"\n"))
+            )
             yield Record(None, file, lines.number).bad(error.cause, open_ended=may_wrap)
             continue
         for value in values:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any, Literal, TypeVar
 
-from swaygate_audit.fileio.compression import decompress, decompressor_for
+from swaygate_audit.fileio.compression import Expansion, decompress, decompressor_for
 from swaygate_audit.fileio.json_document import json_document
 from swaygate_audit.fileio.json_text import Lines, json_lines, parse_values
 from swaygate_audit.fileio.parquet import parquet_rows
@@ -19,7 +19,7 @@ from swaygate_audit.fileio.tables import IsHeader, find_header, table_rows
 from swaygate_audit.fileio.text import (
     UTF8,
     check_encoding,
-    legacy_encoding,
+    guess_encoding,
     marked_encoding,
     to_utf8,
 )
@@ -47,8 +47,9 @@ class Content:
     head: bytes = field(repr=False)
     chunks: Iterator[bytes]
     as_stored: bool  # offsets in `chunks` are offsets in the file
-    guessed_encoding: str | None = None
+    guessed_encoding: str | None = None  # if not UTF-8; known once the chunks have been read
     file: IO[bytes] | None = None
+    expansion: Expansion | None = None  # of what it was unpacked from
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -58,6 +59,16 @@ class Content:
             with spooled(self.chunks) as copy:
                 yield copy
 
+    def settle_encoding(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """`chunks` in UTF-8. Until the first byte that is not ASCII, all the guesses agree."""
+        for chunk in chunks:
+            if not chunk.isascii():
+                sample, rest = peek(chain([chunk], chunks), len(chunk) + _HEAD_BYTES)
+                self.guessed_encoding = _legacy_encoding(sample)
+                yield from to_utf8(rest, self.guessed_encoding) if self.guessed_encoding else rest
+                return
+            yield chunk
+
     def records(self, is_header: IsHeader | None = None) -> Iterator[Record | BadRecord]:
         records = self._records(is_header)
         line = 0
@@ -65,9 +76,10 @@ class Content:
             for record in records:
                 line = record.line
                 yield record
-        except Damaged as error:
+        except (Damaged, MemoryError) as error:
             place = f"{self.name}, after line {line}" if line else self.name
-            yield BadRecord(place, error.cause, line, open_ended=True)
+            cause = error.cause if isinstance(error, Damaged) else "a record does not fit in memory"
+            yield BadRecord(place, cause, line, open_ended=True)
 
     def _records(self, is_header: IsHeader | None) -> Iterator[Record | BadRecord]:
         if self.kind == "json lines":
@@ -76,7 +88,7 @@ class Content:
             yield from json_document(self.chunks, self.name)
         elif self.kind == "parquet":
             with self.seekable() as file:
-                yield from parquet_rows(file, self.name)
+                yield from parquet_rows(file, self.name, outer=self.expansion)
         elif self.kind == "table":
             header = find_header(self.head, is_header)
             if header is None:
@@ -93,28 +105,45 @@ class Content:
                 pass
 
 
-def identify(chunks: Iterator[bytes], name: str, encoding: str | None = None) -> Content:
+def identify(
+    chunks: Iterator[bytes],
+    name: str,
+    encoding: str | None = None,
+    expansion: Expansion | None = None,
+) -> Content:
     head, chunks = peek(chunks, _HEAD_BYTES)
     as_stored = True
     if decompressor := decompressor_for(head):
-        head, chunks = peek(decompress(decompressor, chunks), _HEAD_BYTES)
+        expansion = Expansion(expansion)
+        head, chunks = peek(decompress(decompressor, chunks, expansion), _HEAD_BYTES)
         as_stored = False
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return Content(name, "zip", head, chunks, as_stored)
+        return Content(name, "zip", head, chunks, as_stored, expansion=expansion)
     if head.startswith(b"PAR1") and _CONTROL.search(head):
-        return Content(name, "parquet", head, chunks, as_stored)
+        return Content(name, "parquet", head, chunks, as_stored, expansion=expansion)
     known = marked_encoding(head) or (encoding and check_encoding(encoding))
     is_binary = not (known or "").startswith(("utf-16", "utf-32")) and _is_binary(head)
     if is_binary:
         return Content(name, "binary", head, chunks, as_stored)
-    guessed = None if known else legacy_encoding(head)
+    guessed = None if known else _legacy_encoding(head)
+    is_settled = known or not head.isascii()
     if (actual := known or guessed or UTF8) != UTF8:
         head, chunks = peek(to_utf8(chunks, actual), _HEAD_BYTES)
         as_stored = False
     if head.count(b"\r") > 2 * head.count(b"\n") + 1 or (b"\r" in head and b"\n" not in head):
         head, chunks = peek((chunk.replace(b"\r", b"\n") for chunk in chunks), _HEAD_BYTES)
         as_stored = False
-    return Content(name, _text_kind(head), head, chunks, as_stored, guessed)
+    content = Content(name, _text_kind(head), head, chunks, as_stored, guessed)
+    # Workers read JSON Lines from any offset, so only its start can settle its encoding.
+    if not is_settled and content.kind != "json lines":
+        content.chunks = content.settle_encoding(chunks)
+    return content
+
+
+def _legacy_encoding(sample: bytes) -> str | None:
+    is_cut = len(sample) >= _HEAD_BYTES  # perhaps in the middle of a character
+    guess = guess_encoding(sample.rstrip(bytes(range(128, 256))) if is_cut else sample)
+    return None if guess == UTF8 else guess
 
 
 def _is_binary(head: bytes) -> bool:

@@ -1,6 +1,7 @@
-"""Turning text in any encoding into UTF-8."""
+"""Settling a file's encoding, once, and turning its text into UTF-8."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
 
@@ -8,20 +9,10 @@ from swaygate_audit.fileio.records import Damaged
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 UTF8 = "utf-8"
-_MARKS = (
-    (codecs.BOM_UTF8, UTF8),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# Java and MySQL write an emoji as two of these.
-_SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]")
 _WESTERN = "cp1252"
 _LEGACY = [
     *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 932, 949, 950)),
-    "gb18030",
-    "mac_roman",
+    *("gb18030", "koi8_r", "mac_roman"),
 ]
 
 
@@ -30,66 +21,62 @@ def check_encoding(name: str) -> str:
         b"a".decode(name, "ignore")
     except (LookupError, ValueError):
         raise InvalidArgument("not a known text encoding", "encoding") from None
-    canonical = codecs.lookup(name).name
-    return UTF8 if canonical == "utf-8-sig" else canonical
+    return codecs.lookup(name).name.removesuffix("-sig")
 
 
 def marked_encoding(head: bytes) -> str | None:
-    """The encoding that a byte-order mark shows, or the zero bytes of UTF-16 without one."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0:64:2], head[1:64:2]
-    for zeros, letters, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > len(zeros) / 2 and not letters.count(0):
-            return encoding
-    return None
+    """The encoding that a byte-order mark shows, or the zero bytes between ASCII letters."""
+    found = json.detect_encoding(head)
+    if found.endswith(("-le", "-be")):  # binary files start with zero bytes too
+        return found if re.fullmatch(r"[\s -~]+", head[:8].decode(found, "replace")) else None
+    return None if found == UTF8 else check_encoding(found)
 
 
-def legacy_encoding(sample: bytes) -> str | None:
-    """The likeliest older encoding; None for UTF-8, even with a few damaged characters."""
-    text = codecs.getincrementaldecoder(UTF8)("replace").decode(_SURROGATE.sub(b"", sample))
-    invalid = text.count("\ufffd") - sample.count("\ufffd".encode())
-    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
-    if not invalid or valid >= invalid:
-        return None
-    from charset_normalizer import from_bytes
+def guess_encoding(sample: bytes) -> str:
+    # The detector would rule UTF-8 out for one damaged word, and garble all the others.
+    words = re.findall(rb"[\x80-\xff]+", sample)
+    if sum(map(_is_utf8, words)) >= len(words) / 4:
+        return UTF8
+    from charset_normalizer import CharsetMatch, from_bytes
 
-    non_ascii = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-    whole = non_ascii.rpartition(b"\n")[0] if len(non_ascii) > 4096 else b""  # its end may be cut
-    matches = from_bytes(whole or non_ascii, cp_isolation=_LEGACY, threshold=0.5)
-    best = matches.best()
-    for match in matches:
-        # A few accents fit many code pages equally well, and the Western one is the commonest.
-        if best and _WESTERN in match.could_be_from_charset and match.chaos <= best.chaos + 0.02:
-            return _WESTERN
-    return best.encoding if best else _WESTERN
+    def is_western(match: CharsetMatch) -> bool:
+        return _WESTERN in match.could_be_from_charset
+
+    lines = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+    matches = from_bytes(lines, cp_isolation=_LEGACY, threshold=0.5)
+    # A few accents fit many code pages equally well, and the Western one is the commonest.
+    best = min(matches, key=lambda match: match.chaos - 0.02 * is_western(match), default=None)
+    return best.encoding if best and not is_western(best) else _WESTERN
+
+
+def _is_utf8(raw: bytes) -> bool:
+    try:
+        return bool(decode(raw))
+    except InvalidInput:
+        return False
 
 
 def decode(raw: bytes) -> str:
-    """One record's text. A long file may show only here that it is not UTF-8."""
+    """One record's text, from a file that is in UTF-8 by now."""
     try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        pass
-    try:
-        if encoding := legacy_encoding(raw):
-            return raw.decode(encoding)
-        halves = raw.decode(UTF8, "surrogatepass")
-        return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = raw.decode(UTF8, "surrogatepass")
     except UnicodeDecodeError:
         raise InvalidInput("the text is damaged, or in another encoding than the rest") from None
+    return whole_characters(text) if b"\xed" in raw else text
+
+
+def whole_characters(text: str) -> str:
+    """Joins an emoji's two halves, as Java and MySQL write them. A lone half becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def to_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     # A byte that cannot be decoded becomes one that `decode` refuses, which costs one record.
-    decoder = codecs.getincrementaldecoder(encoding)("swaygate-mark")
     try:
-        for chunk in chunks:
-            yield decoder.decode(chunk).encode(UTF8, "surrogateescape")
-        yield decoder.decode(b"", final=True).encode(UTF8, "surrogateescape")
+        for text in codecs.iterdecode(chunks, encoding, "swaygate-mark"):
+            yield text.encode(UTF8, "surrogateescape")
     except UnicodeError:
         raise Damaged(f"the text is not {encoding}") from None
 
 
-codecs.register_error("swaygate-mark", lambda error: ("\ufffd\udcff", getattr(error, "end", 0)))
+codecs.register_error("swaygate-mark", lambda error: ("\udcff", getattr(error, "end", 0)))

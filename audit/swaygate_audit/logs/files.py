@@ -1,14 +1,13 @@
 """Reading one file, or a range of one, whatever it is compressed in."""
 
 import re
-import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.fileio import BadRecord, Record
-from swaygate_audit.fileio.compression import member_chunks, open_zip
+from swaygate_audit.fileio.compression import Zip
 from swaygate_audit.fileio.json_text import Lines, json_lines
 from swaygate_audit.fileio.parquet import parquet_rows
 from swaygate_audit.fileio.reading import Content, identify, open_content
@@ -66,7 +65,7 @@ class FileReader:
         self._forget_export()
         try:
             for url in file.sidecars:
-                with open_content(url) as sidecar:
+                with open_content(url, self.context.options.encoding) as sidecar:
                     self._learn(sidecar)
             with open_content(file.url, self.context.options.encoding) as content:
                 content.name = file.shown
@@ -100,12 +99,12 @@ class FileReader:
             yield from _unknown_table(content)
         elif content.kind == "zip":
             with content.seekable() as file:
-                yield from self._zip(open_zip(file), content.name, depth + 1)
+                yield from self._zip(Zip(file, content.expansion), content.name, depth + 1)
         else:
+            yield from self._gathered(content.records(is_header))
             if guess := content.guessed_encoding:
                 note = f"{content.name}: not UTF-8, so read as {guess}; `encoding` names another"
                 self.context.notes[note] = None
-            yield from self._gathered(content.records(is_header))
 
     def _read(self, records: Iterable[Record | BadRecord]) -> Iterator[Found]:
         for record in records:
@@ -134,13 +133,13 @@ class FileReader:
         for conversation in conversations:
             yield conversation, ""
 
-    def _zip(self, archive: zipfile.ZipFile, name: str, depth: int) -> Iterator[Found]:
+    def _zip(self, archive: Zip, name: str, depth: int) -> Iterator[Found]:
         # Inspect writes a retried sample again under the same name, and the last one counts.
-        members = {m.filename.removeprefix("./"): m for m in archive.infolist() if not m.is_dir()}
+        members = {m.filename.removeprefix("./"): m for m in archive.members}
 
         def content(path: str) -> Content:
-            chunks = member_chunks(archive, members[path])
-            return identify(chunks, f"{name}/{path}", self.context.options.encoding)
+            chunks, expansion = archive.unpack(members[path])
+            return identify(chunks, f"{name}/{path}", self.context.options.encoding, expansion)
 
         if depth > MAX_ZIP_DEPTH:
             raise Damaged(f"zips are nested deeper than the limit of {MAX_ZIP_DEPTH}")
@@ -148,7 +147,7 @@ class FileReader:
             raise Damaged("this is a workbook or a document; save it as CSV")
         header = next((path for path in inspect_ai.HEADERS if path in members), None)
         run = _inspect_run(content(header)) if header else None
-        if not run and len(members) < sum(not member.is_dir() for member in archive.infolist()):
+        if not run and len(members) < len(archive.members):
             yield _lost(name, "two files in the zip have one name; only the last is read")
         for path, sidecars in without_extras(members):
             try:

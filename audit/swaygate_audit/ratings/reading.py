@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 
 from swaygate_audit import fileio
 from swaygate_audit.fileio.json_text import parse_values
-from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE
+from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE, TOO_MANY_VALUES
 from swaygate_audit.fileio.reading import Content, open_content
 from swaygate_audit.fileio.storage import Source
 from swaygate_audit.fileio.streams import stream_of
@@ -91,6 +91,8 @@ def _records_in(line: bytes, decoder: LineDecoder, ignored: set[str]) -> Iterabl
     try:
         return [tidy(value, ignored) for value in parse_values(decode(line))]
     except InvalidInput as error:
+        if error.cause == TOO_MANY_VALUES:  # it may stand for any number of ratings
+            raise
         return [unreadable(error.cause)]
 
 
