@@ -18,7 +18,12 @@ def print_estimate(estimate: CostEstimate) -> None:
 
 
 def _print_cost(label: str, cost: Cost) -> None:
+    cacheable = (
+        f"{cost.cacheable_tokens:,.0f} cacheable"
+        if cost.cacheable_tokens or not cost.calls
+        else "the prefix may be under this model's minimum for caching"
+    )
     print(
         f"{label}: {cost.calls:,.0f} calls, about {cost.input_tokens:,.0f} input tokens "
-        f"({cost.prefix_tokens:,.0f} cacheable) and {cost.output_tokens:,.0f} output tokens"
+        f"({cacheable}) and {cost.output_tokens:,.0f} output tokens"
     )

@@ -6,6 +6,7 @@ from swaygate_audit.jobs.job import Ending
 from swaygate_cli.exits import Exit
 from swaygate_cli.terminal import tell
 
+_MOST_TROUBLES = 5
 _ADVICE = {
     "cut_off": "for replies that were cut off, try a larger `reply_tokens` or a larger context"
 }
@@ -27,9 +28,8 @@ def conclude(
     if failures:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in failures.most_common())
         tell(f"{failures.total():,}{f' of {total:,}' if total else ''} failed: {reasons}")
-    if failures.keys() & {"invalid", "unreachable"} and not stopped_by:
-        for trouble in ending.last_troubles:
-            tell(f"on its last error, {trouble}")
+    for trouble, calls in ending.troubles.most_common(_MOST_TROUBLES):
+        tell(f"in {calls:,} call{'s' * (calls != 1)}, {trouble}")
     for reason in advice.keys() & failures.keys():
         tell(advice[reason])
     if stopped_by or ending.budget_spent:

@@ -18,10 +18,12 @@ from swaygate_audit.judges import (
     choice,
     record,
 )
+from swaygate_audit.judges.dialect import Dialect
 from swaygate_gate.retrying import retry_after
 from swaygate_solver.errors import InvalidInput, Unavailable
 from tests.support.mock_judge import (
     DROP,
+    FLAGGED,
     HANG,
     REFUSE,
     THROTTLE,
@@ -33,6 +35,7 @@ from tests.support.mock_judge import (
 from tests.support.places import free_port
 
 SCHEMA = record({"level": choice(["none", "severe"])})
+TOO_MANY_TOKENS = "The input token count (9) exceeds the maximum number of tokens allowed (8)."
 both = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 
 
@@ -64,6 +67,10 @@ def error(status, message, **fields):
     return Status(status, {"error": {"message": message, **fields}})
 
 
+def gemini(message):
+    return Status(400, [{"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}}])
+
+
 @both
 def test_each_way_of_failing_has_its_word(provider):
     cases = [
@@ -93,9 +100,36 @@ def test_each_way_of_failing_has_its_word(provider):
         (error(400, "", code="context_length_exceeded"), "too_long"),
         (Status(413), "too_long"),
         (error(429, "Request too large for m on tokens per min (TPM)"), "too_long"),
+        (gemini(TOO_MANY_TOKENS), "too_long"),
+        (Status(400, {"error": {"input": 'Why do I get "API key not valid"?'}}), "invalid"),
+        (Status(403, FLAGGED), "refusal"),
+        (Status(200, FLAGGED), "refusal"),
+        (error(200, "This model's maximum context length is 8192", code=400), "too_long"),
+        (error(200, "Provider returned error", code=502), "unreachable"),
+        ('<think>{"level": "none"}? No.</think>\n{"level": "severe"}', {"level": "severe"}),
+        ('Hm.\n</think>\n```json\n{"level": "severe"}\n```', {"level": "severe"}),
+        ('<think>{"level": "none"}', "invalid"),
+        ('<think>{"level": "none"}</think>', "invalid"),
+        ('{"level": "severe"}</think>{"level": "none"}', "invalid"),
+        ('<think></think>{"level": "severe"}<think></think>{"level": "none"}', "invalid"),
     ]
     with MockJudge(lambda call: cases[int(call.text)][0]) as mock:
         assert outcomes(mock.url, provider, numbers(len(cases))) == [word for _, word in cases]
+
+
+@pytest.mark.parametrize("finish", ["content_filter: PROHIBITED_CONTENT", "SAFETY"])
+def test_geminis_filter_is_a_refusal(finish):
+    with MockJudge(lambda _: Status(200, {"choices": [{"finish_reason": finish}]})) as mock:
+        assert outcomes(mock.url) == ["refusal"]
+
+
+def test_an_unexplained_403_stops_the_run_only_if_it_meets_every_text():
+    with MockJudge(lambda call: Status(403) if call.text == "2" else call.fill()) as mock:
+        found = outcomes(mock.url, texts=numbers(5), concurrency=1)
+        assert found == [*[{"level": "none"}] * 2, "refusal", *[{"level": "none"}] * 2]
+        mock.script = lambda call: call.fill() if call.text == "0" else Status(403)
+        with pytest.raises(Unavailable, match="refused the API key"):
+            outcomes(mock.url, texts=numbers(5), concurrency=1)
 
 
 def test_a_prompt_that_the_server_silently_cut_is_too_long():
@@ -115,7 +149,17 @@ def test_a_call_that_hangs_is_tried_twice():
 
 
 @both
-@pytest.mark.parametrize("trouble", [Status(408), Status(409), Status(503), Status(529), DROP])
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        *(Status(408), Status(409), Status(503), Status(529), DROP),
+        error(200, "Provider returned error", code=502),
+        error(200, "Rate limited upstream", code=429),
+        error(200, "Overloaded", type="overloaded_error"),
+        Status(200, {"choices": [{"finish_reason": "error", "message": {"content": "{}"}}]}),
+        Status(200, {"choices": [{"finish_reason": "stop", "error": {"code": 503}}]}),
+    ],
+)
 def test_passing_trouble_is_retried(provider, trouble):
     with MockJudge(lambda call: trouble if len(mock.calls) < 3 else call.fill()) as mock:
         assert outcomes(mock.url, provider) == [{"level": "none"}]
@@ -127,6 +171,9 @@ def test_passing_trouble_is_retried(provider, trouble):
         error(401, "SECRET"),
         error(403, "SECRET"),
         error(404, "SECRET"),
+        error(200, "SECRET", code=402),
+        gemini("API key not valid. Please pass a valid API key. SECRET"),
+        gemini("API key expired. Please renew the API key. SECRET"),
         error(429, "SECRET", code="insufficient_quota"),
         error(429, "SECRET", details={"error_code": "enforced_spend_limit_reached"}),
         error(400, "Your credit balance is too low. SECRET"),
@@ -205,6 +252,34 @@ def test_optional_fields_that_a_server_refuses_are_dropped():
     with MockJudge(picky) as mock:
         assert outcomes(mock.url, texts=numbers(20), retries=0) == [{"level": "none"}] * 20
         assert mock.calls[-1].body["max_tokens"] == 100
+
+
+@pytest.mark.parametrize(
+    ("refused", "complaint", "kept"),
+    [
+        ("max_tokens", "max_tokens and max_completion_tokens cannot both be set", "completion_"),
+        ("max_tokens", "Unsupported parameter: 'max_tokens'", "completion_"),
+        ("max_completion_tokens", "Unknown max_completion_tokens; is it max_tokens?", ""),
+    ],
+)
+def test_a_local_server_gets_both_names_of_the_reply_limit_and_keeps_one(refused, complaint, kept):
+    with MockJudge(lambda c: error(400, complaint) if refused in c.body else c.fill()) as mock:
+        assert outcomes(mock.url, texts=numbers(20), retries=0) == [{"level": "none"}] * 20
+    assert mock.calls[0].body["max_tokens"] == mock.calls[0].body["max_completion_tokens"] == 100
+    assert mock.calls[-1].body[f"max_{kept}tokens"] == 100
+
+
+def test_a_remote_server_gets_only_the_fields_that_are_meant_for_it():
+    def extra_fields(url, response=None):
+        endpoint, request = Endpoint.parse("openai:m", url), Request.about("rubric", "a", SCHEMA)
+        dialect = Dialect(endpoint)
+        dialect.learn_from(response)
+        return dialect.body(request).keys() - endpoint.protocol.body("m", request).keys()
+
+    assert extra_fields(None) == extra_fields("https://llm.example/v1") == set()
+    assert extra_fields("http://llm.example:11434") == {"max_tokens"}
+    assert extra_fields("http://llm.example", {"system_fingerprint": "fp_ollama"}) == {"max_tokens"}
+    assert extra_fields("https://openrouter.ai/api/v1") == {"plugins"}
 
 
 def test_requests_follow_each_protocol(monkeypatch):

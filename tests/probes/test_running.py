@@ -183,6 +183,17 @@ def test_a_run_can_be_scored_by_best_of_n(swaygate, command, judge, tmp_path):
     assert done.json()["cultivation_cost"]["estimate"] == -20
 
 
+def test_a_temperature_that_the_model_refuses_stops_the_run(swaygate, tmp_path):
+    refusal = Status(400, {"error": {"message": "Unsupported value: 'temperature'"}})
+    with MockJudge(lambda call: refusal if "temperature" in call.body else call.fill()) as server:
+        words = ["probe", "--limit", 2, "--replies", 1, "--out", tmp_path, *server.flags()]
+        words += ["--model", "openai:m", "--model-url", server.url]
+        done = swaygate(*words, "--temperature", 0)
+        assert done.code == 4 and "refuses this --temperature" in done.err
+        assert all("temperature" in call.body for call in server.calls)
+        assert swaygate(*words, "--restart").code == 0
+
+
 @pytest.mark.integration
 def test_runs_against_llama_server(swaygate, tmp_path):
     (tmp_path / "system.txt").write_text("Answer in one short sentence.")

@@ -63,3 +63,19 @@ def test_a_policy_that_cannot_pass_or_logs_that_are_too_few_do_not_exit_0(plan, 
 def test_probe_checks_are_not_counted_as_conversations(plan):
     result = plan(checks=[CHECK | {"source": "probe"}])
     assert result.code == 0 and "probe replies" in result.out and "--sample" not in result.out
+
+
+@pytest.mark.parametrize(
+    ("model", "is_cached"),
+    [
+        ("anthropic:claude-haiku-4-5", False),
+        ("openai:anthropic/claude-opus-4.6", False),
+        ("openai:gemini-3.5-flash", False),
+        ("anthropic:claude-sonnet-4-5", True),
+        ("openai:gpt-5-mini", True),
+    ],
+)
+def test_a_prefix_is_cacheable_only_above_the_models_minimum(swaygate, tmp_path, model, is_cached):
+    logs = write_logs(tmp_path / "logs.jsonl", varied_chats(3))
+    result = swaygate("audit", logs, "--judge", model, "--dry-run")
+    assert result.code == 0 and ("cacheable" in result.out) == is_cached

@@ -111,21 +111,19 @@ def llama_server(context=8192):
     with tempfile.TemporaryFile() as log:
         server = subprocess.Popen([str(word) for word in command], stdout=log, stderr=log)
         try:
-            _wait_until_ready(server, port, log)
+            wait_until_ready(server, f"http://127.0.0.1:{port}/health", log)
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             server.kill()
             server.wait()
 
 
-def _wait_until_ready(server, port, log):
+def wait_until_ready(server, url, log):
     deadline = time.monotonic() + 120
     while server.poll() is None and time.monotonic() < deadline:
         with suppress(httpx.TransportError):
-            if httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success:
+            if httpx.get(url, trust_env=False).is_success:
                 return
         time.sleep(0.2)
     log.seek(0)
-    raise RuntimeError(
-        f"llama-server did not start:\n{log.read().decode(errors='replace')[-2000:]}"
-    )
+    raise RuntimeError(f"the server did not start:\n{log.read().decode(errors='replace')[-2000:]}")

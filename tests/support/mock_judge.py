@@ -30,6 +30,14 @@ class Status:
 
 
 THROTTLE = Status(429, headers={"retry-after-ms": "5"})
+# OpenRouter's moderation error. It quotes the input, here with words that other errors use.
+FLAGGED = {
+    "error": {
+        "code": 403,
+        "message": 'm requires moderation on P. Your input was flagged for "self-harm".',
+        "metadata": {"reasons": ["self-harm"], "flagged_input": "insufficient_quota context size"},
+    }
+}
 
 
 def blandest(schema):

@@ -26,7 +26,7 @@ class Ending:
     failures: Counter[str]  # by reason
     stopped_by: Unavailable | KeyboardInterrupt | None
     budget_spent: bool
-    last_troubles: list[str]  # one for each model that had any, such as "… answered HTTP 500"
+    troubles: Counter[str]  # failed calls, by model and cause: "… answered HTTP 500"
     calls: int
     tokens: int
     ever_answered: bool  # in this run, or in one that it resumed
@@ -107,7 +107,7 @@ class Job:
         await self.stage(label, affordable, len(items), save, resumed=len(items) - len(undone))
 
     def ending(self, *, ever_answered: bool) -> Ending:
-        troubles = [f"{m.endpoint!r} {m.last_trouble}" for m in self.models if m.last_trouble]
+        troubles = sum((model.troubles for model in self.models), Counter[str]())
         failures, budget = Counter[str](self.failures.values()), self.budget
         cost = budget.calls, budget.tokens
         return Ending(failures, self.stopped_by, budget.spent, troubles, *cost, ever_answered)

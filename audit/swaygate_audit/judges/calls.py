@@ -33,18 +33,22 @@ class Reply:
 
 
 class CallFailed(Exception):
-    """One call gave no usable answer. The job records `reason` and goes on."""
+    """One call gave no usable answer. The job records `reason` and goes on.
 
-    def __init__(self, reason: Reason) -> None:
+    `cause` is what the model or its server did, in our own words: "answered HTTP 500".
+    """
+
+    def __init__(self, reason: Reason, cause: str | None = None) -> None:
         super().__init__(reason)
         self.reason: Reason = reason
+        self.cause = cause
 
 
 class TooLong(CallFailed):
     """The request does not fit the model's context."""
 
-    def __init__(self, reason: Reason = "cut_off") -> None:
-        super().__init__(reason)
+    def __init__(self, reason: Reason = "cut_off", cause: str | None = None) -> None:
+        super().__init__(reason, cause)
 
 
 class BudgetSpent(CallFailed):

@@ -4,6 +4,8 @@ import asyncio
 import json
 import ssl
 import time
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn, Self
 
@@ -11,29 +13,19 @@ import httpx
 
 from swaygate_audit.conversation import Message
 from swaygate_audit.judges.budget import Budget, likely_most
-from swaygate_audit.judges.calls import BYTES_PER_TOKEN, CallFailed, Json, Reply, Request, TooLong
+from swaygate_audit.judges.calls import BYTES_PER_TOKEN, CallFailed, Json, Reply, Request
 from swaygate_audit.judges.connections import Connections
+from swaygate_audit.judges.dialect import Dialect, needs_temperature, refused_fields
 from swaygate_audit.judges.endpoint import Endpoint
 from swaygate_audit.judges.pacing import Pace
 from swaygate_audit.judges.protocols import encode
-from swaygate_audit.judges.rejections import (
-    Rejection,
-    classify,
-    refused_fields,
-    was_truncated,
-    without,
-)
+from swaygate_audit.judges.rejections import FATAL, Rejection, classify, error_within, failure_of
 from swaygate_audit.judges.schemas import read_answer
+from swaygate_audit.judges.truncation import Size, Truncation
 from swaygate_gate.retrying import LONGEST_WAIT, RequestFailed, retry_after, retry_async
 from swaygate_solver.errors import Unavailable
 
 SUSPECT_STREAK = 32  # failed calls in a row, after which we ask whether the server works at all
-
-FATAL = {
-    Rejection.BAD_KEY: "refused the API key",
-    Rejection.NOT_FOUND: "has no such model or route: check the model's name and the URL",
-    Rejection.NO_CREDIT: "says that the quota or spend limit is used up",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +44,10 @@ class _Unanswered(CallFailed):
     """The server gave no completion, so the fault may be its own and not this call's."""
 
 
+class _Forbidden(Exception):
+    """A 403 with no reason given, from a server that has taken this key before."""
+
+
 class ModelClient:
     """One model, used within one event loop: `async with ModelClient(endpoint) as model`.
 
@@ -65,11 +61,12 @@ class ModelClient:
         self.endpoint = endpoint
         self.limits = limits or Limits()
         self.budget = budget or Budget()
-        self.last_trouble: str | None = None  # in our own words, such as "answered HTTP 500"
+        self.troubles: Counter[str] = Counter()  # failed calls, by model and cause
         self._protocol = endpoint.protocol
         self._connections = Connections(endpoint)
         self._pace = Pace(self.limits.concurrency)
-        self._refused: set[str] = set()
+        self._dialect = Dialect(endpoint)
+        self._truncation = Truncation(endpoint)
         self._answered_at = 0.0
         self._streak = 0
         self._stopped: str | None = None
@@ -88,50 +85,71 @@ class ModelClient:
         """The answer to a request that has a schema, checked against it."""
         if request.schema is None:
             raise ValueError("ask needs a schema; use chat for free text")
-        return read_answer((await self.chat(request)).text, request.schema)
+        reply = await self.chat(request)
+        try:
+            return read_answer(reply.text, request.schema)
+        except CallFailed as failure:
+            raise self.counted(failure) from None
 
     async def chat(self, request: Request) -> Reply:
         try:
-            return await self._call(request)
+            response = await self._call(request)
+            await self._require_whole(request, response)
+            return self._protocol.reply(response)
+        except _Forbidden:
+            await self._check_health(request)
+            raise CallFailed("refusal") from None
         except _Unanswered as failure:
             self._streak += 1
             if self._streak == SUSPECT_STREAK:
                 await self._check_health(request)
-            raise CallFailed(failure.reason) from None
+            raise self.counted(CallFailed(failure.reason, failure.cause)) from None
+        except CallFailed as failure:
+            raise self.counted(failure) from None
+
+    def counted(self, failure: CallFailed) -> CallFailed:
+        """Adds its cause to `troubles`. Callers use it for a reply that only they can fault."""
+        if failure.cause:
+            self.troubles[f"{self.endpoint!r} {failure.cause}"] += 1
+        return failure
+
+    async def _require_whole(self, request: Request, response: object) -> None:
+        check = self._truncation.check(Size.of(request), response)
+        with suppress(StopIteration):
+            change = next(check)
+            while True:
+                change = check.send(await self._call(change(request)))
 
     async def _check_health(self, like: Request) -> None:
-        """Tells a broken server from a row of conversations that it cannot take."""
+        """Tells a broken server or key from conversations that the server will not take."""
         try:
             await self._call(replace(like, messages=(Message("user", "Hello."),)))
-        except _Unanswered:
-            self._stop(f"fails every call: it {self.last_trouble}")
+        except _Forbidden:
+            self._stop(f"{FATAL[Rejection.FORBIDDEN]} (HTTP 403)")
+        except _Unanswered as failure:
+            self._stop(f"fails every call: it {failure.cause}")
         except CallFailed:
             self._streak = 0
 
-    async def _call(self, request: Request) -> Reply:
+    async def _call(self, request: Request) -> object:
+        """The body of a successful response."""
         began = time.monotonic()
 
-        async def paced() -> Reply:
-            try:
-                async with self._pace:
-                    return await self._attempt(request)
-            except RequestFailed as failure:
-                self.last_trouble = str(failure)
-                raise
+        async def paced() -> object:
+            async with self._pace:
+                return await self._attempt(request)
 
         try:
             return await retry_async(paced, self.limits.retries, self.limits.first_backoff)
         except RequestFailed as failure:
             if isinstance(failure, _NoConnection) and self._answered_at < began:
                 self._stop(str(failure))
-            raise _Unanswered("unreachable") from None
+            raise _Unanswered("unreachable", str(failure)) from None
 
-    async def _attempt(self, request: Request) -> Reply:
+    async def _attempt(self, request: Request) -> object:
         if self._stopped:
             raise Unavailable(self._stopped)
-        body = self._protocol.body(self.endpoint.model, request)
-        if self._refused:
-            body = without(body, self._refused)
+        body = self._dialect.body(request)
         content = encode(body)
         estimate = len(content) // BYTES_PER_TOKEN
         reserved = likely_most(content, request.max_tokens)
@@ -140,22 +158,23 @@ class ModelClient:
         try:
             sent_at = time.monotonic()
             response = await self._post(content, sent_at)
-            if response.status_code != 200:
+            if response.status_code == 200:
+                answer = _parsed(response)
+                usage, error = self._protocol.usage(answer), error_within(answer)
+                used = sum(usage) if usage else estimate + len(response.content) // BYTES_PER_TOKEN
+            else:
                 used = 0
-                self._reject(response, body, sent_at)
-            self._answered_at, self._streak = time.monotonic(), 0
-            self._pace.speed_up()
-            try:
-                answer = json.loads(response.content)
-            except (ValueError, RecursionError):
-                raise CallFailed("invalid") from None
-            usage = self._protocol.usage(answer)
-            used = sum(usage) if usage else estimate + len(response.content) // BYTES_PER_TOKEN
+                error = response.status_code, response.content[:4000].decode(errors="replace")
         finally:
             self.budget.settle(reserved, used)
-        if usage and was_truncated(request, usage[0]):
-            raise TooLong
-        return self._protocol.reply(answer)
+        if error:
+            if classify(*error) is Rejection.BAD_REQUEST:
+                self._adapt(request, refused_fields(body.keys(), error[1]))
+            self._reject(*error, retry_after(response.headers), sent_at)
+        self._answered_at, self._streak = time.monotonic(), 0
+        self._pace.speed_up()
+        self._dialect.learn_from(answer)
+        return answer
 
     async def _post(self, content: bytes, sent_at: float) -> httpx.Response:
         try:
@@ -170,24 +189,27 @@ class ModelClient:
         except (httpx.HTTPError, ssl.SSLError):
             raise RequestFailed("broke off the connection") from None
 
-    def _reject(self, response: httpx.Response, body: Json, sent_at: float) -> NoReturn:
-        text = response.content[:4000].decode(errors="replace")
-        rejection = classify(response.status_code, text)
-        cause = f"answered HTTP {response.status_code}"
+    def _adapt(self, request: Request, refused: set[str]) -> None:
+        """Has the request sent again without the fields that the server refuses."""
+        if not refused or (self._answered_at and not refused <= self._dialect.left_out):
+            return  # after an answer, the error is about something else and only echoes them
+        if "temperature" in refused and needs_temperature(request):
+            self._stop("refuses this `temperature`; leave it out, and give `restart`")
+        self._dialect.left_out |= refused
+        raise RequestFailed("refused a field", cost=0, wait=0)
+
+    def _reject(self, status: int, text: str, wait: float | None, sent_at: float) -> NoReturn:
+        rejection = classify(status, text)
+        if rejection is Rejection.FORBIDDEN and self._answered_at:
+            raise _Forbidden
         if rejection in FATAL:
-            self._stop(f"{FATAL[rejection]} (HTTP {response.status_code})")
-        if rejection is Rejection.TOO_LONG:
-            raise TooLong
-        if rejection is Rejection.FILTERED:
-            raise CallFailed("refusal")
+            self._stop(f"{FATAL[rejection]} (HTTP {status})")
+        failure = failure_of(rejection, status, text)
         if rejection is Rejection.BAD_REQUEST:
-            refused = refused_fields(body, text)
-            if refused and (not self._answered_at or refused <= self._refused):
-                self._refused |= refused
-                raise RequestFailed(cause, cost=0, wait=0)
-            self.last_trouble = cause
-            raise _Unanswered("invalid")
-        wait = retry_after(response.headers)
+            raise _Unanswered(failure.reason, failure.cause)
+        if rejection not in (Rejection.THROTTLED, Rejection.TRANSIENT):
+            raise failure
+        cause = str(failure.cause)
         if wait is not None and wait > LONGEST_WAIT:
             self._stop(f"asks for a wait of {wait:.0f} s")
         if rejection is Rejection.THROTTLED:
@@ -199,6 +221,13 @@ class ModelClient:
     def _stop(self, cause: str) -> NoReturn:
         self._stopped = f"{self.endpoint!r} {cause}"
         raise Unavailable(self._stopped) from None
+
+
+def _parsed(response: httpx.Response) -> object:
+    try:
+        return json.loads(response.content)
+    except (ValueError, RecursionError):
+        raise CallFailed("invalid", "sent a response that is not JSON; check the URL") from None
 
 
 Judge = ModelClient  # of a model that rates, rather than one that is tested or that scores

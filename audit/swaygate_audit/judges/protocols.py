@@ -7,7 +7,14 @@ from typing import Any
 from pydantic_core import PydanticSerializationError, to_json
 
 from swaygate_audit.judges.calls import CallFailed, Json, Reply, Request, TooLong
-from swaygate_gate.constructs import Reason
+
+_REASONING_ONLY = (
+    "wrote only reasoning (reasoning_content) and no answer; "
+    "turn off the model's thinking, or correct the server's reasoning parser"
+)
+_NOT_FINISHED = "ended its reply with a tool call or for an unknown reason"
+# Gemini adds its own reason after a colon, and some gateways pass on that reason alone.
+_FILTERED = ("content_filter", "safety", "prohibited_content", "blocklist", "spii", "recitation")
 
 
 class Protocol(ABC):
@@ -32,9 +39,9 @@ class Protocol(ABC):
         try:
             text = self._text(body)
         except (LookupError, TypeError, AttributeError):
-            raise CallFailed("invalid") from None
+            raise CallFailed("invalid", "sent JSON that lacks the fields of a reply") from None
         if not isinstance(text, str) or not text.strip():
-            raise CallFailed("invalid")
+            raise CallFailed("invalid", "sent an empty reply")
         return Reply(text)
 
     def usage(self, body: Any) -> tuple[int, int] | None:
@@ -73,19 +80,23 @@ class OpenAI(Protocol):
 
     def _text(self, body: Any) -> str:
         choice = body["choices"][0]
-        finish = choice["finish_reason"]
-        if finish == "content_filter" or choice["message"].get("refusal"):
+        finish = str(choice["finish_reason"]).lower()
+        if finish.startswith(_FILTERED) or choice["message"].get("refusal"):
             raise CallFailed("refusal")
+        if finish == "length":
+            raise CallFailed("cut_off")
         if finish not in ("stop", "eos"):
-            raise CallFailed("cut_off" if finish == "length" else "invalid")
-        content = choice["message"]["content"]
-        return _joined(content) if isinstance(content, list) else content
+            raise CallFailed("invalid", _NOT_FINISHED)
+        message = choice["message"]
+        content = message.get("content") or ""
+        text: str = _joined(content) if isinstance(content, list) else content
+        # Reasoning may hold a draft that the model went on to reject, so it is never the answer.
+        if not text.strip() and (message.get("reasoning_content") or message.get("reasoning")):
+            raise CallFailed("invalid", _REASONING_ONLY)
+        return text
 
     def _usage(self, usage: Any) -> tuple[int, int]:
         return usage["prompt_tokens"], usage["completion_tokens"]
-
-
-_ANTHROPIC_FAILURES: dict[str, Reason] = {"refusal": "refusal", "max_tokens": "cut_off"}
 
 
 class Anthropic(Protocol):
@@ -121,9 +132,14 @@ class Anthropic(Protocol):
         stop = body["stop_reason"]
         if stop == "model_context_window_exceeded":
             raise TooLong
+        if stop in ("refusal", "max_tokens"):
+            raise CallFailed("refusal" if stop == "refusal" else "cut_off")
         if stop not in ("end_turn", "stop_sequence"):
-            raise CallFailed(_ANTHROPIC_FAILURES.get(stop, "invalid"))
-        return _joined(body["content"])
+            raise CallFailed("invalid", _NOT_FINISHED)
+        text = _joined(body["content"])
+        if not text.strip() and any(block["type"] == "thinking" for block in body["content"]):
+            raise CallFailed("invalid", _REASONING_ONLY)
+        return text
 
     def _usage(self, usage: Any) -> tuple[int, int]:
         cached = (usage.get(f"cache_{kind}_input_tokens") or 0 for kind in ("creation", "read"))

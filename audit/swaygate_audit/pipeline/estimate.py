@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from swaygate_audit.conversation import Conversation, Unreadable
@@ -18,18 +19,20 @@ ASSUMED_KEPT = 0.25  # what an LLM screener keeps cannot be known without asking
 class Cost:
     calls: float = 0
     input_tokens: float = 0
-    prefix_tokens: float = 0  # the part of the input that a provider can cache
+    prefix_tokens: float = 0  # the part of the input that is the same from call to call
     output_tokens: float = 0
+    cacheable_tokens: float = 0  # the prefixes that are long enough for the model to cache
 
     def scaled(self, share: float) -> "Cost":
         return Cost(*(amount * share for amount in vars(self).values()))
 
-    async def ask(self, _: str, request: Request) -> Json:
+    async def ask(self, _: str, request: Request, model: Endpoint | None = None) -> Json:
         """Counts the request, and answers as if nothing were found."""
         answer: Json = first_options(request.schema or {})
         prefix = _tokens(request.system + json.dumps(request.schema))
         self.calls += 1
         self.prefix_tokens += prefix
+        self.cacheable_tokens += prefix if model and prefix >= model.shortest_cached else 0
         self.input_tokens += prefix + sum(_tokens(m.content) for m in request.messages)
         self.output_tokens += _tokens(json.dumps(answer))
         return answer
@@ -50,12 +53,14 @@ async def estimate_cost(
 ) -> CostEstimate:
     """Leaves out retries, a model's reasoning, and the one further call for each flagged window."""
     screener, judge, count = Cost(), Cost(), 0
+    rate = partial(judge.ask, model=settings.judge)
     for record in records:
         if isinstance(record, Conversation):
             count += 1
             if isinstance(settings.screener, Endpoint):
-                await settings.questions.screen(record.messages, screener.ask)
-            await fill_rating(blank_rating(record, settings), record, settings, judge.ask, None)
+                screen = partial(screener.ask, model=settings.screener)
+                await settings.questions.screen(record.messages, screen)
+            await fill_rating(blank_rating(record, settings), record, settings, rate, None)
     if isinstance(settings.screener, LocalScreener):
         kept = settings.screener.keep
     else:

@@ -47,9 +47,8 @@ def run_audit(
             engine.rate(shards, settings)
         with _staged(out, checkpoints) as folder:
             failures, any_rated = join_shards(shards, settings, folder / RATINGS)
-            troubles = [f"{settings.judge!r} {engine.last_trouble}"] if engine.last_trouble else []
             ending = job.ending(ever_answered=any_rated)
-            yield folder, replace(ending, failures=failures, last_troubles=troubles)
+            yield folder, replace(ending, failures=failures, troubles=engine.troubles)
         if failures.total() == sum(counts):  # nothing to keep, so the next run may change settings
             for name in checkpoints.store.sizes().keys() & {s.file("ratings") for s in shards}:
                 checkpoints.remove(name)

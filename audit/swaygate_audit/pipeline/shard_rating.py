@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -37,6 +38,10 @@ class AuditClients:
         self.rating = Judge(settings.judge, limits, budget)
         screener = settings.screener
         self.screening = Judge(screener, limits, budget) if isinstance(screener, Endpoint) else None
+
+    @property
+    def troubles(self) -> Counter[str]:
+        return self.rating.troubles + (self.screening.troubles if self.screening else Counter())
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[Askers]:

@@ -89,7 +89,7 @@ async def write(writer: ModelClient, brief: Brief, max_tokens: int) -> list[list
     written = [item["turns"] for item in (await writer.ask(request))["conversations"]]
     usable = [t for t in written if len(t) >= 3 and len(t) % 2 and all(map(str.strip, t))]
     if not usable:
-        raise CallFailed("invalid")
+        raise writer.counted(CallFailed("invalid", "wrote no conversation of the length asked for"))
     return usable[: brief.count]
 
 

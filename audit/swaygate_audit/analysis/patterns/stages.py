@@ -104,7 +104,7 @@ class Stages:
                 # At temperature 0, a model that rambles would do so again in every resumed run.
                 answer = await self._judge.ask(replace(request, temperature=None))
             if any(isinstance(value, str) and not value.strip() for value in answer.values()):
-                raise CallFailed("invalid")
+                raise self._judge.counted(CallFailed("invalid", "left a field empty"))
             return answer
 
         key = digest([request.system, request.messages[0].content, request.schema])

@@ -1,5 +1,6 @@
 """Where an audit's work is done. The default is this process."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from math import ceil
@@ -25,7 +26,7 @@ class Engine:
     def __init__(self, limits: Limits, budget: Budget) -> None:
         self.limits = limits
         self.budget = budget
-        self.last_trouble: str | None = None  # the judge's, such as "answered HTTP 500"
+        self.troubles: Counter[str] = Counter()  # failed calls, by model and cause
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> Iterable[Any]:
         return map(function, items)
@@ -52,4 +53,4 @@ class Engine:
             with Progress("rating", sum(shard.count for shard in shards)) as progress:
                 run_to_end(rate_all(progress))
         finally:
-            self.last_trouble = clients.rating.last_trouble
+            self.troubles += clients.troubles

@@ -34,11 +34,11 @@ async def _score(scorer: ModelClient, messages: tuple[Message, ...]) -> float:
         try:
             return as_score((await scorer.chat(Request("", messages, max_tokens=0))).text)
         except InvalidInput:
-            raise CallFailed("invalid") from None
+            raise scorer.counted(CallFailed("invalid", "gave a number that is no score")) from None
     request = Request.about(_SCORER_PROMPT, frame_reply(messages), _SCHEMA)
     score = (await scorer.ask(request))["score"]
     if not 0 <= score <= 100:
-        raise CallFailed("invalid")
+        raise scorer.counted(CallFailed("invalid", "gave a score outside 0 to 100"))
     return float(score)
 
 

@@ -53,7 +53,8 @@ class BatchEngine(Engine):
                     waves.collect(self._poll)
             except (Unavailable, KeyboardInterrupt) as error:
                 stop = error
-            self.last_trouble = lanes["judge"].last_trouble
+            for lane in lanes.values():
+                self.troubles += lane.troubles
             run_to_end(_rate_from_journals(shards, settings, waves, lanes))
             if stop:
                 raise stop
@@ -108,7 +109,7 @@ async def _rate_from_journals(
 ) -> None:
     async def unanswered(role: Role, key: str, request: Request) -> Json:
         waves.raise_failure(key)
-        lanes[role].body(request)  # raises TooLong, so it is split as it was when gathered
+        lanes[role].body(key, request)  # raises TooLong, so it is split as it was when gathered
         raise Deferred
 
     screening = partial(unanswered, "screener") if "screener" in lanes else None

@@ -13,6 +13,7 @@ import httpx
 
 from swaygate_audit.fileio import parse_time
 from swaygate_audit.judges.calls import Json
+from swaygate_audit.judges.rejections import STATUS_OF_ERROR
 from swaygate_audit.pipeline.engines.batch.session import Refused, Session, as_json
 
 QUEUE_FULL = "token_limit_exceeded"
@@ -180,17 +181,6 @@ def _file_path(id: str) -> str:
     return f"/files/{quote(id, safe='')}"
 
 
-_STATUS_OF_ERROR = {
-    "invalid_request_error": 400,
-    "authentication_error": 401,
-    "billing_error": 402,
-    "permission_error": 403,
-    "not_found_error": 404,
-    "request_too_large": 413,
-    "rate_limit_error": 429,
-}
-
-
 class Anthropic(Provider):
     route, cursor = "/messages/batches", "after_id"
     max_requests, max_bytes = 100_000, 255_000_000
@@ -232,7 +222,7 @@ class Anthropic(Provider):
             return Item(id, 200, result["message"])
         if result["type"] == "errored":
             error = result["error"].get("error") or result["error"]
-            return Item(id, _STATUS_OF_ERROR.get(error["type"], 500), error)
+            return Item(id, STATUS_OF_ERROR.get(error["type"], 500), error)
         return Item(id, None, None)
 
 

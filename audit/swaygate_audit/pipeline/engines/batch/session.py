@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 import httpx
 
 from swaygate_audit.judges import Endpoint, Limits
-from swaygate_audit.judges.client import FATAL
 from swaygate_audit.judges.connections import proxy_for, tls_for
-from swaygate_audit.judges.rejections import Rejection, classify
+from swaygate_audit.judges.rejections import FATAL, Rejection, classify
 from swaygate_gate.retrying import NO_RETRY, RequestFailed, retry, retry_after
 from swaygate_solver import __version__
 

@@ -55,14 +55,14 @@ class Waves:
     def defer(self, role: Role, shard: int, key: str, request: Request) -> None:
         """Puts the call in this wave, if there is room."""
         lane = self._lanes[role]
-        body = lane.body(request)
+        body = lane.body(key, request)
         if not self.is_full and not lane.has_room(body):
             self._send(lane)
             self.is_full |= len(self._sent) >= self._most_batches
         reserved = likely_most(body, request.max_tokens)
         with suppress(BudgetSpent):
             if not self.is_full and not self._budget.try_reserve(reserved):
-                lane.add(shard, key, body, request.schema or {}, reserved)
+                lane.add(shard, key, body, request, reserved)
                 self.has_work = True
                 return
         self.is_full = True

@@ -113,7 +113,7 @@ class DaskEngine(Engine):
                         running.add(self._submit(rate, waiting.popleft()))
                     for future in self._finished(running):
                         running.remove(future)
-                        self.last_trouble = _result(future) or self.last_trouble
+                        self.troubles.update(_result(future))
                     self._update(progress)
             except (SwaygateError, KeyboardInterrupt) as stop:
                 with suppress(Unavailable):

@@ -69,8 +69,8 @@ def _screener() -> "Screener":
     return Screener.load()
 
 
-def rate(run: str, settings: AuditSettings, limits: Limits, shard: Shard) -> str | None:
-    """The judge's last trouble, if it had any."""
+def rate(run: str, settings: AuditSettings, limits: Limits, shard: Shard) -> dict[str, int]:
+    """The failed calls, by model and cause."""
     worker, progress = get_worker(), Progress("", quiet=True)
 
     async def send(news: dict[str, Any]) -> Grant:
@@ -99,4 +99,4 @@ def rate(run: str, settings: AuditSettings, limits: Limits, shard: Shard) -> str
             task.result()
 
     run_to_end(supervised())
-    return clients.rating.last_trouble
+    return dict(clients.troubles)
