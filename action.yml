@@ -48,6 +48,11 @@ runs:
         ENVELOPE: ${{ inputs.envelope }}
         JUNIT: ${{ inputs.junit }}
       run: |
+        # This Python looks for its library under /opt/hostedtoolcache, which containers and many
+        # self-hosted runners lack. setup-python would mend that only by changing the caller's job.
+        if [ "$RUNNER_OS" = Linux ]; then
+          export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
         "$PYTHON" "$GITHUB_ACTION_PATH/run.py" check \
           ${SERVER:+"--server=$SERVER"} \
           ${REPORT:+"--report=$REPORT"} \

@@ -3,13 +3,13 @@
 import base64
 import json
 import os
+import re
 import shutil
 import sys
 
 import pytest
 import yaml
 
-from swaygate_gate.certificates.statement import PASSED
 from tests.support.places import ROOT, program
 from tests.support.processes import run, succeed
 from tests.support.service import Server, running
@@ -35,10 +35,13 @@ def test_cosign_accepts_only_an_untouched_pass(swaygate, tmp_path):
     tampered = {**envelope, "payload": base64.b64encode(payload).decode()}
     (tmp_path / "tampered").write_text(json.dumps(tampered))
 
+    manual = (ROOT / "docs/certificates.md").read_text("utf-8")
+    commands = re.search(r"### With cosign\s+```sh\n(.*?)```", manual, re.DOTALL)[1]
+    assert program("cosign") and program("jq")
+
     def cosign(name, blob=weights):
-        flags = ("--key", key, "--insecure-ignore-tlog", "--type", PASSED)
-        command = (program("cosign"), "verify-blob-attestation", *flags)
-        return run(*command, "--signature", tmp_path / name, blob)
+        script = commands.replace("certificate.json", name).replace(weights.name, blob.name)
+        return run("sh", "-ec", script, cwd=tmp_path)
 
     accepted = cosign("reset-15")
     assert accepted.returncode == 0, accepted.stderr
@@ -117,3 +120,15 @@ def test_the_action_passes_actionlint_and_its_script_gates(tmp_path):
             JUNIT=str(junit),
         )
         assert (result.returncode, junit.exists()) == (code, True), result.stderr
+
+
+def test_the_action_finds_pythons_library_wherever_the_tool_cache_is(tmp_path):
+    python = tmp_path / "tool cache/x64/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"')
+    python.chmod(0o755)
+    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
+    for before, after in (("", ""), ("/theirs", ":/theirs")):
+        settings = {"PYTHON": str(python), "RUNNER_OS": "Linux", "LD_LIBRARY_PATH": before}
+        found = succeed("bash", "-eo", "pipefail", "-c", script, **settings)
+        assert found == f"{python.parents[1]}/lib{after}\n"
