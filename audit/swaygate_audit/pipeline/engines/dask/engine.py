@@ -1,5 +1,7 @@
 """The client's side: hands out tasks as threads come free, and stops them all on trouble."""
 
+from __future__ import annotations  # Future takes no type argument in older releases of Dask
+
 import logging
 import re
 import secrets
@@ -87,7 +89,8 @@ class DaskEngine(Engine):
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
         """In order, and only a little ahead of the caller, so that results never pile up."""
-        waiting, running = deque(items), deque[Future[Any]]()
+        waiting = deque(items)
+        running: deque[Future[Any]] = deque()
         while waiting or running:
             ahead = 2 * self._threads()
             while waiting and len(running) < ahead:
@@ -95,7 +98,7 @@ class DaskEngine(Engine):
             if self._finished([running[0]]):
                 yield _result(running.popleft())
 
-    def score(self, shards: Sequence[Shard], progress: Progress) -> "list[Scores]":
+    def score(self, shards: Sequence[Shard], progress: Progress) -> list[Scores]:
         scores = []
         for part in self.map(tasks.score, list(shards)):
             scores.append(part)
@@ -104,7 +107,8 @@ class DaskEngine(Engine):
 
     def rate(self, shards: Sequence[Shard], settings: AuditSettings) -> None:
         rate = partial(tasks.rate, self._client.id, settings, self.limits)
-        waiting, running = deque(shards), set[Future[Any]]()
+        waiting = deque(shards)
+        running: set[Future[Any]] = set()
         with Progress("rating", sum(shard.count for shard in shards)) as progress:
             try:
                 while running or (waiting and not self.budget.spent):
