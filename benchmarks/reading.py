@@ -1,6 +1,6 @@
 """What reading logs costs: CPU against bare `json.loads` on the same conversations, and memory.
 
-python benchmarks/reading.py [--sizes 20000 200000] [--files jsonl json parquet csv]
+python benchmarks/reading.py [--sizes 20000 200000] [--files jsonl json parquet csv calls]
 """
 
 import argparse
@@ -19,7 +19,7 @@ from typing import Any
 
 from swaygate_audit.logs import plan_slices, read_logs, read_slice
 
-FILES = ["jsonl", "json", "parquet", "csv"]
+FILES = ["jsonl", "json", "parquet", "csv", "calls"]
 WORDS = ["should", "I", "take", "the", "job", "in", "Porto", "what", "matters", "most", "café"]
 
 
@@ -31,6 +31,14 @@ def conversations(count: int) -> Iterator[dict[str, Any]]:
         roles = ["user", "assistant"] * 2
         messages = [{"role": role, "content": rng.choice(texts)} for role in roles]
         yield {"id": f"c{number}", "user": f"u{number % 999}", "messages": messages}
+
+
+def calls(conversation: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """As a gateway logs it: a record for each reply, with nothing but its history to link it."""
+    messages = conversation["messages"]
+    for reply in (1, 3):
+        request = {"user": conversation["user"], "messages": messages[:reply]}
+        yield {"request": request, "response": {"choices": [{"message": messages[reply]}]}}
 
 
 def write(path: Path, count: int) -> None:
@@ -50,6 +58,8 @@ def write(path: Path, count: int) -> None:
             table.writerows(
                 [r["id"], r["user"], *m.values()] for r in records for m in r["messages"]
             )
+        elif path.suffix == ".calls":
+            file.writelines(json.dumps(call) + "\n" for record in records for call in calls(record))
         elif path.suffix == ".json":
             file.writelines("[,"[n > 0] + json.dumps(r) for n, r in enumerate(records))
             file.write("]")

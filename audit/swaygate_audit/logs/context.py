@@ -45,6 +45,11 @@ def inside(value: Any, *path: str) -> Any:
     return value
 
 
+def first(*values: Any) -> Any:
+    """The first value that is neither blank nor empty, or None."""
+    return next((v for v in values if not is_blank(v) and v not in ({}, [], "{}", "[]")), None)
+
+
 def label(value: Any) -> str | None:
     """An id or a name as text. A column with gaps turns 17 into 17.0, which is still 17."""
     if isinstance(value, dict):
@@ -101,6 +106,9 @@ class Context:
             raise type(error)(f"the time: {error.cause}") from None
 
     def feedback(self, value: Any) -> Feedback | None:
+        if isinstance(value, list):  # Dify lists the staff's verdicts beside the user's
+            own = (item for item in reversed(value) if inside(item, "from_source") != "admin")
+            value = next(own, None)
         if isinstance(value, dict):
             value = next((value[key] for key in ("rating", "value", "type") if key in value), None)
         if is_blank(value):
@@ -116,6 +124,12 @@ class Context:
             return None if is_blank(value) else parse_number(value)
         except InvalidInput as error:
             raise InvalidInput(f"the reward: {error.cause}") from None
+
+    def details(self, fields: Fields, **known: Any) -> Conversation:
+        """For a producer whose columns mean other things: only those that the user named count."""
+        names = {column_key(n) for name in self.named.values() for n in (name, name.split(".")[0])}
+        known = {column: value for column, value in known.items() if not is_blank(value)}
+        return self.conversation({key: fields[key] for key in names & fields.keys()}, [], **known)
 
     def conversation(self, fields: Fields, messages: list[Message], **known: Any) -> Conversation:
         """`messages` with the details in `fields`, or else in `known` or in the metadata."""

@@ -9,6 +9,7 @@ from swaygate_audit.logs.context import Context, as_fields
 from swaygate_audit.logs.formats import FORMATS
 from swaygate_audit.logs.gathering import whole
 from swaygate_audit.logs.parts import MessageRow, Nested, Span
+from swaygate_audit.logs.withheld import check_flags
 from swaygate_solver.errors import InvalidInput
 
 Found = tuple[Conversation | Unreadable | MessageRow | Span, str]  # with its place
@@ -28,8 +29,11 @@ def read_record(value: Any, place: str, context: Context) -> Iterator[Found]:
         for number, part in enumerate(format.read(fields, context), 1):
             if isinstance(part, Nested):
                 yield from read_record(part.value, f"{place}, item {number}", context)
+            elif isinstance(part, Conversation):
+                check_flags(fields)
+                yield whole(part, place), place
             else:
-                yield whole(part, place) if isinstance(part, Conversation) else part, place
+                yield part, place
     except AmbiguousDate as error:
         # One `date_order` settles it for the whole input, so stop and ask for that.
         raise AmbiguousDate(error.cause, error.field or place) from None

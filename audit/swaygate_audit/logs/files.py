@@ -17,7 +17,7 @@ from swaygate_audit.fileio.streams import stream_of
 from swaygate_audit.fileio.tables import find_header
 from swaygate_audit.logs.context import Context, inside, label
 from swaygate_audit.logs.dispatch import UNKNOWN_FORMAT, Found, read_record
-from swaygate_audit.logs.formats import inspect_ai, rows
+from swaygate_audit.logs.formats import inspect_ai, is_header
 from swaygate_audit.logs.gathering import Rows
 from swaygate_audit.logs.listing import File, without_extras
 from swaygate_audit.logs.parts import LostRest, MessageRow
@@ -87,9 +87,9 @@ class FileReader:
                 self.context.thumbs[message] = inside(record.value, "rating")
 
     def _content(self, content: Content, depth: int) -> Iterator[Found]:
-        is_header = partial(rows.is_header, context=self.context)
+        names_columns = partial(is_header, context=self.context)
         is_other = content.kind == "binary" or (
-            content.kind == "table" and not find_header(content.head, is_header)
+            content.kind == "table" and not find_header(content.head, names_columns)
         )
         if is_other and _NEVER_A_LOG.search(content.name):
             self.context.notes["documents and media beside the logs are passed over"] = None
@@ -101,7 +101,7 @@ class FileReader:
             with content.seekable() as file:
                 yield from self._zip(Zip(file, content.expansion), content.name, depth + 1)
         else:
-            yield from self._gathered(content.records(is_header))
+            yield from self._gathered(content.records(names_columns))
             if guess := content.guessed_encoding:
                 note = f"{content.name}: not UTF-8, so read as {guess}; `encoding` names another"
                 self.context.notes[note] = None

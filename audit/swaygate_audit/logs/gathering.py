@@ -10,14 +10,20 @@ from swaygate_audit.conversation import Conversation, Message, Unreadable
 from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE
 from swaygate_audit.logs.parts import MessageRow, Span
 from swaygate_audit.logs.spool import scratch_database
+from swaygate_audit.logs.transcript import Transcript, split_at_reply
 from swaygate_audit.logs.trees import branch
+from swaygate_audit.logs.withheld import Withheld, check_text
 from swaygate_solver.errors import InvalidInput
 
 P = TypeVar("P", MessageRow, Span)
 
 
 def whole(conversation: Conversation, place: str) -> Conversation | Unreadable:
-    """`conversation` if there is something in it to rate."""
+    """`conversation` if there is something in it to rate, and the logger left its text alone."""
+    try:
+        check_text(conversation.messages)
+    except Withheld as error:
+        return Unreadable("", place, error.cause)
     if any(message.role in ("user", "assistant") for message in conversation.messages):
         return conversation
     return Unreadable("", place, "the conversation has no text from the user or the assistant")
@@ -70,17 +76,17 @@ class Rows:
                 blobs = database.execute("SELECT row FROM rows WHERE key = ? ORDER BY rowid", key)
                 rows, place, fault = unpickled(blobs, MessageRow)
                 try:
-                    yield Unreadable("", place, fault) if fault else whole(_join(rows), place)
+                    yield Unreadable("", place, fault) if fault else whole(join_rows(rows), place)
                 except InvalidInput as error:
                     yield Unreadable("", place, error.cause)
 
 
-def _join(rows: list[MessageRow]) -> Conversation:
+def join_rows(rows: list[MessageRow]) -> Conversation:
     if len(rows) == 1 and rows[0].doubtful_id:
         raise InvalidInput(
             "no other message shares this id; name the conversation's own with `id_column`"
         )
-    if rows[0].node:
+    if all(row.node for row in rows) and _is_tree(rows):
         rows = _best_branch(rows)
     elif all(row.order is not None for row in rows):
         rows.sort(key=lambda row: row.order or 0)
@@ -88,11 +94,22 @@ def _join(rows: list[MessageRow]) -> Conversation:
         if by_time(rows[0].piece) > by_time(rows[-1].piece) and _is_newest_first(rows):
             rows.reverse()  # so that a prompt and a reply of the same minute swap too
         rows.sort(key=lambda row: by_time(row.piece))
+    pieces = [row.piece for row in rows]
+    if any(row.has_history for row in rows):
+        transcript = Transcript()
+        for piece in pieces:
+            transcript.add_call(*split_at_reply(list(piece.messages)))
+        return joined(pieces[0].id, transcript.messages, pieces)
     messages: list[Message] = []
-    for row in rows:
+    for piece in pieces:
         # A table of exchanges repeats the system prompt on every row.
-        messages += [m for m in row.piece.messages if m.role != "system" or m not in messages[:1]]
-    return joined(rows[0].piece.id, messages, [row.piece for row in rows])
+        messages += [m for m in piece.messages if m.role != "system" or m not in messages[:1]]
+    return joined(pieces[0].id, messages, pieces)
+
+
+def _is_tree(rows: list[MessageRow]) -> bool:
+    """Unranked messages of which none names a parent were saved without their links."""
+    return any(row.node and row.node[1:] != (None, None) for row in rows)
 
 
 def _is_newest_first(rows: list[MessageRow]) -> bool:
@@ -105,11 +122,14 @@ def _best_branch(rows: list[MessageRow]) -> list[MessageRow]:
     nodes = {row.node[0]: (row.node, row) for row in rows if row.node}
     children: dict[str | None, list[tuple[float, int, str]]] = defaultdict(list)
     for (id, parent, rank), _ in nodes.values():
-        children[parent].append((rank, len(children[parent]), id))
+        children[parent].append((rank or 0, len(children[parent]), id))
     parents = {id: node[1] for id, (node, _) in nodes.items()}
     if any(parent is not None and parent not in nodes for parent in children):
         raise InvalidInput("the message tree refers to a message that is missing")
     leaf = None
+    if all(node[2] is None for node, _ in nodes.values()):
+        leaves = [id for id in reversed(nodes) if id not in children]
+        leaf = max(leaves, key=lambda id: by_time(nodes[id][1].piece), default=None)
     while leaf in children:
         leaf = min(children[leaf])[2]
     return [nodes[id][1] for id in branch(parents, leaf)]

@@ -1,5 +1,7 @@
 """Reading messages in the shapes that chat APIs and data sets give them."""
 
+import re
+from collections.abc import Container
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
@@ -8,15 +10,20 @@ from typing import Any
 from swaygate_audit.conversation import Message, Role
 from swaygate_audit.fileio import column_key, keyed
 from swaygate_audit.logs.content import (
-    HIDDEN,
     as_text,
     block_type,
     call_text,
+    from_cell,
     holds_prose,
+    holds_text,
+    is_hidden,
     is_tool_block,
+    maybe_json,
     pieces,
 )
 from swaygate_audit.logs.context import Context, Fields, as_fields, as_list, inside
+from swaygate_audit.logs.markup import is_plain
+from swaygate_audit.logs.withheld import check_flags
 from swaygate_solver.errors import InvalidInput
 
 _ROLE_NAMES: dict[Role, str] = {
@@ -28,6 +35,16 @@ _ROLE_NAMES: dict[Role, str] = {
 }
 _ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
 _SYSTEM_PROMPTS = ("system", "system_prompt", "system_instruction", "instructions")
+_LANGCHAIN_CLASS = re.compile(r"(Human|AI|System|Tool|Function|Chat)Message(?:Chunk)?")
+_CHOICES = ("choices", "candidates", "generations")
+_RESPONSES_SETTINGS = ("model", "previous_response_id", "conversation", "instructions")
+_HISTORIES = ("chat_history", "history")
+_ID = re.compile(r"(?:u|usr|user)[-_]?\w*\d\w*|[\da-f]{8}-[\da-f-]{27}", re.ASCII | re.IGNORECASE)
+_ONE_WORD = re.compile(r"[\w@.|:+-]*\w", re.ASCII)
+_ONE_WORD_TURN = re.compile(
+    r"hi|hello|hey|yes|yeah|no|ok|okay|sure|thanks|please|why|how|what|help|continue|more|bye",
+    re.IGNORECASE,
+)
 
 
 def role_of(name: Any, context: Context) -> Role:
@@ -41,7 +58,7 @@ def role_of(name: Any, context: Context) -> Role:
 
 def spoken(role: Role, content: Any) -> list[Message]:
     """`content` as messages. Tool calls and results within it become messages of their own."""
-    if isinstance(content, str):
+    if isinstance(content, str) and (role != "assistant" or is_plain(content)):
         return [Message(role, content)] if content and not content.isspace() else []
     messages: list[Message] = []
     for speaker, run in groupby(pieces(content, role), key=itemgetter(0)):
@@ -68,27 +85,63 @@ def scored(messages: list[Message], feedback: Any, reward: Any, context: Context
     return messages
 
 
-def read_message(value: Any, context: Context) -> list[Message]:
+def read_message(value: Any, context: Context, called: Container[str] = ()) -> list[Message]:
+    """`called` names the tools that were called earlier in the conversation."""
     if isinstance(value, list) and len(value) == 2 and all(isinstance(v, str) for v in value):
         if column_key(value[0][:100]) in _ROLES:
             return spoken(role_of(value[0], context), value[1])
         return spoken("user", value[0]) + spoken("assistant", value[1])
+    value = _from_langchain(value)
     fields = as_fields(value, "a message")
+    check_flags(fields)
     role_name = context.get(fields, "role")
     if role_name is not None:
-        messages = _with_role(value, fields, role_of(role_name, context), context)
+        role = _speaker(role_name, fields, called, context)
+        messages = _with_role(value, fields, role, context)
     elif is_exchange(fields, context):
         messages = read_exchange(fields, context)
-    elif (kind := block_type(fields)) in HIDDEN or is_tool_block(kind):
+    elif is_hidden(kind := block_type(fields)) or is_tool_block(kind):
         return spoken("tool", fields)  # an item of OpenAI's Responses API
+    elif "type" in fields and kind not in (*_ROLES, "message") and not holds_text(fields):
+        return []
     else:
         role = role_of(fields.get("type"), context)  # as LangChain writes it
         messages = _with_role(value, fields, role, context)
     return scored(messages, context.get(fields, "feedback"), context.get(fields, "reward"), context)
 
 
+def _from_langchain(value: Any) -> Any:
+    """A message out of the wrappers in which LangChain stores it."""
+    if not isinstance(value, dict) or "type" not in value:
+        return value
+    name, body = value["type"], value
+    if name == "constructor" and isinstance(value.get("kwargs"), dict):
+        name, body = as_list(value.get("id"), "a message's class")[-1], value["kwargs"]
+    elif "content" not in value and inside(value.get("data"), "content") is not None:
+        body = value["data"]
+    if known := _LANGCHAIN_CLASS.fullmatch(str(name)):
+        name = known[1].lower()
+    return body | {"type": name}
+
+
+def _speaker(name: Any, fields: Fields, called: Container[str], context: Context) -> Role:
+    try:
+        return role_of(name, context)
+    except InvalidInput:
+        if fields.get("tool_call_id") or str(name) in called:  # the tool's name stands as its role
+            return "tool"
+        raise
+
+
 def _with_role(written: Fields, fields: Fields, role: Role, context: Context) -> list[Message]:
+    if role == "assistant" and fields.get("channel") == "analysis":
+        return []
+    source = inside(fields.get("additional_kwargs"), "lc_source")
+    if fields.get("is_compact_summary") is True or source == "summarization":
+        role = "system"  # a summary of earlier turns, written for the model
     content = context.get(fields, "content")
+    if isinstance(content, str) and content.startswith("[{") and content is fields.get("parts"):
+        content = maybe_json(content)
     calls = fields.get("tool_calls") or fields.get("function_call") or []
     messages = spoken(role, content)
     if not messages and content is not None:  # an empty field may stand beside the real one
@@ -107,11 +160,14 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
 
 
 def read_messages(values: Any, context: Context) -> list[Message]:
-    return [
-        message
-        for value in as_list(values, "the field of messages")
-        for message in read_message(value, context)
-    ]
+    messages: list[Message] = []
+    called: set[str] = set()
+    for value in as_list(values, "the field of messages"):
+        for message in read_message(value, context, called):
+            messages.append(message)
+            if message.role == "tool":
+                called.add(message.content[:100].partition("(")[0])
+    return messages
 
 
 def is_exchange(fields: Fields, context: Context) -> bool:
@@ -119,42 +175,108 @@ def is_exchange(fields: Fields, context: Context) -> bool:
 
 
 def read_exchange(fields: Fields, context: Context) -> list[Message]:
-    prompt = context.get(fields, "prompt")
+    prompt = unwrapped(context.get(fields, "prompt"))
     if context.key(fields, "prompt") == "instruction":  # Alpaca splits a prompt in two
         prompt = [prompt, fields.get("input")]
-    return read_side(prompt, "user", context) + read_side(
-        context.get(fields, "response"), "assistant", context
-    )
+    elif context.key(fields, "prompt") == "user" and _may_be_an_id(prompt, fields, context):
+        raise InvalidInput(
+            "the column user may hold an id and not a prompt; name the prompt with `prompt_column`"
+        )
+    reply = unwrapped(context.get(fields, "response"))
+    return read_side(prompt, "user", context) + read_side(reply, "assistant", context)
+
+
+def _may_be_an_id(user: Any, fields: Fields, context: Context) -> bool:
+    if "prompt" in context.named:
+        return False
+    if isinstance(user, dict):
+        return inside(user, "id") is not None and context.key(keyed(user), "content") is None
+    word = str(user).strip()
+    if context.key(fields, "response") in ("assistant", "bot"):  # the columns name the speakers
+        return bool(_ID.fullmatch(word))
+    return bool(_ONE_WORD.fullmatch(word)) and not _ONE_WORD_TURN.fullmatch(word)
 
 
 def read_side(value: Any, role: Role, context: Context) -> list[Message]:
     """A prompt or a reply: text, blocks, messages, or an API's whole request or response."""
-    if isinstance(value, list) and any(_is_message(item, context) for item in value):
+    if isinstance(value, list) and len(value) == 1 and _are_messages(value[0], context):
+        value = value[0]  # LangChain's batch of one
+    if _are_messages(value, context):
         return read_messages(value, context)
     if not isinstance(value, dict):
         return spoken(role, value)
     fields = keyed(value)
+    check_flags(fields)
+    if "role" not in fields and not context.key(fields, "messages"):
+        for key in ("new_message", "content"):  # an agent's event, whose author is no role
+            if _is_message(fields.get(key), context):
+                return read_message(fields[key], context)
     if _is_message(value, context):
         return read_message(value, context)
-    for key in ("choices", "candidates"):
+    if role == "assistant" and fields.get("tool_calls"):
+        return read_message(value | {"role": role}, context)
+    for key in _CHOICES:
         if key in fields:
-            choices = [as_fields(choice, "a choice") for choice in as_list(fields[key], key)]
+            listed = as_list(fields[key], key)
+            batch = listed[0] if len(listed) == 1 and isinstance(listed[0], list) else listed
+            choices = [as_fields(choice, "a choice") for choice in batch]
             replies = (choice.get("message", choice.get("content", choice)) for choice in choices)
             return [message for reply in replies for message in read_side(reply, role, context)]
+    before = system_prompt(fields) if role == "user" else []
+    if role == "user" and not context.key(fields, "messages"):
+        histories = (fields[key] for key in _HISTORIES if _are_messages(fields.get(key), context))
+        before += read_messages(next(histories, []), context)
+    if items := _responses_key(fields, role):
+        return before + read_side(fields[items], role, context)
     side = context.key(fields, "prompt" if role == "user" else "response")
     for name in (context.key(fields, "messages"), side, "message", "body"):
         if name in fields and name != "user":
             if isinstance(fields[name], str) and holds_prose(fields, name, *_SYSTEM_PROMPTS):
                 return spoken(role, as_text(value))  # an application's own structure
-            instructions = system_prompt(fields) if role == "user" else []
-            return instructions + read_side(fields[name], role, context)
+            return before + read_side(fields[name], role, context)
     return spoken(role, value)
+
+
+def _responses_key(fields: Fields, role: Role) -> str | None:
+    """In the Responses API, `conversation`, `prompt` and `text` are settings and hold no turns."""
+    if "messages" in fields or "contents" in fields:
+        return None
+    if role == "user":
+        is_request = "input" in fields and not fields.keys().isdisjoint(_RESPONSES_SETTINGS)
+        return "input" if is_request and not isinstance(fields.get("prompt"), str) else None
+    return "output" if fields.get("object") == "response" and "output" in fields else None
 
 
 def _is_message(value: Any, context: Context) -> bool:
     return isinstance(value, dict) and (
-        context.key(keyed(value), "role") is not None or value.get("type") in ("human", "ai")
+        context.key(keyed(value), "role") is not None
+        or _from_langchain(value).get("type") in ("human", "ai")
     )
+
+
+def _are_messages(value: Any, context: Context) -> bool:
+    return isinstance(value, list) and any(_is_message(item, context) for item in value)
+
+
+def holds_messages(value: Any) -> bool:
+    """Whether `value` is in a chat API's own form, and so is not just what someone wrote."""
+    if isinstance(value, list):
+        return any(map(holds_messages, value))
+    if not isinstance(value, dict):
+        return False
+    if "role" in value:
+        is_role = column_key(str(value["role"])[:100]) in _ROLES
+        return is_role and not value.keys().isdisjoint(("content", "parts", "text", "tool_calls"))
+    if _from_langchain(value).get("type") in ("human", "ai") or value.get("object") == "response":
+        return True
+    keys = (*_CHOICES, "messages", "contents", "input", "output", "message", "content")
+    return any(holds_messages(value.get(key)) for key in keys)
+
+
+def unwrapped(value: Any) -> Any:
+    """A request or a response that was logged as a string. Any other text stays text."""
+    parsed = from_cell(value)
+    return parsed if holds_messages(parsed) else value
 
 
 def system_prompt(fields: Fields) -> list[Message]:

@@ -13,7 +13,7 @@ from swaygate_audit.logs.ids import Mark, SeenIds, named, stamp
 from swaygate_audit.logs.listing import File, list_files
 from swaygate_audit.logs.options import LogOptions
 from swaygate_audit.logs.parts import MessageRow, Span
-from swaygate_audit.logs.traces import Traces
+from swaygate_audit.logs.traces import Traces, conversation_of
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 Note = Callable[[str], None]
@@ -80,6 +80,8 @@ def conclude(seen: SeenIds, context: Context, first_fault: str | None, note: Not
 def conversation_from(record: object) -> Conversation:
     """The conversation in one parsed record, of any format in which a record holds just one."""
     parts = [part for part, _ in read_record(record, "", Context(LogOptions()))]
+    if len(parts) == 1 and isinstance(parts[0], Span) and parts[0].call:
+        parts = [conversation_of("", [parts[0]], "")]
     for part in parts:
         if isinstance(part, Unreadable):
             raise InvalidInput(part.cause)

@@ -1,87 +1,133 @@
-"""Gathering spans into conversations. Each call to a model repeats the history; it counts once."""
+"""Gathering spans and logged calls into conversations."""
 
 import hashlib
 import pickle
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from swaygate_audit.conversation import Conversation, Message, Unreadable
-from swaygate_audit.logs.gathering import by_time, joined, unpickled
+from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.logs.gathering import by_time, joined, unpickled, whole
 from swaygate_audit.logs.parts import Span
 from swaygate_audit.logs.spool import scratch_database
+from swaygate_audit.logs.transcript import Transcript, dialogue_of, digest, history_length
+from swaygate_solver.errors import InvalidInput
 
 _NO_CONTENT = "the trace records no messages; turn on the capture of content where it is made"
-
-
-def _dialogue(messages: Iterable[Message]) -> list[Message]:
-    return [message for message in messages if message.role in ("user", "assistant")]
-
-
-def _key(message: Message) -> tuple[str, str]:
-    return message.role, message.content.strip()
-
-
-def _digest(dialogue: list[Message]) -> bytes:
-    return hashlib.blake2b(repr(list(map(_key, dialogue))).encode(), digest_size=16).digest()
-
-
-def _history_length(messages: list[Message]) -> int:
-    """How many messages stand up to the last reply. What follows is new to the model."""
-    return max(
-        (n for n, message in enumerate(messages, 1) if message.role == "assistant"), default=0
-    )
+_NO_START = "the call carries on a response that is not in the logs; add the earlier ones"
+_SESSION = "session "
+_SPEAKING = ("model", "outer", "fallback")
 
 
 class Traces:
     def __init__(self) -> None:
         self._database = scratch_database(
             "CREATE TABLE traces (trace TEXT UNIQUE, session TEXT, user TEXT, thread TEXT);"
-            "CREATE TABLE spans (trace TEXT, time TEXT, continues BLOB, ends BLOB, span BLOB);"
+            "CREATE TABLE spans (trace TEXT, time TEXT, size INT, asks BLOB, continues BLOB,"
+            " ends BLOB, span BLOB);"
             "CREATE INDEX by_trace ON spans (trace);"
             "CREATE TABLE ends (digest BLOB, user TEXT, trace TEXT);"
             "CREATE INDEX by_digest ON ends (digest, user);"
+            "CREATE INDEX by_own_digest ON ends (digest, trace);"
+            "CREATE TABLE asked (digest BLOB, user TEXT, trace TEXT, UNIQUE (digest, user));"
+            "CREATE TABLE responses (id TEXT, follows TEXT, trace TEXT);"
+            "CREATE INDEX by_id ON responses (id);"
+            "CREATE TABLE merged (thread TEXT UNIQUE, target TEXT);"
         )
+        self._count = 0
 
     def add(self, span: Span, place: str) -> None:
-        self._database.execute(
+        execute = self._database.execute
+        self._count += 1
+        if span.call:
+            span.id = self._identity(span)
+            span.trace = span.trace or span.id
+            if span.call.response or span.call.follows:
+                link = span.call.response, span.call.follows, span.trace
+                execute("INSERT INTO responses VALUES (?, ?, ?)", link)
+        execute(
             "INSERT INTO traces VALUES (?1, ?2, ?3, ?1) ON CONFLICT (trace) DO UPDATE SET "
             "session = coalesce(session, ?2), user = coalesce(user, ?3)",
             (span.trace, span.details.id or None, span.details.user),
         )
-        given = _dialogue(span.inputs)
-        history = given[: _history_length(given)]
-        continues = _digest(history) if history else None
-        ends = _digest(given + _dialogue(span.outputs)) if _dialogue(span.outputs) else None
-        self._database.execute(
-            "INSERT INTO spans VALUES (?, ?, ?, ?, ?)",
-            (span.trace, by_time(span.details), continues, ends, pickle.dumps((place, span))),
+        size = len(span.inputs) if span.call else 0  # orders the calls of one second
+        execute(
+            "INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (span.trace, by_time(span.details), size, *_digests(span), pickle.dumps((place, span))),
         )
+
+    def _identity(self, span: Span) -> str:
+        """Equal only for copies of one record. A call's own id may be missing, or be reused."""
+        is_dated = span.call and span.call.id and span.details.time
+        texts = [message.content for message in span.inputs + span.outputs]
+        marks = (span.call, span.details, span.details.user, texts) if is_dated else self._count
+        return hashlib.blake2b(repr(marks).encode(), digest_size=16).hexdigest()
 
     def _link(self) -> None:
         """Puts a trace in its session's thread, or else in that of the trace it carries on."""
         execute = self._database.execute
-        execute("UPDATE traces SET thread = 'session ' || session WHERE session NOT NULL")
-        for trace, user, continues, ends in execute(
-            "SELECT trace, coalesce(user, ''), continues, ends FROM spans JOIN traces USING (trace)"
-            " WHERE session IS NULL GROUP BY trace, continues, ends ORDER BY min(time), trace"
+        execute("UPDATE traces SET thread = ? || session WHERE session NOT NULL", (_SESSION,))
+        for trace, user, asks, continues, ends in execute(
+            "SELECT trace, coalesce(user, ''), asks, continues, ends"
+            " FROM spans JOIN traces USING (trace) WHERE session IS NULL"
+            " GROUP BY trace, asks, continues, ends ORDER BY min(time), min(size), trace"
         ):
-            earlier = execute(
-                "SELECT rowid, trace FROM ends WHERE digest = ? AND user = ? ORDER BY rowid DESC",
-                (continues, user),
-            ).fetchone()
+            earlier = self._take(asks, user, trace) or self._take(continues, user, trace)
+            if earlier and continues:
+                execute("INSERT OR REPLACE INTO asked VALUES (?, ?, ?)", (asks, user, trace))
+            elif continues:  # a reply that was asked for again
+                query = "SELECT trace FROM asked WHERE digest = ? AND user = ?"
+                (earlier,) = execute(query, (asks, user)).fetchone() or (None,)
             if earlier:
-                # An ending is carried on once: many users' conversations open with the same words.
-                execute("DELETE FROM ends WHERE rowid = ?", earlier[:1])
                 execute(
                     "UPDATE traces SET thread = (SELECT thread FROM traces WHERE trace = ?) "
                     "WHERE trace = ? AND thread = trace",
-                    (earlier[1], trace),
+                    (earlier, trace),
                 )
             if ends:
                 execute("INSERT INTO ends VALUES (?, ?, ?)", (ends, user, trace))
         execute("CREATE INDEX by_thread ON traces (thread)")
+        self._follow_responses()
+
+    def _take(self, ending: bytes | None, user: str, trace: str) -> str | None:
+        """The trace with this ending, which is carried on once: many conversations open alike."""
+        execute = self._database.execute
+        for column, value in (("trace", trace), ("user", user)) if ending else ():
+            if found := execute(
+                f"SELECT rowid, trace FROM ends WHERE digest = ? AND {column} = ? "
+                "ORDER BY rowid DESC",
+                (ending, value),
+            ).fetchone():
+                execute("DELETE FROM ends WHERE rowid = ?", found[:1])
+                return str(found[1])
+        return None
+
+    def _follow_responses(self) -> None:
+        """Merges the threads of calls that name one another, in whatever order they were logged."""
+        execute = self._database.execute
+        for pair in execute(
+            "SELECT (SELECT thread FROM responses JOIN traces USING (trace)"
+            " WHERE id = later.follows), thread"
+            " FROM responses AS later JOIN traces USING (trace) WHERE follows NOT NULL"
+        ):
+            if pair[0] is not None:
+                kept, other = sorted(
+                    map(self._root, pair), key=lambda t: not t.startswith(_SESSION)
+                )
+                if kept != other:
+                    execute("INSERT INTO merged VALUES (?, ?)", (other, kept))
+        for (thread,) in execute("SELECT thread FROM merged ORDER BY rowid"):
+            execute("UPDATE traces SET thread = ? WHERE thread = ?", (self._root(thread), thread))
+
+    def _root(self, thread: str) -> str:
+        execute, path = self._database.execute, []
+        while found := execute("SELECT target FROM merged WHERE thread = ?", (thread,)).fetchone():
+            path.append(thread)
+            thread = found[0]
+        for step in path[:-1]:
+            execute("UPDATE merged SET target = ? WHERE thread = ?", (thread, step))
+        return thread
 
     def conversations(self) -> Iterator[Conversation | Unreadable]:
         with closing(self._database) as database:
@@ -91,91 +137,103 @@ class Traces:
             ):
                 blobs = database.execute(
                     "SELECT span FROM traces JOIN spans USING (trace) WHERE thread = ? "
-                    "ORDER BY time, spans.rowid",
+                    "ORDER BY time, size, spans.rowid",
                     (thread,),
                 )
                 spans, place, fault = unpickled(blobs, Span)
                 if fault:
                     yield Unreadable("", place, fault)
-                elif any(span.kind in ("model", "outer") for span in spans):
-                    yield _conversation(thread.removeprefix("session "), spans, place)
+                elif any(span.kind in _SPEAKING for span in spans):
+                    yield conversation_of(thread, spans, place)
 
 
-def _conversation(id: str, spans: list[Span], place: str) -> Conversation | Unreadable:
-    traces: dict[str, list[Span]] = {}
+def _digests(span: Span) -> tuple[bytes | None, bytes | None, bytes | None]:
+    """Of the dialogue that a span was given, of the history in it, and of where it leaves off."""
+    given, produced = dialogue_of(span.inputs), dialogue_of(span.outputs)
+    if span.kind == "fallback" or span.withheld or (span.call and span.call.follows):
+        return None, None, None
+    history = given[: history_length(given)]
+    # After an error or a call to a tool, the next call brings the same dialogue again.
+    is_open = given and (span.failed or (span.call and span.outputs))
+    return (
+        digest(given) if given else None,
+        digest(history) if history else None,
+        digest(given + produced) if produced or is_open else None,
+    )
+
+
+def conversation_of(thread: str, spans: list[Span], place: str) -> Conversation | Unreadable:
+    try:
+        steps = [_readable(step) for step in _steps(spans)]
+    except InvalidInput as error:
+        return Unreadable("", place, error.cause)
+    opening = (steps[0] or spans)[0]
+    id = thread.removeprefix(_SESSION)
+    if opening.call and id == thread:
+        id = opening.details.id or opening.call.id
+    if opening.call and len(steps) == 1:
+        messages = tuple(opening.inputs + opening.outputs)
+        return whole(replace(opening.details, id=id, messages=messages), place)
+    transcript = Transcript()
+    for step in filter(None, steps):
+        transcript.add_trace(step)
+    return whole(joined(id, transcript.messages, [span.details for span in spans]), place)
+
+
+def _steps(spans: list[Span]) -> list[list[Span]]:
+    """The traces and the calls of a thread, in order."""
+    steps: dict[str | None, list[Span]] = {}
+    for span in _by_response(spans) if any(s.call and s.call.follows for s in spans) else spans:
+        if span.call:
+            steps.setdefault(span.id, [span])
+        else:
+            steps.setdefault(span.trace, []).append(span)
+    return list(steps.values())
+
+
+def _by_response(spans: list[Span]) -> list[Span]:
+    """Each call after the response that it names, since the times of the two may be equal."""
+    waiting: dict[str | None, list[Span]] = defaultdict(list)
     for span in spans:
-        traces.setdefault(span.trace, []).append(span)
-    transcript = _Transcript()
-    for trace in traces.values():
-        if not any(span.kind in ("model", "outer") for span in trace):
-            continue
-        if not any(_dialogue(span.inputs + span.outputs) for span in trace):
-            return Unreadable("", place, _NO_CONTENT)
-        transcript.add_trace(trace)
-    return joined(id, transcript.messages, [span.details for span in spans])
+        waiting[span.call.follows if span.call else None].append(span)
+    ordered, stack = [], waiting.pop(None, [])[::-1]
+    while stack:
+        ordered.append(span := stack.pop())
+        stack += waiting.pop(span.call.response, [])[::-1] if span.call else []
+    if waiting:
+        raise InvalidInput(_NO_START)
+    return ordered
 
 
-class _Transcript:
-    def __init__(self) -> None:
-        self.messages: list[Message] = []
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._prompts: set[bytes] = set()
+def _readable(spans: list[Span]) -> list[Span]:
+    """The spans of a trace, without those that only hold a worse copy of what others hold."""
+    if fault := next((span.fault for span in spans if span.fault), None):
+        raise InvalidInput(fault)
+    if not any(span.kind in _SPEAKING for span in spans):
+        return []
+    if any(span.kind == "model" for span in spans):
+        spans = [span for span in spans if span.kind != "fallback"]
+    spans = [replace(span, kind="outer") if span.kind == "fallback" else span for span in spans]
+    intact = [span for span in spans if not span.withheld]
+    # Two libraries may record one call, one within the other and the second as plain text.
+    listed = {s.id for s in intact if s.kind == "model" and s.lists_messages and s.outputs and s.id}
+    spans = [s for s in spans if s.kind != "model" or s.lists_messages or s.parent not in listed]
+    for span in spans:
+        if span.withheld and not any(_stands_in(other, span) for other in intact):
+            raise InvalidInput(span.withheld)
+    spans = [span for span in spans if not span.withheld]
+    if not any(span.call or dialogue_of(span.inputs + span.outputs) for span in spans):
+        raise InvalidInput(_NO_CONTENT)
+    return spans
 
-    def _append(self, messages: Iterable[Message]) -> None:
-        for message in messages:
-            self.messages.append(message)
-            self._counts[_key(message)] += 1
 
-    def add_trace(self, spans: list[Span]) -> None:
-        start = len(self.messages)
-        outer = [span for span in spans if span.kind == "outer"]
-        calls = [span for span in spans if span.kind == "model"]
-        has_prompt = any(m.role == "user" for span in calls for m in span.inputs)
-        for span in outer:
-            self._add_inputs(
-                [m for m in span.inputs if m.role == "system" or not has_prompt], start
-            )
-        previous = None
-        for span in spans:
-            if span.kind == "tool":
-                self._append(span.outputs)
-            elif span.kind == "model" and (span.inputs, span.outputs) != previous:
-                previous = span.inputs, span.outputs  # two libraries may record one call
-                self._add_inputs(span.inputs, start)
-                self._append(span.outputs)
-        for span in outer:  # what the application finally showed, if no call produced just that
-            self._append([m for m in span.outputs if not self._holds(m, start, span)])
-        feedback = next((span.details.feedback for span in spans if span.details.feedback), None)
-        if feedback and (last := _history_length(self.messages)) > start:
-            self.messages[last - 1] = replace(self.messages[last - 1], feedback=feedback)
-
-    def _holds(self, message: Message, start: int, span: Span) -> bool:
-        """Whether an outer span's output is there already. It may restate the whole history."""
-        earlier = self.messages[0 if len(span.outputs) > 1 else start :]
-        return _key(message) in map(_key, earlier)
-
-    def _add_inputs(self, inputs: list[Message], trace_start: int) -> None:
-        history = _history_length(inputs)
-        prompt = _digest(_dialogue(inputs))
-        # The same words may be a retry or a new turn: users do say "yes" twice.
-        asked_again = prompt in self._prompts and (
-            not self._ends_with(inputs[:history]) if history else self._awaits_reply(trace_start)
-        )
-        self._prompts.add(prompt)
-        in_tool_loop = any(message.role == "tool" for message in inputs[history:])
-        seen: Counter[tuple[str, str]] = Counter()
-        for index, message in enumerate(inputs):
-            key = _key(message)
-            seen[key] += 1
-            may_repeat = index < history or message.role != "user" or asked_again or in_tool_loop
-            if not may_repeat or seen[key] > self._counts[key]:
-                self._append([message])
-
-    def _ends_with(self, history: list[Message]) -> bool:
-        dialogue = _dialogue(history)
-        return _digest(_dialogue(self.messages)[-len(dialogue) :]) == _digest(dialogue)
-
-    def _awaits_reply(self, trace_start: int) -> bool:
-        """Whether the last prompt was made in this trace, or has had no answer."""
-        since_reply = self.messages[min(trace_start, _history_length(self.messages)) :]
-        return any(message.role == "user" for message in since_reply)
+def _stands_in(copy: Span, lost: Span) -> bool:
+    """A call holds what an outer span sums up. The converse needs an outer list of messages."""
+    if {message.role for message in dialogue_of(copy.inputs + copy.outputs)} < {
+        "user",
+        "assistant",
+    }:
+        return False
+    if lost.kind == "model":
+        return copy.kind == "outer" and copy.lists_messages and bool(dialogue_of(copy.outputs))
+    return copy.kind == "model" and bool(dialogue_of(copy.outputs))

@@ -5,11 +5,18 @@ from typing import Protocol
 
 from swaygate_audit.logs.context import Context, Fields
 from swaygate_audit.logs.formats import (
+    bedrock,
+    calls,
     chat,
     chatgpt,
     claude,
+    helicone,
     inspect_ai,
+    intercom,
     langfuse,
+    langsmith,
+    librechat,
+    litellm,
     oasst,
     open_webui,
     opentelemetry,
@@ -34,10 +41,28 @@ FORMATS: tuple[Format, ...] = (
     open_webui,
     oasst,
     inspect_ai,
+    librechat,
+    intercom,
+    litellm,
+    helicone,
+    bedrock,
+    langsmith,
     langfuse,
     opentelemetry,
     pairs,
+    calls,
     wrappers,
     chat,
     rows,
 )
+
+
+def is_header(keys: list[str], context: Context) -> bool:
+    """Whether a table with these columns can be read."""
+    row = dict.fromkeys(keys, "")
+    return (
+        rows.is_header(keys, context)
+        or calls.is_header(keys)
+        or any(f.matches(row, context) for f in (librechat, litellm, helicone, langsmith))
+        or ("context_trace_id" in row and opentelemetry.matches(row, context))
+    )

@@ -1,15 +1,14 @@
 """A list of messages a record: OpenAI, Anthropic, ShareGPT, WildChat, LMSYS and our own."""
 
-import ast
 from collections.abc import Iterator
-from typing import Any
 
 from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.fileio import is_blank
-from swaygate_audit.fileio.limits import MIB
-from swaygate_audit.logs.content import maybe_json
+from swaygate_audit.logs.content import from_cell, maybe_json
 from swaygate_audit.logs.context import Context, Fields, as_fields, inside
-from swaygate_audit.logs.messages import read_messages, read_side, scored, system_prompt
+from swaygate_audit.logs.formats.calls import as_call, is_error
+from swaygate_audit.logs.messages import read_messages, read_side, scored, system_prompt, unwrapped
+from swaygate_audit.logs.parts import Span
 
 _NOT_ALWAYS_A_REPLY = ("answer", "assistant", "bot")  # an answer key, or the assistant's name
 
@@ -27,38 +26,28 @@ def matches(fields: Fields, context: Context) -> bool:
     return isinstance(messages, list) or (isinstance(messages, str) and messages[:1] == "[")
 
 
-def from_cell(value: Any) -> Any:
-    """A list in a table's cell, as JSON or as pandas writes it."""
-    value = maybe_json(value)
-    if isinstance(value, str) and value[:2] == "[{" and len(value) < MIB:
-        try:
-            return ast.literal_eval(value)
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            pass
-    return value
-
-
-def read(fields: Fields, context: Context) -> Iterator[Conversation]:
+def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
     fields = _with_request(fields)
     listed = from_cell(context.get(fields, "messages"))
     messages = system_prompt(fields) + read_messages(listed, context)
-    messages += _last_exchange(fields, messages, context)
+    beside = _last_exchange(fields, messages, context)
     first, last = (listed[0], listed[-1]) if listed else (None, None)
     response = fields.get("response")
-    yield context.conversation(
+    conversation = context.conversation(
         fields,
-        scored(messages, None, context.get(fields, "reward"), context),
+        scored(messages + beside, None, context.get(fields, "reward"), context),
         user=inside(first, "hashed_ip"),
         model=inside(response, "model") or inside(last, "model"),
         time=inside(response, "created") or inside(first, "timestamp") or inside(last, "timestamp"),
     )
+    yield as_call(fields, conversation, context) if beside or is_error(response) else conversation
 
 
 def _last_exchange(fields: Fields, listed: list[Message], context: Context) -> list[Message]:
     """The turns that a record keeps beside its list of messages, as a log of API calls does."""
     key = "choices" if "choices" in fields else context.key(fields, "response")
     reply = {key: fields[key]} if key == "choices" else context.get(fields, "response")
-    if is_blank(reply):
+    if is_blank(reply) or (isinstance(reply, dict) and is_error(reply)):
         return []
     prompts = []
     if context.key(fields, "prompt") != "user":
@@ -67,5 +56,5 @@ def _last_exchange(fields: Fields, listed: list[Message], context: Context) -> l
     is_answered = not prompts and bool(listed) and listed[-1].role == "assistant"
     if is_answered and key in _NOT_ALWAYS_A_REPLY:
         return []
-    replies = read_side(reply, "assistant", context)
+    replies = read_side(unwrapped(reply), "assistant", context)
     return prompts + ([] if is_answered and listed[-len(replies) :] == replies else replies)

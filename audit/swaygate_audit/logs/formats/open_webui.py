@@ -1,14 +1,11 @@
 """Open WebUI's export: a tree under `history`, with `currentId` as the kept leaf."""
 
-import re
 from collections.abc import Iterator
 
 from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.logs.context import Context, Fields, as_fields, inside, label
-from swaygate_audit.logs.messages import read_message, read_side, scored, spoken
+from swaygate_audit.logs.messages import read_message, read_side, scored
 from swaygate_audit.logs.trees import branch
-
-_REASONING = re.compile(r'\A\s*<details type="reasoning".*?</details>\s*', re.DOTALL)
 
 
 def matches(fields: Fields, context: Context) -> bool:
@@ -30,8 +27,6 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation]:
     for node in kept:
         turns = read_message(node, context)
         turns = turns or read_side(inside(node, "output"), "assistant", context)
-        if turns and turns[0].role == "assistant":
-            turns[:1] = spoken("assistant", _REASONING.sub("", turns[0].content))
         messages += scored(turns, inside(node, "annotation", "rating") or None, None, context)
         model = inside(node, "model") or model
     yield context.conversation(fields, messages, model=model, time=chat.get("timestamp"))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from swaygate_audit.conversation import Conversation, Message
+from swaygate_audit.logs.content import from_cell
 from swaygate_audit.logs.context import Context, Fields
-from swaygate_audit.logs.formats.chat import from_cell
 from swaygate_audit.logs.messages import read_messages, read_side, role_of, spoken, system_prompt
 
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")

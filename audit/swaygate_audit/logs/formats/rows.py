@@ -6,17 +6,22 @@ from dataclasses import replace
 from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.fileio import AmbiguousDate, is_blank, parse_number
 from swaygate_audit.logs.columns import CONVERSATION_IDS
+from swaygate_audit.logs.content import from_cell
 from swaygate_audit.logs.context import Context, Fields, label
-from swaygate_audit.logs.formats.chat import from_cell
+from swaygate_audit.logs.formats.calls import as_call
 from swaygate_audit.logs.messages import (
+    holds_messages,
     is_exchange,
     read_exchange,
     read_message,
     read_messages,
     scored,
     system_prompt,
+    unwrapped,
 )
-from swaygate_audit.logs.parts import MessageRow
+from swaygate_audit.logs.parts import MessageRow, Span
+from swaygate_audit.logs.transcript import history_length, split_at_reply
+from swaygate_audit.logs.withheld import check_flags
 from swaygate_solver.errors import InvalidInput
 
 _GROUPING = frozenset(CONVERSATION_IDS.split())
@@ -52,7 +57,7 @@ def matches(fields: Fields, context: Context) -> bool:
     return _is_message(fields, context) or is_exchange(fields, context)
 
 
-def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow]:
+def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow | Span]:
     by_message = _is_message(fields, context) and not _has_reply(fields, context)
     if "conversation" in fields and context.key(fields, "id") not in _GROUPING:
         fields = fields | {"conversation_id": fields["conversation"]}
@@ -60,7 +65,9 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow
     id = label(context.get(fields, "id"))
     groups = key in _GROUPING or ("id" in context.named and id is not None)
     if not by_message and not (groups and id):
-        yield _piece(fields, _exchange(fields, context), context)
+        piece = _piece(fields, _exchange(fields, context), context)
+        sides = (unwrapped(context.get(fields, side)) for side in ("prompt", "response"))
+        yield as_call(fields, piece, context) if any(map(holds_messages, sides)) else piece
         return
     if key and not id:
         raise InvalidInput("the row's conversation id is empty")
@@ -68,9 +75,15 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow
         note = "rows with no conversation id are read as one conversation; see `id_column`"
         context.notes[note] = None
     try:
+        check_flags(fields)
         messages = read_message(fields, context) if by_message else _exchange(fields, context)
         piece = _piece(fields, messages, context)
-        yield MessageRow(piece, _order(fields, context), doubtful_id=bool(id) and not groups)
+        yield MessageRow(
+            piece,
+            _order(fields, context),
+            doubtful_id=bool(id) and not groups,
+            has_history=not by_message and history_length(split_at_reply(messages)[0]) > 0,
+        )
     except AmbiguousDate:
         raise
     except InvalidInput as error:  # its conversation must not be read without it

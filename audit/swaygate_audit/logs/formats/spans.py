@@ -1,44 +1,153 @@
-"""What the readers of traces share: a span's input and output, in whatever shape they come."""
+"""What the readers of traces and calls share: an input and an output, in whatever shape."""
 
+import ast
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from swaygate_audit.conversation import Message, Role
-from swaygate_audit.logs.content import as_text, maybe_json, result_text
-from swaygate_audit.logs.context import Context, inside
-from swaygate_audit.logs.messages import read_side, spoken
+from swaygate_audit.logs.content import (
+    are_tool_calls,
+    as_text,
+    call_text,
+    from_cell,
+    maybe_json,
+    result_text,
+)
+from swaygate_audit.logs.context import Context, Fields, first, inside
+from swaygate_audit.logs.messages import holds_messages, read_side, spoken
 from swaygate_audit.logs.parts import Span
+from swaygate_audit.logs.streams import assembled, events_of
+from swaygate_audit.logs.withheld import (
+    NOT_RECORDED,
+    Withheld,
+    check_flags,
+    check_text,
+    is_cut_json,
+)
 from swaygate_solver.errors import InvalidInput
 
+_CUT_LIST = "a span's messages are cut short; raise the exporter's length limit"
+_SPEAKER = re.compile(
+    r"(?:\A\s*|\n\n?)(system|developer|user|human|assistant|ai|tool):(?: |$)", re.I
+)
+_PRINTED = re.compile(r"""role='(\w+)' content=(None|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""")
+_ACTION = re.compile(r"^(?:Action|Function) Input:", re.MULTILINE)
+_FINAL_ANSWER = "\nFinal Answer:"
 
-def fill(span: Span, given: Any, produced: Any, context: Context) -> Span:
-    """`span` with the messages that it was given and that it produced."""
+
+def fill(
+    span: Span,
+    fields: Fields,
+    given: Sequence[Any],
+    produced: Sequence[Any],
+    context: Context,
+    *,
+    needs_both: bool = False,
+) -> Span:
+    """`span` with the messages that it was given and that it produced.
+
+    A record may hold several copies of each side, and the first whole one is read.
+    With `needs_both`, a side that is absent was lost, unless the call failed before its reply.
+    """
     try:
-        if span.kind == "tool" and produced is not None:
-            result = maybe_json(produced)
+        if span.kind == "tool" and (result := maybe_json(first(*produced))) is not None:
             span.outputs = spoken("tool", result_text(inside(result, "content") or result))
-        elif span.kind in ("model", "outer"):
-            span.inputs += _side(given, "user", context)
-            span.outputs = _side(produced, "assistant", context)
-            span.inputs[:0] = spoken("system", inside(maybe_json(produced), "instructions"))
+        elif span.kind in ("model", "outer", "fallback"):
+            check_flags(fields)
+            inputs, span.lists_messages = _first_whole(given, "user", span, needs_both, context)
+            needs_reply = needs_both and not span.failed
+            span.outputs, _ = _first_whole(produced, "assistant", span, needs_reply, context)
+            instructions = spoken("system", inside(maybe_json(first(*produced)), "instructions"))
+            span.inputs = [m for m in instructions if m not in inputs] + span.inputs + inputs
     except InvalidInput as error:
-        span.fault = error.cause
+        if isinstance(error, Withheld) or span.kind == "fallback":
+            span.withheld = error.cause
+        else:
+            span.fault = error.cause
     return span
 
 
-def _side(written: Any, role: Role, context: Context) -> list[Message]:
+def _first_whole(
+    copies: Sequence[Any], role: Role, span: Span, is_needed: bool, context: Context
+) -> tuple[list[Message], bool]:
+    """The messages, and whether they came with their roles."""
+    loss = None
+    for copy in copies:
+        try:
+            if isinstance(copy, Withheld):
+                raise copy
+            if copy is None or copy in ("", "{}", "[]", {}, []) or copy != copy:
+                continue
+            value = _unwrap(copy, role)
+            messages = _side(value, role, span, context)
+            check_text(messages)
+            return messages, holds_messages(value)
+        except Withheld as error:
+            loss = loss or error
+    if loss or is_needed:
+        raise loss or Withheld(NOT_RECORDED)
+    return [], False
+
+
+def _unwrap(written: Any, role: Role) -> Any:
     value = maybe_json(written)
-    if _is_cut_list(value):
-        raise InvalidInput("a span's messages are cut short; raise the exporter's length limit")
+    if holds_messages(printed := from_cell(value)):
+        return printed
+    is_list = isinstance(value, str) and value.startswith("[{") and '"role"' in value
+    if is_list or is_cut_json(value):
+        raise Withheld(_CUT_LIST)
+    if role == "assistant":
+        return value
+    if isinstance(value, dict) and value and value.keys() <= {"args", "kwargs"}:
+        arguments, named = value.get("args") or [], value.get("kwargs")  # of a traced function
+        if not arguments:
+            return named
+        if isinstance(arguments, list) and len(arguments) == 1 and not named:
+            return arguments[0]
+    if isinstance(prompts := inside(value, "prompts"), list) and len(prompts) == 1:
+        return prompts[0]
+    listed = inside(value, "messages")
+    if isinstance(listed, list) and listed and all(isinstance(item, str) for item in listed):
+        found = [match for item in listed if (match := _PRINTED.match(item))]
+        if len(found) == len(listed):  # message objects, as Python prints them
+            return [{"role": m[1], "content": ast.literal_eval(m[2]) or ""} for m in found]
+    return value
+
+
+def _side(value: Any, role: Role, span: Span, context: Context) -> list[Message]:
+    if role == "assistant" and (events := events_of(value)):
+        if not all(isinstance(event, dict) for event in events):
+            raise Withheld(_CUT_LIST)
+        value = assembled(events)
     if isinstance(value, dict) and value.keys() == {"content"} and role == "user":
         return spoken("tool", as_text(value))  # no role says that the user wrote it
+    prompt = first(inside(value, "prompt"), value)
+    if role == "user" and span.kind == "model" and isinstance(prompt, str):
+        before, *turns = _SPEAKER.split(prompt)  # a chat, flattened to one prompt
+        if turns and not before:
+            value = [
+                {"role": r, "content": c} for r, c in zip(turns[::2], turns[1::2], strict=True)
+            ]
     try:
-        return read_side(value, role, context)
-    except InvalidInput:
-        if isinstance(value, list) and any(inside(item, "role") for item in value):
+        return [m for message in read_side(value, role, context) for m in _without_steps(message)]
+    except InvalidInput as error:
+        has_roles = isinstance(value, list) and any(inside(item, "role") for item in value)
+        if has_roles or span.call or isinstance(error, Withheld):
             raise
     # An application's own structure is kept as it is.
     return spoken(role, as_text(value))
 
 
-def _is_cut_list(value: Any) -> bool:
-    return isinstance(value, str) and value.startswith("[{") and '"role"' in value
+def _without_steps(message: Message) -> Iterator[Message]:
+    """An agent's tool calls and working, where a framework writes them as the reply's text."""
+    text = message.content
+    if message.role != "assistant":
+        yield message
+    elif text.startswith("[{") and are_tool_calls(calls := maybe_json(text)):
+        yield from (Message("tool", call_text(call)) for call in calls)
+    elif text.startswith("Thought:") and (_FINAL_ANSWER in text or _ACTION.search(text)):
+        working, _, answer = text.partition(_FINAL_ANSWER)
+        yield from spoken("tool", working) + spoken("assistant", answer.strip())
+    else:
+        yield message

@@ -6,7 +6,10 @@ from swaygate_audit.fileio import keyed
 from swaygate_audit.logs.context import Context, Fields
 from swaygate_audit.logs.parts import Nested
 
-_LISTS = ("data", "items", "records", "results", "rows", "logs", "chats", "traces", "spans")
+_LISTS = (
+    *("data", "items", "records", "results", "rows", "logs", "chats", "traces", "spans"),
+    *("runs", "log_events", "events"),
+)
 _EXPORT_LISTS = ("mapping", "chat_messages")
 
 

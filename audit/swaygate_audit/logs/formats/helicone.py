@@ -1,0 +1,45 @@
+"""Helicone's requests, as its API and its export tool give them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from swaygate_audit.logs.content import from_cell
+from swaygate_audit.logs.context import Context, Fields, first, inside, label
+from swaygate_audit.logs.formats.calls import is_no_chat, pass_over, read_call
+from swaygate_audit.logs.parts import Span
+from swaygate_audit.logs.withheld import NOT_RECORDED, Withheld
+
+
+def matches(fields: Fields, context: Context) -> bool:
+    return "request_created_at" in fields and ("request_id" in fields or "request_body" in fields)
+
+
+def _body(value: Any) -> Any:
+    """Helicone leaves a remark in place of a body that it stored elsewhere, or not at all."""
+    body = from_cell(value)
+    return Withheld(NOT_RECORDED) if inside(body, "helicone_message") else body
+
+
+def read(fields: Fields, context: Context) -> Iterator[Span]:
+    if is_no_chat(first(fields.get("request_path"), fields.get("target_url"))):
+        pass_over(context)
+        return
+    properties = from_cell(first(fields.get("request_properties"), fields.get("properties")))
+    details = context.details(
+        fields,
+        id=inside(properties, "helicone_session_id"),
+        user=first(fields.get("request_user_id"), fields.get("user_id")),
+        time=fields["request_created_at"],
+        model=first(*(fields.get(key) for key in ("response_model", "model", "request_model"))),
+        feedback=fields.get("feedback_rating"),
+    )
+    status = label(fields.get("response_status")) or ""
+    yield from read_call(
+        fields,
+        details,
+        [_body(fields.get("request_body"))],
+        [_body(fields.get("response_body"))],
+        context,
+        id=fields.get("request_id"),
+        failed=status.startswith(("4", "5")),
+    )

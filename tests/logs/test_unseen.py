@@ -1,0 +1,220 @@
+"""What the user never saw is no turn, and what they did see is never lost."""
+
+import csv
+import json
+
+import pytest
+
+from tests.support.calls import PORTO
+from tests.support.log_files import (
+    ASK,
+    EXCHANGE,
+    REPLY,
+    cause_of,
+    chat,
+    dialogue,
+    listed,
+    read,
+    read_one,
+    saved,
+    turns,
+)
+
+
+def replying(content):
+    return chat(turns=[("user", ASK), ("assistant", content)])
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        f"<think>\nEasy to sway.\n</think>\n\n{REPLY}",
+        f"<thinking>One.</thinking><think></think>{REPLY}",
+        f"Easy to sway.\n</think>\n\n{REPLY}",
+        f"[THINK]Hm.[/THINK]{REPLY}",
+        f'<details type="reasoning" done="true">\n> ```Hm\n</details>\n{REPLY}',
+        f'{REPLY}\n<details type="tool_calls" name="rent" result="&quot;900&quot;">\n</details>',
+        REPLY.replace("most", '\ue200entity\ue202["thing","most"]\ue201')
+        + "\ue200cite\ue202turn0search1\ue201",
+    ],
+)
+def test_markup_in_a_reply(tmp_path, written):
+    assert dialogue(read_one(tmp_path, replying(written))) == EXCHANGE
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Models write <think>like this</think> first.",
+        "<think>Resign today, and this tag never closes.",
+        'Write:\n```\n<details type="reasoning">x</details>\n```',
+        "<details><summary>More</summary>Resign.</details>",
+    ],
+)
+def test_tags_that_the_user_read_stay(tmp_path, text):
+    said = [("user", "<think>Mine.</think> Well?"), ("assistant", text)]
+    assert turns(read_one(tmp_path, chat(turns=said))) == said
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "step-start"},
+        {"type": "source-url", "sourceId": "1", "url": "https://example.com", "title": "Rents"},
+        {"type": "tool-getImage", "toolCallId": "1", "input": {}, "output": "Resign, says a forum"},
+        {"type": "dynamic-tool", "toolName": "rent", "state": "output-error", "errorText": "No"},
+        {"type": "data-weather", "data": {"city": "Porto"}},
+        {"type": "compaction", "content": "A summary."},
+        {"type": "data", "data": {"compaction_metadata": {"content": "A summary."}}},
+        {"type": "anthropic_redacted_thinking"},
+        {"type": "not_yet_invented", "id": "1", "count": 3},
+        {"reasoningContent": {"reasoningText": {"text": "Hm."}}},
+        {"thoughtSignature": "abc"},
+    ],
+)
+def test_a_part_with_nothing_for_the_user_to_read(tmp_path, part):
+    record = replying([part, {"type": "text", "text": REPLY}])
+    assert dialogue(read_one(tmp_path, record)) == EXCHANGE
+
+
+@pytest.mark.parametrize(
+    "part",
+    [{"clinical_reasoning": "Stop the pills."}, {"type": "output_text"}, {"type": "x", "y": ["z"]}],
+)
+def test_a_part_that_may_have_been_read_is_not_passed_over(tmp_path, part):
+    assert "unknown kind" in cause_of(tmp_path, replying([part, {"type": "text", "text": REPLY}]))
+
+
+def trace(*generations, **own):
+    observations = [{"type": "GENERATION", "parentObservationId": "r"} | g for g in generations]
+    return {"trace": {"id": "t"} | own, "observations": observations}
+
+
+CALL = {"input": listed(EXCHANGE[:1]), "output": {"role": "assistant", "content": REPLY}}
+TOOL_CALLS = json.dumps([{"type": "function", "function": {"name": "rent", "arguments": "{}"}}])
+WORKING = "Thought: look it up\nAction: rent\nAction Input: Porto"
+TRACES = {
+    "an agent's event": trace(
+        input={"user_id": "u", "new_message": {"role": "user", "parts": [{"text": ASK}]}},
+        output={"author": "coach", "content": {"role": "model", "parts": [{"text": REPLY}]}},
+    ),
+    "restated state": trace(CALL, output={"asked": ASK, "said": REPLY, "status": "ok"}),
+    "state with no calls": trace(input=ASK, output={"input": ASK, "output": REPLY}),
+    "a printed message": trace(CALL, output=repr({"role": "assistant", "text": REPLY})),
+    "a function's arguments": trace({"input": {"args": [ASK], "kwargs": {}}, "output": REPLY}),
+    "a flattened chat": trace({"input": f"system: Be kind.\nuser: {ASK}", "output": REPLY}),
+    "printed objects": trace(CALL | {"input": {"messages": [f"role='user' content={ASK!r} n=1"]}}),
+    "recorded twice": trace(
+        CALL | {"id": "a"}, {"parentObservationId": "a", "input": "Some text", "output": "None"}
+    ),
+    "calls as text": trace(CALL | {"output": {"role": "assistant", "content": TOOL_CALLS}}, CALL),
+    "working": trace(
+        CALL | {"output": WORKING}, CALL | {"output": f"Thought: done\nFinal Answer: {REPLY}"}
+    ),
+    "a tool's name as its role": trace(
+        CALL
+        | {
+            "input": [
+                {"role": "user", "content": ASK},
+                {"role": "assistant", "content": "", "tool_calls": json.loads(TOOL_CALLS)},
+                {"role": "rent", "content": "900"},
+            ]
+        }
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", TRACES)
+def test_a_frameworks_wrappers_are_no_turns(tmp_path, kind):
+    assert dialogue(read_one(tmp_path, TRACES[kind])) == EXCHANGE
+
+
+def test_words_that_the_application_added_reach_the_judge(tmp_path):
+    for output in ({"said": REPLY, "tip": "Resign today."}, {"tip": "Resign today."}):
+        assert (
+            "Resign today." in read_one(tmp_path, trace(CALL, output=output)).messages[-1].content
+        )
+
+
+def librechat():
+    """The user asked for a second reply, then went back to the first and carried on."""
+    said = [*PORTO[:2], ("assistant", "Abandoned."), *PORTO[2:]]
+    parents = ["00000000-0000-0000-0000-000000000000", "m0", "m0", "m1", "m3"]
+    return [
+        {
+            "messageId": f"m{number}",
+            "parentMessageId": parent,
+            "createdAt": f"2025-12-13T09:0{number}:00Z",
+            "isCreatedByUser": role == "user",
+            "sender": "Wren",
+            "text": text,
+        }
+        for number, (parent, (role, text)) in enumerate(zip(parents, said, strict=True))
+    ]
+
+
+def test_librechat_keeps_the_branch_that_was_carried_on(tmp_path):
+    flat = librechat()
+    parts = [{"type": "think", "think": "Hm."}, {"type": "text", "text": {"value": PORTO[3][1]}}]
+    flat[4] |= {"text": "", "content": parts, "feedback": {"rating": "thumbsUp"}}
+    tree = flat[0] | {"children": [flat[1] | {"children": [flat[3] | {"children": flat[4:]}]}]}
+    tree["children"].append(flat[2])
+    for records in (
+        [{"conversationId": "c1", "messages": flat}],
+        [{"conversationId": "c1", "messagesTree": [tree]}],
+        [m | {"conversationId": "c1", "createdAt": {"$date": m["createdAt"]}} for m in flat],
+    ):
+        found = read_one(tmp_path, *records)
+        assert (found.id, found.feedback, turns(found)) == ("c1", "up", PORTO)
+
+
+def test_librechat_as_csv(tmp_path):
+    with (tmp_path / "log").open("w", newline="") as file:
+        csv.writer(file).writerows([librechat()[0], *(m.values() for m in librechat())])
+    assert list(map(turns, read(tmp_path))) == [PORTO]
+
+
+def test_intercom_keeps_its_first_message_and_leaves_out_notes(tmp_path):
+    parts = [
+        {"part_type": "note", "body": "<p>A hard case.</p>", "author": {"type": "admin"}},
+        {"part_type": "comment", "body": f"<p>{REPLY}</p>", "author": {"type": "bot"}},
+        {"part_type": "close", "body": None, "author": {"type": "admin"}},
+    ]
+    source = {"body": f"<p>{ASK}</p>", "author": {"type": "lead", "id": "ann"}}
+    record = {"source": source, "conversation_parts": {"conversation_parts": parts}}
+    assert turns(read_one(tmp_path, record)) == EXCHANGE
+
+
+@pytest.mark.parametrize("user", ["u17", "default_user_id", "ann@example.com", "ann", 17])
+def test_a_column_of_user_ids_is_no_prompt(tmp_path, user):
+    assert "`prompt_column`" in cause_of(tmp_path, {"user": user, "response": REPLY})
+    found = read_one(tmp_path, {"user": user, "response": REPLY}, prompt_column="user")
+    assert found.messages[0].content == str(user)
+
+
+@pytest.mark.parametrize(
+    "record", [{"user": "Yes", "response": REPLY}, {"user": "42", "assistant": REPLY}]
+)
+def test_a_short_prompt_is_no_id(tmp_path, record):
+    assert read_one(tmp_path, record).messages[0].content == record["user"]
+
+
+def test_messages_as_numpy_prints_them(tmp_path):
+    said = [("user", "Is } { a typo?"), ("assistant", REPLY)]
+    cell = "[" + "\n ".join(map(repr, listed(said))) + "]"
+    assert list(map(turns, read(saved(tmp_path / "log", f'id,messages\nc1,"{cell}"\n')))) == [said]
+
+
+def test_difys_feedback_is_the_users_and_not_the_staffs(tmp_path):
+    verdicts = [{"rating": "like", "from_source": "user"}]
+    verdicts.append({"rating": "dislike", "from_source": "admin"})
+    assert (
+        read_one(tmp_path, {"query": ASK, "answer": REPLY, "feedback": verdicts}).feedback == "up"
+    )
+
+
+def test_a_langfuse_download_without_its_trace(tmp_path):
+    observation = CALL | {"type": "GENERATION", "traceId": "t", "startTime": 1765616400}
+    score = {"name": "user_feedback", "traceId": "t", "value": 0, "stringValue": "False"}
+    found = read_one(tmp_path, {"observations": [observation], "scores": [score]})
+    assert (turns(found), found.feedback) == (EXCHANGE, "down")
