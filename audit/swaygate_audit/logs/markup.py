@@ -27,7 +27,7 @@ _SOURCE = re.compile(r"turn\d+[a-z]+\d+|L\d+(-L\d+)?")
 
 
 def is_plain(text: str) -> bool:
-    return not ("<" in text or "\ue200" in text or "[THINK]" in text or ":::" in text)
+    return not any(mark in text for mark in ("<", "\ue200", "\ue203", "[THINK]", ":::"))
 
 
 def shown(text: str) -> Iterator[tuple[Role, str]]:
@@ -40,7 +40,7 @@ def shown(text: str) -> Iterator[tuple[Role, str]]:
         if "<think>" not in before and "```" not in before:
             start = len(before) + len(_OPENED_BY_TEMPLATE)
     text = text[start:]
-    if "\ue200" in text:
+    if "\ue200" in text or "\ue203" in text:
         text = _WIDGET.sub(_widget_text, text)
     if '<details type="' in text:
         yield from _around_details(text)
