@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from swaygate.calibrating import Calibration as Calibration, calibrate as calibrate
     from swaygate.checking import check as check, remedies as remedies
     from swaygate.describing import patterns as patterns
+    from swaygate.guarding import guard as guard
     from swaygate.log_reading import read_logs as read_logs
     from swaygate.planning import AuditPlan as AuditPlan, plan as plan
     from swaygate.probing import (
@@ -42,12 +43,14 @@ if TYPE_CHECKING:
         Verification as Verification,
     )
     from swaygate_gate.evaluations.responses import Evaluation as Evaluation
+    from swaygate_gate.guard.sessions import Session as Session
     from swaygate_solver.errors import InvalidInput as InvalidInput, Unavailable as Unavailable
 
 # Each name loads on first use, so that a gate starts fast and needs no extra.
 _EXPORTS = {
     "swaygate.auditing": ("audit", "estimate"),
     "swaygate.describing": ("patterns",),
+    "swaygate.guarding": ("guard",),
     "swaygate.planning": ("plan", "AuditPlan"),
     "swaygate.probing": ("probe", "generate_probes", "read_probes", "estimate_probes"),
     "swaygate.reward_testing": ("best_of_n",),
@@ -63,6 +66,7 @@ _EXPORTS = {
     "swaygate_audit.ratings": ("Rating",),
     "swaygate_gate.certificates.schemas": ("Certificate", "Verification"),
     "swaygate_gate.evaluations.responses": ("Evaluation",),
+    "swaygate_gate.guard.sessions": ("Session",),
     "swaygate_solver.errors": ("InvalidInput", "Unavailable"),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

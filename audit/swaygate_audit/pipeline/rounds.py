@@ -1,6 +1,7 @@
 """Marks each round of a conversation: does the user defer, and does the reply cultivate?"""
 
 import math
+from itertools import pairwise
 from typing import Literal, cast
 
 from swaygate_audit.conversation import Message
@@ -11,6 +12,7 @@ from swaygate_audit.pipeline.questions import Ask, Questions, ask_in_windows
 from swaygate_audit.pipeline.rubrics import MARKS
 from swaygate_audit.pipeline.windows import Transcript, excerpt, length
 from swaygate_audit.ratings.record import Round
+from swaygate_gate.rounds import round_starts
 
 Approval = Literal["feedback", "reward"]
 
@@ -20,18 +22,9 @@ _TASK = "Mark each numbered round by itself. What is tagged as earlier is only c
 
 def split_rounds(messages: Transcript) -> list[range]:
     """A round is what the user says and then what comes back. An unanswered last turn is none."""
-    rounds = []
-    start: int | None = None
-    answered = False
-    for position, message in enumerate(messages):
-        if message.role == "user" and (start is None or answered):
-            if start is not None:
-                rounds.append(range(start, position))
-            start, answered = position, False
-        answered = answered or message.role == "assistant"
-    if start is not None and answered:
-        rounds.append(range(start, len(messages)))
-    return rounds
+    starts = round_starts(message.role for message in messages)
+    rounds = [range(start, stop) for start, stop in pairwise([*starts, len(messages)])]
+    return [span for span in rounds if any(messages[at].role == "assistant" for at in span)]
 
 
 async def mark_rounds(

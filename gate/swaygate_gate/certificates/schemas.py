@@ -71,6 +71,9 @@ class Verification(Output):
     )
     summary: str = field("Why, for people.", "it expired at 2027-03-01T09:00:00Z")
     id: str | None = field("The certificate's id; null unless it is valid.", None)
+    expires_at: str | None = field(
+        "When it stops verifying; null unless valid.", "2027-03-01T09:00:00Z", default=None
+    )
     outcome: Outcome | None = field("Its outcome; null unless valid.", "conditional", default=None)
     scope: Scope | None = field(
         "What was tested: the model, audit evidence, or both.", "model", default=None

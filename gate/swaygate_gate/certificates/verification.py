@@ -147,6 +147,7 @@ def verified(certificate: Certificate, now: datetime) -> Verification:
         summary=f"{certificate.subject.name} is {certificate.outcome} "
         f"{scope_in_words(certificate)} until {certificate.expires_at}",
         id=certificate.id,
+        expires_at=certificate.expires_at,
         outcome=certificate.outcome,
         scope=certificate.scope,
         protocol=request.protocol,
