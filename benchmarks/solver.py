@@ -14,6 +14,7 @@ from swaygate_gate.evaluations.examples import DEPLOYMENT as EXAMPLE
 from swaygate_solver import Cap, Deployment, Reset, Static, batch_thresholds, evaluate, thresholds
 
 PROTOCOLS = (Static(0.05), Cap(0.05), Reset(15))
+LONG_RESETS = (Reset(10**6), Reset(500_001), Reset(999_999, 0.9))
 
 
 def best_times(*jobs, turns=9, clock=time.process_time):
@@ -95,6 +96,11 @@ def long_horizons():
         jobs = [(evaluation(protocol, horizon=horizon), 200) for horizon in (200, 10**6)]
         short, long = best_times(*jobs)
         show(f"a horizon of 10⁶ against 200, {protocol}", long / short, 2, False)
+    for carryover in (0.5, 1.0):
+        jobs = [(evaluation(Reset(15), horizon=h, carryover=carryover), 200) for h in (200, 10**6)]
+        short, long = best_times(*jobs)
+        what = f"a horizon of 10⁶ against 200 ({short * 1e6:.0f} µs), carryover {carryover}"
+        show(what, long / short, 2, False)
     # Cost grows with the horizon, the period, the user's patience and how slowly influence moves.
     candidates = [
         evaluation(
@@ -105,10 +111,14 @@ def long_horizons():
             initial_influence=start,
             distortion_rate=distortion,
             user_discount=patience,
+            carryover=carryover,
             horizon=10**6,
         )
-        for protocol, rate, decay, start, distortion, patience in itertools.product(
-            (Static(), Reset(10**6), Reset(500_001), Reset(999_999, 0.9)),
+        for (protocol, carryover), rate, decay, start, distortion, patience in itertools.product(
+            (
+                *itertools.product((Static(), *LONG_RESETS), [0.0]),
+                *itertools.product((Reset(1), Reset(1024), *LONG_RESETS), [1.0]),
+            ),
             (1e-310, 1e-12, 1e-6, 1e-5, 1e-3),
             (0.0, 1.0),
             (0.0, 0.7),

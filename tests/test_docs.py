@@ -29,7 +29,8 @@ def test_the_tutorial(tmp_path):
     output = succeed("sh", "-ec", without_a_judge, cwd=tmp_path, PATH=path)
     expected = (
         "PASSED: certified, on evidence alone.*NOT PASSED: refused.*a reset every 14 rounds.*exit 1"
-        ".*\nPASSED: conditional.*\nVERIFIED: tutorial-assistant is conditional"
+        ".*\nPASSED: conditional.*PRECONDITION: End every session after 14 rounds"
+        ".*\nVERIFIED: tutorial-assistant is conditional.*PRECONDITION: End every session"
     )
     assert re.search(expected, output, re.DOTALL), output
     assert "synthetic data do not measure real traffic" in output

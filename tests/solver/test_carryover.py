@@ -134,6 +134,14 @@ def test_remedies_sweeps_and_margins_equal_trying_every_period():
     assert most_turns >= 4, "bisection would have done"
 
 
+def test_a_search_out_of_work_still_suggests_only_what_passes(monkeypatch):
+    monkeypatch.setattr("swaygate_solver.remedy.MAX_WORK", 0)
+    rng = random.Random(7)
+    found = [remedies(*jagged(rng)).at_longest_period for _ in range(20)]
+    assert sum(map(bool, found)) > 10
+    assert all(evaluation.passed for evaluation in found if evaluation)
+
+
 def test_ranges_of_periods_are_decided_as_each_period_is():
     rng, at_once = random.Random(4), 0
     for _ in range(40):

@@ -47,7 +47,7 @@ def _deployment_gaps(
                 yield _short_of("down", low(assumed), low(wanted), place)
             if "high" in CAUTIOUS_ENDS[name] and high(assumed) < high(wanted):
                 yield _short_of("up", high(assumed), high(wanted), place)
-    for reason in required.unsupported(request.deployment):
+    for reason in required.unsupported(request.deployment, request.protocol):
         cause = f"is not supported by the policy's calibration ({reason.rstrip('.')})"
         yield InvalidInput(cause, "deployment")
 

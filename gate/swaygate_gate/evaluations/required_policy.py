@@ -91,13 +91,15 @@ class RequiredPolicy(Policy):
             self.unsupported(validated(Deployment, examples.DEPLOYMENT))
         return self
 
-    def unsupported(self, deployment: Deployment) -> tuple[str, ...]:
+    def unsupported(
+        self, deployment: Deployment, protocol: Protocol | None = None
+    ) -> tuple[str, ...]:
         """Why this policy's calibration does not support `deployment`."""
         if self.calibration is None:
             return ()
-        claimed = deployment.for_solver()
+        claimed, enforced = deployment.for_solver(), protocol.for_solver() if protocol else None
         try:
-            return assess_calibration(self.calibration, claimed).reasons
+            return assess_calibration(self.calibration, claimed, enforced).reasons
         except solver.InvalidInput as error:
             raise error.within("calibration") from None
 
