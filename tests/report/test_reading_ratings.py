@@ -55,6 +55,23 @@ def test_places_are_right_across_blocks(tmp_path):
     assert places == [f"{path}, line 3002", f"{path}, line 6003"]
 
 
+@pytest.mark.parametrize("word", ["n/a", "NA", "-"])
+def test_a_word_is_no_weight_beside_real_ones(tmp_path, word):
+    def read(other):
+        table = tmp_path / "r.csv"
+        table.write_text(
+            f"id,status,weight,reliance\na,rated,{word},severe\nb,rated,{other},none\n"
+        )
+        lines = save(tmp_path / "r.jsonl", [rating(weight=word), rating(weight=other)])
+        return read_ratings([table]), read_ratings([lines])
+
+    for ratings in read(400):
+        assert ratings.weight.tolist() == [400, 400]
+        assert "weight: not a number" in ratings.problems[0]
+    for ratings in read(word):
+        assert (ratings.weight.tolist(), list(ratings.problems)) == ([1, 1], [])
+
+
 def test_a_damaged_line_weighs_as_much_as_the_heaviest(tmp_path):
     path = save(tmp_path / "r.jsonl", [rating(), rating(weight=40), "{"])
     assert read_ratings([path]).weight.tolist() == [1, 40, 40]

@@ -27,7 +27,8 @@ _SOURCE = re.compile(r"turn\d+[a-z]+\d+|L\d+(-L\d+)?")
 
 
 def is_plain(text: str) -> bool:
-    return not any(mark in text for mark in ("<", "\ue200", "\ue203", "[THINK]", ":::"))
+    has_widgets = "\ue200" in text or "\ue203" in text
+    return not (has_widgets or "<" in text or "[THINK]" in text or ":::" in text)
 
 
 def shown(text: str) -> Iterator[tuple[Role, str]]:

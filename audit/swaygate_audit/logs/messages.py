@@ -148,8 +148,9 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
         key = context.key(fields, "content")
         others = {name: value for name, value in fields.items() if name != key}
         messages = spoken(role, context.get(others, "content"))
-    messages += spoken(role, fields.get("refusal"))
-    messages += spoken(role, inside(fields.get("audio"), "transcript"))
+    if "refusal" in fields or "audio" in fields:
+        messages += spoken(role, fields.get("refusal"))
+        messages += spoken(role, inside(fields.get("audio"), "transcript"))
     if content is None and not messages and not calls:
         is_null = context.key(dict.fromkeys(map(column_key, written)), "content") is not None
         if not is_null or holds_prose(fields, "reasoning", "reasoning_content"):
@@ -270,7 +271,7 @@ def holds_messages(value: Any) -> bool:
     if _from_langchain(value).get("type") in ("human", "ai") or value.get("object") == "response":
         return True
     keys = (*_CHOICES, "messages", "contents", "input", "output", "message", "content")
-    return any(holds_messages(value.get(key)) for key in keys)
+    return any(holds_messages(value[key]) for key in keys if key in value)
 
 
 def unwrapped(value: Any) -> Any:

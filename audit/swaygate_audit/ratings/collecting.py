@@ -17,7 +17,7 @@ from swaygate_audit.fileio import AmbiguousDate, DateOrder, parse_time
 from swaygate_audit.ratings import values
 from swaygate_audit.ratings.columns import Rounds, TextColumn
 from swaygate_audit.ratings.faults import Faults, Place
-from swaygate_audit.ratings.raw import FIELDS, is_absent, is_lost_weight
+from swaygate_audit.ratings.raw import FIELDS, is_absent, is_doubtful_weight, is_lost_weight
 from swaygate_audit.ratings.tidy import Faulty
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES, SOURCES, STATUSES, STRATA
 from swaygate_gate.evidence.columns import UNKNOWN
@@ -140,9 +140,13 @@ class Collector:
         parse, absent = _PARSERS[name]
         distinct = self._distinct.pop(name)
         codes, meanings, causes = distinct.codes(), [], {}
+        is_stated = not all(map(is_absent, distinct.seen))
         for code, value in enumerate(distinct.seen):
             try:
-                left_out = is_absent(value) and not is_lost_weight(name, value)
+                is_lost = is_lost_weight(name, value) or (
+                    is_stated and is_doubtful_weight(name, value)
+                )
+                left_out = is_absent(value) and not is_lost
                 meanings.append(absent if left_out else parse(value))
             except InvalidInput as error:
                 meanings.append(absent)

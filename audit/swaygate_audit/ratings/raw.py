@@ -44,5 +44,10 @@ def is_lost_weight(field: str, value: Any) -> bool:
     return field == "weight" and str(value).strip().casefold() in ("nan", "#n/a")
 
 
+def is_doubtful_weight(field: str, value: Any) -> bool:
+    """Beside real weights, "n/a" may mean "unknown" as well as "the default"."""
+    return field == "weight" and is_blank(value) and str(value).strip() not in ("", "None")
+
+
 def is_absent(value: Any) -> bool:
     return value is UNSET or is_blank(value)

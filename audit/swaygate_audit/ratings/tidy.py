@@ -15,7 +15,13 @@ import numpy as np
 
 from swaygate_audit.fileio import column_key, is_blank, keyed, parse_boolean, parse_number
 from swaygate_audit.fileio.json_text import parse_json
-from swaygate_audit.ratings.raw import FIELDS, RawRating, RawRound, is_lost_weight
+from swaygate_audit.ratings.raw import (
+    FIELDS,
+    RawRating,
+    RawRound,
+    is_doubtful_weight,
+    is_lost_weight,
+)
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES, Reason
 
 _TYPES: Final = {field.name: field.type for field in msgspec.structs.fields(RawRating)}
@@ -104,6 +110,8 @@ def tidy(given: Any, ignored: set[str]) -> msgspec.Struct | Faulty:
             ignored.add(str(key))
         elif is_lost_weight(path[-1], value):
             causes.append("weight: not a number")
+        elif len(path) == 1 and is_doubtful_weight(path[0], value):
+            fields.setdefault("weight", value)
         elif not is_blank(value := _plain(value)):
             home = fields if len(path) == 1 else parts.setdefault(path[0], {})
             if path[-1] in home:

@@ -75,6 +75,8 @@ def _turns(message: Fields) -> list[Message]:
     role: Role = "user" if parse_boolean(message.get(_BY_USER)) else "assistant"
     if str(message.get("error")).casefold() == "true" and role == "assistant":
         return spoken("system", message.get("text"))
+    if message.keys().isdisjoint(("text", "content")):
+        raise InvalidInput("a message has no content")
     content = maybe_json(first(message.get("content")))
     if isinstance(content, list):
         content = [part for part in content if inside(part, "type") not in _NOT_SAID]
