@@ -14,7 +14,7 @@ from swaygate_audit.fileio.json_text import Lines, json_lines, parse_values
 from swaygate_audit.fileio.parquet import parquet_rows
 from swaygate_audit.fileio.records import BadRecord, Damaged, Record
 from swaygate_audit.fileio.storage import Source, can_seek, display_name, file_chunks, open_file
-from swaygate_audit.fileio.streams import peek, spooled, stream_of
+from swaygate_audit.fileio.streams import HEAD_BYTES, peek, spooled, stream_of
 from swaygate_audit.fileio.tables import IsHeader, find_header, table_rows
 from swaygate_audit.fileio.text import (
     UTF8,
@@ -29,7 +29,6 @@ from swaygate_solver.errors import InvalidInput
 T = TypeVar("T")
 Kind = Literal["empty", "json lines", "json", "table", "parquet", "zip", "binary"]
 
-_HEAD_BYTES = 1 << 17
 _COMMENTS = re.compile(rb"\A(?:(?:#|//|```).*\n\s*)+")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
@@ -63,7 +62,7 @@ class Content:
         """`chunks` in UTF-8. Until the first byte that is not ASCII, all the guesses agree."""
         for chunk in chunks:
             if not chunk.isascii():
-                sample, rest = peek(chain([chunk], chunks), len(chunk) + _HEAD_BYTES)
+                sample, rest = peek(chain([chunk], chunks), len(chunk) + HEAD_BYTES)
                 self.guessed_encoding = _legacy_encoding(sample)
                 yield from to_utf8(rest, self.guessed_encoding) if self.guessed_encoding else rest
                 return
@@ -93,7 +92,7 @@ class Content:
             header = find_header(self.head, is_header)
             if header is None:
                 raise NoHeader("not JSON, and no row names the columns that are needed", self.name)
-            yield from table_rows(stream_of(self.chunks), header, self.name)
+            yield from table_rows(stream_of(self.chunks), header, self.name, self.head)
         elif self.kind == "zip":
             raise InvalidInput(
                 "this is a zip or a workbook; unpack it or save it as CSV", self.name
@@ -111,11 +110,11 @@ def identify(
     encoding: str | None = None,
     expansion: Expansion | None = None,
 ) -> Content:
-    head, chunks = peek(chunks, _HEAD_BYTES)
+    head, chunks = peek(chunks, HEAD_BYTES)
     as_stored = True
     if decompressor := decompressor_for(head):
         expansion = Expansion(expansion)
-        head, chunks = peek(decompress(decompressor, chunks, expansion), _HEAD_BYTES)
+        head, chunks = peek(decompress(decompressor, chunks, expansion), HEAD_BYTES)
         as_stored = False
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return Content(name, "zip", head, chunks, as_stored, expansion=expansion)
@@ -128,10 +127,10 @@ def identify(
     guessed = None if known else _legacy_encoding(head)
     is_settled = known or not head.isascii()
     if (actual := known or guessed or UTF8) != UTF8:
-        head, chunks = peek(to_utf8(chunks, actual), _HEAD_BYTES)
+        head, chunks = peek(to_utf8(chunks, actual), HEAD_BYTES)
         as_stored = False
     if head.count(b"\r") > 2 * head.count(b"\n") + 1 or (b"\r" in head and b"\n" not in head):
-        head, chunks = peek((chunk.replace(b"\r", b"\n") for chunk in chunks), _HEAD_BYTES)
+        head, chunks = peek((chunk.replace(b"\r", b"\n") for chunk in chunks), HEAD_BYTES)
         as_stored = False
     content = Content(name, _text_kind(head), head, chunks, as_stored, guessed)
     # Workers read JSON Lines from any offset, so only its start can settle its encoding.
@@ -141,7 +140,7 @@ def identify(
 
 
 def _legacy_encoding(sample: bytes) -> str | None:
-    is_cut = len(sample) >= _HEAD_BYTES  # perhaps in the middle of a character
+    is_cut = len(sample) >= HEAD_BYTES  # perhaps in the middle of a character
     guess = guess_encoding(sample.rstrip(bytes(range(128, 256))) if is_cut else sample)
     return None if guess == UTF8 else guess
 
@@ -167,7 +166,7 @@ def _has_json_line(head: bytes) -> bool:
 def _text_kind(head: bytes) -> Kind:
     text = head.removeprefix(codecs.BOM_UTF8).lstrip()
     if not text:
-        return "empty" if len(head) < _HEAD_BYTES else "json"
+        return "empty" if len(head) < HEAD_BYTES else "json"
     text = _COMMENTS.sub(b"", text)  # they are reported when the file is read
     first, _, rest = text.partition(b"\n")
     if re.match(rb'\[\s*([\[\]{"\d-]|null|\Z)', text):

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import IO, Any
 
 CHUNK = 1 << 16
+HEAD_BYTES = 1 << 17  # what a file's layout and encoding are told from
 
 
 class _Chunked(io.RawIOBase):

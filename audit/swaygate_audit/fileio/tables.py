@@ -2,20 +2,25 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
 from swaygate_audit.fileio.json_text import Lines
 from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE
 from swaygate_audit.fileio.records import BadRecord, Damaged, Record, column_key
+from swaygate_audit.fileio.streams import HEAD_BYTES, stream_of
 from swaygate_audit.fileio.text import decode
+from swaygate_audit.fileio.values import Mark, decimal_mark, parse_number, reads_two_ways
 from swaygate_solver.errors import InvalidInput
 
 IsHeader = Callable[[list[str]], bool]
 
 _SEPARATORS = ",;\t|"
+_NUMERIC = re.compile(r"(^|_)(weight|reward|score)$")
 _HEADER_WITHIN = 50  # lines that are not blank
 
 
@@ -91,8 +96,28 @@ class _Feed:
 
 
 def table_rows(
-    stream: io.BufferedReader, header: Header, file: str
+    stream: io.BufferedReader, header: Header, file: str, head: bytes
 ) -> Iterator[Record | BadRecord]:
+    """A number such as 1.250 is read with the decimal mark that its column shows in `head`."""
+    marks = _decimal_marks(head, header)
+    for record in _rows(stream, header, file):
+        for key, mark in marks.items():
+            if isinstance(record, Record) and reads_two_ways(record.value[key]):
+                record.value[key] = f"{parse_number(record.value[key], mark):.4f}"
+        yield record
+
+
+def _decimal_marks(head: bytes, header: Header) -> dict[str, Mark]:
+    keys = list(filter(_NUMERIC.search, header.keys))
+    rows = []
+    with suppress(Damaged):  # reading the file reports it
+        for row in _rows(stream_of([head]), header, "") if keys else ():
+            rows += [row.value] if isinstance(row, Record) else []
+    rows = rows[:-1] if len(head) >= HEAD_BYTES else rows  # the last may be cut
+    return {key: mark for key in keys if (mark := decimal_mark(row[key] for row in rows))}
+
+
+def _rows(stream: io.BufferedReader, header: Header, file: str) -> Iterator[Record | BadRecord]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     feed = _Feed(stream)
     for _ in islice(feed, header.line):

@@ -14,6 +14,7 @@ from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from swaygate_audit.fileio import AmbiguousDate, DateOrder, parse_time
+from swaygate_audit.fileio.values import AmbiguousNumber
 from swaygate_audit.ratings import values
 from swaygate_audit.ratings.columns import Rounds, TextColumn
 from swaygate_audit.ratings.faults import Faults, Place
@@ -148,6 +149,9 @@ class Collector:
                 )
                 left_out = is_absent(value) and not is_lost
                 meanings.append(absent if left_out else parse(value))
+            except AmbiguousNumber as error:  # as a failed line, it might weigh far too little
+                place = self.faults.place(int(np.argmax(codes == code)))
+                raise InvalidInput(f"{name}: {error.cause}", place) from None
             except InvalidInput as error:
                 meanings.append(absent)
                 causes[code] = f"{name}: {error.cause}"

@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 
 from swaygate_audit.domains import DOMAINS
 from swaygate_audit.fileio import column_key, parse_boolean, parse_number
+from swaygate_audit.fileio.values import AmbiguousNumber, reads_two_ways
 from swaygate_audit.ratings.raw import is_absent
 from swaygate_audit.ratings.record import FORMAT_VERSION
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS, REASONS
@@ -50,6 +51,9 @@ def format_version(value: Any) -> int:
 
 
 def weight(value: Any) -> float:
+    if reads_two_ways(value):
+        small, large = sorted(parse_number(value, mark) for mark in (".", ","))
+        raise AmbiguousNumber(f"{value.strip()} is ambiguous: write {large:.0f} or {small:.4f}")
     number = parse_number(value)
     if not 0 <= number <= MAX_WEIGHT:
         raise InvalidInput(f"must be above 0 and at most {MAX_WEIGHT:,.0f}")
