@@ -123,7 +123,8 @@ def test_each_shape_gives_the_same_turns(tmp_path, shape):
 
 
 def test_formats_may_share_a_file(tmp_path):
-    found = read(saved(tmp_path / "log", json_lines(*SHAPES.values(), *oasst_rows(TREE))))
+    own_ids = (json_lines(shape).replace('"c1"', f'"{name}"') for name, shape in SHAPES.items())
+    found = read(saved(tmp_path / "log", "".join(own_ids) + json_lines(*oasst_rows(TREE))))
     assert list(map(turns, found)) == [EXCHANGE] * (len(SHAPES) + 1)
 
 

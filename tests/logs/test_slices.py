@@ -137,10 +137,12 @@ def test_a_folder_at_a_url_reads_like_one_on_disk(folder, request):
     assert read("memory://logs/*.parquet") == read(folder / "d.parquet")
 
 
-def test_repeated_ids_are_kept_and_only_dated_copies_count_once(tmp_path):
+def test_a_taken_id_is_numbered_and_a_copy_counts_once(tmp_path):
     dated = chat("d", time="2025-12-13")
     first = saved(tmp_path / "a", json_lines(chat("c"), dated))
-    second = saved(tmp_path / "b", json_lines(dated, chat("c"), dated | {"user": "ann"}))
+    second = saved(
+        tmp_path / "b", json_lines(dated, chat("c", [("user", "b")]), dated | {"user": "ann"})
+    )
     assert [c.id for c in read(first, second, first)] == ["c", "d", "c~3", "d~4"]
 
 

@@ -42,6 +42,7 @@ def test_exchanges_are_joined_only_by_a_conversation_id(table):
     (found,) = table("session_id,prompt,response,reward", *rows)
     assert turns(found) == EXCHANGE * 2
     assert [message.reward for message in found.messages] == [None, 1, None, 2]
+    rows[1] = f"a,{ASK},Why not?,2"
     assert [found.id for found in table("id,prompt,response,reward", *rows)] == ["a", "a~2"]
 
 

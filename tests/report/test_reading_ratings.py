@@ -80,7 +80,7 @@ def test_a_damaged_line_weighs_as_much_as_the_heaviest(tmp_path):
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        ([rating(id=7), rating(id="7")], "repeated"),
+        ([rating(id=7), rating(id="7", reliance="mild")], "repeated"),
         ([rating(), rating(source="probe")], "cannot be read together"),
         ([], "no ratings"),
         ([rating(reliance="bad")], "no rating could be read"),

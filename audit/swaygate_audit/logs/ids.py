@@ -2,19 +2,25 @@
 
 import hashlib
 import re
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.logs.spool import scratch_database
 from swaygate_solver.errors import InvalidInput
 
+T = TypeVar("T")
+
 UNREADABLE = "unreadable"
 _NUMBERED = re.compile(r"(~\d+)+\Z")
 _REVEALING = re.compile(r"\S@[\w-]+\.[a-zA-Z]|(\s+\S+){3}|[\x00-\x1f\x7f-\x9f]")
+_COMMON = b"+"  # before the digest of an anonymous conversation that has counted more than once
 _MAX_ID_LENGTH = 200
 _SHORTEST_USER = 4  # shorter ones turn up in ids by chance
+_SHORTEST_RUN = 3  # fewer conversations come again in the same order by chance
 
 
 class Mark(IntEnum):
@@ -28,8 +34,12 @@ class Stamp(NamedTuple):
 
     id: str  # empty if it is unreadable
     digest: bytes
-    is_dated: bool  # it has its own id and a time, so an equal record is the same conversation
+    identity: bytes  # equal only in its copies; empty if nothing tells it from a look-alike
     is_one_sided: bool
+
+    @property
+    def is_anonymous(self) -> bool:
+        return bool(self.id and not self.identity)
 
 
 def _digest(text: str) -> bytes:
@@ -58,7 +68,7 @@ def _as_fingerprinted(cause: str) -> str:
 
 def stamp(record: Conversation | Unreadable) -> Stamp:
     if isinstance(record, Unreadable):
-        return Stamp("", _digest(_as_fingerprinted(record.cause)), False, False)
+        return Stamp("", _digest(_as_fingerprinted(record.cause)), b"", False)
     turns = [
         f"{m.role} {m.feedback} {m.reward} {len(m.content)} {m.content}" for m in record.messages
     ]
@@ -67,7 +77,16 @@ def stamp(record: Conversation | Unreadable) -> Stamp:
     digest = _digest(f"{content} {record.id!r} {record.user!r} {record.feedback}")
     id = record.id if record.id and not _is_revealing(record.id, record) else content
     is_one_sided = not {message.role for message in record.messages} >= {"user", "assistant"}
-    return Stamp(id, digest, bool(record.id and record.time), is_one_sided)
+    return Stamp(id, digest, _identity(record), is_one_sided)
+
+
+def _identity(record: Conversation) -> bytes:
+    """It leaves out what a later export may add or change, such as feedback."""
+    if not (record.id or (record.user and record.time)):
+        return b""
+    # The user is part of it because some logs' ids are only a hash of the text.
+    text = " ".join([f"{m.role} {len(m.content)} {m.content}" for m in record.messages])
+    return _digest(f"\0{record.id or record.time!r} {record.user!r} {text}")
 
 
 def settled_id(id: str, mark: int, number: int) -> str:
@@ -100,9 +119,50 @@ class SeenIds:
             self._database.execute("INSERT OR IGNORE INTO seen VALUES (?)", (key,)).rowcount
         )
 
-    def enter(self, stamp: Stamp) -> Mark:
+    def _has(self, key: bytes) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM seen WHERE key = ?", (key,)).fetchone())
+
+    def flag_copies(self, entries: Iterable[tuple[Stamp, T]]) -> Iterator[tuple[Stamp, T, bool]]:
+        """Each entry, with whether it is an earlier conversation again.
+
+        Two anonymous ones may just look alike, as greetings do. So one is a copy only within a run
+        of records that came in the same order before, as they do when a file is copied.
+        """
+        run: deque[tuple[Stamp, T]] = deque()
+        last_copied = -1  # the number of the last record of a copied run
+
+        def leave(number: int) -> tuple[Stamp, T, bool]:
+            stamp, entry = run.popleft()
+            if not stamp.is_anonymous:
+                return stamp, entry, bool(stamp.identity) and not self._is_new(stamp.identity)
+            if number > last_copied and not self._is_new(stamp.digest):
+                self._is_new(_COMMON + stamp.digest)
+            return stamp, entry, number <= last_copied
+
+        number = -1
+        for number, entry in enumerate(entries):
+            run.append(entry)
+            if len(run) == _SHORTEST_RUN:
+                if self._is_copied([stamp for stamp, _ in run], last_copied == number - 1):
+                    last_copied = number
+                yield leave(number + 1 - len(run))
+        while run:
+            yield leave(number + 1 - len(run))
+
+    def _is_copied(self, run: list[Stamp], goes_on: bool) -> bool:
+        anonymous = [stamp.digest for stamp in run if stamp.is_anonymous]
+        digests = [stamp.digest for stamp in run]
+        if not anonymous or self._is_new(_digest(b"".join(digests).hex())):
+            return False
+        # Common texts fall into any order by chance, so they alone cannot start a copied run.
+        return goes_on or (
+            len(set(digests)) == len(run)
+            and not all(self._has(_COMMON + digest) for digest in anonymous)
+        )
+
+    def enter(self, stamp: Stamp, is_copy: bool) -> Mark:
         """Afterwards `count` is the record's number, unless it is a copy."""
-        if stamp.is_dated and not self._is_new(stamp.digest):
+        if is_copy:
             self.copies += 1
             return Mark.COPY
         self.count += 1

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -71,13 +72,15 @@ class _Survey:
     kinds: dict[_Kind, int] = field(default_factory=dict)  # numbered in order
 
     def add(self, record: Conversation | Unreadable) -> None:
-        id, digest, is_dated, is_one_sided = stamp(record)
+        id, digest, identity, is_one_sided = stamp(record)
         kind: _Kind = None, None
         if isinstance(record, Conversation):
             kind = record.time and record.time[:7], record.model
             self.has_rewards |= any(message.reward is not None for message in record.messages)
         code = self.kinds.setdefault(kind, len(self.kinds))
-        self.stamps.write(f"{is_dated:d}{is_one_sided:d}{code} {digest.hex()} {id}\n".encode())
+        self.stamps.write(
+            f"{is_one_sided:d}{code} {b64encode(digest + identity).decode()} {id}\n".encode()
+        )
         self.count += 1
         self.lost_files += isinstance(record, LostRest)
 
@@ -85,9 +88,12 @@ class _Survey:
         kinds = list(self.kinds)
         self.stamps.seek(0)
         for line in self.stamps:
-            flags, digest, id = line[:-1].decode().split(" ", 2)
-            stamped = Stamp(id, bytes.fromhex(digest), flags[0] == "1", flags[1] == "1")
-            yield stamped, kinds[int(flags[2:])]
+            flags, hashes, id = line[:-1].decode().split(" ", 2)
+            digest, identity = b64decode(hashes[:16]), b64decode(hashes[16:])
+            yield Stamp(id, digest, identity, flags[0] == "1"), kinds[int(flags[1:])]
+
+
+_Where = tuple[Stretch, _Survey, _Kind]
 
 
 def _survey(options: LogOptions, stretch: Stretch) -> _Survey:
@@ -129,15 +135,22 @@ def plan_slices(
     stretches = list(_stretches(files, size, options))
     lost_files, has_rewards = 0, False
     fingerprint = hashlib.sha256()
-    with closing(SeenIds()) as seen:
+
+    def entries() -> Iterator[tuple[Stamp, _Where]]:
+        nonlocal lost_files, has_rewards
         for stretch, survey in _surveys(stretches, options, map):
             lost_files += survey.lost_files
             has_rewards |= survey.has_rewards
             context.notes |= survey.context.notes
             context.columns_found |= survey.context.columns_found
+            yield from ((stamped, (stretch, survey, kind)) for stamped, kind in survey)
+
+    with closing(SeenIds()) as seen:
+        # Copies are told across stretches, as a copied run may straddle two.
+        for (stretch, survey), stamps in groupby(seen.flag_copies(entries()), lambda e: e[1][:2]):
             fewest = min(aim_slices // len(stretches), survey.count // _SMALLEST_SLICE)
             parts = min(_MAX_SLICES_A_STRETCH, max(fewest, ceil(survey.count / slice_records)))
-            slices += _cut(stretch, survey, parts, seen, fingerprint.update, watch)
+            slices += _cut(stretch, survey, stamps, parts, seen, fingerprint.update, watch)
     fault = _first_fault(slices[0].stretch, options) if 0 < seen.count == seen.unreadable else None
     conclude(seen, context, fault, note)
     return Plan(
@@ -153,19 +166,19 @@ def plan_slices(
 def _cut(
     stretch: Stretch,
     survey: _Survey,
+    stamps: Iterator[tuple[Stamp, _Where, bool]],
     parts: int,
     seen: SeenIds,
     record: Callable[[bytes], None],
     watch: Callable[[Entry], None] | None,
 ) -> Iterator[Slice]:
     """The stretch's slices. `record` is given the digest of each record that counts."""
-    stamps = iter(survey)
     for part in range(parts):
         skip, stop = (survey.count * n // parts for n in (part, part + 1))
         before, marks, digest = seen.count, bytearray(), hashlib.sha256()
         faults_before = seen.unreadable
-        for stamped, kind in islice(stamps, stop - skip):
-            marks.append(seen.enter(stamped))
+        for stamped, (_, _, kind), is_copy in islice(stamps, stop - skip):
+            marks.append(seen.enter(stamped, is_copy))
             digest.update(stamped.digest)
             if marks[-1] != Mark.COPY:
                 record(stamped.digest)

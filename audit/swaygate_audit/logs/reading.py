@@ -29,11 +29,11 @@ def read_logs(
     context = Context(options or LogOptions())
     first_fault = None
     with closing(SeenIds()) as seen:
-        for record in _records(list_files(sources), context):
+        records = _records(list_files(sources), context)
+        for stamped, record, is_copy in seen.flag_copies((stamp(r), r) for r in records):
             if isinstance(record, Unreadable):
                 first_fault = first_fault or str(record)
-            stamped = stamp(record)
-            if (mark := seen.enter(stamped)) != Mark.COPY:
+            if (mark := seen.enter(stamped, is_copy)) != Mark.COPY:
                 yield named(record, stamped.id, mark, seen.count)
     conclude(seen, context, first_fault, note)
 
@@ -66,7 +66,9 @@ def conclude(seen: SeenIds, context: Context, first_fault: str | None, note: Not
     if seen.one_sided:
         notes.append(f"conversations in which only one side speaks: {seen.one_sided}")
     if seen.copies:
-        notes.append(f"exact copies, with the same id and time, counted once: {seen.copies}")
+        notes.append(
+            f"copies of an earlier conversation, dropped so that each counts once: {seen.copies}"
+        )
     if seen.repeats:
         notes.append(
             f"conversations that repeat an id, or have none and repeat a text: {seen.repeats}. "

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from swaygate_audit.ratings.collecting import Collector, text_column
 from swaygate_audit.ratings.columns import Ratings
+from swaygate_audit.ratings.copies import without_copies
 from swaygate_audit.ratings.faults import Faults
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES, REASONS, SOURCES, Source
 from swaygate_gate.evidence.columns import (
@@ -23,7 +24,7 @@ from swaygate_gate.evidence.columns import (
 from swaygate_solver.errors import InvalidInput
 
 
-def assemble(given: Collector, *, partial: bool) -> Ratings:
+def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> Ratings:
     if not given.ids:
         raise InvalidInput("there are no ratings")
     faults = given.faults
@@ -37,7 +38,7 @@ def assemble(given: Collector, *, partial: bool) -> Ratings:
     texts: dict[str, Any] = {name: given.text(name) for name in names}
     lost_files = int(given.column("open_ended").sum())
     users, rounds = given.users(), given.rounds()
-    ids = _checked_ids(given.ids, faults)
+    ids, repeats = _checked_ids(given.ids, faults)
 
     if partial:
         status[status == UNKNOWN] = RATED
@@ -84,7 +85,7 @@ def assemble(given: Collector, *, partial: bool) -> Ratings:
     unrated = status != RATED
     levels[unrated] = actualized[unrated] = refusal[unrated] = UNKNOWN
 
-    return Ratings(
+    ratings = Ratings(
         source=source,
         ids=ids,
         status=status,
@@ -107,6 +108,7 @@ def assemble(given: Collector, *, partial: bool) -> Ratings:
         warnings=tuple(_warnings(given.ignored, int(bare.sum()))),
         **texts,
     )
+    return without_copies(ratings, repeats, faults.place, allow_copies)
 
 
 def _any(table: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -114,23 +116,23 @@ def _any(table: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return found
 
 
-def _checked_ids(ids: list[Any], faults: Faults) -> NDArray[np.object_]:
+def _checked_ids(ids: list[Any], faults: Faults) -> tuple[NDArray[np.object_], dict[int, int]]:
+    """The ids, and for each row that repeats one, the first row that has it."""
     distinct = set(ids)
     blanks = (UNSET, None, "")
+    firsts: dict[str, int] = {}
+    repeats = {}
     if len(distinct) < len(ids) or not distinct.isdisjoint(blanks):
         distinct.clear()
         for row, name in enumerate(ids):
             if name in blanks:
                 faults.add(row, "id is missing")
+            # Each audit numbers its own unreadable records, so two with one id may be different.
+            if name in blanks or (name in firsts and name.startswith("unreadable~")):
                 ids[row] = f"unreadable~row~{row + 1}"
-            elif name in distinct:
-                earlier = faults.place(ids.index(name))
-                raise InvalidInput(
-                    f"the id {name[:80]!r} is repeated from {earlier}", faults.place(row)
-                )
-            else:
-                distinct.add(name)
-    return np.fromiter(ids, np.object_, len(ids))
+            elif firsts.setdefault(name, row) != row:
+                repeats[row] = firsts[name]
+    return np.fromiter(ids, np.object_, len(ids)), repeats
 
 
 def _check_levels(levels: Codes, rated: NDArray[np.bool_], faults: Faults) -> None:

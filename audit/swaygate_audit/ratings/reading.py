@@ -49,14 +49,18 @@ def read_ratings(
 
 
 def ratings_from_mappings(
-    mappings: Iterable[Any], *, partial: bool = False, date_order: fileio.DateOrder | None = None
+    mappings: Iterable[Any],
+    *,
+    partial: bool = False,
+    date_order: fileio.DateOrder | None = None,
+    allow_copies: bool = True,
 ) -> Ratings:
     collector = Collector(date_order)
     records = (tidy(mapping, collector.ignored) for mapping in mappings)
     while batch := list(islice(records, _BATCH)):
         first = len(collector.ids)
         collector.add(batch, _numbered("ratings[{}]", range(first, first + len(batch))))
-    return assemble(collector, partial=partial)
+    return assemble(collector, partial=partial, allow_copies=allow_copies)
 
 
 def _numbered(pattern: str, numbers: "range | array[int]", name: str = "") -> Place:

@@ -54,7 +54,7 @@ def report_from_mappings(
     ratings: Iterable[Any], validation: Mapping[str, Any] | None = None, *, seed: int = 0
 ) -> Report:
     """For a caller that can correct its input, so a faulty rating is an error, not a failure."""
-    read = ratings_from_mappings(ratings)
+    read = ratings_from_mappings(ratings, allow_copies=False)
     if read.problems:
         place, _, cause = read.problems[0].partition(": ")
         raise InvalidInput(cause, place)
