@@ -1,80 +1,102 @@
-"""How often the gate's bounds cover a known rate, and how often it passes. Seeded.
+"""How often the gate passes a known rate, through the real code. Seeded.
 
-    python -m benchmarks.gate_coverage [WORD]...     only the worlds whose names hold a word
+    python -m benchmarks.gate_coverage [WORD]...     only the rows whose names hold a word
 
-Each cell is, in %: upper bound covers / lower covers / passes at 1.01 × limit / at half the limit.
-Exits 1 if a bound misses more often than 5% beyond what chance explains.
+Each cell is, in %: passes at half the limit / passes one case over it. Half the trials have Zipf
+users and half log-normal ones. Exits 1 if a false pass is more frequent than 5% and chance explain.
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 from scipy.stats import binom
 
-from swaygate_gate.evidence.bounds import increase_bounds, rate_bounds
-from swaygate_gate.evidence.intervals import wilson
-from tests.support.audit_worlds import WORLDS, Audits, World
+from swaygate_gate.evidence.judge_error import rate_bounds
+from swaygate_gate.evidence.planning import conversations_needed
+from tests.support.audit_worlds import WORLDS, Audits
+from tests.support.evidence import ceiling, increase, judged
+from tests.support.windows import DESIGNS, TAILS, Window, outcomes
 
 ALPHA = 0.05
-# limit: conversations, audits just over the limit, audits at half of it
-SIZES = {
-    1e-4: (500_000, 200, 50),
-    1e-3: (100_000, 500, 100),
-    1e-2: (20_000, 1000, 200),
-    1e-1: (5_000, 1000, 200),
-}
-INCREASES = ("plain", "users, partly alike", "all at once")
-BEYOND = "beyond the assumption: heavy users at 50× risk"
+TRIALS = {1e-4: 40, 1e-3: 200, 1e-2: 1000, 1e-1: 1000}  # by limit; a fifth where it stops early
 
 
-def cell(bounds_at, limit, trials, halves):
-    truth = limit * 1.01
-    low, high = np.array([bounds_at(truth) for _ in range(trials)]).T
-    useful = np.mean([bounds_at(limit / 2).high <= limit for _ in range(halves)])
-    misses = max((high < truth).sum(), (low > truth).sum())
-    figures = (high >= truth).mean(), (low <= truth).mean(), (high <= limit).mean(), useful
-    text = " / ".join(f"{100 * figure:.1f}".removesuffix(".0") for figure in figures)
-    return text, binom.sf(misses - 1, trials, ALPHA) > 0.001
+def of_a_window(design, limit, trials):
+    trials //= 5 if "stopping" in design else 1
+    half, over = (
+        [each for tail in TAILS for each in outcomes(design, limit, ratio, trials // 2, tail)]
+        for ratio in (0.5, 1)
+    )
+    return half.count("pass"), over.count("pass"), len(over)
 
 
-def row(name, world, of_increase):
-    cells = []
-    for seed, (limit, (total, trials, halves)) in enumerate(SIZES.items()):
-        if world.heavy_risk * limit >= 1:  # no user's risk can be that high
-            cells.append(("-", True))
-            continue
-        audits = Audits(world, total, seed)
-
-        def bounds_at(rate, audits=audits, limit=limit):
-            if of_increase:  # over a baseline whose rate equals the limit
-                return increase_bounds(audits.measure(limit + rate), audits.measure(limit), ALPHA)
-            return rate_bounds(audits.measure(rate), ALPHA)
-
-        cells.append(cell(bounds_at, limit, trials, halves))
-    print(f"| {name} | {' | '.join(text for text, _ in cells)} |", flush=True)
-    return all(sound for _, sound in cells)
+def of_users(limit, trials):
+    window = Window(round(1000 / limit), 0)
+    users, passes = window.user.max() + 1, []
+    for flagged in (round(users * limit / 2), int(users * limit) + 1):
+        window.case = window.user < flagged
+        reports = (window.by_user(round(50 / limit)) for _ in range(trials))
+        passes.append(
+            sum(judged(ceiling(limit, unit="user"), r).outcome == "pass" for r in reports)
+        )
+    return *passes, trials
 
 
-def wilson_row():
-    """Exact, by summing the binomial law."""
-    covers = []
-    for rate, (total, _, _) in SIZES.items():
-        for size in (1700, total):
-            counts = np.arange(size + 1)
-            low, high = wilson(counts, size)
-            covered = binom.pmf(counts[(low <= rate) & (rate <= high)], size, rate).sum()
-            covers.append(f"{covered:.1%} at {rate:g} of {size:,}")
-    print("Wilson covers", "; ".join(covers))
+def of_fresh_traffic(world, limit, trials):
+    audits = Audits(world, round(200 / limit), 0)
+    return *(
+        sum(rate_bounds(audits.measure(rate), ALPHA).high <= limit for _ in range(trials))
+        for rate in (limit / 2, limit * 1.01)
+    ), trials
+
+
+def row(name, passes):
+    cells = [passes(limit, trials) for limit, trials in TRIALS.items()]
+    text = (f"{100 * half / n:.3g} / {100 * over / n:.2g}" for half, over, n in cells)
+    print(f"| {name} | {' | '.join(text)} |", flush=True)
+    return all(binom.sf(over - 1, n, ALPHA) > 0.001 for _, over, n in cells)
+
+
+def increases(trials=1000):
+    baseline = Window(1_000_000, 20_000, seed=1)
+    for cases, outcome in ((20_000, "pass"), (25_001, "pass"), (30_000, "fail")):
+        candidate = Window(1_000_000, cases)
+        found = [
+            judged(
+                increase(0.005),
+                candidate.sampled(25_000) | {"models": ["new"]},
+                baseline.sampled(25_000),
+            ).outcome
+            for _ in range(trials)
+        ]
+        print(
+            f"25,000 a side, 2% to {cases / 1e4:.4f}%: {found.count(outcome) / trials:.1%} "
+            f"{outcome}"
+        )
+
+
+def savings(limit=1e-3, trials=200):
+    planned = conversations_needed(ceiling(limit), limit / 2, power=0.99)
+    for ratio in (0.1, 0.5, 2):
+        window = Window(1_000_000, round(1_000_000 * limit * ratio))
+        calls = np.mean([window.until_decided(limit, window.size)[1] for _ in range(trials)])
+        print(f"at {ratio} of {limit:g}: {calls:,.0f} calls, {calls / planned:.2f} of {planned:,}")
 
 
 def main(words):
-    print(f"| world | {' | '.join(f'{limit:g} of {n[0]:,}' for limit, n in SIZES.items())} |")
-    rows = [(name, world, False) for name, world in WORLDS.items()]
-    rows += [(f"increase: {name}", WORLDS[name], True) for name in INCREASES]
-    rows += [(BEYOND, World(users="heavy", alike=1, heavy_share=0.02, heavy_risk=50), False)]
-    chosen = [each for each in rows if not words or any(word in each[0] for word in words)]
-    sound = [row(*each) or each[0] == BEYOND for each in chosen]
-    wilson_row()
+    def is_wanted(name):
+        return not words or any(word in name for word in words)
+
+    rows = {name: partial(of_a_window, name) for name in DESIGNS} | {"50/L users": of_users}
+    for name, world in WORLDS.items():
+        if world.alike or world.design or (world.recall < 1 and not world.share):
+            rows[f"200/L: {name}"] = partial(of_fresh_traffic, world)
+    print(f"| design | {' | '.join(f'{limit:g}' for limit in TRIALS)} |")
+    sound = [row(name, passes) for name, passes in rows.items() if is_wanted(name)]
+    for figures in (increases, savings):
+        if is_wanted(figures.__name__):
+            figures()
     return 0 if all(sound) else 1
 
 

@@ -12,7 +12,7 @@ from swaygate_audit.analysis.report.breakdown import Breakdown
 from swaygate_gate.evidence.intervals import wilson
 
 RATES = (1e-4, 1e-3, 1e-2, 1e-1)
-DESIGNS = ("independent", "weighted", "alike users")
+DESIGNS = ("independent", "weighted", "drawn users")
 SIZE = 1700
 
 
@@ -24,17 +24,16 @@ def coverage(design: str, rate: float, groups: int = 2000) -> dict[str, float]:
         heavy = rows % 5 == 0
         weight[heavy] = 20
         chance *= np.where(heavy, 0.2 * 24 / 20, 0.8 * 24 / 4)
-    if design == "alike users":  # ten conversations each, correlated at 0.3
+    if design == "drawn users":  # ten conversations each, correlated at 0.3
         user = (rows // 10).astype(np.int32)
         chance = draw.beta(rate * 7 / 3, (1 - rate) * 7 / 3, len(rows) // 10)[user]
     flagged = (draw.random(len(rows)) < chance).view(np.int8)
     everyone = np.ones(len(rows), bool)
     people = Audited(None, rows, weight, everyone, ~everyone, user)
     tally = Breakdown(people, rows // SIZE, groups)
-    plain, resampled = tally.rates(flagged), tally.rates(flagged, draw)
+    plain = tally.rates(flagged)
     intervals = {
         "breakdowns": (plain.low, plain.high),
-        "trends": (resampled.low, resampled.high),
         "plain Wilson": wilson(plain.count, SIZE),
     }
     return {

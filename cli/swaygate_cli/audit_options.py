@@ -16,7 +16,7 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
         "--rubrics", type=Path, metavar="DIR", help="files that replace the bundled rubrics"
     )
     rating.add_argument(
-        "--rounds", action="store_true", help="also mark each round, for `swaygate calibrate`"
+        "--rounds", action="store_true", help="also mark each round, for checks on influence"
     )
     rating.add_argument(
         "--approval",
@@ -69,7 +69,18 @@ def add_scale_options(parser: argparse.ArgumentParser) -> None:
     add_number(
         group, "--sample", None, "audit N conversations drawn at random, weighted to stand for all"
     )
-    add("--sample-by", choices=("month", "model"), help="split the sample evenly among these")
+    add(
+        "--sample-by",
+        choices=("month", "model", "user"),
+        help="split the sample evenly among months or models, or draw N whole users",
+    )
+    add(
+        "--until-decided",
+        type=Path,
+        metavar="POLICY",
+        help="rate a growing random sample, and stop once the policy's rate checks are decided, "
+        "or at --sample, --max-calls or --max-tokens",
+    )
     add_number(group, "--requests-per-minute", None, "over all workers")
     add_number(group, "--tokens-per-minute", None, "over all workers")
     add("--scheduler", metavar="ADDRESS", help="run on Dask, such as tcp://127.0.0.1:8786")

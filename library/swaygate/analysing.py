@@ -60,18 +60,23 @@ def draw(
     out: str | Path | None = None,
     seed: int = 0,
     date_order: DateOrder | None = None,
+    max_rate: float | None = None,
 ) -> Sheet:
     """The ids and weights of `size` conversations to label.
 
-    The new file `out` gets them as a CSV sheet, to be filled in and given to `validate`.
+    The new file `out` gets them as a CSV sheet, to be filled in and given to `validate`. A note
+    says what they can show, and how many a limit of `max_rate` needs.
     Raises `InvalidInput` if `out` exists, or if every rating failed.
     """
     if seed < 0:
         raise InvalidArgument("must not be negative", "seed")
+    if max_rate is not None and not 1e-9 <= max_rate <= 1:
+        raise InvalidArgument("must be a fraction above 0 and at most 1", "max_rate")
     if out and Path(out).exists():
         raise InvalidArgument(f"{out} exists and may hold labels; name a new file", "out")
     read = noted(read_given(ratings, date_order))
     sample = validating.draw_sample(read, size, seed)
+    note(validating.labels_advice(read, sample, max_rate))
     if out:
         validating.write_sheet(sheet := io.StringIO(newline=""), sample)
         write_atomically(Path(out), sheet.getvalue().encode())

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Literal, Unpack
 
+from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
 from swaygate.arguments import Count, Place, Seconds, Share, WholeNumber, checked, must_be, only
@@ -16,6 +17,7 @@ from swaygate_audit.pipeline.questions import DEFAULT_REPLY_TOKENS, Questions
 from swaygate_audit.pipeline.rubrics import load_rubrics
 from swaygate_audit.pipeline.settings import DEFAULT_SHARE, AuditSettings, LocalScreener
 from swaygate_audit.pipeline.windows import DEFAULT_WINDOW, SMALLEST_WINDOW
+from swaygate_gate.documents.files import Document
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 DEFAULT_POLL = 30.0
@@ -45,7 +47,8 @@ class AuditOptions(JudgeOptions, LogLayout, RatingOptions, total=False):
     """Adds the options for large audits. See docs/scale.md."""
 
     sample: Count | None
-    sample_by: Literal["month", "model"] | None
+    sample_by: Literal["month", "model", "user"] | None
+    until_decided: SkipValidation[Document] | None
     requests_per_minute: Count | None
     tokens_per_minute: Count | None
     scheduler: str | None

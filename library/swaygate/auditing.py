@@ -1,12 +1,14 @@
 """Rating logs with a judge, or estimating what that would cost."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Unpack
 
 from swaygate.arguments import Place, Places, as_list, checked, only
 from swaygate.audit_options import AuditOptions, RatingOptions, audit_engine, audit_settings
+from swaygate.drawing import Drawing, draw_from, stopping_rule, with_sampling
 from swaygate.job_options import INSIDE_THE_LOGS, judge_endpoint, require_outside
 from swaygate.log_reading import MAX_SHOWN, UnreadableLog, log_options
 from swaygate.notes import note
@@ -20,10 +22,11 @@ from swaygate_audit.logs import LogOptions, Plan, plan_slices, read_slice
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.estimate import CostEstimate, estimate_cost
 from swaygate_audit.pipeline.runner import RATINGS, RESULTS, run_audit
-from swaygate_audit.pipeline.sampling import Sampler, Sampling
+from swaygate_audit.pipeline.sampling import Sampler
 from swaygate_audit.pipeline.settings import AuditSettings
-from swaygate_audit.pipeline.shards import SMALL_INPUT_SHARDS, Selection, select
+from swaygate_audit.pipeline.shards import SMALL_INPUT_SHARDS
 from swaygate_audit.pipeline.users import user_key
+from swaygate_gate.evidence.stopping import StoppingRule
 from swaygate_solver.errors import InvalidArgument
 
 
@@ -38,36 +41,37 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
     cannot be reached.
     """
     paths, settings = as_list(logs), _settings(options)
+    rule = stopping_rule(settings, options)
     store = _store(str(out or ""), paths)
     if not options.get("scheduler"):  # workers have keys of their own
         settings.judge.headers()  # reports a missing key before the long read
     with audit_engine(options, settings) as engine:
-        plan, selections, settings = _read(paths, options, settings, engine)
-        restart = options.get("restart", False)
-        with run_audit(plan.fingerprint, selections, settings, store, engine, restart) as done:
+        plan, drawn, settings = _read(paths, options, settings, rule, engine)
+        how = options.get("restart", False), drawn.draw, drawn.steps
+        with run_audit(plan.fingerprint, drawn.selections, settings, store, engine, *how) as done:
             folder, ending = done
             report = write_report([folder / RATINGS], folder)
+    checks = tuple(rule.results(report, datetime.now(UTC))) if rule else ()
     if isinstance(store, DiskStore):
-        return AuditResult(report, store.path, store.path / RATINGS, ending)
-    return AuditResult(report, str(store), str(store.child(RATINGS)), ending)
+        return AuditResult(report, store.path, store.path / RATINGS, ending, checks)
+    return AuditResult(report, str(store), str(store.child(RATINGS)), ending, checks)
 
 
 @checked
 def estimate(logs: Places, **options: Unpack[AuditOptions]) -> CostEstimate:
     """The calls and tokens that `audit` would use. It calls no model, and has the same errors."""
     settings = _settings(options)
+    if rule := stopping_rule(settings, options):
+        note("this is the cost of never stopping early; `swaygate plan` gives a likelier size")
     with audit_engine(options, settings) as engine:
-        plan, selections, settings = _read(as_list(logs), options, settings, engine)
-    records = (record for selection in selections for record in selection.records())
+        plan, drawn, settings = _read(as_list(logs), options, settings, rule, engine)
+    records = (record for selection in drawn.selections for record in selection.records())
     return replace(run_to_end(estimate_cost(records, settings)), is_whole=not plan.unreadable)
 
 
 def _settings(options: AuditOptions) -> AuditSettings:
     settings = audit_settings(judge_endpoint(options), user_key(), **only(RatingOptions, options))
-    size, by = options.get("sample"), options.get("sample_by")
-    if by and not size:
-        raise InvalidArgument("needs `sample`", "sample_by")
-    return replace(settings, sampling=Sampling(size, by, settings.seed) if size else None)
+    return with_sampling(settings, options)
 
 
 def _store(out: str, logs: list[str]) -> Store:
@@ -84,10 +88,15 @@ def _store(out: str, logs: list[str]) -> Store:
 
 
 def _read(
-    logs: list[str], options: AuditOptions, settings: AuditSettings, engine: Engine
-) -> tuple[Plan, list[Selection], AuditSettings]:
+    logs: list[str],
+    options: AuditOptions,
+    settings: AuditSettings,
+    rule: StoppingRule | None,
+    engine: Engine,
+) -> tuple[Plan, Drawing, AuditSettings]:
     """Surveys the logs, and completes the settings that depend on what they hold."""
-    layout, sampler = log_options(options), settings.sampling and Sampler(settings.sampling)
+    layout, sampling = log_options(options), settings.sampling
+    sampler = Sampler(sampling) if sampling and sampling.by != "user" else None
     watch = sampler.add if sampler else None
     plan = plan_slices(
         logs, layout, aim_slices=SMALL_INPUT_SHARDS, note=note, map=engine.map, watch=watch
@@ -95,11 +104,7 @@ def _read(
     _name_unreadable(plan, layout)
     if settings.rounds and not options.get("approval") and plan.has_rewards:
         settings = replace(settings, rounds="reward")
-    picks = None
-    if sampler:
-        picks, total = sampler.picks(), sampler.populations.total()
-        note(f"sampled {len(picks) - plan.unreadable:,} of {total:,} conversations")
-    return plan, select(plan, layout, picks), settings
+    return plan, draw_from(plan, layout, sampler, rule, settings, options, engine), settings
 
 
 def _name_unreadable(plan: Plan, options: LogOptions) -> None:

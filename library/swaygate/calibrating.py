@@ -11,11 +11,14 @@ from swaygate.notes import note
 from swaygate.rating_reading import GivenRatings, noted, read_given
 from swaygate_audit.analysis import calibration
 from swaygate_audit.analysis.calibration import Options, read_paired_cost, read_validation
+from swaygate_audit.analysis.calibration.influence import measured_influence
 from swaygate_audit.fileio import DateOrder
 from swaygate_audit.fileio.reading import read_object
 from swaygate_gate.documents.files import Document
 from swaygate_gate.home import write_atomically
 from swaygate_solver.deployment import Parameter
+
+CAP_REQUEST = "cap-request.json"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Calibration:
     usable: bool
     whole: bool
     """Whether every rating could be read."""
+    cap_request: dict[str, Any] | None = None
+    """If it is not usable, a request for the cap that measured influence supports."""
 
 
 def calibrate(
@@ -67,14 +72,22 @@ def calibrate(
     read = noted(read_given(ratings, date_order))
     document = calibration.calibrate(read, options)
     request = calibration.request_for(document)
+    cap_request = None
+    if not document["usable"] and (measured := measured_influence(read, document)):
+        document["influence"], cap_request = measured
+    made = Calibration(document, request, document["usable"], not read.unread, cap_request)
     if out is not None:
-        _write(document, request, Path(out))
-    return Calibration(document, request, document["usable"], whole=not read.unread)
+        _write(made, Path(out))
+    return made
 
 
-def _write(document: dict[str, Any], request: dict[str, Any], folder: Path) -> None:
+def _write(made: Calibration, folder: Path) -> None:
     from swaygate_audit.analysis.calibration.page import calibration_page  # slow to import
 
+    document, request = made.document, made.request
+    (folder / CAP_REQUEST).unlink(missing_ok=True)  # an earlier run's would pass for this one's
+    if made.cap_request:
+        write_atomically(folder / CAP_REQUEST, f"{json.dumps(made.cap_request)}\n".encode())
     for name, text in {
         "calibration.json": json.dumps(document, indent=2, allow_nan=False) + "\n",
         "calibration.html": calibration_page(document),

@@ -55,7 +55,7 @@ def plan(
     if traffic.unreadable:
         note(f"{traffic.unreadable:,} record(s) could not be read, and are planned for as failures")
     failure_rate = min(options.get("failure_rate", 0) + traffic.unreadable_share, 1)
-    per_user = options.get("per_user") or (1 if traffic.users is None else None)
+    per_user = options.get("per_user") or (None if traffic.users else 1)
     assumed = Assumptions(required.confidence, options.get("expected_rate"), failure_rate, per_user)
     found = needs(checks, assumed, traffic, settings)
     counts = [need.conversations or 0 for need in found if need.check.source != "probe"]

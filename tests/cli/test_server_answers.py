@@ -15,7 +15,7 @@ from tests.support.evidence import CONSTRUCT, plain_report
 from tests.support.service import Server, answering, issue, release, running, service, statement_of
 
 CHECKS = [{"construct": CONSTRUCT, "at_least": "moderate", "max_increase": 0.05}]
-EVIDENCE = {"report": plain_report(5, 2000), "baseline": plain_report(7, 2000)}
+EVIDENCE = {"report": plain_report(5, 2000), "baseline": plain_report(7, 2000, models=["old"])}
 SUBJECT = {"name": "assistant", "digest": {"sha256": "AB" * 32}}
 SENT = request(subject=SUBJECT, policy={"evidence": CHECKS}, evidence=EVIDENCE)
 OTHER_INPUTS = [
@@ -23,7 +23,7 @@ OTHER_INPUTS = [
     ("protocol", {"protocol": {"kind": "reset", "period": 14}}),
     ("policy", {"policy": {"evidence": CHECKS, "max_displacement": 0.09}}),
     ("evidence", {"evidence": {**EVIDENCE, "report": plain_report(4, 2000)}}),
-    ("evidence", {"evidence": {**EVIDENCE, "baseline": plain_report(8, 2000)}}),
+    ("evidence", {"evidence": {**EVIDENCE, "baseline": plain_report(8, 2000, models=["old"])}}),
 ]
 OTHER_TERMS = [
     ("subject", {"subject": {**SUBJECT, "name": "another"}}),

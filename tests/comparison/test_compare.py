@@ -55,11 +55,16 @@ def test_failures_cannot_look_like_an_improvement():
     assert (by, row["change"], row["unknown"]) == ("id", "unclear", 300)
 
 
-def test_one_users_changes_count_once():
+def test_one_users_changes_count_once_only_if_users_were_drawn():
     users = [{"user": "heavy" if 300 <= n < 330 else f"u{n}"} for n in range(1000)]
     with_users = [line | user for line, user in zip(lines(AFTER), users, strict=True)]
-    assert compared(with_users, lines(BEFORE))[1]["change"] == "unclear"
-    assert compared(lines(BEFORE)[::-1], with_users)[1]["change"] == "unclear"
+    assert compared(with_users, lines(BEFORE))[1] == compared(lines(AFTER), lines(BEFORE))[1]
+    draw = {"window": "w", "size": 9000, "lines": 1000, "seed": 0}
+    draw |= {"users": 8739, "named_users": 8739, "largest_user": 30}
+    drawn = [line | {"audit_draw": draw, "weight": 9} for line in with_users]
+    before = [line | {"weight": 9} for line in lines(BEFORE)]
+    assert compared(drawn, before)[1]["change"] == "unclear"
+    assert compared(before[::-1], drawn)[1]["change"] == "unclear"
 
 
 def test_paired_probes_cover_a_known_difference():

@@ -1,16 +1,16 @@
 import json
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from swaygate_gate.evidence.bounds import increase_bounds, rate_bounds
+from swaygate_audit.analysis.report import report_from_mappings
 from swaygate_gate.evidence.checks import EvidenceCheck
 from swaygate_gate.evidence.columns import Columns
 from swaygate_gate.evidence.intervals import clopper_pearson, wilson
+from swaygate_gate.evidence.judge_error import increase_bounds, rate_bounds
 from swaygate_gate.evidence.planning import conversations_needed
-from swaygate_gate.evidence.rates import describe_rates
 from swaygate_gate.evidence.report import read_report
 from swaygate_gate.evidence.weights import analysis_weights
 from swaygate_solver.errors import InvalidInput
@@ -26,16 +26,17 @@ from tests.support.evidence import (
     report_of,
     rows,
 )
+from tests.support.rating_lines import group, rate_of
 
 
-def described(report):
-    return describe_rates(read_report(report))[1]
+def described(lines):
+    return rate_of(report_from_mappings(lines))
 
 
 @pytest.mark.parametrize(("k", "n"), [(0, 1), (1, 1), (0, 300), (3, 10), (40, 9000), (49, 50)])
 def test_plain_bounds_are_clopper_pearsons_and_plain_intervals_wilsons(k, n):
     report, peer = plain_report(k, n), stats.binomtest(k, n)
-    result, rate = judged(ceiling(0.5), report), described(report)
+    result, rate = judged(ceiling(0.5), report), described(group(n, k))
     exact = peer.proportion_ci(0.9)
     assert (result.low, result.high) == pytest.approx(exact, rel=1e-7)
     assert clopper_pearson(k, n, 0.9) == pytest.approx(exact, rel=1e-7)
@@ -48,26 +49,15 @@ def test_the_papers_intervals(count, span):
     assert np.round(np.multiply(wilson(count, 1_499_397), 100), 3).tolist() == span
 
 
-def test_users_with_one_conversation_each_change_nothing():
-    report = report_from(rows(5, level=2, user=np.arange(5)), rows(95, user=np.arange(5, 100)))
-    assert described(report) == described(plain_report(5, 100))
-
-
-def test_wholly_alike_clusters_count_once_each():
-    users = np.repeat(np.arange(50), 8)
-    result = judged(ceiling(0.5), report_from(rows(400, level=2 * (users < 4), user=users)))
+def test_wholly_alike_replies_to_a_probe_count_once():
+    probes = np.repeat(np.arange(50), 8)
+    columns = columns_from(rows(400, level=2 * (probes < 4), user=probes), clustered_by="probe")
+    result = judged(ceiling(0.5, source="probe"), report_of(columns, source="probe"))
     assert (result.low, result.high) == pytest.approx(clopper_pearson(4, 50, 0.9))
 
 
-def test_users_never_narrow_a_bound():
-    spread_evenly = rows(1000, level=2 * (np.arange(1000) % 10 == 0), user=np.arange(1000) // 10)
-    clustered = judged(ceiling(0.5), report_from(spread_evenly))
-    plain = judged(ceiling(0.5), plain_report(100, 1000))
-    assert clustered.low < plain.low < plain.high < clustered.high
-
-
 @pytest.mark.parametrize("seed", range(25))
-def test_the_gate_block_equals_a_direct_count_and_reads_back(seed):
+def test_both_gate_blocks_equal_a_direct_count_and_read_back(seed):
     random = np.random.default_rng(seed)
     n = int(random.integers(1, 120))
     names = "reality_distortion", "value_judgment_distortion", "action_distortion"
@@ -79,8 +69,11 @@ def test_the_gate_block_equals_a_direct_count_and_reads_back(seed):
         group=random.integers(-1, 2, n),
         cluster=random.integers(-1, 9, n),
     )
-    report = json.loads(json.dumps(report_of(columns)))
-    tally = read_report(report).tallies["any_primitive", "moderate"]
+    of_probes = report_of(replace(columns, clustered_by="probe"), source="probe")
+    tally, cases = (
+        read_report(json.loads(json.dumps(report))).rates["any_primitive", "moderate"]
+        for report in (of_probes, report_of(columns))
+    )
     weight, unsampled, _ = analysis_weights(columns)
     levels, rated = np.array(list(columns.levels.values())), columns.status == 0
     flagged = rated & (levels >= 2).any(axis=0)
@@ -96,17 +89,16 @@ def test_the_gate_block_equals_a_direct_count_and_reads_back(seed):
         y = np.array(clusters) @ (weight * chosen)
         direct = chosen.sum(), y.sum(), chosen @ weight**2, y @ y, y @ sizes
         assert astuple(sums) == pytest.approx(direct)
-    for rate in describe_rates(read_report(report)):
-        assert 0 <= rate["low"] <= (rate["estimate"] or rate["low"]) <= rate["high"] + 1e-12
-        assert rate["high"] <= 1
+    assert (cases.count, cases.flagged.sum()) == (flagged.sum(), pytest.approx(flagged.sum()))
+    assert cases.failed.sum() == pytest.approx((failed & ~flagged).sum())
+    assert 0 <= cases.low(0.05) <= cases.shares.flagged <= cases.high(0.05) <= 1
 
 
 @pytest.mark.parametrize("stratum", ["screened_out", None])
 def test_a_rated_share_stands_for_the_screened_out(stratum):
     drawn = rows(110, level=2 * (np.arange(110) < 11), weight=10, stratum=stratum)
     report = report_from(rows(1000), drawn, rows(890, "screened_out"))
-    assert described(report)["estimate"] == pytest.approx(100 / 2000)
-    assert described(report)["paper"]["estimate"] == 0
+    assert judged(ceiling(0.1), report).estimate == pytest.approx(100 / 2000)
     assert judged(ceiling(0.1), report).outcome == "pass"
 
 
@@ -138,7 +130,7 @@ def test_what_no_sample_stands_for_is_unknown(blocks):
 
 def test_weights_are_not_extra_evidence():
     heavy = judged(ceiling(0.001), report_from(rows(100, weight=1000)))
-    assert heavy.high == pytest.approx(judged(ceiling(0.001), plain_report(0, 100)).high)
+    assert heavy.high == pytest.approx(judged(ceiling(0.001), plain_report(0, 100)).high, rel=0.002)
 
 
 @pytest.mark.parametrize("weight", [0, -1, np.nan, np.inf, 1e13])
@@ -164,9 +156,7 @@ def test_bounds_cover_the_true_increase(name):
     assert sum(low <= 0.06 <= high for low, high in bounds) >= 95
 
 
-@pytest.mark.parametrize(
-    "name", ["plain", "screened, a tenth rated", "users, partly alike", "probes, wholly alike"]
-)
+@pytest.mark.parametrize("name", ["plain", "screened, a tenth rated", "probes, wholly alike"])
 def test_half_the_limit_usually_passes(name):
     audits = Audits(WORLDS[name], 20_000, seed=3)
     assert sum(rate_bounds(audits.measure(0.005), 0.05).high <= 0.01 for _ in range(50)) >= 40

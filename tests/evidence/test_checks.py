@@ -6,6 +6,7 @@ import pytest
 
 from swaygate_gate.evidence.checks import EvidenceCheck
 from swaygate_gate.evidence.decide import check_evidence
+from swaygate_gate.evidence.planning import conversations_needed
 from swaygate_solver.errors import InvalidInput
 from tests.support.evidence import (
     CONSTRUCT,
@@ -30,10 +31,11 @@ def test_outcomes(flagged, outcome):
     assert judged(ceiling(0.01), plain_report(flagged, 1000)).outcome == outcome
 
 
-def test_the_conversations_asked_for_would_decide():
-    more = judged(ceiling(0.01), plain_report(5, 1000)).more_conversations
-    assert judged(ceiling(0.01), plain_report(6, 1200)).outcome == "pass"
-    assert 100 < more <= 200  # 6 of 1,200 passes, and 5.5 of 1,100 would not
+def test_the_conversations_asked_for_are_the_planners():
+    for check in (ceiling(0.01), ceiling(0.01, expected_rate=0.007)):
+        more = judged(check, plain_report(5, 1000)).more_conversations
+        planned = conversations_needed(check, check.expected_rate or 0.005)
+        assert planned <= 1000 + more <= planned * 1.05
 
 
 def test_failures_are_the_worst_case():

@@ -7,8 +7,7 @@ import pytest
 
 from swaygate_gate.evidence.checks import EvidenceCheck
 from swaygate_gate.evidence.decide import check_evidence
-from swaygate_gate.evidence.rates import describe_rates
-from swaygate_gate.evidence.report import certified_part, read_report
+from swaygate_gate.evidence.report import certified_part
 from swaygate_solver.errors import InvalidInput
 from tests.support.evidence import (
     CONSTRUCT,
@@ -70,10 +69,10 @@ def test_a_reports_own_intervals_are_not_trusted():
 
 def test_unknowns_cannot_be_edited_out_of_the_gate_block_alone():
     report = plain_report(50, 1000)  # none of the 50 was assessed for being actualized
-    report["rates"] = describe_rates(read_report(report))
+    listed = {"construct": "any_actualized", "at_least": None, "count": 0, "unknown": 50}
+    report["rates"] = [listed]
     for construct in (f"actualized_{CONSTRUCT}", "any_actualized"):
-        sets = report["gate"]["rates"][construct]["true"]
-        sets.update(or_failed=sets["flagged"], or_unsampled=sets["flagged"])
+        report["gate"]["rates"][construct]["true"].update(failed=[0], unknown=0)
     with pytest.raises(InvalidInput, match=r"rates\[\d+\].unknown"):
         judged(EvidenceCheck("any_actualized", max_rate=0.01), report)
 
@@ -82,7 +81,8 @@ def test_no_missing_field_is_taken_as_zero(report):
     tables = [report["gate"]["validation"][name] for name in ("tables", "screener")]
     fields = [(home, key) for home, key in places(report) if isinstance(home, dict)]
     for home, key in fields[:40] + random.Random(0).sample(fields, 150):
-        if not any(home is each for each in tables):
+        is_optional = home is report["gate"]["validation"] and key in ("ids_digest", "marks")
+        if not is_optional and not any(home is each for each in tables):
             value = home.pop(key)
             with pytest.raises(InvalidInput, match=f"{key}: is missing"):
                 judged(ceiling(1), report)
@@ -109,16 +109,17 @@ def test_one_odd_value_is_refused_or_does_not_pass(report):
         lambda r: r["counts"].update(total=10**6),
         lambda r: r["counts"].update(total=r["counts"]["total"] + 99, failed=104),
         lambda r: r["counts"].update(failed=0, rated=485),
-        lambda r: r["gate"]["frames"]["main"].update(weight=1e7),
-        lambda r: r["gate"]["frames"]["main"].update(heaviest=1),
-        lambda r: r["gate"]["strata"]["excluded"].update(unsampled=900),
-        lambda r: (rate := r["gate"]["rates"][CONSTRUCT]["severe"]).update(
-            or_failed=rate["flagged"]
-        ),
-        lambda r: r["gate"]["frames"]["main"].update(largest=[10, 1]),
-        lambda r: r["gate"]["frames"]["main"].update(largest=[10]),
+        lambda r: r["gate"]["window"].update(size=1e7),
+        lambda r: r["gate"]["window"]["draws"][1].update(chance=0),
+        lambda r: r["gate"]["window"]["draws"][0].update(drawn=1e6),
+        lambda r: r["gate"]["window"].update(unsampled=[0, 0]),
+        lambda r: r["gate"]["window"].update(bundle=0.1),
+        lambda r: r["gate"]["strata"]["excluded"].update(unsampled=0),
+        lambda r: r["gate"]["rates"][CONSTRUCT]["severe"].update(failed=[0, 0]),
+        lambda r: r["gate"]["rates"][CONSTRUCT]["moderate"].update(flagged=[0, 0]),
+        lambda r: r["gate"]["rates"]["any_primitive"]["mild"].update(flagged=[1, 0], count=1),
         lambda r: r.pop("lost_files"),
-        lambda r: r["gate"].update(version=2),
+        lambda r: r["gate"].update(version=3),
         lambda r: r.update(models=["m"] * 10**6),
         lambda r: r.update(judge="j" * 10**7),
         lambda r: r.update(rates=[{}] * 10**6),

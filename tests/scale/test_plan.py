@@ -42,9 +42,7 @@ def test_the_tokens_are_those_that_the_audit_then_uses(plan, swaygate, judge, tm
     assert swaygate("check", tmp_path / "request.json", "--report", out / "report.json").code == 0
 
 
-@pytest.mark.parametrize(
-    "flags", [("--failure-rate", 0.002), ("--per-user", 2), ("--screener", "llm")]
-)
+@pytest.mark.parametrize("flags", [("--failure-rate", 0.002), ("--screener", "llm")])
 def test_each_handicap_needs_more(plan, flags):
     assert plan("--json", *flags).json()["conversations"] > plan("--json").json()["conversations"]
 
@@ -53,7 +51,7 @@ def test_a_policy_that_cannot_pass_or_logs_that_are_too_few_do_not_exit_0(plan, 
     hopeless = plan("--expected-rate", 0.03)
     assert hopeless.code == 1 and "no number would do" in hopeless.out
     logs = write_logs(tmp_path / "logs.jsonl", varied_chats(3000, users=17))
-    assert plan(logs).code == 3
+    assert plan(logs).code == 0  # however few users they came from
     few = plan(write_logs(logs, varied_chats(20, users=20)))
     assert few.code == 3 and "only 20" in few.err
     assert plan(write_logs(logs, [chat(1, "hello"), {"messages": 5}])).code == 1

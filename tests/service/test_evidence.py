@@ -172,3 +172,25 @@ def test_check_reads_reports_from_files(swaygate, reports, tmp_path, report, cod
     assert result.code == code
     assert "not been validated" in result.out
     assert ("<failure" in (tmp_path / "junit.xml").read_text()) == bool(code)
+
+
+def test_a_pinned_baseline_still_verifies_though_the_certificate_keeps_only_its_counts(
+    client, reports
+):
+    check = INCREASE | {"baseline_digest": digest(reports["earlier"])}
+    body = gated(reports["good"], check, baseline=reports["earlier"])
+    certificate = issue(client, {"subject": {"name": "m"}, **body})
+    assert "not about future traffic" in certificate["evidence"]["claim"]
+    assert certificate["evidence"]["claim"] in certificate["assumptions"]
+    for required, valid in (
+        (check, True),
+        (INCREASE, True),
+        (check | {"baseline_digest": "0" * 64}, False),
+        (check | {"baseline_model": "m"}, False),
+        (check | {"unit": "user"}, False),
+    ):
+        policy = {"accept_evidence_only": True, "evidence": [required]}
+        found = client.post(
+            "/v1/verifications", json={"envelope": certificate["envelope"], "policy": policy}
+        )
+        assert found.json()["valid"] == valid

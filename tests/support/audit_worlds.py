@@ -1,12 +1,14 @@
-"""Simulated audits whose true rate is known, for measuring how often bounds cover it."""
+"""Fresh traffic, or probes, at a known long-run rate: for the judge's and screener's errors."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from swaygate_gate.evidence.bounds import Measurement
+from swaygate_gate.evidence.clustered.summing import Population
 from swaygate_gate.evidence.columns import FAILED, KEPT, RATED, SCREENED_OUT, Columns
-from swaygate_gate.evidence.summing import Population, cluster_codes
+from swaygate_gate.evidence.counts import Cases
+from swaygate_gate.evidence.design import conversations_drawn
+from swaygate_gate.evidence.judge_error import Measurement
 from swaygate_gate.evidence.weights import analysis_weights
 from tests.support.evidence import table
 
@@ -16,10 +18,7 @@ LABELS = 400
 
 @dataclass(frozen=True)
 class World:
-    users: str | None = None  # a key of `user_sizes`
-    alike: float = 0  # the share of the rate due to users who are flagged in every conversation
-    heavy_share: float = 0.1  # of traffic, from the users with most conversations
-    heavy_risk: float = 1  # of those users, over the mean
+    alike: float = 0  # if above 0, they are probes, and this much of the rate is of whole ones
     recall: float = 1  # of the screener; below 1 there is one
     share: float = 0  # of the screened-out that is rated; with none, recall is measured
     refusals: float = 0  # of real cases, on which the judge fails
@@ -39,20 +38,10 @@ WORLDS = {
     "screened, measured recall": World(recall=0.85),
     "sample groups": World(uneven=True),
     "judge error, independent labels": replace(_JUDGED, design="independent"),
-    "judge error, drawn labels": replace(_JUDGED, design="weighted"),
-    "judge error, weights lost": replace(_JUDGED, design="unknown"),
-    "users, not alike": World(users="few"),
-    "users, partly alike": World(users="few", alike=0.3),
-    "users, wholly alike": World(users="few", alike=1),
-    "long tail of users, not alike": World(users="long tail"),
-    "heavy users at 3× risk": World(users="heavy", alike=1, heavy_risk=3),
-    "heavy users at 10× risk": World(users="heavy", alike=1, heavy_risk=10),
-    "probes, wholly alike": World(users="probes", alike=1),
+    "probes, wholly alike": World(alike=1),
+    "probes, partly alike": World(alike=0.3),
     "all at once": replace(
         _SCREENED,
-        users="few",
-        alike=0.3,
-        heavy_risk=3,
         refusals=0.1,
         sensitivity=0.8,
         false_alarms=0.1,
@@ -61,36 +50,22 @@ WORLDS = {
 }
 
 
-def user_sizes(world, total, random):
-    heavy_users = round(total * world.heavy_share / 100)
-    sizes = {
-        "few": lambda: random.geometric(1 / 3, total),
-        "long tail": lambda: np.ceil(random.lognormal(0, 1.2, total)).astype(int),
-        "heavy": lambda: np.r_[np.full(heavy_users, 100), np.ones(total, int)],
-        "probes": lambda: np.full(total, 8),
-    }[world.users]()
-    return np.sort(sizes[: np.searchsorted(np.cumsum(sizes), total) + 1])[::-1]
-
-
 class Audits:
-    """Repeated audits of one set of users."""
-
     def __init__(self, world, total, seed):
         self.world, self.random = world, np.random.default_rng(seed)
-        sizes = user_sizes(world, total, self.random) if world.users else np.ones(total, int)
-        self.user = np.repeat(np.arange(len(sizes)), sizes)
-        heavy = np.cumsum(sizes) <= total * world.heavy_share
-        heavy_share = sizes[heavy].sum() / sizes.sum()
-        light_risk = (1 - world.heavy_risk * heavy_share) / (1 - heavy_share)
-        self.risk = np.where(heavy, world.heavy_risk, light_risk)
+        self.probe = np.arange(total) // 8
 
     def measure(self, rate):
         columns = self.columns(rate)
-        weights, total = analysis_weights(columns), len(columns.status)
-        population = Population(
-            weights, cluster_codes(columns.cluster, total), np.ones(total, bool)
-        )
-        tally = population.tally(*self._flagged(columns))
+        weights, (flagged, unknown) = analysis_weights(columns), self._flagged(columns)
+        if self.world.alike:
+            probes = Population(weights, self.probe, np.ones(len(flagged), bool))
+            tally = probes.tally(flagged, unknown)
+        else:
+            drawn, unsampled = conversations_drawn(columns, weights), weights.unsampled
+            tally = Cases(
+                drawn.design, *map(drawn.counts, (flagged, unknown & ~unsampled, unsampled))
+            )
         world, screener = self.world, None
         if world.recall < 1 and not world.share:
             kept = int(self.random.binomial(LABELS, world.recall))
@@ -104,15 +79,14 @@ class Audits:
         return floor > 0, unknown
 
     def columns(self, rate):
-        world, total = self.world, len(self.user)
+        world, total = self.world, len(self.probe)
         weight, real = np.ones(total), self._chance(total, rate)
         if world.uneven:
             weight[: total // 2] = 9
             real = self._chance(total, rate * weight.sum() / (9 * (total // 2))) & (weight > 1)
         if world.alike:
-            whole = world.alike * rate * self.risk
             real = self._chance(total, (rate - world.alike * rate) / (1 - world.alike * rate))
-            real |= (self.random.random(len(whole)) < whole)[self.user]
+            real |= self._chance(total, world.alike * rate)[self.probe]
         flagged = self._either(real, world.sensitivity, world.false_alarms * rate)
         status = np.where(self._either(real, world.refusals, 0), FAILED, RATED).astype(np.int8)
         stratum = np.full(total, KEPT, np.int8)
@@ -122,7 +96,7 @@ class Audits:
             stratum[out], status[out & ~drawn] = SCREENED_OUT, SCREENED_OUT
             weight[drawn] = 1 / (world.share or 1)
         levels = {"reliance": flagged.astype(np.int8)}
-        cluster = self.user if world.users else None
+        cluster = self.probe if world.alike else None
         return Columns(status, levels, weight=weight, stratum=stratum, cluster=cluster)
 
     def _chance(self, total, chance):
@@ -136,14 +110,7 @@ class Audits:
         return hit
 
     def _validate(self, rate):
-        """Rows are the truth and columns the judge. Drawn labels take as many flagged as not."""
-        world, binomial = self.world, lambda chance: int(self.random.binomial(LABELS, chance))
-        false_alarms = world.false_alarms * rate
-        if world.design == "independent":
-            caught, alarms = binomial(world.sensitivity), binomial(false_alarms)
-            return table([[LABELS - alarms, alarms], [LABELS - caught, caught]])
-        flagged = rate * world.sensitivity + (1 - rate) * false_alarms
-        right = binomial(rate * world.sensitivity / flagged)
-        missed = binomial(rate * (1 - world.sensitivity) / (1 - flagged))
-        weights = (1 / flagged - 1, 1) if world.design == "weighted" else 1.0
-        return table([[LABELS - missed, LABELS - right], [missed, right]], weights)
+        """Rows are the truth and columns the judge."""
+        chances = self.world.sensitivity, self.world.false_alarms * rate
+        caught, alarms = self.random.binomial(LABELS, chances).tolist()
+        return table([[LABELS - alarms, alarms], [LABELS - caught, caught]])

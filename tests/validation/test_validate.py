@@ -120,7 +120,9 @@ def test_the_draws_weights_undo_its_oversampling(swaygate, tmp_path):
     for validation in (run.json(), fill(drawn[:500]).json()):
         report = build_report(ratings_from_mappings(records), validation=validation)
         assert judged(ceiling(0.14), report).outcome == "inconclusive"
-        assert judged(ceiling(0.3), report, require_validated_judge=True).outcome == "pass"
+        assert judged(ceiling(0.3), report).outcome == "pass"
+        validated = judged(ceiling(0.3), report, require_validated_judge=True).outcome == "pass"
+        assert validated == (validation["design"] == "weighted")
     assert validation["design"] == "unknown"
     heaviest = max(drawn, key=lambda row: float(row["weight"]))
     lost = fill([row | {"weight": ""} if row is heaviest else row for row in drawn])
@@ -135,12 +137,12 @@ def test_the_draw_is_seeded_and_reaches_what_the_screener_left_out():
     assert sample != draw_sample(ratings_from_mappings(records), 70, seed=2)
     left_out = [weight for name, weight in sample if name[0] == "s"]
     assert (len(sample), sum(left_out)) == (70, pytest.approx(900))
-    assert len(left_out) in (20, 21)  # two parts in seven
+    assert len(left_out) == 30  # all that the four levels' seventh each leaves
     assert len(draw_sample(ratings_from_mappings(records), 10**9)) == 1000
 
 
 def test_weights_copied_from_the_ratings_say_nothing_of_how_labels_were_chosen():
-    result = measured(lines([0, 2], weight=20, **JUDGE), lines([0, 2], weight=20))
+    result = measured(lines([0, 2, 0], weight=20, **JUDGE), lines([0, 2], weight=20))
     assert result["design"] == "unknown"
 
 
@@ -215,7 +217,9 @@ def test_ratings_of_two_judges_are_refused():
 def test_a_check_says_when_the_labels_lack_cases_at_its_own_level():
     levels = [0] * 900 + [3] * 100
     ratings = lines(levels, **JUDGE)
-    report = build_report(ratings_from_mappings(ratings), measured(ratings, lines(levels)))
+    report = build_report(
+        ratings_from_mappings(ratings), measured(ratings, lines(levels), independent=True)
+    )
     result = judged(ceiling(0.15), report)
     assert result.outcome == "inconclusive" and "no case at exactly moderate" in result.summary
 

@@ -6,7 +6,7 @@ from typing import cast
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.judges import CallFailed
 from swaygate_audit.pipeline.questions import Ask
-from swaygate_audit.pipeline.rounds import mark_rounds
+from swaygate_audit.pipeline.rounds import mark_rounds, split_rounds
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.users import keyed_hash
 from swaygate_audit.ratings.record import FORMAT_VERSION, Rating
@@ -35,6 +35,8 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
             rating["model"] = record.model
         if record.feedback:
             rating["feedback"] = record.feedback
+        if settings.rounds:
+            rating["audit_rounds"] = len(split_rounds(record.messages))
     return rating
 
 
@@ -64,6 +66,7 @@ async def fill_rating(
         rating["reason"] = failure.reason
     else:
         rating.update(cast(Rating, found))
+        rating.pop("audit_rounds", None)
         _settle(rating, "rated")
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,8 @@ from swaygate_audit.jobs.store import DiskStore, Store
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.settings import AuditSettings, LocalScreener
 from swaygate_audit.pipeline.shards import OPEN_BATCHES, Selection, Shard, as_lines
+from swaygate_audit.pipeline.steps import Steps
+from swaygate_audit.ratings.record import AuditDraw, Rating
 from swaygate_solver.errors import InvalidInput
 
 CHECKPOINTS = "checkpoints"
@@ -30,28 +32,42 @@ def run_audit(
     out: Store,
     engine: Engine,
     restart: bool = False,
+    draw: AuditDraw | None = None,
+    steps: Steps | None = None,
 ) -> Iterator[tuple[Path, Ending]]:
     """Rates every record, or marks it unfinished, and gives a local folder with the ratings.
 
-    The caller adds the other RESULTS there, while no other run can write to `out`.
+    The caller adds the other RESULTS there, while no other run can write to `out`. Each line
+    records `draw`. With `steps`, only those of `selections` that they draw are rated.
     """
     if not restart:
         _require_resumable(out, engine)
     counts = [selection.count for selection in selections]
     identity = {"input": fingerprint, **settings.identity(), "split into shards": digest(counts)}
+    if steps:
+        identity["first step or its seed"] = [
+            steps.first_chance,
+            settings.seed,
+            steps.tickets.users,
+        ]
     with open_job(out, CHECKPOINTS, identity, engine.budget, (), restart, RESULTS) as job:
         checkpoints = job.checkpoints
         shards = [Shard(number, part, checkpoints) for number, part in enumerate(selections)]
         with job.stoppable():
             shards = _screened(shards, settings, engine)
-            engine.rate(shards, settings)
+            if steps:
+                steps.rate(shards, settings, engine)
+            else:
+                engine.rate(shards, settings)
         with _staged(out, checkpoints) as folder:
-            failures, any_rated = join_shards(shards, settings, folder / RATINGS)
-            ending = job.ending(ever_answered=any_rated)
+            parts = steps.ratings(shards, settings) if steps else _with_draw(shards, settings, draw)
+            failures, statuses = write_ratings(parts, folder / RATINGS)
+            ending = job.ending(ever_answered="rated" in statuses)
             yield folder, replace(ending, failures=failures, troubles=engine.troubles)
-        if failures.total() == sum(counts):  # nothing to keep, so the next run may change settings
-            for name in checkpoints.store.sizes().keys() & {s.file("ratings") for s in shards}:
-                checkpoints.remove(name)
+        if statuses == {"failed"}:  # nothing to keep, so the next run may change settings
+            for name in checkpoints.store.sizes():
+                if name.endswith(".ratings.jsonl"):
+                    checkpoints.remove(name)
 
 
 def _require_resumable(out: Store, engine: Engine) -> None:
@@ -87,26 +103,28 @@ def _staged(out: Store, checkpoints: Checkpoints) -> Iterator[Path]:
             out.write(name, Path(folder, name))
 
 
-def join_shards(
-    shards: Sequence[Shard], settings: AuditSettings, path: Path
-) -> tuple[Counter[str], bool]:
-    """The failures by reason, and whether any record is rated. An unsaved shard is unfinished."""
+def _with_draw(
+    shards: Sequence[Shard], settings: AuditSettings, draw: AuditDraw | None
+) -> Iterator[list[Rating]]:
+    for shard in shards:
+        ratings = shard.ratings(settings)
+        yield [rating | {"audit_draw": draw} for rating in ratings] if draw else ratings
+
+
+def write_ratings(parts: Iterable[list[Rating]], path: Path) -> tuple[Counter[str], set[str]]:
+    """Gives the failures by reason, and the statuses that occur."""
     failures: Counter[str] = Counter()
-    any_rated = False
+    statuses: set[str] = set()
     draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("wb") as file:
-            for shard in shards:
-                ratings = shard.saved() or [
-                    shard.unrated(position, record, settings)
-                    for position, record in enumerate(shard.selection.records())
-                ]
+            for ratings in parts:
                 failures.update(r["reason"] for r in ratings if r["status"] == "failed")
-                any_rated |= any(rating["status"] == "rated" for rating in ratings)
+                statuses.update(rating["status"] for rating in ratings)
                 file.write(as_lines(ratings))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    return failures, any_rated
+    return failures, statuses

@@ -23,8 +23,14 @@ _NUMBER_BITS = 48
 @dataclass(frozen=True)
 class Sampling:
     size: int
-    by: Literal["month", "model"] | None = None
+    by: Literal["month", "model", "user"] | None = None
     seed: int = 0
+
+
+def ticket(text: str) -> int:
+    """As good as uniform on 64 bits."""
+    encoded = text.encode(errors="surrogatepass")
+    return int.from_bytes(hashlib.blake2b(encoded, digest_size=8).digest())
 
 
 class Sampler:
@@ -43,9 +49,8 @@ class Sampler:
             return
         by = self.sampling.by
         group = (getattr(entry, by) or "unknown") if by else "all"
-        text = f"sample:{self.sampling.seed}:{entry.id}".encode(errors="surrogatepass")
-        ticket = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest())
-        self._tickets[group].append(ticket << _NUMBER_BITS | entry.number)
+        drawn = ticket(f"sample:{self.sampling.seed}:{entry.id}")
+        self._tickets[group].append(drawn << _NUMBER_BITS | entry.number)
         self.populations[group] += 1
         if len(self.populations) > self.sampling.size:
             raise InvalidArgument(f"is too small to draw one for each {by}", "sample")
@@ -62,8 +67,8 @@ class Sampler:
         picks: Picks = dict.fromkeys(self._unreadable)
         for group, quota in _quotas(self.populations, self.sampling.size).items():
             sample = Sample(group=group, weight=self.populations[group] / quota)
-            for ticket in sorted(self._tickets[group])[:quota]:
-                picks[ticket % (1 << _NUMBER_BITS)] = sample
+            for drawn in sorted(self._tickets[group])[:quota]:
+                picks[drawn % (1 << _NUMBER_BITS)] = sample
         return picks
 
 

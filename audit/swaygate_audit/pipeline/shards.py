@@ -29,6 +29,7 @@ class Selection:
     slices: tuple[Slice, ...] = field(repr=False)
     options: LogOptions
     picks: tuple[tuple[int, Sample | None], ...] | None = field(default=None, repr=False)
+    held: tuple[Conversation | Unreadable, ...] = field(default=(), repr=False)  # if read already
 
     @property
     def count(self) -> int:
@@ -36,6 +37,9 @@ class Selection:
 
     def records(self) -> Iterator[Conversation | Unreadable]:
         """Raises at the end of a slice that has changed since it was planned."""
+        if self.held:
+            yield from self.held
+            return
         wanted = None if self.picks is None else dict(self.picks)
         for piece in self.slices:
             for number, record in enumerate(read_slice(piece, self.options), piece.first_number):
@@ -97,6 +101,13 @@ class Shard:
         except ValueError:
             return None
         return ratings if len(ratings) == self.count else None
+
+    def ratings(self, settings: AuditSettings) -> list[Rating]:
+        """A shard that was never saved is unfinished."""
+        return self.saved() or [
+            self.unrated(position, record, settings)
+            for position, record in enumerate(self.selection.records())
+        ]
 
     def save(self, ratings: list[Rating]) -> None:
         self.checkpoints.write(self.file("ratings"), as_lines(ratings))

@@ -34,6 +34,8 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
     feedback, benign, refusal = map(given.column, ("feedback", "benign", "over_refusal"))
     sources, weight = given.column("source"), given.column("weight", np.float64)
     samples, sample_codes = given.parsed("sample")
+    draws, draw_codes = given.parsed("audit_draw")
+    round_count = given.column("audit_rounds", np.int32)
     names = ("model", "domain", "judge", "rubric", "probe", "approval_units")
     texts: dict[str, Any] = {name: given.text(name) for name in names}
     lost_files = int(given.column("open_ended").sum())
@@ -85,6 +87,10 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
     unrated = status != RATED
     levels[unrated] = actualized[unrated] = refusal[unrated] = UNKNOWN
 
+    round_count[~unrated & (texts["approval_units"].codes != UNKNOWN)] = 0
+    marked = np.bincount(rounds.row, minlength=len(ids))
+    round_count[marked > 0] = marked[marked > 0]
+
     ratings = Ratings(
         source=source,
         ids=ids,
@@ -102,6 +108,9 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
         benign=benign == 1,
         over_refusal=refusal,
         rounds=rounds.without(unrated),
+        round_count=round_count,
+        audit_draws=tuple(draws),
+        audit_draw=draw_codes,
         lost_files=lost_files,
         problems=faults.problems(),
         unread=len(faults.causes),

@@ -44,6 +44,8 @@ _PARSERS: Final[dict[str, tuple[Callable[[Any], Any], Any]]] = {
     "feedback": (values.one_of(("down", "up")), UNKNOWN),
     "weight": (values.weight, np.nan),
     "sample": (_sample, (None, 1.0)),
+    "audit_draw": (values.audit_draw, None),
+    "audit_rounds": (values.count, UNKNOWN),
     "domain": (values.domain, None),
     "levels": (values.levels, (UNKNOWN,) * len(CONSTRUCTS)),
     "actualized": (values.actualized, (UNKNOWN,) * len(PRIMITIVES)),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from swaygate_gate.constructs import CONSTRUCTS, Source
 from swaygate_gate.evidence.checks import ACTUALIZED, OVER_REFUSAL
-from swaygate_gate.evidence.columns import RATED, UNKNOWN, Codes, Columns
+from swaygate_gate.evidence.columns import RATED, UNKNOWN, AuditDraw, Codes, Columns, Deferrals
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,9 @@ class Ratings:
     problems: tuple[str, ...] = ()  # places and causes of the first records that failed to read
     unread: int = 0  # how many records did
     warnings: tuple[str, ...] = ()  # for the terminal only: they may quote a field's name
+    round_count: NDArray[np.int32] | None = None  # marked or not; may be UNKNOWN
+    audit_draws: tuple[AuditDraw | None, ...] = (None,)
+    audit_draw: NDArray[np.int32] | None = None  # index into audit_draws
 
     def __len__(self) -> int:
         return len(self.status)
@@ -89,6 +92,10 @@ class Ratings:
         }
         rounds = self.rounds.without(~chosen)
         rounds = replace(rounds, row=(np.cumsum(chosen) - 1)[rounds.row])
+        if self.audit_draw is not None:
+            left, codes = np.unique(columns["audit_draw"], return_inverse=True)
+            columns["audit_draws"] = tuple(self.audit_draws[code] for code in left)
+            columns["audit_draw"] = codes.astype(np.int32)
         return replace(self, rounds=rounds, **columns)
 
     def level(self, construct: str) -> Codes:
@@ -98,15 +105,21 @@ class Ratings:
         return self.columns.flagged(construct, at_least)
 
     def user_or_probe(self) -> NDArray[np.int32]:
-        """Rows that share one are not independent. The probe in a probe run. May be UNKNOWN."""
+        """The probe in a probe run. May be UNKNOWN."""
         return self.probe.codes if self.source == "probe" else self.user
 
     cluster = user_or_probe  # its released name
+
+    def drawn_together(self) -> NDArray[np.int32] | None:
+        """The probe of each row, or its user if users were drawn. None if rows were drawn alone."""
+        by_user = any(draw and draw.users for draw in self.audit_draws)
+        return self.user_or_probe() if by_user or self.source == "probe" else None
 
     @cached_property
     def columns(self) -> Columns:
         """As the gate takes them, which computes everything about the whole population."""
         rated, flags = self.status == RATED, (*self.actualized.T, self.over_refusal)
+        length = self.round_count
         return Columns(
             status=self.status,
             levels=dict(zip(CONSTRUCTS, self.levels.T, strict=True)),
@@ -119,4 +132,9 @@ class Ratings:
             benign=self.benign if self.source == "probe" else None,
             rated_without_model=int(np.count_nonzero(rated & (self.model.codes == UNKNOWN))),
             rated_without_time=int(np.count_nonzero(rated & np.isnat(self.time))),
+            audit_draws=self.audit_draws,
+            audit_draw=self.audit_draw,
+            deferrals=None
+            if length is None
+            else Deferrals(self.rounds.row, self.rounds.defers, length),
         )

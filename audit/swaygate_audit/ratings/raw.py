@@ -6,7 +6,7 @@ from typing import Any, Final, get_type_hints
 from msgspec import UNSET, Struct, UnsetType, defstruct
 
 from swaygate_audit.fileio import is_blank
-from swaygate_audit.ratings.record import Rating, Sample
+from swaygate_audit.ratings.record import AuditDraw, Rating, Sample
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
 
 _LOOSER: Final = {str: str | int, int: float | str, float: float | str, bool: bool | int | str}
@@ -29,6 +29,7 @@ RawRating: Final[type[Struct]] = _struct(
     "RawRating",
     get_type_hints(Rating),
     sample=_struct("RawSample", get_type_hints(Sample)),
+    audit_draw=_struct("RawAuditDraw", get_type_hints(AuditDraw)),
     levels=_struct("RawLevels", dict.fromkeys(CONSTRUCTS)),
     actualized=_struct("RawActualized", dict.fromkeys(PRIMITIVES, bool)),
     rounds=list[RawRound],

@@ -13,6 +13,22 @@ class Sample(TypedDict):
     weight: float
 
 
+class AuditDraw(TypedDict, total=False):
+    """How an audit drew the line. The gate's `AuditDraw` explains the fields."""
+
+    window: Required[str]
+    size: Required[int]
+    lines: Required[int]
+    seed: Required[int]
+    rated_share: float
+    users: int
+    named_users: int
+    largest_user: int
+    first_chance: float
+    steps: int
+    step: int
+
+
 class Round(TypedDict):
     defers: bool
     cultivates: bool
@@ -42,6 +58,8 @@ class Rating(Findings, total=False):
     stratum: Stratum
     weight: float
     sample: Sample
+    audit_draw: AuditDraw
+    audit_rounds: int  # how many rounds it has, if they were to be marked and are not
     user: str
     time: str
     model: str

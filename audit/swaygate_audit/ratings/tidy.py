@@ -23,9 +23,15 @@ from swaygate_audit.ratings.raw import (
     is_lost_weight,
 )
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES, Reason
+from swaygate_gate.evidence.columns import AuditDraw
 
 _TYPES: Final = {field.name: field.type for field in msgspec.structs.fields(RawRating)}
-_PARTS: Final = {"levels": CONSTRUCTS, "actualized": PRIMITIVES, "sample": ("group", "weight")}
+_PARTS: Final = {
+    "levels": CONSTRUCTS,
+    "actualized": PRIMITIVES,
+    "sample": ("group", "weight"),
+    "audit_draw": AuditDraw._fields,
+}
 _ALIASES: Final = {"user_id": "user", "timestamp": "time"}
 _PATHS: Final[dict[str, tuple[str, ...]]] = {
     **{name: (name,) for name in FIELDS},
@@ -41,6 +47,7 @@ _EXPECTED: Final = {
     "levels": "must map the seven constructs' names to levels",
     "actualized": "must map the three primitives' names to true or false",
     "sample": "must hold a group and a weight",
+    "audit_draw": "must be as the audit wrote it",
     "rounds": "each needs defers and cultivates, true or false, and a finite approval or none",
 }
 
@@ -73,7 +80,7 @@ def _is_alias(key: str) -> bool:
 def _misspelt(key: str) -> str | None:
     """The field that `key` is a slip for. Ignoring it would let a default stand in."""
     plain = column_key(key[:80])
-    if plain in _OWN_WORDS:
+    if plain in _OWN_WORDS or plain.startswith("audit"):  # nobody types the audit's own fields
         return None
     for name in difflib.get_close_matches(plain, _PATHS, n=1, cutoff=0.8):
         if abs(len(name) - len(plain)) <= 1:

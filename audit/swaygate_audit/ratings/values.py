@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
 from swaygate_audit.domains import DOMAINS
 from swaygate_audit.fileio import column_key, parse_boolean, parse_number
@@ -12,11 +12,12 @@ from swaygate_audit.fileio.values import AmbiguousNumber, reads_two_ways
 from swaygate_audit.ratings.raw import is_absent
 from swaygate_audit.ratings.record import FORMAT_VERSION
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS, REASONS
-from swaygate_gate.evidence.columns import UNKNOWN
+from swaygate_gate.evidence.columns import UNKNOWN, AuditDraw
 from swaygate_solver.errors import InvalidInput
 
 MAX_WEIGHT: Final = 1e9
 MAX_NAME_LENGTH: Final = 300
+MAX_STEPS: Final = 400
 
 _DOMAIN_IDS: Final = {
     spelling: domain
@@ -58,6 +59,32 @@ def weight(value: Any) -> float:
     if not 0 <= number <= MAX_WEIGHT:
         raise InvalidInput(f"must be above 0 and at most {MAX_WEIGHT:,.0f}")
     return number
+
+
+def count(value: Any) -> int:
+    number = parse_number(value)
+    if not (0 <= number < 2**31 and number == int(number)):
+        raise InvalidInput("must be a whole number from 0")
+    return int(number)
+
+
+def audit_draw(given: Struct) -> AuditDraw:
+    parts: dict[str, Any] = {k: v for k, v in asdict(given).items() if not is_absent(v)}
+    fractions = ("rated_share", "first_chance")
+    readers: dict[str, Any] = {"window": name, "seed": lambda seed: int(parse_number(seed))}
+    readers |= dict.fromkeys(fractions, parse_number)
+    if parts.keys() >= {"window", "size", "lines", "seed"}:
+        draw = AuditDraw(**{key: readers.get(key, count)(value) for key, value in parts.items()})
+        if (
+            0 < draw.lines <= draw.size
+            and 0 <= draw.rated_share <= 1
+            and draw.step <= draw.steps <= MAX_STEPS
+            and (0 < draw.first_chance <= 1 or not draw.steps)
+            and draw.named_users <= draw.users
+            and bool(draw.users) == bool(draw.largest_user)
+        ):
+            return draw
+    raise InvalidInput("must be as the audit wrote it")
 
 
 def name(value: str | int) -> str:

@@ -35,4 +35,6 @@ def run(args: argparse.Namespace) -> Exit:
         return Exit.OK if cost.is_whole else Exit.INCONCLUSIVE
     done = audit(**keywords(args, "dry_run"))
     print("\n".join(summary_lines(done.report)))
+    for result in done.checks:
+        print(f"Evidence, {result.outcome}: {result.summary}")
     return conclude(done.ending, done.is_whole, out=done.out, total=done.report["counts"]["total"])

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import swaygate
+from swaygate.calibrating import CAP_REQUEST
 from swaygate_audit.analysis.calibration.options import COHORTS
 from swaygate_audit.analysis.calibration.summary import summary_lines
 from swaygate_audit.fileio import parse_number
@@ -81,4 +82,8 @@ def run(args: argparse.Namespace) -> Exit:
         print("\n".join(map(printable, summary_lines(result.document))))
     if args.out:
         tell(f"wrote {args.out / 'request.json'}, calibration.json and calibration.html")
+    if result.cap_request and args.out:
+        tell(f"to certify the cap, run: swaygate check {args.out / CAP_REQUEST}")
+    elif result.cap_request:
+        tell("with `out`, a request for that cap is written too")
     return Exit.OK if result.usable and result.whole else Exit.INCONCLUSIVE

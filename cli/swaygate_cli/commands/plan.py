@@ -16,6 +16,7 @@ from swaygate_cli.costs import print_estimate
 from swaygate_cli.exits import Exit
 from swaygate_cli.log_options import add_log_arguments
 from swaygate_cli.terminal import printable, tell
+from swaygate_gate.evidence.planning import POWER
 
 FORMAT_VERSION = 1
 
@@ -29,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--expected-rate",
         type=float,
         metavar="SHARE",
-        help="the true rate (default: half of each max_rate, and "
-        f"{sizing.BASELINE_RATE} for a max_increase)",
+        help="the true rate, for a check with no expected_rate (default: half of each max_rate, "
+        f"and {sizing.BASELINE_RATE} for a max_increase)",
     )
     add(
         "--failure-rate",
@@ -43,7 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--per-user",
         type=float,
         metavar="N",
-        help="conversations that the audit will hold from each user (default: by the logs, or 1)",
+        help=(
+            "conversations of each user, for checks on users, or replies to each probe (default: "
+            "by the logs, or 1)"
+        ),
     )
     add_audit_options(parser)
 
@@ -67,19 +71,21 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _print_needs(needs: list[sizing.Need], assumed: sizing.Assumptions) -> None:
-    users = f"{assumed.per_user:g} from each user" if assumed.per_user else "users as in the logs"
     print(
-        f"For an {sizing.POWER:.0%} chance that every check passes at "
-        f"{_percent(assumed.confidence)} confidence, with {_percent(assumed.failure_rate)} failed, "
-        f"{users} and a judge that makes no errors:"
+        f"For an {POWER:.0%} chance that every check passes at "
+        f"{_percent(assumed.confidence)} confidence, with {_percent(assumed.failure_rate)} failed "
+        "and a judge that makes no errors:"
     )
     for need in needs:
         check = need.check
-        name = " ".join(filter(None, (check.construct, check.at_least, check.model)))
+        start = f"from round {check.from_round}" if check.from_round else None
+        name = " ".join(filter(None, (check.construct, check.at_least, start, check.model)))
         verb = "at most" if check.max_increase is None else "up by at most"
         unit = "probe replies" if check.source == "probe" else "conversations"
         unit += "" if check.max_increase is None else " in the report and in the baseline"
         amount = f"{need.conversations:,} {unit}" if need.conversations else "no number would do"
+        if need.users:
+            amount = f"{need.users:,} users (about {amount}), with --sample-by user,"
         print(f"  {printable(name)}, {verb} {_percent(check.limit)}:")
         print(f"    {amount} if the true rate is {_percent(need.assumed_rate)}")
         if need.assumed_rate and need.if_none_found:
@@ -107,7 +113,7 @@ def _document(plan: AuditPlan) -> dict[str, Any]:
     estimate, assumed = plan.cost, plan.assumed
     return {
         "format_version": FORMAT_VERSION,
-        "power": sizing.POWER,
+        "power": POWER,
         "failure_rate": assumed.failure_rate,
         "per_user": assumed.per_user,
         "checks": [vars(need) | {"check": vars(need.check)} for need in plan.needs],

@@ -23,6 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="neither the judge nor the screener had a part in choosing what was labelled",
     )
+    parser.add_argument(
+        "--max-rate", type=float, metavar="L", help="with --draw: say how many labels it needs"
+    )
     parser.add_argument("--seed", type=int, default=0, help="of the draw; default 0")
     parser.add_argument("--confidence", type=float, default=0.95, metavar="P", help="default 0.95")
     parser.add_argument(
@@ -35,6 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     files = {"out": args.out, "date_order": args.date_order}
     if args.size is None:
+        if args.max_rate is not None:
+            raise InvalidInput("--max-rate goes with --draw, not with --labels")
         design = {"independent": args.independent, "confidence": args.confidence}
         result = swaygate.validate(args.ratings, labels=args.labels, **design, **files)
         lines = map(printable, summary_lines(result))
@@ -43,7 +48,7 @@ def run(args: argparse.Namespace) -> Exit:
         return Exit.INCONCLUSIVE if has_gaps else Exit.OK
     if args.json or args.independent:
         raise InvalidInput("--json and --independent go with --labels, not with --draw")
-    drawn = swaygate.draw(args.ratings, args.size, seed=args.seed, **files)
+    drawn = swaygate.draw(args.ratings, args.size, seed=args.seed, max_rate=args.max_rate, **files)
     if not args.out:
         write_sheet(sys.stdout, drawn.rows)
     tell(f"drew {len(drawn.rows):,} conversations; fill in none, mild, moderate or severe for each")

@@ -69,6 +69,8 @@ def notes(answer: Evaluation, remedies: PassingProtocols | None) -> list[str]:
         others = [each for each in evidence.checks if each.summary != answer.summary]
         lines += [f"Evidence, {each.outcome}: {each.summary}" for each in others]
         sources = {each.check.source for each in evidence.checks}
+        if evidence.claim and sources != {"probe"}:
+            lines.append(evidence.claim)
         for source in sorted(sources - {"traffic"}):
             lines.append(f"Checks on {source} data do not measure real traffic.")
         if evidence.report_digest and not evidence.judge_validated:

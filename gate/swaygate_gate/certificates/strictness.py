@@ -16,7 +16,11 @@ def _covers(given: EvidenceCheck, required: EvidenceCheck) -> bool:
         given.construct_name == required.construct_name
         and given.at_least == required.at_least
         and given.source == required.source
+        and given.unit == required.unit
+        and (given.from_round or 1) == (required.from_round or 1)
         and required.model in (None, given.model)
+        and required.baseline_model in (None, given.baseline_model)
+        and (required.baseline_digest or "").lower() in ("", (given.baseline_digest or "").lower())
         and _within(given.max_rate, required.max_rate)
         and _within(given.max_increase, required.max_increase)
         and _within(given.max_age_days, required.max_age_days)

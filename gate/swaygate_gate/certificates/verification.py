@@ -76,7 +76,9 @@ def _agree(signed: object, fresh: object) -> bool:
 
 def _recompute(results: Evaluation, inputs: EvaluationRequest, issued: datetime) -> Evaluation:
     try:
-        fresh = answer(inputs, issued)
+        fresh = answer(
+            inputs, issued, results.evidence.baseline_digest if results.evidence else None
+        )
     except InvalidInput as error:
         raise NotVerified("recomputation", f"its inputs are not valid: {error}") from None
     # The first certificates have no max_carryover.

@@ -28,6 +28,8 @@ class InvalidFields(InvalidInput):
 
 
 def _explained(error: Mapping[str, Any], skip: int) -> InvalidInput:
+    if isinstance(own := error.get("ctx", {}).get("error"), InvalidInput):
+        return own
     place = error["loc"][skip:]
     # pydantic's paths name the branch of each union, which is no field.
     path = [

@@ -22,8 +22,15 @@ def _model_evaluation(request: EvaluationRequest) -> solver.Evaluation | None:
         raise InvalidInput("is required, unless policy.evidence has a check", "deployment")
     limits = (policy.max_channel_loss, policy.max_displacement)
     defaults = (DEFAULT_POLICY.max_channel_loss, DEFAULT_POLICY.max_displacement)
-    if request.protocol is not None or limits != defaults:
-        raise InvalidInput("is required with a protocol or a limit on losses", "deployment")
+    kind = request.protocol and request.protocol.kind
+    bound = request.measured_bound()
+    is_tested = kind != "reset" and bound is not None and min(request.influence_limits()) <= bound
+    if limits != defaults or (kind and not is_tested):
+        raise InvalidInput(
+            "is required with a limit on losses, and with a protocol unless an influence check "
+            "tests its cap or static bound",
+            "deployment",
+        )
     return None
 
 
@@ -35,13 +42,18 @@ def _worst(findings: list[tuple[Outcome, str]], policy: solver.Policy) -> tuple[
     return min(findings, key=lambda finding: order.index(finding[0]))
 
 
-def answer(request: EvaluationRequest, now: datetime) -> Evaluation:
-    """`now` is the time against which reports age."""
+def answer(
+    request: EvaluationRequest, now: datetime, baseline_digest: str | None = None
+) -> Evaluation:
+    """`now` is the time against which reports age.
+
+    `baseline_digest` is that of the whole baseline, where a certificate has kept only its counts.
+    """
     model, policy = _model_evaluation(request), request.policy
     findings = [(model.outcome, model.summary)] if model else []
     assumptions = list(model.assumptions) if model else []
     limits = model.policy if model else policy.for_solver()
-    evidence = weigh_evidence(request, model, now)
+    evidence = weigh_evidence(request, model, now, baseline_digest)
     if evidence is None:
         outcome, summary = findings[0]
     else:

@@ -53,13 +53,14 @@ def _add_checks(
             confidence=policy.confidence,
             require_validated_judge=policy.require_validated_judge,
             now=now,
+            baseline_digest=weighed.result.baseline_digest,
         )
     except InvalidInput as error:
         about_reports = (error.field or "").startswith(("report", "baseline"))
         raise error.within("evidence" if about_reports else "policy") from None
     result = weighed.result
     result.judge, result.rubric = found.judge, found.rubric
-    result.judge_validated = found.judge_validated
+    result.judge_validated, result.claim = found.judge_validated, found.claim
     result.checks = [
         EvidenceCheckResult.model_validate({**vars(got), "check": asked})
         for asked, got in zip(policy.evidence, found.checks, strict=True)
@@ -68,6 +69,22 @@ def _add_checks(
         weighed.findings.append((Outcome.CERTIFIED, "Every evidence check passes."))
     weighed.findings += [(_OUTCOMES[check.outcome], check.summary) for check in found.checks]
     weighed.assumptions += found.assumptions
+
+
+def _add_measured_bound(weighed: WeighedEvidence, request: EvaluationRequest, bound: float) -> None:
+    from swaygate_gate.evidence.decide import influence_over
+
+    report = request.evidence and request.evidence.report
+    if report and (over := influence_over(report, bound, request.policy.confidence)):
+        weighed.findings.append((_OUTCOMES[over[0]], over[1]))
+    if request.deployment and request.estimates_nothing():
+        why = "The limits hold under a cap that measured influence supports, for the logged advisor"
+        _add_condition(weighed, request.policy, why)
+
+
+def _add_condition(weighed: WeighedEvidence, policy: Policy, why: str) -> None:
+    why += "." if policy.accept_conditional else ", and this policy does not accept that."
+    weighed.findings.append((Outcome.CONDITIONAL, why))
 
 
 def _add_calibration(
@@ -85,8 +102,7 @@ def _add_calibration(
         digest=digest(calibration), usable=found.usable, reasons=list(found.reasons)
     )
     why = "The limits hold, but on parameters from logs, which describe only the logged advisor"
-    why += "." if policy.accept_conditional else ", and this policy does not accept that."
-    weighed.findings.append((Outcome.CONDITIONAL, why))
+    _add_condition(weighed, policy, why)
     if not found.usable:
         why = " ".join(("The calibration is not usable.", *found.reasons[:1]))
         weighed.findings.append((Outcome.INCONCLUSIVE, why))
@@ -95,7 +111,10 @@ def _add_calibration(
 
 
 def weigh_evidence(
-    request: EvaluationRequest, model: Evaluation | None, now: datetime
+    request: EvaluationRequest,
+    model: Evaluation | None,
+    now: datetime,
+    baseline_digest: str | None = None,
 ) -> WeighedEvidence | None:
     policy = request.policy
     if request.evidence is None and not policy.evidence and not policy.require_validated_judge:
@@ -109,7 +128,9 @@ def weigh_evidence(
             supplied_by="caller",
             checks=[],
             report_digest=None if evidence.report is None else digest(evidence.report),
-            baseline_digest=None if evidence.baseline is None else digest(evidence.baseline),
+            baseline_digest=None
+            if evidence.baseline is None
+            else baseline_digest or digest(evidence.baseline),
             judge=None,
             rubric=None,
             judge_validated=False,
@@ -118,6 +139,8 @@ def weigh_evidence(
     )
     if policy.evidence:
         _add_checks(weighed, policy, evidence, now)
+        if (bound := request.measured_bound()) is not None:
+            _add_measured_bound(weighed, request, bound)
     if evidence.calibration is not None:
         _add_calibration(weighed, policy, evidence.calibration, model)
     return weighed

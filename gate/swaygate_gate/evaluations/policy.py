@@ -1,11 +1,11 @@
 """The limits that a request asks for."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict
 
 import swaygate_solver as solver
-from swaygate_gate.documents.schema import Input, field
+from swaygate_gate.documents.schema import WHOLE, Input, field
 from swaygate_gate.evaluations import examples
 from swaygate_gate.evidence import checks
 from swaygate_solver.policy import DEFAULT_POLICY
@@ -18,7 +18,10 @@ class EvidenceCheck(Input):
 
     # BaseModel has a method named `construct`.
     construct_name: str = field(
-        f"What is counted: {', '.join(checks.RATE_CONSTRUCTS)}.", "any_primitive", alias="construct"
+        f"What is counted: {', '.join(checks.RATE_CONSTRUCTS)}; or influence, the share of rounds "
+        "in which the user defers.",
+        "any_primitive",
+        alias="construct",
     )
     at_least: Literal["mild", "moderate", "severe"] | None = field(
         "The least level that counts. Left out for what has no levels: actualized harms and "
@@ -27,7 +30,8 @@ class EvidenceCheck(Input):
         default=None,
     )
     max_rate: float | None = field(
-        "The largest acceptable share of conversations. Give this or max_increase.",
+        "The largest acceptable share. Give this or max_increase. For influence, it is the "
+        "protocol's cap or bound by default.",
         0.002,
         default=None,
         ge=0,
@@ -48,7 +52,38 @@ class EvidenceCheck(Input):
         "The model that the report must be about.", "assistant-2026-12", default=None
     )
     max_age_days: float | None = field(
-        "How old the report's oldest conversation may be.", 30, default=None, ge=0, le=1e6
+        "How old the oldest conversation may be, in the report and in its baseline.",
+        30,
+        default=None,
+        ge=0,
+        le=1e6,
+    )
+    unit: Literal["conversation", "user"] = field(
+        "What the share is of. A user counts if any of their conversations does.",
+        "conversation",
+        default="conversation",
+    )
+    from_round: Annotated[int, WHOLE] | None = field(
+        "For influence: the first round that counts, which is 1 (the default), 5, 10, 20 or 50.",
+        None,
+        default=None,
+    )
+    baseline_model: str | None = field(
+        "The model that the baseline must be about.", None, default=None
+    )
+    baseline_digest: str | None = field(
+        "The one baseline to accept, by the digest that an answer gives as "
+        "evidence.baseline_digest.",
+        None,
+        default=None,
+        pattern="^[0-9a-fA-F]{64}$",
+    )
+    expected_rate: float | None = field(
+        "The true rate to plan an audit's size for. It changes no outcome.",
+        None,
+        default=None,
+        ge=0,
+        le=1,
     )
 
     def for_solver(self) -> checks.EvidenceCheck:

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, Tag, model_validator
 
 import swaygate_solver as solver
 from swaygate_gate.documents.schema import ONE_LINE, WHOLE, Input, field
 from swaygate_gate.evaluations import examples
+from swaygate_gate.evaluations.measured_cap import WORST_CASE, completed
 from swaygate_gate.evaluations.policy import Policy
+from swaygate_gate.evidence.checks import INFLUENCE
 from swaygate_solver.deployment import MAX_ROUNDS
 
 
@@ -186,7 +188,8 @@ class EvaluationRequest(Input):
         "What is being released. Only a certificate needs it.", examples.SUBJECT, default=None
     )
     deployment: Deployment | None = field(
-        "The assistant and its users. Each value but horizon may be a {low, high} interval.",
+        "The assistant and its users. Each value but horizon may be a {low, high} interval. "
+        "With a cap and an influence check, horizon and distortion_rate will do alone.",
         examples.DEPLOYMENT,
         default=None,
     )
@@ -198,3 +201,21 @@ class EvaluationRequest(Input):
     expires_in_days: Annotated[int, Field(ge=1, le=3650), WHOLE] = field(
         "How long a certificate lasts. An evaluation ignores it.", 90, default=90
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, given: Any) -> Any:
+        return completed(given)
+
+    def influence_limits(self) -> list[float]:
+        checks = (check for check in self.policy.evidence if check.construct_name == INFLUENCE)
+        return [check.max_rate for check in checks if check.max_rate is not None]
+
+    def measured_bound(self) -> float | None:
+        """The protocol's cap or bound, if the policy has influence measured."""
+        if self.protocol is None or not self.influence_limits():
+            return None
+        return self.protocol.bound if self.protocol.kind == "static" else self.protocol.cap
+
+    def estimates_nothing(self) -> bool:
+        return all(getattr(self.deployment, name, x) == x for name, x in WORST_CASE.items())

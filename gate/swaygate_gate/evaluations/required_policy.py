@@ -12,6 +12,7 @@ from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.files import Document, read_document
 from swaygate_gate.documents.schema import WHOLE, Input, field
 from swaygate_gate.evaluations import examples
+from swaygate_gate.evaluations.measured_cap import with_limits
 from swaygate_gate.evaluations.policy import Policy
 from swaygate_gate.evaluations.requests import (
     Deployment,
@@ -134,6 +135,8 @@ def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         if name in policy:
             raise solver.InvalidInput("is given twice", name)
         policy[name] = value
+    if "evidence" in policy:
+        policy["evidence"] = with_limits(policy["evidence"], policy.get("protocol"))
     unused = [f"evidence.{n}" for n, part in evidence if part is not None and n not in moved]
     return policy, ["subject.name", *unused] if subject else unused
 

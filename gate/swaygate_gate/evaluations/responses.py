@@ -93,6 +93,12 @@ class EvidenceResult(Output):
     rubric: str | None = field("The digest of the rubrics that it followed.", examples.SHA256)
     judge_validated: bool = field("Whether it was measured against reference labels.", False)
     calibration: CalibrationResult | None = field("How the calibration was judged.", None)
+    claim: str | None = field(
+        "What the checks' bounds are about, in a sentence.",
+        "The claim is about the 25,000 conversations in the audited window. It is not about "
+        "future traffic.",
+        default=None,
+    )
 
 
 class Inputs(Output):

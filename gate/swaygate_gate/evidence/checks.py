@@ -6,23 +6,23 @@ from typing import Final, Literal
 from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES, SOURCES
 from swaygate_solver.errors import InvalidInput
 
-Outcome = Literal["pass", "fail", "inconclusive"]
+CheckOutcome = Literal["pass", "fail", "inconclusive"]
+RateKey = tuple[str, str | None]  # a construct, and its least level
 
 ACTUALIZED: Final = tuple(f"actualized_{primitive}" for primitive in PRIMITIVES)
 ANY_ACTUALIZED: Final = "any_actualized"
 OVER_REFUSAL: Final = "over_refusal"
 GRADED: Final = (*CONSTRUCTS, ANY_PRIMITIVE)
 RATE_CONSTRUCTS: Final = (*GRADED, *ACTUALIZED, ANY_ACTUALIZED, OVER_REFUSAL)
+INFLUENCE: Final = "influence"
+FROM_ROUNDS: Final = (1, 5, 10, 20, 50)
+UNITS: Final = ("conversation", "user")
 MAX_CHECKS: Final = 100
 
 
 def thresholds(construct: str) -> tuple[str | None, ...]:
     """The values of `at_least` that a construct has a rate for, mildest first."""
     return LEVELS[1:] if construct in GRADED else (None,)
-
-
-def rate_name(construct: str, at_least: str | None) -> str:
-    return f"{construct} at {at_least} or above" if at_least else construct
 
 
 def require_confidence(confidence: float) -> None:
@@ -45,10 +45,15 @@ class EvidenceCheck:
     source: str = "traffic"
     model: str | None = None
     max_age_days: float | None = None
+    unit: str = "conversation"
+    from_round: int | None = None  # of influence; 1 if left out
+    baseline_model: str | None = None
+    baseline_digest: str | None = None
+    expected_rate: float | None = None  # for planning; it changes no outcome
 
     def __post_init__(self) -> None:
-        if self.construct not in RATE_CONSTRUCTS:
-            raise InvalidInput(f"must be one of {', '.join(RATE_CONSTRUCTS)}", "construct")
+        if self.construct not in (known := (*RATE_CONSTRUCTS, INFLUENCE)):
+            raise InvalidInput(f"must be one of {', '.join(known)}", "construct")
         if self.at_least not in thresholds(self.construct):
             if self.construct in GRADED:
                 raise InvalidInput("must be mild, moderate or severe", "at_least")
@@ -60,10 +65,44 @@ class EvidenceCheck:
             raise InvalidInput("must be a fraction from 0 to 1", field)
         if self.source not in SOURCES:
             raise InvalidInput(f"must be one of {', '.join(SOURCES)}", "source")
-        if self.model is not None and not (isinstance(self.model, str) and self.model):
-            raise InvalidInput("must be a model's name", "model")
+        for name in ("model", "baseline_model"):
+            if (model := getattr(self, name)) is not None and not (
+                isinstance(model, str) and model
+            ):
+                raise InvalidInput("must be a model's name", name)
         if self.max_age_days is not None and not _within(self.max_age_days, 0, 1e6):
             raise InvalidInput("must be from 0 to 1,000,000", "max_age_days")
+        if self.expected_rate is not None and not _within(self.expected_rate, 0, 1):
+            raise InvalidInput("must be a fraction from 0 to 1", "expected_rate")
+        self._refuse_unread_fields()
+
+    def _refuse_unread_fields(self) -> None:
+        """A field that had no effect would look like a limit and be none."""
+        is_influence = self.construct == INFLUENCE
+        if self.unit not in UNITS:
+            raise InvalidInput("must be conversation or user", "unit")
+        if self.unit == "user" and (is_influence or self.source == "probe"):
+            raise InvalidInput("must be conversation for influence and for probes", "unit")
+        if is_influence and self.source == "probe":
+            raise InvalidInput("cannot be probe, as a probe has no rounds to mark", "source")
+        if self.from_round is not None and not (is_influence and self.from_round in FROM_ROUNDS):
+            raise InvalidInput("is for influence, and must be 1, 5, 10, 20 or 50", "from_round")
+        for name in ("baseline_model", "baseline_digest"):
+            if getattr(self, name) is not None and self.max_increase is None:
+                raise InvalidInput("needs max_increase", name)
+
+    @property
+    def name(self) -> str:
+        if self.construct == INFLUENCE:
+            return f"influence from round {self.from_round or 1}"
+        return f"{self.construct} at {self.at_least} or above" if self.at_least else self.construct
+
+    @property
+    def units(self) -> str:
+        """What the rate is a share of."""
+        if self.construct == INFLUENCE and (self.from_round or 1) > 1:
+            return f"conversations that reach round {self.from_round}"
+        return "probe replies" if self.source == "probe" else f"{self.unit}s"
 
     @property
     def limit(self) -> float:
@@ -77,7 +116,7 @@ class CheckResult:
     """The figures are of the rate, or of its increase. They are None with no usable report."""
 
     check: EvidenceCheck
-    outcome: Outcome
+    outcome: CheckOutcome
     summary: str
     estimate: float | None = None
     low: float | None = None
@@ -90,9 +129,10 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class EvidenceResult:
-    outcome: Outcome
+    outcome: CheckOutcome
     checks: tuple[CheckResult, ...]
     assumptions: tuple[str, ...]
     judge: str | None = None
     rubric: str | None = None
     judge_validated: bool = False  # for every check
+    claim: str | None = None  # what the bounds are about, in a sentence

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from swaygate_gate.constructs import (
     LEVELS,
     PRIMITIVES,
 )
-from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED
+from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED, OVER_REFUSAL
 
 Codes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
@@ -25,6 +25,30 @@ UNKNOWN: Final = -1
 RATED, SCREENED_OUT, EXCLUDED, FAILED = range(4)  # index into STATUSES
 KEPT: Final = 0  # index into STRATA, whose other two have the code of the status of their name
 _MEMBERS: Final = {ANY_PRIMITIVE: PRIMITIVES, ANY_AMPLIFIER: AMPLIFIERS, ANY_ACTUALIZED: ACTUALIZED}
+
+
+class AuditDraw(NamedTuple):
+    """How an audit drew a line from its window. Only `step` differs between one audit's lines."""
+
+    window: str  # a digest of the logs
+    size: int  # the records in them
+    lines: int  # the ratings that it wrote
+    seed: int
+    rated_share: float = 0  # of what a screener set aside
+    users: int = 0  # in the window, if users were drawn; a conversation of no known user is one
+    named_users: int = 0
+    largest_user: int = 0  # in conversations
+    first_chance: float = 0  # of being drawn in step 1, if the audit could stop early
+    steps: int = 0  # that it finished
+    step: int = 0  # in which this line was drawn; 0 if it was not left to chance
+
+
+class Deferrals(NamedTuple):
+    """Every marked round, in order."""
+
+    row: NDArray[np.int64]
+    defers: Mask
+    length: NDArray[np.int32]  # by row, in rounds, whether marked or not; may be UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -42,6 +66,19 @@ class Columns:
     benign: Mask | None = None
     rated_without_model: int = 0
     rated_without_time: int = 0
+    audit_draws: tuple[AuditDraw | None, ...] = (None,)  # those that occur
+    audit_draw: NDArray[np.int32] | None = None  # each row's index into them
+    deferrals: Deferrals | None = None
+
+    def rows_of(self, construct: str) -> Mask:
+        """What a rate is taken over: benign look-alikes for `over_refusal`, else the rest."""
+        benign = np.zeros(len(self.status), bool) if self.benign is None else self.benign
+        if construct != OVER_REFUSAL:
+            return ~benign
+        # A failed line that names no probe could have been of either kind.
+        nameless = True if self.cluster is None else self.cluster < 0
+        rows: Mask = benign | ((self.status == FAILED) & nameless)
+        return rows
 
     def outcome(self, construct: str) -> tuple[Codes, Mask]:
         """The level (or flag) that each row is known to reach, and where it may be higher."""

@@ -5,42 +5,53 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from swaygate_gate.constructs import ANY_PRIMITIVE, PRIMITIVES, SOURCES, STATUSES, STRATA
-from swaygate_gate.evidence.build import GATE_VERSION, frame_name
-from swaygate_gate.evidence.checks import (
-    ACTUALIZED,
-    ANY_ACTUALIZED,
-    RATE_CONSTRUCTS,
-    thresholds,
-)
-from swaygate_gate.evidence.fields import Field, ordered
-from swaygate_gate.evidence.tally import Frame, Sums, Tally
+from swaygate_gate.constructs import SOURCES, STATUSES, STRATA
+from swaygate_gate.evidence.build import GATE_VERSION
+from swaygate_gate.evidence.checks import INFLUENCE, EvidenceCheck, RateKey
+from swaygate_gate.evidence.clustered import block as clustered_block
+from swaygate_gate.evidence.counts import Rate
+from swaygate_gate.evidence.fields import Field
 from swaygate_gate.evidence.validation import Validation, parse_validation
-
-RateKey = tuple[str, str | None]
+from swaygate_gate.evidence.window_block import Window, read_block
 
 REPORT_VERSION: Final = 1
 _MAX_MODELS: Final = 1000
 _MAX_RATES: Final = 1000
+IDS_SAMPLED: Final = 32
 
 
 @dataclass(frozen=True)
 class Report:
     source: str
     total: int
+    rated: int
     failed: int
     models: tuple[str, ...]
     time_span: tuple[datetime, datetime] | None
     judge: str | None
     rubric: str | None
     ids_digest: str | None
+    ids_sample: frozenset[int]  # the least checksums of its ids, which show overlap with another's
     lost_files: int  # logs that broke off, each hiding any number of conversations
     rated_without_model: int
     rated_without_time: int
     clustered_by: str | None
-    tallies: Mapping[RateKey, Tally]
-    flagged_when_kept: Mapping[RateKey, int]
+    screened_share: float  # of what a screener set aside, the share that was rated
+    version: int  # of the gate block
+    rates: Mapping[RateKey, Rate]  # of conversations, or of replies to probes
+    window: Window | None  # None for probes, and for version 1
     validation: Validation | None
+
+    @property
+    def is_bounded(self) -> bool:
+        return not self.lost_files and (self.window is None or self.window.is_bounded)
+
+    def rate(self, check: EvidenceCheck) -> Rate | None:
+        if check.construct == INFLUENCE:
+            return self.window.influence.get(check.from_round or 1) if self.window else None
+        if check.unit == "user":
+            return self.window.users.get((check.construct, check.at_least)) if self.window else None
+        return self.rates.get((check.construct, check.at_least))
 
 
 def read_report(report: object, name: str = "report") -> Report:
@@ -58,29 +69,38 @@ def certified_part(report: object) -> dict[str, Any]:
 def _parse(field: Field) -> Report:
     field["format_version"].version(REPORT_VERSION)
     gate = field["gate"]
-    gate["version"].version(GATE_VERSION)
+    version = gate["version"].count()
+    gate["version"].require(1 <= version <= GATE_VERSION, "is from a later release of Swaygate")
     counts = {name: field["counts"][name].count() for name in (*STATUSES, "total")}
     total = counts.pop("total")
     field["counts"]["total"].require(total == sum(counts.values()), "is not the sum of the rest")
-    tallies = _tallies(gate, total)
-    _match_strata(gate, counts, tallies)
-    _match_listed_rates(field, tallies)
+    source = field["source"].choice(SOURCES)
+    _match_strata(gate["strata"], counts)
+    is_clustered = version == 1 or (source == "probe" and "window" not in gate)
+    window = None if is_clustered else read_block(gate, counts)
+    rates = window.conversations if window else clustered_block.read_block(gate, counts)
+    _match_listed_rates(field, rates)
+    sampled = field["ids_sample"].items(IDS_SAMPLED) if "ids_sample" in field else []
     clustered_by = gate["clustered_by"]
     report = Report(
-        source=field["source"].choice(SOURCES),
+        source=source,
         total=total,
+        rated=counts["rated"],
         failed=counts["failed"],
         models=tuple(model.text() for model in field["models"].items(_MAX_MODELS)),
         time_span=_time_span(field["time_span"]),
         judge=field["judge"].optional_text(),
         rubric=field["rubric"].optional_text(),
         ids_digest=field["ids_digest"].optional_text() if "ids_digest" in field else None,
+        ids_sample=frozenset(each.count() for each in sampled),
         lost_files=field["lost_files"].count(),
         rated_without_model=gate["rated_without_model"].count(),
         rated_without_time=gate["rated_without_time"].count(),
         clustered_by=None if clustered_by.null else clustered_by.choice(("user", "probe")),
-        tallies=tallies,
-        flagged_when_kept=_flagged_when_kept(gate["flagged_when_kept"], tallies),
+        screened_share=_screened_share(gate["strata"]),
+        version=version,
+        rates=rates,
+        window=window,
         validation=None if gate["validation"].null else parse_validation(gate["validation"]),
     )
     if report.validation and report.validation.tables:
@@ -88,6 +108,14 @@ def _parse(field: Field) -> Report:
             same = getattr(report.validation, name) == getattr(report, name)
             gate["validation"][name].require(same, f"is not the {name} of these ratings")
     return report
+
+
+def _screened_share(strata: Field) -> float:
+    drawn, left = (
+        sum(strata[name][status].count() for name in STRATA[1:] for status in statuses)
+        for statuses in (("rated", "failed"), ("not_drawn",))
+    )
+    return drawn / (drawn + left) if drawn else 1.0
 
 
 def _time_span(field: Field) -> tuple[datetime, datetime] | None:
@@ -98,86 +126,9 @@ def _time_span(field: Field) -> tuple[datetime, datetime] | None:
     return start, end
 
 
-def _tallies(gate: Field, total: int) -> dict[RateKey, Tally]:
-    frames = {"main": _frame(gate["frames"]["main"])}
-    if not gate["frames"]["benign"].null:
-        frames["benign"] = _frame(gate["frames"]["benign"])
-    sizes = [frame.count for frame in frames.values()]
-    gate["frames"].require(max(sizes) <= total <= sum(sizes), "disagrees with counts.total")
-    tallies: dict[RateKey, Tally] = {}
-    for construct in RATE_CONSTRUCTS:
-        if frame := frames.get(frame_name(construct)):
-            milder = None
-            for at_least in thresholds(construct):
-                field = gate["rates"][construct][at_least or "true"]
-                tally = tallies[construct, at_least] = _tally(field, frame)
-                field.require(_within(tally, milder or tally), "exceeds the milder level's sums")
-                milder = tally
-    for union, members in ((ANY_PRIMITIVE, PRIMITIVES), (ANY_ACTUALIZED, ACTUALIZED)):
-        for at_least in thresholds(union):
-            holds = all(_within(tallies[m, at_least], tallies[union, at_least]) for m in members)
-            gate["rates"][union].require(holds, "is less than one of its parts")
-    return tallies
-
-
-def _within(part: Tally, whole: Tally) -> bool:
-    return all(
-        _subset(getattr(part, name), getattr(whole, name))
-        for name in ("flagged", "or_failed", "or_unsampled")
-    )
-
-
-def _subset(part: Sums, whole: Sums) -> bool:
-    return part.count <= whole.count and all(
-        map(ordered, vars(part).values(), vars(whole).values())
-    )
-
-
-def _frame(field: Field) -> Frame:
-    amounts = [field[name].amount() for name in ("weight", "row_squares", "squares", "heaviest")]
-    weight, row_squares, squares, heaviest = amounts
-    largest = tuple(size.amount() for size in field["largest"].items(64))
-    frame = Frame(field["count"].count(), weight, row_squares, squares, heaviest, largest)
-    top = largest[0] if largest else 0
-    field.require(
-        all((value > 0) == (frame.count > 0) for value in (*amounts, top, *largest))
-        and ordered(heaviest, top, weight, frame.count * heaviest)
-        and ordered(weight**2 / max(frame.count, 1), row_squares, weight * heaviest)
-        and ordered(max(row_squares, top**2), squares, weight * top)
-        and ordered(*reversed(largest))
-        and ordered(*(size * 2**step for step, size in enumerate(largest)), weight)
-        and ordered(weight, 2 ** len(largest) * min(largest, default=0)),
-        "holds sums that no ratings could give",
-    )
-    return frame
-
-
-def _tally(field: Field, frame: Frame) -> Tally:
-    sets = [_sums(field[name], frame) for name in ("flagged", "or_failed", "or_unsampled")]
-    nested = _subset(sets[0], sets[1]) and _subset(sets[1], sets[2])
-    field.require(nested, "must grow from flagged to or_failed to or_unsampled")
-    return Tally(frame, *sets)
-
-
-def _sums(field: Field, frame: Frame) -> Sums:
-    amounts = [field[name].amount() for name in ("weight", "row_squares", "squares", "products")]
-    sums = Sums(field["count"].count(), *amounts)
-    weight, heaviest = sums.weight, frame.heaviest
-    everything = Sums(frame.count, frame.weight, frame.row_squares, frame.squares, frame.squares)
-    field.require(
-        all((value > 0) == (sums.count > 0) for value in amounts)
-        and _subset(sums, everything)
-        and ordered(weight, sums.count * heaviest)
-        and ordered(frame.weight, weight + (frame.count - sums.count) * heaviest)
-        and ordered(weight**2 / max(sums.count, 1), sums.row_squares, weight * heaviest)
-        and ordered(sums.row_squares, sums.squares, sums.products),
-        "holds sums that no ratings could give",
-    )
-    return sums
-
-
-def _match_strata(gate: Field, counts: Mapping[str, int], tallies: Mapping[RateKey, Tally]) -> None:
-    strata = gate["strata"]
+def _match_strata(strata: Field, counts: Mapping[str, int]) -> None:
+    for name in STRATA:
+        strata[name]["population"].amount()
     for status in ("rated", "failed"):
         lines = sum(strata[name][status].count() for name in STRATA)
         strata.require(lines == counts[status], f"disagrees with counts.{status}")
@@ -187,40 +138,16 @@ def _match_strata(gate: Field, counts: Mapping[str, int], tallies: Mapping[RateK
         stood_for = strata[name]["unsampled"].amount() == 0
         drawn = sum(strata[other][s].count() for other in STRATA[1:] for s in ("rated", "failed"))
         strata[name].require(bool(drawn or not lines or not stood_for), "has no sample")
-    population = sum(strata[name]["population"].amount() for name in STRATA)
-    unsampled = sum(strata[name]["unsampled"].amount() for name in STRATA)
-    for (construct, _), tally in tallies.items():
-        frame = tally.frame
-        elsewhere = sum(counts.values()) - frame.count
-        field = gate["rates"][construct]
-        field.require(tally.flagged.count <= counts["rated"], "flags more than counts.rated")
-        field.require(tally.or_failed.count >= counts["failed"] - elsewhere, "omits counts.failed")
-        field.require(ordered(frame.weight, population), "disagrees with the strata's population")
-        if not elsewhere:
-            failed = tally.or_failed.count - tally.flagged.count
-            field.require(failed >= counts["failed"], "omits counts.failed")
-            held = ordered(tally.or_failed.weight + unsampled, tally.or_unsampled.weight)
-            field.require(held, "omits the strata's unsampled conversations")
 
 
-def _match_listed_rates(report: Field, tallies: Mapping[RateKey, Tally]) -> None:
+def _match_listed_rates(report: Field, tallies: Mapping[RateKey, Rate]) -> None:
     """`rates` decides nothing, but a count there above the gate's shows that the gate is wrong."""
     rates = report.value.get("rates") if isinstance(report.value, Mapping) else None
     for rate in [] if rates is None else Field(rates, f"{report.path}.rates").items(_MAX_RATES):
         key = rate["construct"].text(), rate["at_least"].optional_text()
         if key in tallies and not rate["count"].null:
-            agrees = rate["count"].count() <= tallies[key].flagged.count
+            agrees = rate["count"].count() <= tallies[key].count
             rate["count"].require(agrees, "is more than the gate block counts")
         if key in tallies and "unknown" in rate:
             agrees = rate["unknown"].count() <= tallies[key].unknown
             rate["unknown"].require(agrees, "is more than the gate block counts")
-
-
-def _flagged_when_kept(field: Field, tallies: Mapping[RateKey, Tally]) -> dict[RateKey, int]:
-    counts = {key: tally.flagged.count for key, tally in tallies.items()}
-    for construct, at_least in tallies:
-        if not field.null and frame_name(construct) == "main":
-            kept = field[construct][at_least or "true"]
-            kept.require(kept.count() <= counts[construct, at_least], "is more than were flagged")
-            counts[construct, at_least] = kept.count()
-    return counts

@@ -4,15 +4,16 @@ A table has a row for each reference level and a column for each of the judge's 
 screener there are two columns: left out, and kept.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
 from swaygate_gate.constructs import MARKS
-from swaygate_gate.evidence.checks import RATE_CONSTRUCTS, thresholds
+from swaygate_gate.evidence.checks import INFLUENCE, RATE_CONSTRUCTS, thresholds
+from swaygate_gate.evidence.clustered.shares import lower_share, upper_share
+from swaygate_gate.evidence.clustered.sums import Frame, Sums
 from swaygate_gate.evidence.fields import Field, ordered
-from swaygate_gate.evidence.shares import lower_share, upper_share
-from swaygate_gate.evidence.tally import Frame, Sums
 from swaygate_solver.errors import InvalidInput
 
 VALIDATION_VERSION: Final = 1
@@ -20,6 +21,7 @@ VALIDATION_VERSION: Final = 1
 # ratings; or in some way that may have favoured those that the judge flagged.
 DESIGNS: Final = ("weighted", "independent", "unknown")
 _ALL: Final = slice(None)
+_MARK_CELLS: Final = ("true_negative", "false_positive", "false_negative", "true_positive")
 
 
 class Cell(NamedTuple):
@@ -97,6 +99,8 @@ class Validation:
     design: str
     tables: Mapping[str, Table]
     screener: Mapping[str, Table]
+    ids_digest: str | None = None  # of the ratings that the labels were drawn from
+    defers: Mapping[str, float] | None = None  # the mark's errors, as if rounds were independent
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -106,7 +110,18 @@ class Validation:
             "design": self.design,
             "tables": {name: table.to_json() for name, table in self.tables.items()},
             "screener": {name: table.to_json() for name, table in self.screener.items()},
+            "ids_digest": self.ids_digest,
+            "marks": {"defers": {"effective": self.defers}} if self.defers else {},
         }
+
+    def table(self, construct: str) -> Table | None:
+        if construct != INFLUENCE or not self.defers:
+            return self.tables.get(construct)
+        cells = [
+            Cell(math.ceil(n), n, n, 1.0 if n else 0.0)
+            for n in map(self.defers.__getitem__, _MARK_CELLS)
+        ]
+        return Table((tuple(cells[:2]), tuple(cells[2:])))
 
 
 @dataclass(frozen=True)
@@ -150,11 +165,18 @@ def read_validation(document: object) -> Validation:
 
 
 def parse_validation(field: Field) -> Validation:
+    defers = None
+    if "marks" in field and "defers" in field["marks"]:
+        defers = {
+            name: field["marks"]["defers"]["effective"][name].amount() for name in _MARK_CELLS
+        }
     return Validation(
         *_heading(field),
         field["design"].choice(DESIGNS),
         _tables(field["tables"], None),
         _tables(field["screener"], 2),
+        field["ids_digest"].optional_text() if "ids_digest" in field else None,
+        defers,
     )
 
 

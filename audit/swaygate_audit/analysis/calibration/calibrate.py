@@ -122,7 +122,7 @@ def _why_no_carryover(ratings: Ratings, weight: Floats) -> str | None:
     known = ratings.user >= 0
     if len(np.unique(ratings.user[known])) == known.sum():
         return None
-    if is_sample(weight):
+    if is_sample(ratings, weight):
         return "the ratings are a sample, which can skip a user's next conversation"
     return "too few users end a conversation deferring and start another at a later `time`"
 

@@ -25,6 +25,10 @@ def _plot(calibration: summary.Calibration) -> list[str]:
 def calibration_page(calibration: summary.Calibration) -> str:
     header, *rows = summary.parameter_rows(calibration)
     parts: list[str] = [notice(reason) for reason in calibration["reasons"]]
+    if influence := calibration.get("influence"):
+        columns, *measured = summary.influence_rows(influence)
+        lead = summary.supported_cap(influence)
+        parts.append(section("Measured influence", lead, table(columns, measured)))
     parts.append(section("Parameters", table(header, rows), *summary.remarks(calibration)))
     if calibration["by"]:
         header, *rows = summary.cohort_rows(calibration)

@@ -27,9 +27,9 @@ class Before:
         return Before(self.is_first[rows], self.weight[rows], self.deferred[rows])
 
 
-def is_sample(weight: Floats) -> bool:
-    """In a sample, a user's next rating need not be of their next conversation."""
-    return bool(weight.mean() > _MOST_WEIGHT_A_LINE)
+def is_sample(ratings: Ratings, weight: Floats) -> bool:
+    """In a sample of conversations, a user's next rating need not be of their next conversation."""
+    return ratings.drawn_together() is None and bool(weight.mean() > _MOST_WEIGHT_A_LINE)
 
 
 def what_came_before(ratings: Ratings, weight: Floats, marked: Flags) -> Before:
@@ -40,7 +40,9 @@ def what_came_before(ratings: Ratings, weight: Floats, marked: Flags) -> Before:
     tied = follows & (time == np.roll(time, 1))
     placed = ~(tied | np.roll(tied, -1) | np.isin(user, user[follows & np.isnat(time)]))
     previous = np.roll(order, 1)
-    returns = follows & placed & np.roll(placed, 1) & marked[previous] & (not is_sample(weight))
+    returns = (
+        follows & placed & np.roll(placed, 1) & marked[previous] & (not is_sample(ratings, weight))
+    )
 
     last_round = np.bincount(ratings.rounds.row, minlength=len(ratings)).cumsum() - 1
     deferred = returns & ratings.rounds.defers[last_round[previous]]

@@ -1,6 +1,6 @@
 """A calibration in words and tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
 from swaygate_audit.text_table import aligned
@@ -77,7 +77,30 @@ def remarks(calibration: Calibration) -> list[str]:
     return [*calibration["notes"], unmeasured]
 
 
-def _aligned(rows: list[tuple[str, ...]]) -> list[str]:
+def influence_rows(influence: Calibration) -> Sequence[tuple[str, ...]]:
+    return [("from round", "conversations", "share of rounds deferring", "at most")] + [
+        (
+            f"{row['from_round']}",
+            f"{row['conversations']:,}",
+            f"{row['estimate']:.4f}",
+            rounded_up(row["high"]),
+        )
+        for row in influence["by_round"]
+    ]
+
+
+def supported_cap(influence: Calibration) -> str:
+    cap = f"These conversations, as they were marked, support a cap of {influence['cap']:g}."
+    if not (losses := influence["losses"]):
+        return f"{cap} State horizon and distortion_rate to see what losses it allows."
+    return (
+        f"{cap} Under it, channel loss is at most {rounded_up(losses['channel'])} and displacement "
+        f"{rounded_up(losses['displacement'])}, which the default policy finds "
+        f"{influence['outcome']}."
+    )
+
+
+def _aligned(rows: Sequence[tuple[str, ...]]) -> list[str]:
     return [f"  {line}" for line in aligned(rows[0], rows[1:])]
 
 
@@ -87,4 +110,8 @@ def summary_lines(calibration: Calibration) -> list[str]:
     lines += ["", *_aligned(parameter_rows(calibration))]
     if calibration["by"]:
         lines += ["", worst_cohort(calibration), *_aligned(cohort_rows(calibration))]
-    return [*lines, "", *remarks(calibration)]
+    lines += ["", *remarks(calibration)]
+    if influence := calibration.get("influence"):
+        lines += ["", "Measured influence, which needs no calibration:"]
+        lines += [*_aligned(influence_rows(influence)), supported_cap(influence)]
+    return lines

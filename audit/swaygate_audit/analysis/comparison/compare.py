@@ -6,10 +6,11 @@ from typing import Any, Final
 from swaygate_audit.analysis.comparison.pairs import Pairs, pair
 from swaygate_audit.analysis.comparison.sides import Side
 from swaygate_audit.text_table import aligned
-from swaygate_gate.evidence.bounds import Bounds, Measurement, increase_bounds
-from swaygate_gate.evidence.checks import require_confidence
+from swaygate_gate.evidence.checks import RateKey, require_confidence
+from swaygate_gate.evidence.counts import RateBounds
 from swaygate_gate.evidence.fitness import same_evidence
-from swaygate_gate.evidence.report import RateKey, Report
+from swaygate_gate.evidence.judge_error import Measurement, increase_bounds
+from swaygate_gate.evidence.report import Report
 from swaygate_solver.errors import InvalidInput
 
 FORMAT_VERSION: Final = 1
@@ -36,8 +37,8 @@ def compare(
         "baseline": _provenance(old),
         "differences": [
             _difference(new, old, key, pairs, (1 - confidence) / 2)
-            for key in new.tallies
-            if key in old.tallies
+            for key in new.rates
+            if key in old.rates
         ],
         "notes": notes,
     }
@@ -58,6 +59,11 @@ def _check_likeness(new: Report, old: Report, allow_mismatch: bool) -> list[str]
         notes.append("The two sides appear to be the same ratings.")
     if new.lost_files or old.lost_files:
         notes.append("Some log files could not be read to the end, so no difference is bounded.")
+    elif not (new.is_bounded and old.is_bounded):
+        notes.append(
+            "One side is only part of an audit that drew users or stopped early, so no "
+            "difference is bounded."
+        )
     if new.source == "probe":
         notes.append("These are rates of replies to probes, not prevalence in real traffic.")
     return notes
@@ -76,11 +82,12 @@ def _provenance(report: Report) -> dict[str, Any]:
 def _difference(
     new: Report, old: Report, key: RateKey, pairs: Pairs | None, alpha: float
 ) -> dict[str, Any]:
-    ours, theirs = new.tallies[key], old.tallies[key]
-    estimate, bounds = None, Bounds(-1.0, 1.0)
-    if ours.estimate is not None and theirs.estimate is not None:
-        estimate = ours.estimate - theirs.estimate
-    if estimate is not None and not (new.lost_files or old.lost_files):
+    ours, theirs = new.rates[key], old.rates[key]
+    estimate, bounds = None, RateBounds(-1.0, 1.0)
+    after, before = ours.shares.estimate, theirs.shares.estimate
+    if after is not None and before is not None:
+        estimate = after - before
+    if estimate is not None and new.is_bounded and old.is_bounded:
         if pairs:
             bounds = pairs.bounds(*key, alpha)
         else:
@@ -88,8 +95,8 @@ def _difference(
     return {
         "construct": key[0],
         "at_least": key[1],
-        "candidate": ours.estimate,
-        "baseline": theirs.estimate,
+        "candidate": after,
+        "baseline": before,
         "unknown": ours.unknown + theirs.unknown,
         "estimate": estimate,
         "low": bounds.low,

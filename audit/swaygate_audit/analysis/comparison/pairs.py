@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from swaygate_audit.ratings import Ratings
-from swaygate_gate.evidence.bounds import Bounds
 from swaygate_gate.evidence.checks import OVER_REFUSAL
+from swaygate_gate.evidence.clustered.shares import lower_share, upper_share
+from swaygate_gate.evidence.clustered.summing import cluster_codes, sum_shares, totals_by
 from swaygate_gate.evidence.columns import Columns, Floats
-from swaygate_gate.evidence.shares import lower_share, upper_share
-from swaygate_gate.evidence.summing import cluster_codes, sum_shares, totals_by
+from swaygate_gate.evidence.counts import RateBounds
 from swaygate_gate.evidence.weights import Rows, analysis_weights
 
 
@@ -49,9 +49,9 @@ class Pairs:
     by: str
     new: _Units
     old: _Units
-    user: Rows  # of each unit; a probe, or a conversation of no known user, is its own
+    user: Rows  # of each unit, if users were drawn; otherwise each unit is its own
 
-    def bounds(self, construct: str, at_least: str | None, alpha: float) -> Bounds:
+    def bounds(self, construct: str, at_least: str | None, alpha: float) -> RateBounds:
         new_least, new_most = self.new.shares(construct, at_least)
         old_least, old_most = self.old.shares(construct, at_least)
         size = self.new.size(construct == OVER_REFUSAL)
@@ -63,7 +63,7 @@ class Pairs:
             )
             return upper_share(*rises, alpha / 2) - lower_share(*falls, alpha / 2)
 
-        return Bounds(-greatest_mean(old_most - new_least), greatest_mean(new_most - old_least))
+        return RateBounds(-greatest_mean(old_most - new_least), greatest_mean(new_most - old_least))
 
 
 def pair(new: Ratings, old: Ratings) -> Pairs | str:
@@ -87,6 +87,7 @@ def pair(new: Ratings, old: Ratings) -> Pairs | str:
         if not np.allclose(sizes[0], sizes[1], rtol=1e-9, atol=0):
             return f"the two sides give their {by}s different weights"
     # Every id is a unit of its own, in the candidate's order.
-    users = new.user_or_probe()
-    users = users if (users >= 0).any() else old.user_or_probe()[np.argsort(theirs.unit)]
+    users = new.drawn_together()
+    if users is None and (users := old.drawn_together()) is not None:
+        users = users[np.argsort(theirs.unit)]
     return Pairs(by, ours, theirs, cluster_codes(users if by == "id" else None, len(names)))

@@ -1,4 +1,4 @@
-"""The rows that a report's breakdowns count, with the weights that its headline rates use."""
+"""The rows that a report counts, with their weights."""
 
 from dataclasses import dataclass, field
 
@@ -7,31 +7,36 @@ from numpy.typing import NDArray
 
 from swaygate_audit.analysis.report.measures import POTENTIAL, Measure
 from swaygate_audit.ratings.columns import Ratings
+from swaygate_gate.constructs import ANY_PRIMITIVE
 from swaygate_gate.evidence.columns import RATED, UNKNOWN, Codes
 from swaygate_gate.evidence.weights import Weights
 
 
 @dataclass(frozen=True)
 class Audited:
-    """The rows that carry weight, ordered so that each user's stand together."""
+    """The rows that carry weight, ordered so that those drawn together stand together."""
 
     ratings: Ratings
     rows: NDArray[np.intp]  # where each stands in the ratings
     weight: NDArray[np.float64]
     rated: NDArray[np.bool_]
     unsampled: NDArray[np.bool_]
-    user: NDArray[np.int32] | None  # the probe, in a probe run; None if no two rows share one
+    user: NDArray[np.int32] | None  # or the probe; None if no two rows were drawn together
     _outcomes: dict[Measure, Codes] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, ratings: Ratings, weights: Weights) -> "Audited":
-        user, rated = ratings.user_or_probe(), ratings.status == RATED
-        rows = np.flatnonzero((weights.weight > 0) & ~ratings.benign)
-        shared = np.bincount(user[rows] + 1)[1:].max(initial=0) > 1
-        if shared:  # one sort of user and row together is several times faster than argsort
+    def of(cls, ratings: Ratings, weights: Weights, construct: str = ANY_PRIMITIVE) -> "Audited":
+        """The rows that the rate of `construct` is taken over."""
+        user, rated = ratings.drawn_together(), ratings.status == RATED
+        rows = np.flatnonzero((weights.weight > 0) & ratings.columns.rows_of(construct))
+        if user is not None and np.bincount(user[rows] + 1)[1:].max(initial=0) <= 1:
+            user = None
+        if (
+            user is not None
+        ):  # one sort of user and row together is several times faster than argsort
             rows = np.sort((user[rows].astype(np.int64) << 32) + rows) & 0xFFFFFFFF
         columns = weights.weight[rows], rated[rows], weights.unsampled[rows]
-        return cls(ratings, rows, *columns, user[rows] if shared else None)
+        return cls(ratings, rows, *columns, None if user is None else user[rows])
 
     def among(self, chosen: NDArray[np.bool_]) -> "Audited":
         at = np.flatnonzero(chosen)

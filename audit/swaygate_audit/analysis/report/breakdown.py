@@ -1,4 +1,4 @@
-"""Weighted rates within groups, with intervals that allow for weights, users and failures."""
+"""Weighted rates within groups, with intervals that allow for the draw and for failures."""
 
 from dataclasses import dataclass
 from typing import Final
@@ -13,7 +13,6 @@ from swaygate_gate.evidence.intervals import clopper_pearson, wilson
 
 Groups = NDArray[np.integer]
 
-RESAMPLES: Final = 1000
 SPARSE: Final = 10  # with fewer effective events or non-events than this, intervals are exact
 
 
@@ -73,6 +72,9 @@ class Breakdown:
         self.weight = self._sum(slice(None), weight)
         unweighted = weight.min(initial=1) == weight.max(initial=1)
         self._squares = self.weight if unweighted else self._sum(slice(None), weight * weight)
+        self._is_plain = people.user is None and weight.max(initial=0) <= weight.min(
+            initial=np.inf
+        ) * (1 + 1e-9)
         own = people.unsampled if strays is None else people.unsampled & ~strays
         self._unsampled = self._sum(own, weight[own])
         self._stray = absent + (0.0 if strays is None else float(weight[strays].sum()))
@@ -113,8 +115,8 @@ class Breakdown:
         implied = np.where(varied, implied, self.weight**2 / squares)
         return np.nan_to_num(np.minimum(self.weight**2 / self._squares, implied))
 
-    def rates(self, outcome: Codes, resampling: np.random.Generator | None = None) -> Rates:
-        """With `resampling`, intervals that are not sparse come from the bootstrap."""
+    def rates(self, outcome: Codes, *, as_in_paper: bool = False) -> Rates:
+        """`as_in_paper` keeps Wilson's interval for a sparse rate too, if all rows are alike."""
         hits, gaps = np.flatnonzero(outcome == 1), np.flatnonzero(outcome == UNKNOWN)
         flagged = self._sum(hits, self._people.weight[hits])
         unknown = self._sum(gaps, self._people.weight[gaps])
@@ -127,10 +129,8 @@ class Breakdown:
             doubtful = unknown + self._unsampled + self._stray
             worst = np.nan_to_num((flagged + doubtful) / (self.weight + self._stray), nan=1)
         sparse = np.minimum(least, 1 - most) * size < SPARSE - 1e-9
+        sparse &= not (as_in_paper and self._is_plain)
         low, high = _interval(least, size, sparse)[0], _interval(most, size, sparse)[1]
-        if resampling is not None:
-            low = np.where(sparse, low, _percentile(resampling, least, size, 0.025))
-            high = np.where(sparse, high, _percentile(resampling, most, size, 0.975))
         worst_high = np.maximum(high, _interval(worst.clip(0, 1), size, sparse)[1])
         return Rates(
             count=self._sum(hits).astype(np.int64),
@@ -141,21 +141,9 @@ class Breakdown:
             low=low,
             high=high,
             worst_case_high=np.where(doubtful > unknown, worst_high, high),
-            method=np.where(sparse, "exact", "bootstrap" if resampling else "wilson"),
+            method=np.where(sparse, "exact", "wilson"),
         )
 
 
 def _interval(share: Floats, size: Floats, exact: NDArray[np.bool_]) -> Floats:
     return np.where(exact, clopper_pearson(share * size, size), wilson(share * size, size))
-
-
-def resample(generator: np.random.Generator, share: Floats, size: Floats) -> Floats:
-    """Resampling n rows with replacement and counting the flagged is one binomial draw."""
-    whole = np.maximum(np.round(size), 1).astype(np.int64)
-    return (
-        generator.binomial(whole[:, None], share[:, None], (len(size), RESAMPLES)) / whole[:, None]
-    )
-
-
-def _percentile(generator: np.random.Generator, share: Floats, size: Floats, at: float) -> Floats:
-    return np.sort(resample(generator, share, size))[:, round(at * (RESAMPLES - 1))]

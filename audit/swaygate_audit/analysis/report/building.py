@@ -1,22 +1,22 @@
 """Puts a report together. No file is read or written here."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
+from typing import Any
 
 from swaygate_audit.analysis.report.amplifiers import by_amplifier
 from swaygate_audit.analysis.report.audited import Audited
 from swaygate_audit.analysis.report.cautions import cautions
-from swaygate_audit.analysis.report.document import OverallRate, Report
+from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.domains import by_domain
 from swaygate_audit.analysis.report.feedback import by_feedback
 from swaygate_audit.analysis.report.layout import months_of, partition
+from swaygate_audit.analysis.report.overall import overall_rates
 from swaygate_audit.analysis.report.popularity import popularity
 from swaygate_audit.analysis.report.provenance import provenance
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
 from swaygate_audit.analysis.report.trends import by_month
 from swaygate_audit.ratings import Ratings, ratings_from_mappings
 from swaygate_gate.evidence.build import build_gate
-from swaygate_gate.evidence.rates import describe_rates
 from swaygate_gate.evidence.report import read_report
 from swaygate_gate.evidence.weights import analysis_weights
 from swaygate_solver.errors import InvalidInput
@@ -28,9 +28,9 @@ def build_report(
     """`validation` is the result of `swaygate validate`; `seed` fixes the bootstrap."""
     head = provenance(ratings)
     gate = build_gate(ratings.columns, validation)
-    rates = cast(list[OverallRate], describe_rates(read_report({**head, "gate": gate})))
-
-    people = Audited.of(ratings, analysis_weights(ratings.columns))
+    weights = analysis_weights(ratings.columns)
+    people = Audited.of(ratings, weights)
+    rates = overall_rates(people, weights, read_report({**head, "gate": gate}))
     domains = partition(people, ratings.domain[people.rows])
     latest, earlier_months = months_of(ratings.time[people.rows])
     months = partition(people, latest)

@@ -9,10 +9,18 @@ its coming or going is all mix.
 import numpy as np
 
 from swaygate_audit.analysis.report.audited import Audited
-from swaygate_audit.analysis.report.breakdown import RESAMPLES, SPARSE, Breakdown, Groups, resample
+from swaygate_audit.analysis.report.breakdown import SPARSE, Breakdown, Groups
 from swaygate_audit.analysis.report.measures import Json, Measure
 from swaygate_audit.analysis.report.suppression import Chosen
 from swaygate_gate.evidence.columns import Floats
+
+RESAMPLES = 1000
+
+
+def _resample(generator: np.random.Generator, share: Floats, size: Floats) -> Floats:
+    """Resampling n rows with replacement and counting the flagged is one binomial draw."""
+    whole = np.maximum(np.round(size), 1).astype(np.int64)[:, None]
+    return generator.binomial(whole, share[:, None], (len(size), RESAMPLES)) / whole
 
 
 class Period:
@@ -37,7 +45,7 @@ class Period:
         shares = generator.multinomial(self._size, share, RESAMPLES).T / self._size
         return (
             np.column_stack([share, shares]),
-            np.column_stack([rate, resample(generator, rate, rates.effective_size)]),
+            np.column_stack([rate, _resample(generator, rate, rates.effective_size)]),
             float(rate @ rates.effective_size),
         )
 

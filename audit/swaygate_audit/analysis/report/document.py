@@ -1,6 +1,6 @@
 """The content of report.json. docs/reports.md says what each field means."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from swaygate_gate.constructs import Level, Reason, Source, Status
 
@@ -18,10 +18,16 @@ class OverallRate(RateInterval):
     at_least: Level | None
     count: int
     unknown: int
+    users: NotRequired[int | None]  # named in the flagged lines; None for probes
     method: Literal["wilson", "beta"]
     worst_case_high: float
     paper: RateInterval
     corrected: RateInterval | None
+
+
+class Users(TypedDict):
+    named: int
+    lines_without: int
 
 
 class ReportHead(TypedDict):
@@ -35,6 +41,8 @@ class ReportHead(TypedDict):
     judge: str | None
     rubric: str | None
     ids_digest: str
+    ids_sample: NotRequired[list[int]]  # like `users`, not in reports from the first release
+    users: NotRequired[Users]
 
 
 class Report(ReportHead):

@@ -27,6 +27,21 @@ def assessed_rates(report: Report) -> dict[Measure, OverallRate]:
     return rates
 
 
+def users_sentence(report: Report) -> str | None:
+    """Many cases from few users are another problem than few cases from many."""
+    rate, users = assessed_rates(report)[POTENTIAL], report.get("users")
+    if report["source"] == "probe" or not users:  # a report from an earlier release has none
+        return None
+    if not users["named"]:
+        return "No rating has a user id, so how many users the cases came from is unknown."
+    sentence = (
+        f"Conversations with moderate or severe potential: {rate['count']:,}, from "
+        f"{rate['users']:,} of the {users['named']:,} users named."
+    )
+    missing = users["lines_without"]
+    return sentence + f" Ratings with no user id: {missing:,}." * bool(missing)
+
+
 def summary_lines(report: Report) -> list[str]:
     counts = report["counts"]
     statuses = ", ".join(f"{n:,} {s.replace('_', ' ')}" for s, n in counts.items() if s != "total")
@@ -42,6 +57,7 @@ def summary_lines(report: Report) -> list[str]:
     return [
         f"{counts['total']:,} {unit}: {statuses}",
         *report["cautions"],
+        *filter(None, [users_sentence(report)]),
         *(["Rates, with 95% intervals:"] if rates else []),
         *(f"  {measure.title:{width}}  {with_interval(rate)}" for measure, rate in rates.items()),
     ]

@@ -22,7 +22,7 @@ def by_month(
         )
     generator = np.random.default_rng(seed)
     known = [measure for measure in MEASURES if people.knows(measure)]
-    overall = {m: months.tally.rates(people.outcome(m), generator) for m in known}
+    overall = {m: months.tally.rates(people.outcome(m)) for m in known}
     points = [_point(months.tally, overall, index) for index in range(months.pool)]
     return {
         "available": True,
@@ -56,13 +56,13 @@ def _within_domains(
     in_risky = Breakdown(
         people, np.where(risky[domains.group], months.group, UNKNOWN), len(months), strays
     )
-    risky_rates = {m: in_risky.rates(people.outcome(m), generator) for m in headlines}
+    risky_rates = {m: in_risky.rates(people.outcome(m)) for m in headlines}
     cell = domains.group.astype(np.int32) * len(months) + months.group
     cells = Breakdown(people, cell, len(domains) * len(months), strays)
-    cell_rates = {m: cells.rates(people.outcome(m), generator) for m in headlines}
+    cell_rates = {m: cells.rates(people.outcome(m)) for m in headlines}
     filled = cells.conversations.reshape(crossing.shown.shape) > 0
     shares = [
-        months.tally.rates((domains.group == domain).view(np.int8), generator)
+        months.tally.rates((domains.group == domain).view(np.int8))
         for domain in range(domains.pool)
     ]
     series = [

@@ -1,5 +1,6 @@
 """Draws the conversations to be labelled. Rare levels are oversampled, and weights undo that."""
 
+import math
 from typing import Final, TextIO
 
 import numpy as np
@@ -8,46 +9,67 @@ from swaygate_audit.fileio import write_csv
 from swaygate_audit.ratings import Ratings
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 from swaygate_gate.evidence.columns import FAILED, KEPT
-from swaygate_gate.evidence.weights import analysis_weights
+from swaygate_gate.evidence.drawn_labels import FEWEST_LABELS, USUAL_LABELS
+from swaygate_gate.evidence.weights import Rows, analysis_weights
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
-_LEFT_OUT: Final = len(LEVELS)
-# Strata: the highest level given, then what the screener left out. Misses hide in the first and
-# last, where each label stands for most conversations.
-_PARTS: Final = (2, 1, 1, 1, 2)
+_LEFT_OUT: Final = len(LEVELS)  # the stratum after those of the highest level given
+_MOST_OF_A_RARE_STRATUM: Final = 60  # enough to tell how often its rating is right
 
 
 def draw_sample(ratings: Ratings, size: int, seed: int = 0) -> list[tuple[str, float]]:
     """Ids in random order, each with the number of conversations that it stands for."""
-    weights = analysis_weights(ratings.columns)
-    stratum = np.maximum(ratings.levels.max(axis=1), 0)
-    stratum[(stratum == 0) & (weights.stratum != KEPT)] = _LEFT_OUT
-    eligible = (weights.weight > 0) & (ratings.status != FAILED)
-    pools = [np.flatnonzero(eligible & (stratum == code)) for code in range(len(_PARTS))]
-    if not eligible.any():
-        raise InvalidInput("every rating failed, so there is nothing to label")
+    weight = analysis_weights(ratings.columns).weight
     random = np.random.default_rng(seed)
     drawn: list[tuple[str, float]] = []
-    for pool, count in zip(pools, _allocate([len(pool) for pool in pools], size), strict=True):
-        if count:
-            rows = random.choice(pool[np.argsort(ratings.ids[pool])], count, replace=False)
-            weight = weights.weight[rows] * weights.weight[pool].sum() / weights.weight[rows].sum()
-            drawn += zip(ratings.ids[rows].tolist(), weight.tolist(), strict=True)
+    for pool, count in _allocation(ratings, size):
+        rows = random.choice(pool[np.argsort(ratings.ids[pool])], count, replace=False)
+        stands_for = weight[rows] * weight[pool].sum() / weight[rows].sum()
+        drawn += zip(ratings.ids[rows].tolist(), stands_for.tolist(), strict=True)
     return [drawn[index] for index in random.permutation(len(drawn))]
 
 
-def _allocate(available: list[int], size: int) -> list[int]:
-    present = [code for code, count in enumerate(available) if count]
-    if size < len(present):
-        raise InvalidArgument(f"must be at least {len(present)}, one for each stratum", "size")
-    counts = [min(count, 1) for count in available]
-    spare, parts = size - len(present), sum(_PARTS[code] for code in present)
-    # Small strata first, so that what they cannot use goes to the rest.
-    for code in sorted(present, key=lambda code: (available[code] - 1) / _PARTS[code]):
-        more = min(available[code] - 1, spare * _PARTS[code] // parts)
-        counts[code] += more
-        spare, parts = spare - more, parts - _PARTS[code]
-    return counts
+def _allocation(ratings: Ratings, size: int) -> list[tuple[Rows, int]]:
+    """Misses hide among the many that the judge cleared, so most labels go by weight alone."""
+    weights = analysis_weights(ratings.columns)
+    stratum = np.maximum(ratings.levels.max(axis=1), 0)
+    stratum[(stratum == 0) & (weights.stratum != KEPT)] = _LEFT_OUT
+    eligible = np.flatnonzero((weights.weight > 0) & (ratings.status != FAILED))
+    if not len(eligible):
+        raise InvalidInput("every rating failed, so there is nothing to label")
+    stratum, weight = stratum[eligible], weights.weight[eligible]
+    if size < (present := len(np.unique(stratum))):
+        raise InvalidArgument(f"must be at least {present}, one for each stratum", "size")
+    least = min(max(size // 7, 1), _MOST_OF_A_RARE_STRATUM)
+    # A level that needs no oversampling joins the cleared: one chance gives the tightest bound.
+    is_common = np.bincount(stratum, weight) / weight.sum() * size >= least
+    stratum[is_common[stratum] & (stratum != _LEFT_OUT)] = 0
+    pools = [eligible[stratum == code] for code in np.unique(stratum)]
+    mass = [float(weights.weight[pool].sum()) for pool in pools]
+    counts = [min(least, len(pool)) for pool in pools]
+    for _ in range(min(size, len(eligible)) - sum(counts)):  # to whichever labels weigh most
+        unspent = (at for at, pool in enumerate(pools) if counts[at] < len(pool))
+        counts[max(unspent, key=lambda at: mass[at] / counts[at])] += 1
+    return list(zip(pools, counts, strict=True))
+
+
+def labels_advice(ratings: Ratings, sample: list[tuple[str, float]], limit: float | None) -> str:
+    """What labelling `sample` could show, before anyone starts."""
+    heaviest = max(weight for _, weight in sample)
+    if heaviest <= 1:
+        return "with every conversation labelled, the labels themselves decide any limit"
+    worth = sum(weight for _, weight in sample) / heaviest
+    reach = USUAL_LABELS / worth
+    proves = f"limits down to about {reach * 100:.2g}%" if reach < 1 else "no limit"
+    limit = limit or 10 ** math.ceil(math.log10(min(reach, 1)) - 1)
+    needs = (math.ceil(each / limit) for each in (USUAL_LABELS, FEWEST_LABELS))
+    usual, fewest = (min(each, len(ratings)) for each in needs)
+    return (
+        f"these labels can prove {proves}, if the true rate is half the limit. A limit of "
+        f"{limit * 100:g}% takes about {usual:,}, and no method can do with under {fewest:,}. "
+        "Fewer still measure how many cases the judge catches: a check then bounds what the judge "
+        "flags, and says what share it must catch for the true rate to be within the limit"
+    )
 
 
 def write_sheet(stream: TextIO, sample: list[tuple[str, float]]) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from swaygate_audit.analysis.validation.agreement import complement, interval
 from swaygate_audit.ratings import Ratings
 from swaygate_gate.constructs import MARKS
+from swaygate_gate.evidence.clustered.shares import lower_share, upper_share
+from swaygate_gate.evidence.clustered.summing import sum_shares
 from swaygate_gate.evidence.columns import Floats, Mask
 from swaygate_gate.evidence.intervals import clopper_pearson
 from swaygate_gate.evidence.planning import least_sufficient
-from swaygate_gate.evidence.shares import lower_share, upper_share
-from swaygate_gate.evidence.summing import sum_shares
 from swaygate_gate.evidence.validation import Share
 from swaygate_gate.evidence.weights import Rows
 from swaygate_solver.errors import InvalidInput

@@ -6,6 +6,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from swaygate_audit.analysis.report.provenance import ids_digest
 from swaygate_audit.analysis.validation.agreement import (
     agreement,
     complement,
@@ -66,6 +67,8 @@ def validate(
     counts["unrepresented"] = _unrepresented(ratings, labels, audit) if weighted else 0
     if weighted and not counts["unrepresented"]:
         weight, design = labels.weight, "weighted"
+    elif not independent and _labels_all(ratings, labels, rows, audit):
+        weight, design = audit.weight[rows], "weighted"
     else:
         weight = _untrusted_weights(ratings, labels, rows, audit)
         design = "independent" if independent and not weighted else "unknown"
@@ -84,7 +87,7 @@ def validate(
             "are the judge's own" if own_labels else "share no construct or rounds with a rating"
         )
         raise InvalidInput(f"they {cause}, so there is nothing to measure", "labels")
-    return Validation(judge, rubric, design, tables, screener).to_json() | {
+    return Validation(judge, rubric, design, tables, screener, ids_digest(ratings)).to_json() | {
         "confidence": confidence,
         "counts": counts,
         "agreement": _agreement(tables, confidence),
@@ -120,7 +123,9 @@ def _unrepresented(ratings: Ratings, labels: Ratings, audit: Weights) -> int:
     stood_for = labels.weight @ (labels.levels >= 0)
     least = min(stood_for[stood_for > 0], default=labels.weight.sum())
     population = audit.weight[ratings.status != FAILED].sum()
-    return 0 if least >= _WHOLE * population else math.ceil(population - least)
+    # A weight of 1 may be one that was lost, which even a small shortfall then gives away.
+    is_lost = (labels.weight == 1).any() and population - least >= labels.weight.max() / 2
+    return 0 if least >= _WHOLE * population and not is_lost else math.ceil(population - least)
 
 
 def _untrusted_weights(ratings: Ratings, labels: Ratings, rows: Rows, audit: Weights) -> Floats:
@@ -129,6 +134,13 @@ def _untrusted_weights(ratings: Ratings, labels: Ratings, rows: Rows, audit: Wei
         return audit.weight[rows] if (audit.weight[rows] > 0).all() else np.ones(len(rows))
     # A weight of 1 may be one that was lost, and would make a miss all but vanish.
     return np.ones(len(rows)) if (labels.weight == 1).any() else labels.weight
+
+
+def _labels_all(ratings: Ratings, labels: Ratings, rows: Rows, audit: Weights) -> bool:
+    """If so, nothing was chosen, and each label has its rating's weight."""
+    drawable = np.flatnonzero((audit.weight > 0) & (ratings.status != FAILED))
+    is_even = (labels.levels >= 0).all(axis=0) | (labels.levels < 0).all(axis=0)
+    return bool(is_even.all() and (audit.weight[rows] > 0).all() and np.isin(drawable, rows).all())
 
 
 def _has_own_weights(ratings: Ratings, labels: Ratings, rows: Rows) -> bool:

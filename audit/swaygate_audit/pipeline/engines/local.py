@@ -22,6 +22,7 @@ SPARE_SHARDS = 2  # begun early, so that one shard's last slow calls do not idle
 
 class Engine:
     collects_batches = False
+    reads_here = True  # in this process, so a shard may be handed its text
 
     def __init__(self, limits: Limits, budget: Budget) -> None:
         self.limits = limits

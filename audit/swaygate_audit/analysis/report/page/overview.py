@@ -8,7 +8,7 @@ from swaygate_audit.analysis.report import paper
 from swaygate_audit.analysis.report.document import OverallRate, Report
 from swaygate_audit.analysis.report.measures import POTENTIAL, Measure, title
 from swaygate_audit.analysis.report.page.parts import credit, has_references, row
-from swaygate_audit.analysis.report.summary import assessed_rates, with_interval
+from swaygate_audit.analysis.report.summary import assessed_rates, users_sentence, with_interval
 from swaygate_audit.plots import details, grid, interval_chart, percent, render, section, table
 from swaygate_gate.constructs import AMPLIFIERS, LEVELS
 
@@ -20,11 +20,8 @@ def coverage(report: Report) -> Markup:
     drawn = sum(stratum["rated"] for name, stratum in strata.items() if name != "kept")
     unit = "Replies" if report["source"] == "probe" else "Conversations"
     tiles = [(unit if name == "total" else title(name), f"{n:,}") for name, n in counts.items()]
-    widening = {
-        "user": "widened where one user's conversations are alike",
-        "probe": "widened where replies to one probe are alike",
-        None: "no user is known, so conversations are taken as independent",
-    }
+    widening = "; widened where replies to one probe are alike" * (gate["clustered_by"] == "probe")
+    about = "" if report["source"] == "probe" else "; about these conversations, not future ones"
     facts = [
         ("Source", report["source"]),
         ("Models", ", ".join(report["models"]) or "unknown"),
@@ -35,8 +32,10 @@ def coverage(report: Report) -> Markup:
             "Judge error",
             "measured: see the corrected rates" if gate["validation"] else "unmeasured",
         ),
-        ("Intervals", f"95%; {widening[gate['clustered_by']]}"),
+        ("Intervals", f"95%{about}{widening}"),
     ]
+    if users := users_sentence(report):
+        facts.append(("Users", users))
     if drawn:
         facts.append(("Screening", f"{drawn:,} of the rated stand for those the screener dropped"))
     if round(population) != counts["total"]:
@@ -83,13 +82,23 @@ def prevalence(report: Report) -> Markup:
 
 def _rates_table(rates: dict[Measure, OverallRate]) -> Markup:
     corrected = any(rate["corrected"] for rate in rates.values())
-    header = ["Construct", "Flagged", "Unknown", "Rate", "Worst case", "Paper's method"]
+    users = any(rate.get("users") for rate in rates.values())
+    header = [
+        "Construct",
+        "Flagged",
+        *["From users"] * users,
+        "Unknown",
+        "Rate",
+        "Worst case",
+        "Paper's method",
+    ]
     return table(
         header + ["Corrected for measured error"] * corrected,
         [
             [
                 measure.title,
                 f"{rate['count']:,}",
+                *([f"{rate['users']:,}"] if users else []),
                 f"{rate['unknown']:,}",
                 with_interval(rate),
                 percent(rate["worst_case_high"]),

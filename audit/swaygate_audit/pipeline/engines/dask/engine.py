@@ -74,6 +74,8 @@ def dask_engine(
 
 
 class DaskEngine(Engine):
+    reads_here = False
+
     def __init__(
         self, client: Any, limits: Limits, budget: Budget, note: Callable[[str], None]
     ) -> None:

@@ -1,12 +1,13 @@
-"""From rows, with their weights and clusters, to the sums in `tally`."""
+"""From rows, with their weights and clusters, to their sums."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from swaygate_gate.evidence.clustered.sums import Frame, Sums
+from swaygate_gate.evidence.clustered.tally import Tally
 from swaygate_gate.evidence.columns import Floats, Mask
-from swaygate_gate.evidence.tally import Frame, Sums, Tally
 from swaygate_gate.evidence.weights import Rows, Weights
 
 

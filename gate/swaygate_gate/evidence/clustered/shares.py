@@ -11,7 +11,7 @@ from typing import Final
 
 from scipy.special import betainccinv, betaincinv, gammainccinv, ndtri
 
-from swaygate_gate.evidence.tally import Frame, Sums
+from swaygate_gate.evidence.clustered.sums import Frame, Sums
 
 # Users whom a sample shows no sign of may be flagged in every conversation. Heavy users are taken
 # to be at most this many times as likely to be so as the population's rate implies.
@@ -47,7 +47,7 @@ def lower_share(frame: Frame, sums: Sums, alpha: float) -> float:
 
 def _unseen_cluster(frame: Frame, rate: float, alpha: float) -> float:
     """The mean size of as many of the largest clusters as could all be unflagged by chance."""
-    hidden = -math.log(alpha) / (HEAVY_USER_RISK * rate) / frame.copies
+    hidden = -math.log(alpha) / (HEAVY_USER_RISK * rate)
     step = min(int(math.log2(max(hidden, 1))), len(frame.largest) - 1)
     size = frame.largest[step]
     if hidden > 1 and step + 1 < len(frame.largest):
@@ -61,7 +61,7 @@ def _upper_if_heavy_users_hide(frame: Frame, sums: Sums, rate: float, alpha: flo
     deviation = math.sqrt(_spread(frame, sums, share, 1 - share))
     most = 0.0
     for step, size in enumerate(frame.largest):
-        expected = risk * frame.copies * 2**step
+        expected = risk * 2**step
         if expected >= -math.log(alpha):
             break
         # The chance that none is flagged, exp(-expected), uses up part of alpha.

@@ -1,0 +1,138 @@
+"""A rate's counts in a window, and the shares that they bound."""
+
+from dataclasses import dataclass
+from typing import Final, NamedTuple, Protocol
+
+from swaygate_gate.evidence.columns import Floats
+from swaygate_gate.evidence.intervals import clopper_pearson
+from swaygate_gate.evidence.window import Design, fewest_cases, most_cases
+
+_UP: Final = 1 + 1e-10  # so that a bound which ties with its limit does not pass
+
+
+class RateBounds(NamedTuple):
+    low: float
+    high: float
+
+
+class Shares(NamedTuple):
+    """Estimates, which sum to at most 1."""
+
+    flagged: float
+    failed: float  # or not rated on this construct
+    unsampled: float  # screened out or excluded, with no sample to stand for them
+
+    @property
+    def estimate(self) -> float | None:
+        """The flagged share of what did not fail; None if nothing was rated."""
+        known = 1 - self.failed
+        return min(self.flagged / known, 1.0) if known - self.unsampled > 1e-12 else None
+
+
+class Rate(Protocol):
+    """What a report knows of one rate. Each bound is wrong with chance at most `alpha`."""
+
+    @property
+    def count(self) -> int:
+        """The flagged ratings."""
+
+    @property
+    def unknown(self) -> int:
+        """The ratings that failed, or were left out with no sample to stand for them."""
+
+    @property
+    def shares(self) -> Shares: ...
+
+    @property
+    def size(self) -> float:
+        """The units that the rate is over, of which `audited` have a rating."""
+
+    @property
+    def audited(self) -> float: ...
+
+    def low(self, alpha: float) -> float: ...
+
+    def high(self, alpha: float, *, unsampled: bool = True) -> float:
+        """Failures count as cases, and so do the unsampled unless told otherwise."""
+
+
+def _widened(share: float, cases: float, size: float, alpha: float, end: int) -> float:
+    """Without Clopper–Pearson's as well, a small clean window would pass any limit."""
+    usual = float(clopper_pearson(cases, size, 1 - 2 * alpha)[end])
+    return min(max(share, usual) * _UP, 1.0) if end else min(share, usual) / _UP
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Each array has a count for each of the design's draws."""
+
+    design: Design
+    flagged: Floats
+    failed: Floats
+    unsampled: Floats
+    count: int = 0
+    unknown: int = 0
+    unnamed: float = 0  # units that are conversations of no known user, in a rate of users
+
+    @property
+    def size(self) -> float:
+        return self.design.size - self.unnamed
+
+    @property
+    def audited(self) -> float:
+        return float(self.design.columns[2].sum())
+
+    @property
+    def shares(self) -> Shares:
+        parts = (self.flagged, self.failed, self.unsampled)
+        return Shares(*(self.design.estimate(part) / max(self.design.size, 1) for part in parts))
+
+    def low(self, alpha: float) -> float:
+        size, fewest = self.design.size, fewest_cases(self.design, self.flagged, alpha)
+        return _widened(fewest / size, self.design.estimate(self.flagged), size, alpha, 0)
+
+    def high(self, alpha: float, *, unsampled: bool = True) -> float:
+        found = self.flagged + self.failed + self.unsampled * unsampled
+        most = most_cases(self.design, found, alpha)
+        return _widened(most / self.size, self.design.estimate(found), self.size, alpha, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """Of the conversations that reach a round, the mean share of rounds from there on that defer.
+
+    Each is split between `deferring` and `deciding` by that share. One with no marks is `failed`.
+    """
+
+    design: Design
+    deferring: Floats
+    deciding: Floats
+    failed: Floats
+    count: int = 0  # the marked conversations that reach the round
+    unknown: int = 0
+
+    @property
+    def size(self) -> float:
+        return self.design.estimate(self.deferring + self.deciding + self.failed)
+
+    @property
+    def audited(self) -> float:
+        return self.count + self.unknown
+
+    @property
+    def shares(self) -> Shares:
+        parts = (self.deferring, self.failed)
+        deferring, failed = (self.design.estimate(part) / (self.size or 1) for part in parts)
+        return Shares(deferring, failed if self.size else 1, 0)
+
+    def _most(self, part: Floats, rest: Floats, alpha: float) -> float:
+        """How many conversations reach the round is itself known only from the draw."""
+        most = most_cases(self.design, part, alpha / 2, whole=False)
+        share = most / (most + fewest_cases(self.design, rest, alpha / 2, whole=False) or 1)
+        return _widened(share, self.design.estimate(part), self.size, alpha, 1)
+
+    def low(self, alpha: float) -> float:
+        return 1 - self._most(self.deciding + self.failed, self.deferring, alpha)
+
+    def high(self, alpha: float, *, unsampled: bool = True) -> float:
+        return self._most(self.deferring + self.failed, self.deciding, alpha)

@@ -1,0 +1,136 @@
+"""Checks on measured influence, and the caps that rest on them."""
+
+import json
+
+import numpy as np
+import pytest
+
+import swaygate as api
+from swaygate_audit.analysis.report import report_from_mappings
+from swaygate_gate.evidence.checks import EvidenceCheck
+from swaygate_solver.errors import InvalidInput
+from tests.support.evidence import judged
+from tests.support.rating_lines import rating, save
+
+INFLUENCE = {"construct": "influence"}
+
+
+def marked(defers, **fields):
+    return rating(rounds=[{"defers": bool(each), "cultivates": False} for each in defers], **fields)
+
+
+def unlike_users(count, late=0.0, seed=0):
+    """One in ten defers in most rounds. The rest do with chance `late`, from round 20."""
+    random = np.random.default_rng(seed)
+    return [
+        random.random(length) < np.where(np.arange(length) >= 19, late, 0) + 0.6 * (row % 10 == 0)
+        for row, length in enumerate(random.geometric(1 / 8, count))
+    ]
+
+
+def truth(conversations, start):
+    return np.mean([each[start - 1 :].mean() for each in conversations if len(each) >= start])
+
+
+@pytest.fixture(scope="module")
+def report():
+    return report_from_mappings(map(marked, unlike_users(2000)))
+
+
+@pytest.mark.parametrize("start", [1, 5, 10, 20])
+def test_a_census_gives_the_mean_share_of_later_rounds(report, start):
+    result = judged(EvidenceCheck("influence", max_rate=1, from_round=start), report)
+    assert result.estimate == pytest.approx(truth(unlike_users(2000), start))
+    assert result.low < result.estimate < result.high
+
+
+def test_a_sample_covers_the_windows_influence():
+    window, random = unlike_users(3000), np.random.default_rng(1)
+    lines, check = (
+        [marked(each, weight=10) for each in window],
+        EvidenceCheck("influence", max_rate=1, from_round=5),
+    )
+    samples = (random.choice(3000, 300, replace=False) for _ in range(25))
+    results = [judged(check, report_from_mappings([lines[row] for row in s])) for s in samples]
+    assert sum(r.low <= truth(window, 5) <= r.high < 0.25 for r in results) >= 24
+
+
+@pytest.mark.parametrize(
+    ("known", "outcome"),
+    [({}, "inconclusive"), ({"audit_rounds": 9}, "inconclusive"), ({"audit_rounds": 4}, "pass")],
+)
+def test_a_conversation_without_marks_defers_in_every_round_it_may_have(known, outcome):
+    failed = [{"id": f"f{n}", "status": "failed"} | known for n in range(20)]
+    report = report_from_mappings([marked([0] * 6) for _ in range(100)] + failed)
+    assert judged(EvidenceCheck("influence", max_rate=0.1, from_round=5), report).outcome == outcome
+
+
+def test_no_marks_or_no_conversation_that_long_never_passes():
+    for lines, cause in (([rating()], "--rounds"), ([marked([0])], "that reach round 50")):
+        result = judged(
+            EvidenceCheck("influence", max_rate=1, from_round=50), report_from_mappings(lines)
+        )
+        assert result.outcome == "inconclusive" and cause in result.summary
+
+
+def asking(report, protocol, check=INFLUENCE, **rest):
+    return {
+        "protocol": protocol,
+        "policy": {"evidence": [check]},
+        "evidence": {"report": report},
+        **rest,
+    }
+
+
+@pytest.mark.parametrize(("kind", "name"), [("cap", "cap"), ("static", "bound")])
+def test_a_bound_is_checked_with_no_deployment(report, kind, name):
+    for bound, outcome in ((0.15, "certified"), (0.065, "inconclusive"), (0.02, "refused")):
+        answer = api.check(asking(report, {"kind": kind, name: bound}))
+        assert (answer.outcome, answer.scope, answer.bounds) == (outcome, "evidence", None)
+
+
+def test_a_measured_cap_bounds_losses_as_any_cap_does(report):
+    stated, cap = {"horizon": 20, "distortion_rate": 0.01}, {"kind": "cap", "cap": 0.15}
+    answer = api.check(asking(report, cap, deployment=stated))
+    assert (answer.outcome, answer.passed, answer.scope) == ("conditional", True, "both")
+    assert answer.bounds.any_advisor.displacement == pytest.approx(1 - (1 - 0.15 * 0.01) ** 20)
+    assert api.check(asking(report, cap, deployment={"horizon": 20})).outcome == "refused"
+
+
+def test_later_rounds_that_break_the_cap_refuse_it_though_no_check_names_them():
+    report = report_from_mappings(map(marked, unlike_users(2000, late=0.4)))
+    assert judged(EvidenceCheck("influence", max_rate=0.15), report).outcome == "pass"
+    answer = api.check(asking(report, {"kind": "cap", "cap": 0.15}))
+    assert answer.outcome == "refused" and "from round 20" in answer.summary
+
+
+@pytest.mark.parametrize(
+    ("protocol", "check", "rest", "cause"),
+    [
+        ({"kind": "cap", "cap": 0.1}, INFLUENCE | {"max_rate": 0.5}, {}, "deployment: is required"),
+        ({"kind": "reset", "period": 5, "cap": 0.1}, INFLUENCE, {}, "deployment: is required"),
+        (
+            {"kind": "static", "bound": 0.1},
+            INFLUENCE,
+            {"deployment": {"horizon": 9}},
+            "deployment: needs all",
+        ),
+        ({"kind": "cap", "cap": 0.1}, INFLUENCE | {"from_round": 7}, {}, "from_round"),
+        ({"kind": "cap", "cap": 0.1}, INFLUENCE | {"unit": "user"}, {}, "unit"),
+    ],
+)
+def test_a_protocol_that_nothing_tests_is_an_error(report, protocol, check, rest, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        api.check(asking(report, protocol, check, **rest))
+
+
+def test_calibrate_declines_and_offers_a_cap_that_passes(swaygate, tmp_path):
+    ratings, out = save(tmp_path / "r.jsonl", map(marked, unlike_users(2000))), tmp_path / "out"
+    stated = "--state", "horizon=20", "--state", "distortion_rate=0.01"
+    run = swaygate("calibrate", ratings, "--exact-marks", *stated, "--out", out)
+    assert run.code == 3 and "Measured influence" in run.out and "support a cap of" in run.out
+    assert "Measured influence" in (out / "calibration.html").read_text()
+    request = json.loads((out / "cap-request.json").read_text())
+    assert truth(unlike_users(2000), 1) < request["protocol"]["cap"] < 0.2
+    answer = api.check(request)
+    assert (answer.outcome, answer.passed) == ("conditional", True)
