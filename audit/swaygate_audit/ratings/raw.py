@@ -41,8 +41,8 @@ FIELDS: Final = RawRating.__struct_fields__
 
 
 def is_lost_weight(field: str, value: Any) -> bool:
-    """NaN or n/a in this field is a calculation gone wrong, which the default must not replace."""
-    return field == "weight" and value is not None and is_blank(value) and bool(str(value).strip())
+    """NaN or #N/A in this field is a calculation gone wrong, which the default must not replace."""
+    return field == "weight" and str(value).strip().casefold() in ("nan", "#n/a")
 
 
 def is_doubtful_weight(field: str, value: Any) -> bool:
