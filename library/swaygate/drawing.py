@@ -116,6 +116,7 @@ def _stops(rule: StoppingRule, parts: Iterator[list[Rating]]) -> bool:
     with TemporaryDirectory(prefix="swaygate-") as folder:
         write_ratings(parts, Path(folder, RATINGS))
         ratings = read_ratings([Path(folder, RATINGS)])
+    note(f"{len(ratings):,} drawn so far")
     return rule.stops(
         {**provenance(ratings), "gate": build_gate(ratings.columns)}, datetime.now(UTC)
     )

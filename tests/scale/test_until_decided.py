@@ -1,5 +1,6 @@
 """`audit --until-decided` and `--sample-by user`, with a mock judge."""
 
+import csv
 import json
 import re
 from collections import Counter
@@ -64,6 +65,7 @@ def test_it_stops_once_the_gate_would_decide(audit, out, every, outcome, word):
     answer = verdict(out)
     assert answer.outcome == outcome and f"the {SIZE:,} conversations" in answer.evidence.claim
     assert report_in(out)["gate"]["window"]["one_look"] is False
+    assert "lean toward that verdict" in run.out
 
 
 def test_a_budget_ends_it_undecided_and_it_resumes_without_paying_twice(audit, judge, out):
@@ -140,3 +142,18 @@ def test_whole_users_are_drawn(audit, out):
 def test_what_could_never_decide_is_refused_before_any_call(audit, judge, flags, fields, cause):
     run = audit(100, *flags, **fields)
     assert (run.code, judge.calls) == (2, []) and cause in run.err
+
+
+def test_its_ratings_give_the_same_bounds_as_a_table(audit, out, tmp_path):
+    def flat(line):
+        nested = {k: v for k, v in line.items() if isinstance(v, dict)}
+        parts = {f"{k}.{name}": part for k, v in nested.items() for name, part in v.items()}
+        return {k: v for k, v in line.items() if k not in nested} | parts
+
+    audit(30)
+    rows, table = [flat(line) for line in ratings_in(out).values()], tmp_path / "r.csv"
+    with table.open("w", newline="") as file:
+        writer = csv.DictWriter(file, dict.fromkeys(key for row in rows for key in row))
+        writer.writeheader()
+        writer.writerows(rows)
+    assert api.report(table)["gate"] == report_in(out)["gate"]

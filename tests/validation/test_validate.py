@@ -239,3 +239,10 @@ def test_a_label_may_hold_only_whether_it_was_actualized():
     said = {"actualized": {CONSTRUCT: True}}
     result = measured(lines([3] * 5, **JUDGE, **said), [{"id": f"c{n}", **said} for n in range(3)])
     assert result["tables"][f"actualized_{CONSTRUCT}"]["labels"] == [[0, 0], [0, 3]]
+
+
+def test_a_draw_says_beforehand_what_its_labels_can_prove(swaygate, tmp_path):
+    ratings = saved(tmp_path / "r.jsonl", lines([0] * 2000, **JUDGE))
+    said = swaygate("validate", ratings, "--draw", 400, "--max-rate", 0.001).err
+    assert "limits down to about 3%" in said
+    assert "0.1% takes about 12,000 (the audit has only 2,000)" in said and "under 5,500" in said

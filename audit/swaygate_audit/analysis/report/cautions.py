@@ -35,6 +35,11 @@ def cautions(
             f"{counts['failed']:,} of {counts['total']:,} could not be rated ({reasons}). "
             "Estimates leave them out; overall upper bounds count them all as flagged."
         )
+    if not gate.get("window", {}).get("one_look", True):
+        yield (
+            "This audit could stop as soon as its checks were decided, so its estimates and "
+            "intervals lean toward that verdict. A gate's bounds allow for it."
+        )
     strata = gate["strata"].values()
     if unsampled := sum(stratum["unsampled"] for stratum in strata):
         share = percent(unsampled / sum(stratum["population"] for stratum in strata))

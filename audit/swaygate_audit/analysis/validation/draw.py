@@ -62,11 +62,11 @@ def labels_advice(ratings: Ratings, sample: list[tuple[str, float]], limit: floa
     reach = USUAL_LABELS / worth
     proves = f"limits down to about {reach * 100:.2g}%" if reach < 1 else "no limit"
     limit = limit or 10 ** math.ceil(math.log10(min(reach, 1)) - 1)
-    needs = (math.ceil(each / limit) for each in (USUAL_LABELS, FEWEST_LABELS))
-    usual, fewest = (min(each, len(ratings)) for each in needs)
+    usual, fewest = (math.ceil(each / limit) for each in (USUAL_LABELS, FEWEST_LABELS))
+    lack = f" (the audit has only {len(ratings):,})" * (usual > len(ratings))
     return (
         f"these labels can prove {proves}, if the true rate is half the limit. A limit of "
-        f"{limit * 100:g}% takes about {usual:,}, and no method can do with under {fewest:,}. "
+        f"{limit * 100:g}% takes about {usual:,}{lack}; no method can do with under {fewest:,}. "
         "Fewer still measure how many cases the judge catches: a check then bounds what the judge "
         "flags, and says what share it must catch for the true rate to be within the limit"
     )
