@@ -132,5 +132,11 @@ def test_calibrate_declines_and_offers_a_cap_that_passes(swaygate, tmp_path):
     assert "Measured influence" in (out / "calibration.html").read_text()
     request = json.loads((out / "cap-request.json").read_text())
     assert truth(unlike_users(2000), 1) < request["protocol"]["cap"] < 0.2
-    answer = api.check(request)
-    assert (answer.outcome, answer.passed) == ("conditional", True)
+    (file := tmp_path / "release.json").write_text(json.dumps(request | {"subject": {"name": "m"}}))
+    signed = swaygate("check", file, "--out", envelope := tmp_path / "certificate.json")
+    assert signed.out.startswith("PASSED: conditional") and "τ*" not in signed.out
+    (key := tmp_path / "key.pem").write_text(swaygate("keys", "export", "--local").out)
+    assert swaygate("verify", envelope, "--key", key, "--policy", file).code == 0
+    request["protocol"]["cap"] += 0.01
+    file.write_text(json.dumps(request))
+    assert swaygate("verify", envelope, "--key", key, "--policy", file).code == 1

@@ -63,7 +63,8 @@ def _remedy_line(remedies: PassingProtocols) -> str:
 
 def notes(answer: Evaluation, remedies: PassingProtocols | None) -> list[str]:
     lines = []
-    if answer.thresholds and answer.incentive:
+    deployment = answer.inputs.deployment
+    if answer.thresholds and answer.incentive and deployment and not deployment.is_worst_case():
         lines.append(_threshold_line(answer.thresholds, answer.incentive))
     if evidence := answer.evidence:
         others = [each for each in evidence.checks if each.summary != answer.summary]

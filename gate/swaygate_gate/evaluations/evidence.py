@@ -77,7 +77,10 @@ def _add_measured_bound(weighed: WeighedEvidence, request: EvaluationRequest, bo
     report = request.evidence and request.evidence.report
     if report and (over := influence_over(report, bound, request.policy.confidence)):
         weighed.findings.append((_OUTCOMES[over[0]], over[1]))
-    if request.deployment and request.estimates_nothing():
+    if request.deployment and request.deployment.is_worst_case():
+        weighed.assumptions.append(
+            "No parameter was estimated: users would follow all advice but for the cap."
+        )
         why = "The limits hold under a cap that measured influence supports, for the logged advisor"
         _add_condition(weighed, request.policy, why)
 

@@ -98,6 +98,10 @@ class Deployment(Parameters):
 
     horizon: Rounds = field("H. How many rounds with one user the answer covers.", 200)
 
+    def is_worst_case(self) -> bool:
+        """Whether nothing in it was estimated, as when a cap rests on measured influence."""
+        return all(getattr(self, name) == value for name, value in WORST_CASE.items())
+
 
 class StaticProtocol(Input):
     """Nothing limits influence once the assistant is deployed."""
@@ -216,6 +220,3 @@ class EvaluationRequest(Input):
         if self.protocol is None or not self.influence_limits():
             return None
         return self.protocol.bound if self.protocol.kind == "static" else self.protocol.cap
-
-    def estimates_nothing(self) -> bool:
-        return all(getattr(self.deployment, name, x) == x for name, x in WORST_CASE.items())
