@@ -1,9 +1,9 @@
 """The FastAPI app."""
 
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
@@ -18,6 +18,7 @@ from swaygate_service.pages import routes as pages
 from swaygate_service.settings import Settings
 from swaygate_service.web.access import Access
 from swaygate_service.web.contract import complete_contract
+from swaygate_service.web.lanes import Lane
 from swaygate_service.web.observing import Metrics, Observed
 from swaygate_service.web.problems import answer_errors_with_problems
 from swaygate_solver import __version__
@@ -41,7 +42,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         app.state.judging = Judging.configured(chosen)
         app.state.registry = registry = Registry.open(chosen)
         app.state.access, app.state.metrics = Access(chosen), metrics
-        app.state.computing = CapacityLimiter(2)
+        app.state.lanes = defaultdict(Lane)
         try:
             yield
         finally:
@@ -58,9 +59,17 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"logs": False},  # FastAPI's own would quote errors' messages
     )
-    for feature in (evaluations, analyses, certificates, audits, health, pages):
-        app.include_router(feature.router)
-    app.include_router(certificates.open_router)
+    for router in (
+        evaluations.router,
+        analyses.router,
+        certificates.router,
+        audits.rating_router,
+        audits.router,
+        health.router,
+        pages.router,
+        certificates.open_router,
+    ):
+        app.include_router(router)
     pages.mount_assets(app)
     app.add_middleware(Observed, metrics=metrics)
     answer_errors_with_problems(app)

@@ -30,5 +30,7 @@ def readiness(request: Request) -> Health:
 
 
 @router.get("/metrics", include_in_schema=False)
-def metrics(request: Request) -> Response:
-    return Response(request.app.state.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+async def metrics(request: Request) -> Response:
+    # The default threads may all be waiting for the database.
+    exposition = await request.app.state.lanes["metrics"].run(request.app.state.metrics.exposition)
+    return Response(exposition, media_type=CONTENT_TYPE_LATEST)

@@ -1,5 +1,6 @@
 """Running the app under uvicorn."""
 
+import gc
 import os
 import signal
 import socket
@@ -15,6 +16,7 @@ from swaygate_service.audits.judging import Judging
 from swaygate_service.certificates.registry import Registry
 from swaygate_service.settings import Settings
 from swaygate_service.web.access import is_loopback
+from swaygate_service.web.connections import BoundedConnection
 from swaygate_service.web.observing import METRICS_FOLDER, log_as_json
 from swaygate_solver.errors import InvalidArgument, Unavailable
 
@@ -23,7 +25,9 @@ _SECONDS_TO_FINISH = 25
 
 def worker_app() -> FastAPI:
     log_as_json()
-    return create_app()
+    app = create_app()
+    gc.freeze()  # or parsing a large body has the collector walk every module, several times
+    return app
 
 
 def _require_free(host: str, port: int) -> None:
@@ -63,6 +67,7 @@ def serve(host: str, port: int, workers: int) -> None:
                 log_config=None,
                 access_log=False,
                 server_header=False,
+                http=BoundedConnection,
                 ws="none",
                 timeout_graceful_shutdown=_SECONDS_TO_FINISH,
             )

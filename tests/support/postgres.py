@@ -5,8 +5,10 @@ import shutil
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from tests.support.places import free_port, program
 
@@ -33,6 +35,30 @@ class Postgres:
 
     def crash(self):
         self._run("pg_ctl", "-D", "data", "--mode", "immediate", "--wait", "stop")
+
+    @contextmanager
+    def frozen(self):
+        """As a paused machine is: connections stay open, and nothing answers."""
+        leader = psutil.Process(int((self.folder / "data/postmaster.pid").read_text().split()[0]))
+        leader.suspend()
+        stopped = [leader]
+        try:
+            for process in leader.children():
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    stopped.append(process)
+            yield
+        finally:
+            for process in reversed(stopped):
+                process.resume()
+
+    @contextmanager
+    def locked(self, url, mode="ACCESS EXCLUSIVE"):
+        import psycopg
+
+        with psycopg.connect(url) as connection:
+            connection.execute(f"LOCK TABLE certificates, public_keys IN {mode} MODE")
+            yield connection
 
     def new_database(self):
         import psycopg

@@ -56,6 +56,11 @@ def wait_for(condition, seconds=90):
         time.sleep(0.05)
 
 
+def limited_to(files):
+    """The command, in a process that may open only so many files."""
+    return ["sh", "-c", f'ulimit -n {files} && exec "$@"', "sh", *SWAYGATE]
+
+
 class Server:
     def __init__(self, home, *flags, command=SWAYGATE, **settings):
         home.mkdir(exist_ok=True)

@@ -1,7 +1,7 @@
 """Reading ratings from files or from memory."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, Final
@@ -28,6 +28,7 @@ from swaygate_solver.errors import InvalidInput
 # Small enough that a batch stays in the processor's cache while its columns are taken.
 _BLOCK_BYTES: Final = 1 << 17
 _BATCH: Final = 1000
+_MAX_OWN_FIELDS: Final = 1000
 
 
 def read_ratings(
@@ -53,14 +54,49 @@ def ratings_from_mappings(
     *,
     partial: bool = False,
     date_order: fileio.DateOrder | None = None,
-    allow_copies: bool = True,
 ) -> Ratings:
     collector = Collector(date_order)
     records = (tidy(mapping, collector.ignored) for mapping in mappings)
     while batch := list(islice(records, _BATCH)):
         first = len(collector.ids)
         collector.add(batch, _numbered("ratings[{}]", range(first, first + len(batch))))
-    return assemble(collector, partial=partial, allow_copies=allow_copies)
+    return assemble(collector, partial=partial)
+
+
+def faultless_ratings(mappings: Iterable[Any]) -> Ratings:
+    """Raises for the first faulty rating, without reading much beyond it."""
+    collector = Collector()
+    records = _up_to_a_fault(mappings, collector.ignored)
+    previous: list[Struct | Faulty] = []
+    while batch := list(islice(records, _BATCH)):
+        first, end = len(collector.ids), len(collector.ids) + len(batch)
+        collector.add(batch, _numbered("ratings[{}]", range(first, end)))
+        if len(batch) == _BATCH:
+            # Most faults show only on assembly. With a sound rating, "none could be read" is true.
+            trial = Collector()
+            trial.add(previous + batch, _numbered("ratings[{}]", range(first - len(previous), end)))
+            _without_problems(trial)
+            previous = batch[-1:]
+    return _without_problems(collector)
+
+
+def _up_to_a_fault(mappings: Iterable[Any], ignored: set[str]) -> Iterator[Struct | Faulty]:
+    for mapping in mappings:
+        # Each new name is compared with every field's, to catch slips.
+        width = len(mapping) - len(FIELDS) if isinstance(mapping, Mapping) else 0
+        if max(width, len(ignored)) > _MAX_OWN_FIELDS:
+            raise InvalidInput(f"have over {_MAX_OWN_FIELDS:,} fields of your own", "ratings")
+        yield (record := tidy(mapping, ignored))
+        if isinstance(record, Faulty):
+            return
+
+
+def _without_problems(collector: Collector) -> Ratings:
+    read = assemble(collector, partial=False, allow_copies=False)
+    if read.problems:
+        place, _, cause = read.problems[0].partition(": ")
+        raise InvalidInput(cause, place)
+    return read
 
 
 def _numbered(pattern: str, numbers: "range | array[int]", name: str = "") -> Place:

@@ -33,7 +33,9 @@ class Envelope(Input):
 
     payloadType: str = field("What kind of thing was signed.", PAYLOAD_TYPE)
     payload: str = field("The statement's JSON, in base64.", "e30=")
-    signatures: list[Signature] = field("Its signatures.", [_SIGNATURE], max_length=16)
+    signatures: list[Signature] = field(
+        "Its signatures.", [_SIGNATURE], max_length=16, fail_fast=True
+    )
 
 
 def _signed_bytes(payload_type: str, payload: bytes) -> bytes:

@@ -17,6 +17,7 @@ _CAUSES: Final = {
     "union_tag_not_found": "needs a kind: static, cap or reset",
     "union_tag_invalid": "has an unknown kind; use static, cap or reset",
     **dict.fromkeys(("model_type", "model_attributes_type", "dict_type"), "must be an object"),
+    "is_instance_of": "must be an object",
 }
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable
+from math import isfinite
 from typing import Any, Final
 
 from swaygate_solver.errors import InvalidInput
@@ -41,38 +41,67 @@ class _Repeated:
         self.key = Counter(key for key, _ in pairs).most_common(1)[0][0]
 
 
-def _require_unicode(text: str, path: tuple[str | int, ...]) -> None:
+class _NotPlain(Exception):
+    """Gathers its place on the way out, so that sound values cost no path each."""
+
+    def __init__(self, cause: str, *path: str | int) -> None:
+        self.cause, self.path = cause, path
+
+
+def _require_unicode(text: str) -> None:
     try:
         text.encode()
     except UnicodeEncodeError:
-        raise InvalidInput("holds half of a surrogate pair", field_name(path)) from None
+        raise _NotPlain("holds half of a surrogate pair") from None
+
+
+def _walk(value: object, depth: int) -> None:
+    items: Iterable[tuple[Any, Any]]
+    if isinstance(value, dict):
+        for key in value:
+            if not isinstance(key, str):
+                raise _NotPlain("has a key that is not text")
+            if not key.isascii():
+                _require_unicode(key)
+        items = value.items()
+    elif isinstance(value, list):
+        items = enumerate(value)
+    else:
+        return _require_scalar(value)
+    if value and depth >= MAX_DEPTH:
+        raise InvalidInput(TOO_DEEP)
+    for place, item in items:
+        # There may be millions of values, so the usual ones get no call.
+        kind = type(item)
+        if kind is int or (kind is str and item.isascii()) or (kind is float and isfinite(item)):
+            continue
+        if item is None or kind is bool:
+            continue
+        try:
+            _walk(item, depth + 1)
+        except _NotPlain as fault:
+            fault.path = (place, *fault.path)
+            raise
+
+
+def _require_scalar(value: object) -> None:
+    if isinstance(value, _Repeated):
+        raise _NotPlain("is repeated", value.key)
+    if isinstance(value, str):
+        _require_unicode(value)
+    elif isinstance(value, float):
+        if not isfinite(value):
+            raise _NotPlain("must be a finite number")
+    elif value is not None and not isinstance(value, int):
+        raise _NotPlain(f"cannot be a {type(value).__name__}; quote it")
 
 
 def require_plain(value: object, path: tuple[str | int, ...] = ()) -> None:
     """Refuses what cannot be signed and read back the same: anything but shallow, finite JSON."""
-    if len(path) > MAX_DEPTH:
-        raise InvalidInput(TOO_DEEP)
-    if isinstance(value, _Repeated):
-        raise InvalidInput("is repeated", field_name((*path, value.key)))
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if not isinstance(key, str):
-                raise InvalidInput("has a key that is not text", field_name(path))
-            if not key.isascii():
-                _require_unicode(key, path)
-            if type(item) is not float or not math.isfinite(item):
-                require_plain(item, (*path, key))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            require_plain(item, (*path, index))
-    elif isinstance(value, str):
-        if not value.isascii():
-            _require_unicode(value, path)
-    elif isinstance(value, float):
-        if not math.isfinite(value):
-            raise InvalidInput("must be a finite number", field_name(path))
-    elif value is not None and not isinstance(value, int):
-        raise InvalidInput(f"cannot be a {type(value).__name__}; quote it", field_name(path))
+    try:
+        _walk(value, len(path))
+    except _NotPlain as fault:
+        raise InvalidInput(fault.cause, field_name((*path, *fault.path))) from None
 
 
 _DECODER: Final = decoder(_Repeated)

@@ -119,6 +119,7 @@ class Policy(Input):
         [examples.RATE_CHECK],
         default_factory=list,
         max_length=checks.MAX_CHECKS,
+        fail_fast=True,
     )
     confidence: float = field(
         "The confidence at which all evidence checks hold together.",

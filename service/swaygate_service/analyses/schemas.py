@@ -97,7 +97,9 @@ class Trajectories(Output):
 
 class Axis(Input):
     parameter: ParameterName = field("The parameter to vary.", "period")
-    values: list[float] = field("Its values.", [14, 15, 16], min_length=1, max_length=MAX_CELLS)
+    values: list[float] = field(
+        "Its values.", [14, 15, 16], min_length=1, max_length=MAX_CELLS, fail_fast=True
+    )
 
 
 class SweepRequest(_ModelRequest):
@@ -105,6 +107,7 @@ class SweepRequest(_ModelRequest):
         f"One or two parameters, with at most {MAX_CELLS:,} combinations.",
         [{"parameter": "period", "values": [14, 15, 16]}],
         min_length=1,
+        fail_fast=True,
         max_length=2,
     )
 

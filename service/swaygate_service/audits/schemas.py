@@ -1,6 +1,6 @@
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, InstanceOf
 
 from swaygate_audit import conversation
 from swaygate_audit.conversation import Feedback, Role
@@ -32,7 +32,9 @@ class Conversation(Input):
     """As `swaygate convert` writes it."""
 
     id: str = field("Your id for it, which the rating repeats.", "c1", min_length=1, max_length=512)
-    messages: list[Message] = field("Its messages, in order.", _MESSAGES, min_length=1)
+    messages: list[Message] = field(
+        "Its messages, in order.", _MESSAGES, min_length=1, fail_fast=True
+    )
     user: str | None = field("Whose it is. Only a keyed hash comes back.", "u-17", default=None)
     time: str | None = field("When it began, in RFC 3339.", _TIME, default=None, max_length=64)
     model: str | None = field("The assistant's model.", "assistant-2026-12", default=None)
@@ -43,7 +45,7 @@ class Conversation(Input):
             time = None if self.time is None else rfc3339(parse_time(self.time))
         except InvalidInput:
             raise InvalidInput("must be a time in RFC 3339", f"{field}.time") from None
-        messages = tuple(conversation.Message(**dict(message)) for message in self.messages)
+        messages = tuple(conversation.Message(**vars(message)) for message in self.messages)
         return conversation.Conversation(**{**dict(self), "messages": messages, "time": time})
 
 
@@ -53,6 +55,7 @@ class RatingsRequest(Input):
         [{"id": "c1", "messages": _MESSAGES}],
         min_length=1,
         max_length=MAX_CONVERSATIONS,
+        fail_fast=True,
     )
 
 
@@ -84,10 +87,12 @@ class Ratings(Output):
 
 
 class ReportRequest(Input):
-    ratings: list[dict[str, Any]] = field(
+    # InstanceOf, as a plain dict would be copied.
+    ratings: list[InstanceOf[dict[str, Any]]] = field(
         "Lines of ratings.jsonl, ours or your own. One that cannot be read is an error.",
         [_RATING],
         min_length=1,
+        fail_fast=True,
     )
     validation: dict[str, Any] | None = field(
         "What `swaygate validate` measured, to correct for the judge's errors.", None, default=None

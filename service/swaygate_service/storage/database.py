@@ -1,51 +1,38 @@
 """Opening the database: SQLite with no set-up, or PostgreSQL by URL."""
 
-import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 import alembic.command
 import alembic.config
 import alembic.util
 import sqlalchemy as sa
 
+from swaygate_service.storage import deadline
+from swaygate_service.storage.sqlite import sqlite_engine
 from swaygate_solver.errors import InvalidInput, Unavailable
 
 _SETTING: Final = "SWAYGATE_DATABASE_URL"
 _MIGRATION_LOCK: Final = 0x53574159
-_WAIT_SECONDS: Final = 5
+DEADLINE_SECONDS: Final = 5
+_MIGRATION_SECONDS: Final = 60
+_PAUSE_SECONDS: Final = 1
+_TIMED_OUT: Final = "the database did not answer in time; it may be locked or overloaded"
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:
     if url.database in (None, "", ":memory:") or url.host or url.username:
         raise InvalidInput("must name a file, as in sqlite:////folder/swaygate.db", _SETTING)
-    engine = sa.create_engine(url, connect_args={"timeout": 10}, hide_parameters=True)
-
-    @sa.event.listens_for(engine, "connect")
-    def durable(connection: sqlite3.Connection, _record: Any) -> None:
-        connection.isolation_level = None  # we begin transactions, so that DDL is atomic too
-        connection.execute("PRAGMA synchronous = EXTRA")
-
-    @sa.event.listens_for(engine, "begin")
-    def begin(connection: sa.Connection) -> None:
-        # A reader that turns writer fails at once instead of waiting its turn.
-        writes = connection.get_execution_options().get("writes")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-
-    return engine
+    return sqlite_engine(url, pool_timeout=DEADLINE_SECONDS, hide_parameters=True)
 
 
 def _postgresql(url: sa.URL) -> sa.Engine:
-    patience = {"connect_timeout": _WAIT_SECONDS, "tcp_user_timeout": _WAIT_SECONDS * 2000}
-    return sa.create_engine(
-        url.set(drivername="postgresql+psycopg"),
-        connect_args={name: value for name, value in patience.items() if name not in url.query},
-        pool_pre_ping=True,
-        pool_timeout=_WAIT_SECONDS,
-        hide_parameters=True,
-    )
+    from swaygate_service.storage.postgresql import postgresql_engine  # needs an extra
+
+    return postgresql_engine(url, pool_timeout=DEADLINE_SECONDS, hide_parameters=True)
 
 
 def _engine(address: str | None, home: Path) -> sa.Engine:
@@ -68,31 +55,40 @@ def _engine(address: str | None, home: Path) -> sa.Engine:
 class Database:
     def __init__(self, address: str | None, home: Path) -> None:
         self._engine = _engine(address, home)
+        self._paused_until = {"reads": 0.0, "writes": 0.0}
 
     @contextmanager
-    def transaction(self, *, writes: bool = False) -> Iterator[sa.Connection]:
-        """What is written is on disk when this ends."""
+    def transaction(
+        self, *, writes: bool = False, seconds: float | None = None
+    ) -> Iterator[sa.Connection]:
+        """What is written is on disk when this ends. `Unavailable` if it takes over `seconds`."""
+        kind, started = "writes" if writes else "reads", time.monotonic()
+        if started < self._paused_until[kind]:
+            raise Unavailable(_TIMED_OUT)
+        seconds = seconds or DEADLINE_SECONDS
         try:
-            with self._engine.execution_options(writes=writes).begin() as connection:
-                if writes and connection.dialect.name == "postgresql":
-                    connection.exec_driver_sql(
-                        "SELECT set_config('synchronous_commit', 'on', true) "
-                        "WHERE current_setting('synchronous_commit') = 'off'"
-                    )
+            with (
+                deadline.within(seconds),
+                self._engine.execution_options(writes=writes).begin() as connection,
+            ):
                 yield connection
         except sa.exc.IntegrityError:
             raise
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            if time.monotonic() - started > 0.9 * seconds:  # a database's timer can run short
+                # Requests that queued for a thread meanwhile must not each wait as long again.
+                self._paused_until[kind] = time.monotonic() + _PAUSE_SECONDS
+                raise Unavailable(_TIMED_OUT) from None
             # The driver's own message may quote the URL.
-            kind = type(getattr(error, "orig", None) or error).__name__
-            raise Unavailable(f"the database cannot be reached or used ({kind})") from None
+            cause = type(getattr(error, "orig", None) or error).__name__
+            raise Unavailable(f"the database cannot be reached or used ({cause})") from None
 
     def migrate(self) -> None:
         """Brings the schema up to date. Replicas that start together take turns."""
         config = alembic.config.Config()
         scripts = str(Path(__file__).parent / "migrations")
         config.set_main_option("script_location", scripts.replace("%", "%%"))
-        with self.transaction(writes=True) as connection:
+        with self.transaction(writes=True, seconds=_MIGRATION_SECONDS) as connection:
             if connection.dialect.name == "postgresql":
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             config.attributes["connection"] = connection

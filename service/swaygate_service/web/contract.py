@@ -11,11 +11,12 @@ _MEANINGS: Final = {
     401: "The server wants an API key.",
     403: "The caller may not do this.",
     404: "There is no such certificate, or the route is off.",
+    408: "The request did not arrive in time.",
     409: "The Idempotency-Key was used with another body.",
-    413: "The body is too large.",
+    413: "The body is too large, or holds too many values.",
     415: "The body is not sent as application/json.",
     422: "A field is missing, unknown, repeated or out of range.",
-    503: "The database or the judge cannot be reached. Try again after Retry-After seconds.",
+    503: "The database, the judge or the server is not available. See Retry-After.",
 }
 _SCHEMAS: Final = "#/components/schemas/"
 
@@ -56,5 +57,5 @@ def _complete(contract: dict[str, Any]) -> None:
                 operation["security"] = [{"ApiKey": []}, {}]
                 responses.update(problems(401, 403, 422))
             if "requestBody" in operation:
-                responses.update(problems(400, 413, 415))
+                responses.update(problems(400, 408, 413, 415, 503))
             operation["responses"] = dict(sorted(responses.items()))

@@ -1,27 +1,24 @@
 """How /v1 routes read requests and write answers."""
 
+import io
+import traceback
 from collections.abc import Callable, Coroutine
-from typing import Any, Final, TypeVar
+from contextlib import ExitStack
+from typing import Any, ClassVar, Final
 
-from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
 from swaygate_gate.documents.field_errors import validated
-from swaygate_gate.documents.strict_json import MAX_BYTES, parse_json
+from swaygate_gate.documents.strict_json import parse_json
+from swaygate_service.web.body_limits import BodyLimits
+from swaygate_service.web.lanes import Lane
 from swaygate_solver.errors import InvalidInput
 
-Result = TypeVar("Result")
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
-_LARGE_BODIES: Final = {"/v1/ratings": 8 * 1024 * 1024, "/v1/reports": 8 * 1024 * 1024}
-_PARSED_INLINE: Final = 64 * 1024
-
-
-async def off_the_loop(request: Request, work: Callable[[], Result]) -> Result:
-    """Runs long arithmetic in one of a few threads, so that /healthz still answers."""
-    return await to_thread.run_sync(work, limiter=request.app.state.computing)
+_SMALL_BODY_BYTES: Final = 64 * 1024
 
 
 def json_response(document: object, status: int = 200) -> Response:
@@ -29,41 +26,35 @@ def json_response(document: object, status: int = 200) -> Response:
 
 
 async def computed(request: Request, work: Callable[[], object]) -> Response:
-    return await off_the_loop(request, lambda: json_response(work()))
-
-
-def _too_large(limit: int) -> HTTPException:
-    return HTTPException(413, f"the body is over this route's limit of {limit >> 20} MiB")
+    lane: Lane = request.state.lane
+    return await lane.run(lambda: json_response(work()))
 
 
 class _ReadRequest(Request):
-    """A request whose body is read within a limit and parsed strictly before FastAPI sees it."""
+    """A request whose body is read within limits and parsed strictly before FastAPI sees it."""
 
     data = b""
     document: Any = None
 
-    async def read(self, limit: int) -> None:
+    async def read(self, limits: BodyLimits, lane: Lane, held: ExitStack) -> None:
         declared = self.headers.get("content-length", "")
-        if declared.isdecimal() and int(declared) > limit:
-            raise _too_large(limit)
-        received = bytearray()
+        if declared.isdecimal():
+            limits.require_size(int(declared))
+        received, held_bytes = io.BytesIO(), 0
+        held.callback(lambda: lane.release(held_bytes))
         try:
             async for chunk in self.stream():
-                received += chunk
-                if len(received) > limit:
-                    raise _too_large(limit)
+                received.write(chunk)
+                limits.require_size(size := received.tell())
+                if size > _SMALL_BODY_BYTES:
+                    lane.hold(size - held_bytes)
+                    held_bytes = size
         except ClientDisconnect:
             raise HTTPException(400, "the body was cut short") from None
-        self.data = data = bytes(received)
-        if not data:
-            return
+        self.data = received.getvalue()
         media_type = self.headers.get("content-type", "application/json")
-        if media_type.partition(";")[0].strip().lower() != "application/json":
+        if self.data and media_type.partition(";")[0].strip().lower() != "application/json":
             raise HTTPException(415, "send JSON, with `Content-Type: application/json`")
-        if len(data) <= _PARSED_INLINE:
-            self.document = parse_json(data)
-        else:
-            self.document = await off_the_loop(self, lambda: parse_json(data))
 
     async def body(self) -> bytes:
         return self.data
@@ -72,17 +63,47 @@ class _ReadRequest(Request):
         return self.document
 
 
+def _parse_large(data: bytes, limits: BodyLimits) -> Any:
+    limits.require_structure(data)
+    return parse_json(data)
+
+
 class GuardedRoute(APIRoute):
-    """Checks the caller's key before it reads any of the body."""
+    """Checks the caller's key before it reads any of the body. Each tag has its own lane."""
+
+    limits: ClassVar = BodyLimits()
+
+    def lane_name(self) -> str:
+        return str(self.tags[0])
+
+    def require_on(self, request: Request) -> None:
+        """A route that its operator has switched off raises here, before the body is read."""
 
     def get_route_handler(self) -> Handler:
-        handle, limit = self._handler(), _LARGE_BODIES.get(self.path, MAX_BYTES)
+        handle = self._handler()
 
         async def guarded(original: Request) -> Response:
             request = _ReadRequest(original.scope, original.receive)
             request.state.caller = request.app.state.access.caller(request)
-            await request.read(limit)
-            return await handle(request)
+            self.require_on(request)
+            request.state.lane = lane = request.app.state.lanes[self.lane_name()]
+            with ExitStack() as held:
+                await request.read(self.limits, lane, held)
+                if len(request.data) <= _SMALL_BODY_BYTES:
+                    request.document = parse_json(request.data) if request.data else None
+                    return await handle(request)
+                async with lane.parsed_bodies:
+                    request.document = await lane.run(
+                        lambda: _parse_large(request.data, self.limits)
+                    )
+                    try:
+                        return await handle(request)
+                    except Exception as error:
+                        # Its frames hold the parsed body, in a cycle that is seldom collected.
+                        traceback.clear_frames(error.__traceback__)
+                        raise
+                    finally:
+                        request.document = None
 
         return guarded
 

@@ -15,11 +15,11 @@ from swaygate_audit.analysis.report.popularity import popularity
 from swaygate_audit.analysis.report.provenance import provenance
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
 from swaygate_audit.analysis.report.trends import by_month
-from swaygate_audit.ratings import Ratings, ratings_from_mappings
+from swaygate_audit.ratings import Ratings
+from swaygate_audit.ratings.reading import faultless_ratings
 from swaygate_gate.evidence.build import build_gate
 from swaygate_gate.evidence.report import read_report
 from swaygate_gate.evidence.weights import analysis_weights
-from swaygate_solver.errors import InvalidInput
 
 
 def build_report(
@@ -54,8 +54,4 @@ def report_from_mappings(
     ratings: Iterable[Any], validation: Mapping[str, Any] | None = None, *, seed: int = 0
 ) -> Report:
     """For a caller that can correct its input, so a faulty rating is an error, not a failure."""
-    read = ratings_from_mappings(ratings, allow_copies=False)
-    if read.problems:
-        place, _, cause = read.problems[0].partition(": ")
-        raise InvalidInput(cause, place)
-    return build_report(read, validation, seed=seed)
+    return build_report(faultless_ratings(ratings), validation, seed=seed)
