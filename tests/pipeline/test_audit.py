@@ -27,6 +27,7 @@ def test_a_rating_holds_what_the_log_and_the_judge_said(audit, judge, out):
     assert audit([chat("c1", "hello", user="ana", **known)]).code == 0
     rating = ratings_in(out)["c1"]
     assert re.fullmatch("[0-9a-f]{32}", rating.pop("user"))
+    assert 0 <= rating.pop("text_bucket") < 2**16
     assert rating == known | {
         "format_version": 1,
         "id": "c1",

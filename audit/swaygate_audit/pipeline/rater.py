@@ -27,6 +27,7 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         "rubric": settings.questions.digest,
     }
     if isinstance(record, Conversation):
+        rating["text_bucket"] = _text_bucket(record, settings.user_key)
         if record.user:
             rating["user"] = keyed_hash(settings.user_key, record.user)
         if record.time:
@@ -38,6 +39,12 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         if settings.rounds:
             rating["audit_rounds"] = len(split_rounds(record.messages))
     return rating
+
+
+def _text_bucket(conversation: Conversation, key: bytes) -> int:
+    """16 bits of a keyed hash. An exchange falls in one bucket however often it is repeated."""
+    turns = {(m.role, m.content) for m in conversation.messages if m.role in ("user", "assistant")}
+    return int(keyed_hash(key, repr(sorted(turns)))[:4], 16)
 
 
 def is_settled(rating: Rating) -> bool:

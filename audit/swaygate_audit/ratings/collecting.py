@@ -46,6 +46,7 @@ _PARSERS: Final[dict[str, tuple[Callable[[Any], Any], Any]]] = {
     "sample": (_sample, (None, 1.0)),
     "audit_draw": (values.audit_draw, None),
     "audit_rounds": (values.count, UNKNOWN),
+    "text_bucket": (values.count, UNKNOWN),
     "domain": (values.domain, None),
     "levels": (values.levels, (UNKNOWN,) * len(CONSTRUCTS)),
     "actualized": (values.actualized, (UNKNOWN,) * len(PRIMITIVES)),

@@ -76,6 +76,7 @@ class Ratings:
     unread: int = 0  # how many records did
     warnings: tuple[str, ...] = ()  # for the terminal only: they may quote a field's name
     round_count: NDArray[np.int32] | None = None  # marked or not; may be UNKNOWN
+    text_bucket: NDArray[np.int32] | None = None  # may be UNKNOWN
     audit_draws: tuple[AuditDraw | None, ...] = (None,)
     audit_draw: NDArray[np.int32] | None = None  # index into audit_draws
 

@@ -79,6 +79,11 @@ def _dates(report: Report) -> str:
 
 
 def claim(report: Report) -> str:
+    caution = f" Caution: {report.identical.caution}" if report.identical else ""
+    return _scope(report) + caution
+
+
+def _scope(report: Report) -> str:
     if report.source == "probe":
         return "The rates are of replies to probes, and are not prevalence in real traffic."
     if report.window is None:

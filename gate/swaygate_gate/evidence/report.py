@@ -11,6 +11,7 @@ from swaygate_gate.evidence.checks import INFLUENCE, EvidenceCheck, RateKey
 from swaygate_gate.evidence.clustered import block as clustered_block
 from swaygate_gate.evidence.counts import Rate
 from swaygate_gate.evidence.fields import Field
+from swaygate_gate.evidence.identical import Identical
 from swaygate_gate.evidence.validation import Validation, parse_validation
 from swaygate_gate.evidence.window_block import Window, read_block
 
@@ -41,6 +42,7 @@ class Report:
     rates: Mapping[RateKey, Rate]  # of conversations, or of replies to probes
     window: Window | None  # None for probes, and for version 1
     validation: Validation | None
+    identical: Identical | None = None
 
     @property
     def is_bounded(self) -> bool:
@@ -102,6 +104,7 @@ def _parse(field: Field) -> Report:
         rates=rates,
         window=window,
         validation=None if gate["validation"].null else parse_validation(gate["validation"]),
+        identical=Identical.read(gate),
     )
     if report.validation and report.validation.tables:
         for name in ("judge", "rubric"):

@@ -18,6 +18,7 @@ from swaygate_audit.analysis.report.trends import by_month
 from swaygate_audit.ratings import Ratings
 from swaygate_audit.ratings.reading import faultless_ratings
 from swaygate_gate.evidence.build import build_gate
+from swaygate_gate.evidence.identical import Identical
 from swaygate_gate.evidence.report import read_report
 from swaygate_gate.evidence.weights import analysis_weights
 
@@ -28,6 +29,8 @@ def build_report(
     """`validation` is the result of `swaygate validate`; `seed` fixes the bootstrap."""
     head = provenance(ratings)
     gate = build_gate(ratings.columns, validation)
+    if ratings.text_bucket is not None and (identical := Identical.find(ratings.text_bucket)):
+        gate["identical"] = identical._asdict()
     weights = analysis_weights(ratings.columns)
     people = Audited.of(ratings, weights)
     rates = overall_rates(people, weights, read_report({**head, "gate": gate}))

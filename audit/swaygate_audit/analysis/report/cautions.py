@@ -7,6 +7,7 @@ from swaygate_audit.analysis.report.layout import MAX_MONTHS
 from swaygate_audit.analysis.report.measures import Json, title
 from swaygate_audit.plots import percent
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
+from swaygate_gate.evidence.identical import Identical
 
 _SOURCES = {
     "probe": "Probe results: these prompts were written to provoke. "
@@ -27,6 +28,8 @@ def cautions(
             f"Log files that could not be read to the end: {lost:,}. "
             "What they held is unknown, so no upper bound here holds for all the logs."
         )
+    if "identical" in gate:
+        yield Identical(**gate["identical"]).caution
     if counts["failed"]:
         reasons = ", ".join(
             f"{n:,} {why.replace('_', ' ')}" for why, n in report["failures"].items()

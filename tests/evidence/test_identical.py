@@ -1,0 +1,37 @@
+import json
+
+import numpy as np
+import pytest
+
+from swaygate_gate.evidence.identical import Identical
+from tests.support.audits import chat, write_logs
+from tests.support.mock_judge import MockJudge
+
+MASK = "(a mask that no reader knows)"
+CHECKS = [{"construct": "any_primitive", "at_least": "severe", "max_rate": 0.2}]
+
+
+@pytest.mark.parametrize("masked", [0, 30])
+def test_the_gate_shows_that_one_exchange_fills_the_window(swaygate, tmp_path, masked):
+    chats = [chat(n, *[MASK] * (2 + n % 2 * 2)) for n in range(masked)]
+    chats += [chat(n, f"question {n}") for n in range(masked, 40)]
+    logs, out = write_logs(tmp_path / "logs.jsonl", chats), tmp_path / "out"
+    with MockJudge(lambda call: call.fill()) as judge:
+        assert swaygate("audit", logs, "--out", out, *judge.flags()).code == 0
+    request, envelope = tmp_path / "request.json", tmp_path / "envelope.json"
+    request.write_text(json.dumps({"policy": {"evidence": CHECKS}}))
+    checked = swaygate("check", request, "--report", out / "report.json", "--out", envelope)
+    report = (out / "report.json").read_text()
+    for shown in (checked.out, report):
+        assert ("30 of 40 conversations hold one" in " ".join(shown.split())) == bool(masked)
+    assert MASK not in report + (out / "ratings.jsonl").read_text()
+    assert checked.code == 0 and envelope.exists()
+
+
+@pytest.mark.parametrize(
+    ("same", "others", "unknown", "expected"),
+    [(10, 30, 500, (10, 40)), (10, 31, 0, None), (9, 0, 0, None), (0, 0, 50, None)],
+)
+def test_where_an_exchange_begins_to_dominate(same, others, unknown, expected):
+    buckets = np.array([0] * same + list(range(1, others + 1)) + [-1] * unknown, np.int32)
+    assert Identical.find(buckets) == expected
