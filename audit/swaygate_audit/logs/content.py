@@ -26,7 +26,8 @@ _LABELS = re.compile(r"(\w+_)?(type|kind|id|status|state|signature|metadata)|enc
 _MEDIA = ("image", "audio", "video", "document", "file", "blob", "uri", "inline_data")
 _RESULTS = ("_result", "_output", "_response")
 _CALLS = ("tool_use", "_call")
-_STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|(?<=\})\s+(?=\{)""")
+# A string need not close, or one that does not would be scanned again from each quote within it.
+_STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?<=\})\s+(?=\{)""")
 
 
 def maybe_json(value: Any) -> Any:
