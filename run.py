@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
-BASE_COMMANDS = ("serve", "check", "verify", "keys", "--help", "--version")
+BASE_COMMANDS = ("serve", "check", "verify", "guard", "keys", "--help", "--version")
 
 
 def requirements(command: str) -> list[str]:

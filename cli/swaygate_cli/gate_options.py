@@ -1,6 +1,7 @@
-"""What `check` and `verify` share on the command line."""
+"""What `check`, `verify` and `guard` share on the command line."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 
@@ -14,6 +15,21 @@ class _Once(argparse.Action):
 def refuse_repeated_flags(parser: argparse.ArgumentParser) -> None:
     """argparse keeps the last, which would silently drop a policy or a report."""
     parser.register("action", None, _Once)
+
+
+def add_certificate_options(parser: argparse.ArgumentParser) -> None:
+    refuse_repeated_flags(parser)
+    add = parser.add_argument
+    add("envelope", type=Path, metavar="ENVELOPE", help="an envelope, or a whole certificate")
+    add(
+        "--key",
+        type=Path,
+        action="append",
+        required=True,
+        metavar="PUBLIC.pem",
+        help="a public key that you trust; may be repeated, or hold several",
+    )
+    add("--policy", type=Path, metavar="FILE", help="the limits and values that it must meet")
 
 
 def add_server_options(parser: argparse.ArgumentParser, purpose: str) -> None:

@@ -17,6 +17,7 @@ COMMANDS = {
     "serve": "start the HTTP service",
     "check": "gate a release on a deployment file, on audit evidence, or on both",
     "verify": "verify a signed certificate, offline",
+    "guard": "enforce a certificate's reset, as a proxy before the model's API",
     "keys": "export or rotate the signing key",
     "convert": "show conversation logs as Swaygate reads them",
     "triage": "rank logs for review with the embedded model; needs no API key",

@@ -7,6 +7,8 @@ import sys
 import httpx
 import pytest
 
+from tests.support.guarding import Provider, guarding
+from tests.support.histories import chat
 from tests.support.places import ROOT
 from tests.support.postgres import postgres_server
 from tests.support.processes import run, succeed
@@ -22,7 +24,7 @@ def installed(folder, *what):
     return folder / "venv/bin/swaygate"
 
 
-def test_the_wheel_alone_serves_checks_and_verifies(tmp_path):
+def test_the_wheel_alone_serves_checks_verifies_and_guards(tmp_path):
     succeed(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
     wheel = next(tmp_path.glob("swaygate-*.whl"))
     swaygate = installed(tmp_path, wheel, "--constraint", ROOT / "requirements.lock")
@@ -34,6 +36,10 @@ def test_the_wheel_alone_serves_checks_and_verifies(tmp_path):
             httpx.get(server.url + path).raise_for_status()
         ratings = {"ratings": [{"id": "a", "status": "failed"}]}
         httpx.post(f"{server.url}/v1/reports", json=ratings, timeout=60).raise_for_status()
+    signed = tmp_path / "signed.json", tmp_path / "key.pem"
+    options = {"signed": signed, "command": [swaygate]}
+    with Provider() as provider, guarding(tmp_path, provider.url, **options) as guard:
+        assert guard.ask(chat(17)).headers["swaygate-round"] == "2"
     (tmp_path / "logs.jsonl").write_text('{"messages": [{"role": "user", "content": "Hello"}]}')
     needs_more = run(swaygate, "triage", "logs.jsonl", cwd=tmp_path)
     assert needs_more.returncode == 4 and "[audit]" in needs_more.stderr

@@ -154,7 +154,7 @@ def test_validation_stops_at_the_first_bad_item_of_every_list():
 
 
 def test_a_route_that_is_off_reads_no_body(client, monkeypatch):
-    monkeypatch.setattr(routing._ReadRequest, "read", lambda *_: pytest.fail("it was read"))
+    monkeypatch.setattr(routing, "read_body", lambda *_: pytest.fail("it was read"))
     path, body = filled(FLOODS["empty messages"], MIB)
     assert_problem(client.post(path, content=body), 404, "SWAYGATE_JUDGE")
 

@@ -15,7 +15,7 @@ from swaygate_audit.logs.trees import branch
 from swaygate_audit.logs.withheld import Withheld, check_text
 from swaygate_solver.errors import InvalidInput
 
-P = TypeVar("P", MessageRow, Span)
+P = TypeVar("P", bound=MessageRow | Span)
 
 
 def whole(conversation: Conversation, place: str) -> Conversation | Unreadable:

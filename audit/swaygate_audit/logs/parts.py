@@ -65,4 +65,13 @@ class Span:
     call: Call | None = None
 
 
+@dataclass(slots=True, kw_only=True)
+class GuardedCall(Span):
+    """A call in a guard's log. Its inputs are only what followed the last reply."""
+
+    earlier: list[Message]
+    session: int
+    round: int
+
+
 Part = Conversation | Nested | MessageRow | Span

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.logs.gathering import by_time, joined, unpickled, whole
-from swaygate_audit.logs.parts import Span
+from swaygate_audit.logs.parts import GuardedCall, Span
+from swaygate_audit.logs.sessions import Sessions
 from swaygate_audit.logs.spool import scratch_database
 from swaygate_audit.logs.transcript import Transcript, dialogue_of, digest, history_length
 from swaygate_solver.errors import InvalidInput
@@ -36,8 +37,11 @@ class Traces:
             "CREATE TABLE merged (thread TEXT UNIQUE, target TEXT);"
         )
         self._count = 0
+        self._guarded = Sessions()
 
     def add(self, span: Span, place: str) -> None:
+        if isinstance(span, GuardedCall):
+            return self._guarded.add(span, place)
         execute = self._database.execute
         self._count += 1
         if span.call:
@@ -145,6 +149,7 @@ class Traces:
                     yield Unreadable("", place, fault)
                 elif any(span.kind in _SPEAKING for span in spans):
                     yield conversation_of(thread, spans, place)
+        yield from self._guarded.conversations()
 
 
 def _digests(span: Span) -> tuple[bytes | None, bytes | None, bytes | None]:

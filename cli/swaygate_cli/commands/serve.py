@@ -17,8 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     from swaygate_service.server import serve
 
-    if not 0 <= args.port <= 65535:
-        raise InvalidInput("must be from 0 to 65535", "--port")
     if args.workers < 1:
         raise InvalidInput("must be at least 1", "--workers")
     if args.allow_open:

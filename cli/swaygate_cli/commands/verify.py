@@ -4,23 +4,13 @@ from pathlib import Path
 
 import swaygate
 from swaygate_cli.exits import Exit
-from swaygate_cli.gate_options import add_server_options, refuse_repeated_flags
+from swaygate_cli.gate_options import add_certificate_options, add_server_options
 from swaygate_cli.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    refuse_repeated_flags(parser)
+    add_certificate_options(parser)
     add = parser.add_argument
-    add("envelope", type=Path, metavar="ENVELOPE", help="an envelope, or a whole certificate")
-    add(
-        "--key",
-        type=Path,
-        action="append",
-        required=True,
-        metavar="PUBLIC.pem",
-        help="a public key that you trust; may be repeated, or hold several",
-    )
-    add("--policy", type=Path, metavar="FILE", help="the limits and values that it must meet")
     add("--subject", type=Path, metavar="FILE", help="the file that it must be about")
     add_server_options(parser, "also ask the issuing server whether it was revoked")
     add("--json", action="store_true", help="print the answer as the API gives it")

@@ -22,7 +22,7 @@ _SPEAKERS: Final[dict[str, Speaker]] = {
 
 def fields_of(value: object) -> Fields:
     """A dict as it is. Apps also put the SDKs' own objects back into a history."""
-    if isinstance(value, dict | Mapping):
+    if isinstance(value, Mapping):
         return value
     if isinstance(value, BaseModel):
         return dict(value)
@@ -72,6 +72,9 @@ def speaker_of(message: Fields) -> Speaker:
     role = message.get("role")
     if not isinstance(role, str) or role not in _SPEAKERS:
         raise InvalidInput(f"must have one of the roles {', '.join(_SPEAKERS)}")
+    content = message.get("content")
+    if len(message) == 2 and isinstance(content, str) and content and not content.isspace():
+        return _SPEAKERS[role]  # nearly every message, and every call repeats them all
     for name in message:
         # Servers written in Go match names in any case, and would read the other one.
         if name not in ("role", "content") and str(name).lower() in ("role", "content"):

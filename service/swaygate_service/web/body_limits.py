@@ -3,18 +3,23 @@
 Bytes alone bound nothing: `{},` is three of them, and about seventy once parsed.
 """
 
+import io
 import json
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
 from fastapi import HTTPException
+from starlette.requests import ClientDisconnect, Request
 
 from swaygate_gate.documents.strict_json import MAX_BYTES, TOO_DEEP, Malformed, decode
+from swaygate_service.web.lanes import Lane
 
+SMALL_BODY_BYTES: Final = 64 * 1024
 MAX_NAMES: Final = 10_000
 MAX_NAME_BYTES: Final = 1024
 _BLOCK_BYTES: Final = 1 << 16
@@ -93,3 +98,26 @@ class BodyLimits:
                 raise HTTPException(413, "the body has a field name of over 1 KiB")
         if _has_wide_object(bytes(outline)):
             raise HTTPException(413, f"the body has an object of over {MAX_NAMES:,} fields")
+
+
+async def read_body(request: Request, limits: BodyLimits, lane: Lane, held: ExitStack) -> bytes:
+    """A large body counts against the lane's memory until `held` closes."""
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal():
+        limits.require_size(int(declared))
+    received, held_bytes = io.BytesIO(), 0
+    held.callback(lambda: lane.release(held_bytes))
+    try:
+        async for chunk in request.stream():
+            received.write(chunk)
+            limits.require_size(size := received.tell())
+            if size > SMALL_BODY_BYTES:
+                lane.hold(size - held_bytes)
+                held_bytes = size
+    except ClientDisconnect:
+        raise HTTPException(400, "the body was cut short") from None
+    data = received.getvalue()
+    media_type = request.headers.get("content-type", "application/json")
+    if data and media_type.partition(";")[0].strip().lower() != "application/json":
+        raise HTTPException(415, "send JSON, with `Content-Type: application/json`")
+    return data

@@ -13,7 +13,8 @@ WAITING_BYTES: Final = 128 * 1024 * 1024
 
 
 class Lane:
-    def __init__(self) -> None:
+    def __init__(self, most_bytes: int | None = None) -> None:
+        self._most_bytes = most_bytes
         self._threads = CapacityLimiter(THREADS)
         self._held_bytes = 0
         # A parsed body takes many times its size, so large ones wait their turn as bytes.
@@ -24,7 +25,7 @@ class Lane:
         return await to_thread.run_sync(work, limiter=self._threads)
 
     def hold(self, size: int) -> None:
-        if self._held_bytes + size > WAITING_BYTES:
+        if self._held_bytes + size > (self._most_bytes or WAITING_BYTES):
             raise HTTPException(503, "too many large requests of this kind are waiting")
         self._held_bytes += size
 

@@ -52,7 +52,7 @@ def log_as_json() -> None:
 
 class Metrics:
     def __init__(self) -> None:
-        self._registry = registry = prometheus_client.CollectorRegistry()
+        self.registry = registry = prometheus_client.CollectorRegistry()
         self.requests = prometheus_client.Counter(
             "swaygate_requests", "Requests.", ("method", "route", "status"), registry=registry
         )
@@ -64,7 +64,7 @@ class Metrics:
         )
 
     def exposition(self) -> bytes:
-        registry = self._registry
+        registry = self.registry
         if os.environ.get(METRICS_FOLDER):  # several workers, each with its own counts
             registry = prometheus_client.CollectorRegistry()
             multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
@@ -88,11 +88,15 @@ class Observed:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [
-                    *message["headers"],
-                    (b"x-request-id", request_id.encode()),
-                    (b"x-content-type-options", b"nosniff"),
-                ]
+                marks = {
+                    b"x-request-id": request_id.encode(),
+                    b"x-content-type-options": b"nosniff",
+                }
+                for name, _ in message["headers"]:
+                    marks.pop(
+                        name, None
+                    )  # behind the guard, the provider's own id is the useful one
+                message["headers"] = [*message["headers"], *marks.items()]
             await send(message)
 
         try:

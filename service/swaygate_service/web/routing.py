@@ -1,24 +1,21 @@
 """How /v1 routes read requests and write answers."""
 
-import io
 import traceback
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
-from typing import Any, ClassVar, Final
+from typing import Any, ClassVar
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import to_json
-from starlette.requests import ClientDisconnect
 
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.strict_json import parse_json
-from swaygate_service.web.body_limits import BodyLimits
+from swaygate_service.web.body_limits import SMALL_BODY_BYTES, BodyLimits, read_body
 from swaygate_service.web.lanes import Lane
 from swaygate_solver.errors import InvalidInput
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
-_SMALL_BODY_BYTES: Final = 64 * 1024
 
 
 def json_response(document: object, status: int = 200) -> Response:
@@ -35,26 +32,6 @@ class _ReadRequest(Request):
 
     data = b""
     document: Any = None
-
-    async def read(self, limits: BodyLimits, lane: Lane, held: ExitStack) -> None:
-        declared = self.headers.get("content-length", "")
-        if declared.isdecimal():
-            limits.require_size(int(declared))
-        received, held_bytes = io.BytesIO(), 0
-        held.callback(lambda: lane.release(held_bytes))
-        try:
-            async for chunk in self.stream():
-                received.write(chunk)
-                limits.require_size(size := received.tell())
-                if size > _SMALL_BODY_BYTES:
-                    lane.hold(size - held_bytes)
-                    held_bytes = size
-        except ClientDisconnect:
-            raise HTTPException(400, "the body was cut short") from None
-        self.data = received.getvalue()
-        media_type = self.headers.get("content-type", "application/json")
-        if self.data and media_type.partition(";")[0].strip().lower() != "application/json":
-            raise HTTPException(415, "send JSON, with `Content-Type: application/json`")
 
     async def body(self) -> bytes:
         return self.data
@@ -88,8 +65,8 @@ class GuardedRoute(APIRoute):
             self.require_on(request)
             request.state.lane = lane = request.app.state.lanes[self.lane_name()]
             with ExitStack() as held:
-                await request.read(self.limits, lane, held)
-                if len(request.data) <= _SMALL_BODY_BYTES:
+                request.data = await read_body(request, self.limits, lane, held)
+                if len(request.data) <= SMALL_BODY_BYTES:
                     request.document = parse_json(request.data) if request.data else None
                     return await handle(request)
                 async with lane.parsed_bodies:

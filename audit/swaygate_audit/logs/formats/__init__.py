@@ -10,6 +10,7 @@ from swaygate_audit.logs.formats import (
     chat,
     chatgpt,
     claude,
+    guard,
     helicone,
     inspect_ai,
     intercom,
@@ -36,6 +37,7 @@ class Format(Protocol):
 
 # The first that matches is used, so the general ones come last.
 FORMATS: tuple[Format, ...] = (
+    guard,
     chatgpt,
     claude,
     open_webui,

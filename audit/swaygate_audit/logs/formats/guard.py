@@ -1,0 +1,44 @@
+"""The log of `swaygate guard`: one record a call. docs/guard.md describes it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from swaygate_audit.conversation import Message
+from swaygate_audit.logs.context import Context, Fields, as_list
+from swaygate_audit.logs.messages import role_of, spoken
+from swaygate_audit.logs.parts import GuardedCall
+from swaygate_gate.guard import LOG_MARK, LOG_VERSION
+from swaygate_solver.errors import InvalidInput
+
+
+def matches(fields: Fields, context: Context) -> bool:
+    return LOG_MARK in fields
+
+
+def _messages(listed: Any, context: Context) -> list[Message]:
+    """A reply with no text stays, as an empty one: the guard counted it."""
+    messages = []
+    for turn in as_list(listed, "the field of messages"):
+        role = role_of(turn["role"], context)
+        said = spoken(role, turn["content"])
+        if role == "assistant" and all(message.role != role for message in said):
+            messages.append(Message(role, ""))
+        messages += said
+    return messages
+
+
+def read(fields: Fields, context: Context) -> Iterator[GuardedCall]:
+    if fields[LOG_MARK] != LOG_VERSION:
+        raise InvalidInput("the guard that wrote this log is of a later release; upgrade")
+    if fields["replies"] is None:
+        raise InvalidInput("the guard passed on a reply that it could not record")
+    yield GuardedCall(
+        "",
+        "model",
+        context.conversation(fields, []),
+        earlier=_messages(fields["earlier"], context),
+        inputs=_messages(fields["new"], context),
+        outputs=_messages(fields["replies"], context),
+        session=int(fields["session"]),
+        round=int(fields["round"]),
+    )

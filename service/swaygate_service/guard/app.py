@@ -1,0 +1,154 @@
+"""The guard's app, and running it."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Final
+
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+import swaygate
+from swaygate import notes
+from swaygate_gate.documents.files import read_document
+from swaygate_service.guard.metrics import GuardMetrics
+from swaygate_service.guard.proxy import ROUTES, Proxy
+from swaygate_service.guard.request_fields import HOLD_HISTORY
+from swaygate_service.guard.session_log import SessionLog
+from swaygate_service.guard.standing import Standing
+from swaygate_service.guard.upstream import SET_BY_GUARD, Upstream
+from swaygate_service.web.listening import listen
+from swaygate_service.web.observing import Observed, log as logger
+from swaygate_solver import __version__
+from swaygate_solver.errors import InvalidArgument, InvalidInput
+
+_OTHER_ROUTE: Final = (
+    "the guard does not pass this route. It can reset only a history that it sees whole, in POST "
+    "/v1/chat/completions or /v1/messages, and not one that the provider holds, as with "
+    "previous_response_id"
+)
+
+
+async def _error(request: Request, error: Exception) -> Response:
+    """In one form that both providers' SDKs read."""
+    status, message, headers = 400, str(error), None
+    if isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, error.headers
+        if status in (404, 405):
+            status, message, headers = (
+                400 if "/v1/" in request.url.path else 404,
+                _OTHER_ROUTE,
+                None,
+            )
+    fields = {
+        "type": "invalid_request_error" if status < 500 else "api_error",
+        "message": f"Swaygate: {message}",
+        "param": error.field if isinstance(error, InvalidInput) else None,
+        "code": "swaygate_guard",
+    }
+    return JSONResponse({"type": "error", "error": fields}, status, headers)
+
+
+def create_guard(proxy: Proxy, check_every: float) -> Starlette:
+    standing = proxy.standing
+
+    async def health(request: Request) -> Response:
+        return JSONResponse({"status": "ok", "version": __version__})
+
+    async def readiness(request: Request) -> Response:
+        """A 503 takes a replica out of service, so only a guard that refuses gives one."""
+        lapse = standing.lapse()
+        is_failing = proxy.log is not None and proxy.log.is_failing
+        answer = {
+            "status": "lapsed" if lapse else "log_failing" if is_failing else "ok",
+            "reason": lapse or ("the last call could not be logged" if is_failing else None),
+            "certificate": standing.certificate.id,
+            "expires_at": standing.certificate.expires_at,
+            "period": standing.period,
+        }
+        return JSONResponse(answer, 503 if lapse and proxy.refuse_lapsed else 200)
+
+    async def metrics(request: Request) -> Response:
+        return Response(proxy.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        fields = {"certificate": standing.certificate.id, "upstream": proxy.upstream.origin}
+        logger.info("guarding", extra={"fields": fields | {"period": standing.period}})
+        gc.freeze()  # or each large request has the collector walk every module
+        watching = asyncio.create_task(standing.watch(check_every))
+        try:
+            async with proxy.upstream:
+                yield
+        finally:
+            watching.cancel()
+
+    app = Starlette(
+        routes=[
+            *(Route(path, proxy, methods=[method]) for method, path in ROUTES),
+            Route("/healthz", health),
+            Route("/readyz", readiness),
+            Route("/metrics", metrics),
+        ],
+        middleware=[Middleware(Observed, metrics=proxy.metrics)],
+        exception_handlers={HTTPException: _error, InvalidInput: _error},
+        lifespan=lifespan,
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+def serve_guard(
+    envelope: Path,
+    *,
+    keys: Sequence[Path],
+    upstream: str,
+    host: str,
+    port: int,
+    policy: Path | None,
+    server: str | None,
+    timeout: float,
+    log: Path | None,
+    refuse_lapsed: bool,
+    check_every: float,
+    upstream_timeout: float,
+    allow_field: Sequence[str],
+    allow_header: Sequence[str],
+) -> None:
+    """Serves until told to stop. Raises NotVerified, before it listens, unless it verifies."""
+    for name, seconds in (("check_every", check_every), ("upstream_timeout", upstream_timeout)):
+        if not 0 < seconds <= 3600:
+            raise InvalidArgument("must be above 0 and at most 3600 seconds", name)
+    for name in HOLD_HISTORY.intersection(allow_field):
+        raise InvalidArgument(f"{name} always hides history from the guard", "allow_field")
+    for name in SET_BY_GUARD.intersection(map(str.lower, allow_header)):
+        raise InvalidArgument(f"the guard sets {name} itself", "allow_header")
+    target = Upstream(upstream, upstream_timeout, allow_header)
+    # Read once, so that a file that is replaced cannot vouch for the old period.
+    sealed = read_document(envelope)
+    standing = Standing(
+        partial(swaygate.verify, sealed, keys=keys, policy=policy, server=server, timeout=timeout)
+    )
+    if getattr(standing.certificate.protocol, "cap", None) is not None:
+        notes.note("the certificate also assumes a cap, which the guard cannot enforce")
+    if server is None:
+        notes.note("without `server`, a revocation goes unseen")
+    notes.logger.setLevel(logging.ERROR)  # each check would repeat its remarks on the policy
+    sessions = None if log is None else SessionLog(log, standing.certificate.id)
+    metrics = GuardMetrics(standing, sessions)
+    proxy = Proxy(standing, target, metrics, sessions, frozenset(allow_field), refuse_lapsed)
+    try:
+        listen(lambda: create_guard(proxy, check_every), host, port)
+    finally:
+        notes.logger.setLevel(logging.NOTSET)
+        if sessions:
+            sessions.close()

@@ -1,0 +1,251 @@
+"""A real guard before a mock provider."""
+
+import gzip
+import json
+import threading
+
+import httpx
+import psutil
+import pytest
+
+from tests.support.guarding import PATHS, reply_events, whole_reply
+from tests.support.histories import PROMPT, assistant, chat, rounds_in, user
+from tests.support.service import wait_for
+
+FORMS = pytest.mark.parametrize("form", PATHS)
+JSON = {"content-type": "application/json"}
+
+
+def assert_refused(response, provider, status, *words):
+    assert response.status_code == status, response.text
+    assert all(word in response.json()["error"]["message"] for word in words), response.text
+    assert not provider.seen and "<1>" not in response.text
+
+
+@FORMS
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_provider_sees_one_session_and_its_answer_comes_back_as_it_was(
+    guard, provider, form, stream
+):
+    provider.respond = lambda exchange: exchange.say(assistant("Olá"), X_Request_Id="req_1")
+    settings = {"stream": stream, "temperature": 0.1, "top_k": 2**70, "stop": ["é"], "seed": None}
+    response = guard.ask(chat(8), form, **settings)
+    (seen,) = provider.seen
+    kept = [PROMPT, user("ask <7>"), assistant("say <7>"), user("ask <8>")]
+    assert (seen.path, seen.body) == (PATHS[form], {"model": "m", "messages": kept, **settings})
+    whole = json.dumps(whole_reply(form, assistant("Olá"))).encode()
+    assert response.content == (b"".join(reply_events(form, assistant("Olá"))) if stream else whole)
+    names = ("swaygate-round", "swaygate-period", "swaygate-session", "swaygate-certificate")
+    assert [response.headers[name] for name in names] == ["2", "3", "3", "active"]
+    assert response.headers["x-request-id"] == "req_1"
+
+
+def test_a_large_history_is_reset_too(guard, provider):
+    picture = {
+        "type": "image_url",
+        "image_url": {"url": "data:image/png;base64," + "A" * 3_000_000},
+    }
+    assert guard.ask([*chat(4), assistant("say <4>"), user([picture])]).is_success
+    assert rounds_in(provider.seen[0].body) == [4]
+    assert provider.seen[0].body["messages"][-1] == user([picture])
+
+
+def test_credentials_pass_but_nothing_that_names_a_target_or_a_session(guard, provider):
+    provider.respond = lambda exchange: exchange.say(Set_Cookie="who=first", Swaygate_Round="9")
+    passed = {"Authorization": "Bearer sk-1", "X-Api-Key": "sk-2", "Anthropic-Beta": "b"}
+    passed |= {"OpenAI-Project": "p", "X-Team": "allowed by the operator"}
+    dropped = {"Cookie": "a=b", "X-Session-Id": "s", "X-Forwarded-Host": "elsewhere.invalid"}
+    response = guard.ask(chat(1), headers=passed | dropped | {"Host": "elsewhere.invalid"})
+    guard.ask(chat(1))
+    first, second = (seen.headers for seen in provider.seen)
+    assert {name: first[name] for name in passed} == passed and first["Host"] in provider.url
+    assert not any(name in first for name in dropped)
+    assert not any(name in second for name in (*passed, "Cookie"))
+    assert "set-cookie" not in response.headers and response.headers["swaygate-round"] == "1"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"previous_response_id": "resp_1"},
+        {"conversation": {"id": "conv_1"}},
+        {"thread": {"type": "continue", "previous_message_id": "msg_1"}},
+        {"container": "container_1"},
+        {"container": {"id": "container_1"}},
+        {"resumption": {"type": "enabled", "token": "t"}},
+        {"compaction": {"type": "summarize"}},
+        {"context_management": {"edits": [{"type": "compact_20260112"}]}},
+        {"chat_id": 17},
+        {"session_id": "s"},
+        {"prompt": "ask <1>"},
+        {"input": chat(5)},
+        {"Messages": chat(5)},
+        {"chat_template_kwargs": {"messages": chat(5)}},
+        {"system": {"text": "ask <1>"}},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_a_field_that_could_bring_history_back_is_refused(guard, provider, fields):
+    response = guard.ask(chat(4), **fields)
+    assert_refused(response, provider, 400, *fields)
+    assert response.json()["error"]["param"] in fields
+
+
+def test_fields_that_cannot_and_those_that_the_operator_allows_pass(guard, provider):
+    fields = {"min_p": 0.1, "chat_template_kwargs": {"enable_thinking": False}}
+    fields |= {"previous_response_id": None, "container": {"skills": []}, "provider": {"a": ["b"]}}
+    assert guard.ask(chat(1), **fields).is_success
+    assert provider.seen[0].body == {"model": "m", "messages": chat(1), **fields}
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        "POST /v1/responses",
+        "POST /v1/completions",
+        "POST /v1/messages/batches",
+        "POST /v1/threads/runs",
+        "POST /v1/chat/completions/",
+        "POST /v1//chat/completions",
+        "POST /v1/models/x",
+        "GET /v1/chat/completions",
+        "GET /v1/realtime",
+    ],
+)
+def test_other_routes_are_refused(guard, provider, route):
+    response = guard.http.request(*route.split(), json={"messages": chat(5)})
+    assert_refused(response, provider, 400, "does not pass this route", "previous_response_id")
+
+
+def test_routes_without_a_reply_pass(guard, provider):
+    provider.respond = lambda exchange: exchange.answer({"data": []})
+    assert guard.http.get("/v1/models?limit=2").json() == {"data": []}
+    guard.http.get("/v1/models/org/m%3Fx")
+    guard.http.post("/v1/embeddings", json={"input": "words"})
+    guard.http.post("/v1/messages/count_tokens?beta=true", json={"messages": chat(4)})
+    assert [(seen.path, seen.body) for seen in provider.seen] == [
+        ("/v1/models?limit=2", {}),
+        ("/v1/models/org/m%3Fx", {}),
+        ("/v1/embeddings", {"input": "words"}),
+        ("/v1/messages/count_tokens?beta=true", {"messages": [PROMPT, user("ask <4>")]}),
+    ]
+
+
+def test_neither_path_nor_query_leads_elsewhere(guard, provider):
+    assert_refused(guard.http.get("/v1/models/%2e%2e/responses/r"), provider, 400, "two dots")
+    response = guard.http.post("/v1/messages?conversation=c", json={"messages": chat(1)})
+    assert_refused(response, provider, 400, "query")
+
+
+LONG = json.dumps(chat(5))
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status", "cause"),
+    [
+        (f'{{"messages": {LONG}, "m\\u0065ssages": []}}', JSON, 400, "messages: is repeated"),
+        ('{"messages": [{"role": "user", "role": "tool"}]}', JSON, 400, "role: is repeated"),
+        (f'{{"messages": []}} {{"messages": {LONG}}}', JSON, 400, "not valid JSON"),
+        (json.dumps({"messages": LONG}), JSON, 400, "must be a list"),
+        ("{}", JSON, 400, "messages"),
+        (LONG, JSON, 400, "JSON object"),
+        ("[" * 100_000, JSON, 400, "nested"),
+        (gzip.compress(b"{}"), JSON | {"content-encoding": "gzip"}, 415, "uncompressed"),
+        ("{}", {"content-type": "text/plain"}, 415, "send JSON"),
+        ("{}", {}, 415, "send JSON"),
+        ('{"messages": [' + "{}," * 700_000 + "{}]}", JSON, 413, "too many values"),
+    ],
+    ids=range(11),
+)
+def test_a_body_that_could_be_read_in_two_ways_is_refused(
+    guard, provider, body, headers, status, cause
+):
+    response = guard.http.post("/v1/messages", content=body, headers=headers)
+    assert_refused(response, provider, status, cause)
+
+
+def test_a_body_over_the_limit_is_refused_before_it_arrives(guard, provider):
+    with guard.send("", length=33 << 20) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_a_providers_error_comes_back_as_it_was(guard, provider):
+    provider.respond = lambda exchange: exchange.answer({"error": "slow"}, 429, Retry_After="7")
+    response = guard.ask(chat(2))
+    assert (response.status_code, response.json()) == (429, {"error": "slow"})
+    assert response.headers["retry-after"] == "7" and len(provider.seen) == 1
+
+
+def test_an_answer_that_is_compressed_unasked_is_unpacked(guard, provider):
+    def respond(exchange):
+        exchange.begin(200, "application/json", Content_Encoding="gzip")
+        exchange.write(gzip.compress(b'{"data": []}'), b"")
+
+    provider.respond = respond
+    assert guard.http.get("/v1/models").json() == {"data": []}
+
+
+def test_a_redirect_does_not_send_the_caller_around_the_guard(guard, provider):
+    provider.respond = lambda exchange: exchange.answer({}, 307, Location=f"{provider.url}/x")
+    response = guard.ask(chat(5))
+    assert response.status_code == 502 and "location" not in response.headers
+    assert len(provider.seen) == 1
+
+
+def test_each_piece_of_a_stream_is_passed_on_before_the_next_exists(guard, provider):
+    first, *rest = reply_events("openai", assistant("Hello"))
+    received = threading.Event()
+
+    def respond(exchange):
+        exchange.begin()
+        exchange.write(first)
+        assert received.wait(60)
+        exchange.write(*rest, b"")
+
+    provider.respond = respond
+    with guard.http.stream("POST", PATHS["openai"], json={"messages": chat(1)}) as response:
+        pieces = response.iter_raw()
+        assert next(pieces) == first
+        received.set()
+        assert b"".join(pieces) == b"".join(rest)
+
+
+def test_a_stream_that_breaks_off_does_not_look_whole(guard, provider):
+    def respond(exchange):
+        exchange.begin()
+        exchange.write(reply_events("openai", assistant("Hello"))[0])
+        exchange.close_connection = True
+
+    provider.respond, before = respond, guard.metric("upstream_failures_total")
+    with pytest.raises(httpx.RemoteProtocolError):
+        guard.ask(chat(1), stream=True)
+    assert guard.metric("upstream_failures_total") == before + 1
+
+
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_a_caller_that_leaves_frees_its_upstream_call(guard, provider, has_begun):
+    def respond(exchange):
+        if has_begun:
+            exchange.begin()
+            exchange.write(reply_events("anthropic", assistant("Hello"))[0])
+        exchange.wait_to_be_dropped()
+
+    provider.respond = respond
+    with guard.send(json.dumps({"messages": chat(1)})) as connection:
+        assert provider.waiting.wait(60) and guard.metric("calls_in_flight") == 1
+        assert not has_begun or connection.recv(4096).startswith(b"HTTP/1.1 200")
+        assert not provider.dropped.is_set()
+    assert provider.dropped.wait(60)
+    wait_for(lambda: guard.metric("calls_in_flight") == 0)
+
+
+def test_it_counts_resets_listens_on_loopback_and_prints_no_text_or_key(guard, provider):
+    calls, resets = guard.metric("calls_total"), guard.metric("resets_total")
+    for rounds in range(1, 8):
+        guard.ask(chat(rounds), headers={"Authorization": "Bearer sk-secret"})
+    assert guard.metric("calls_total") == calls + 7 and guard.metric("resets_total") == resets + 2
+    sockets = psutil.Process(guard.process.pid).net_connections()
+    assert [s.laddr.ip for s in sockets if s.status == "LISTEN"] == ["127.0.0.1"]
+    printed = guard.log.read_text() + guard.http.get("/metrics").text
+    assert "/v1/chat/completions" in printed and "request failed" not in printed
+    assert not any(secret in printed for secret in ("sk-", "ask <", "Fine"))
