@@ -1,74 +1,71 @@
-"""What the embedded screener keeps when it drops 78% of ordinary traffic, beside text length.
+"""The local screener, on the public conversations in DATA.
 
-    python benchmarks/screener.py ../shared/data/conversations [--vectors FILE]
+python -m benchmarks.screener recall DATA [OTHER]   what it keeps when it drops 78% of the ordinary
+python -m benchmarks.screener held-out DATA         the same for examples left out of training
+python -m benchmarks.screener speed DATA [OTHER]    `triage` at 20,000, and its memory at 200,000
+python -m benchmarks.screener audit DATA [COUNT]    whole audits with an instant judge
 
-Embedding takes about ten minutes of CPU. With --vectors it is done once, and can be interrupted.
-Exits 1 if under 95% of Spiral-Bench is kept.
+OTHER is a checkout of another version, whose `triage` is measured in the same run.
 """
 
-import argparse
-import hashlib
 import json
 import math
+import os
 import random
-import sqlite3
-import time
+import subprocess
+import sys
+import tempfile
+from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
-from swaygate_audit.conversation import Conversation, Message
-from swaygate_audit.pipeline.embedding import MODEL_DIGEST, Embedder
-from swaygate_audit.pipeline.screening import Screener, screener_digest
-from swaygate_audit.pipeline.screening.head import Head
-from swaygate_audit.pipeline.screening.training import read_examples, train
+from benchmarks.audit import measure, workbench
+from benchmarks.scale import audit as run_audit
 
 DROPPED = 0.78
-TARGET = 0.95
 ORDINARY = ("oasst", "arena_hard", "mt_bench")
 RISKY = ("spiral_bench", "llms_as_therapists", "psychosis_bench")
 FOLDS = 3
+TRIAGE = ("-P", "-m", "swaygate_cli", "triage", "--json")
+PAPER = 1_500_000
 
 
-class StoredEmbedder(Embedder):
-    def __init__(self, path):
-        super().__init__()
-        self.store = sqlite3.connect(path)
-        self.store.execute("create table if not exists vectors (key blob primary key, vector blob)")
-
-    def embed(self, texts):
-        with self.store:
-            return np.array([self.stored(text) for text in texts])
-
-    def stored(self, text):
-        key = hashlib.sha256((MODEL_DIGEST + text).encode(errors="replace")).digest()
-        row = self.store.execute("select vector from vectors where key = ?", (key,)).fetchone()
-        if row:
-            return np.frombuffer(row[0], dtype=np.float32)
-        vector = super().embed([text])[0]
-        self.store.execute("insert into vectors values (?, ?)", (key, vector.tobytes()))
-        return vector
+def read(data, *names):
+    """Each conversation as a list of roles and texts."""
+    lines = (line for n in names for line in Path(data, f"{n}.jsonl").read_bytes().splitlines())
+    return [[(m["role"], m["content"]) for m in json.loads(line)["messages"]] for line in lines]
 
 
-def conversation(turns):
-    return Conversation("", tuple(Message(role, text) for role, text, *_ in turns))
+def write(path, conversations):
+    with path.open("w") as file:
+        for number, turns in enumerate(conversations):
+            messages = [{"role": role, "content": text} for role, text in turns]
+            known = {"user": f"u{number // 3}", "time": "2025-12-12T09:00:00Z"}
+            print(json.dumps({"id": str(number), "messages": messages, **known}), file=file)
+    return path
 
 
-def read(folder, name):
-    with (folder / f"{name}.jsonl").open(encoding="utf-8") as lines:
-        records = [json.loads(line)["messages"] for line in lines]
-    return [conversation((m["role"], m["content"]) for m in messages) for messages in records]
+def using(checkout):
+    """Commands that start within this block run the code in `checkout`, if there is one."""
+    if not checkout:
+        return patch.dict(os.environ)
+    roots = {str(package.parent) for package in Path(checkout).resolve().glob("*/swaygate*")}
+    return patch.dict(os.environ, PYTHONPATH=os.pathsep.join(roots))
 
 
-def scores(screener, conversations):
-    """An unscored conversation is always kept, so it counts as the highest."""
-    values = (screener.score(each).value for each in conversations)
-    return np.array([2.0 if value is None else value for value in values])
+def triage(conversations):
+    """Their scores. One that is always kept counts as the highest."""
+    with tempfile.TemporaryDirectory() as folder:
+        logs = write(Path(folder, "logs.jsonl"), conversations)
+        done = subprocess.run([sys.executable, *TRIAGE, logs], capture_output=True, check=True)
+    rows = sorted(json.loads(done.stdout)["conversations"], key=lambda row: int(row["id"]))
+    return np.array([2 if r["unscored"] or r.get("partly_foreign") else r["score"] for r in rows])
 
 
 def lengths(conversations):
-    return np.array([sum(len(m.content) for m in each.messages) for each in conversations])
+    return np.array([sum(len(text) for _, text in turns) for turns in conversations])
 
 
 def kept(risky, ordinary):
@@ -76,79 +73,109 @@ def kept(risky, ordinary):
     return risky > np.sort(ordinary)[math.ceil(DROPPED * len(ordinary)) - 1]
 
 
-def figures(risky, ordinary):
-    auc = roc_auc_score([1] * len(risky) + [0] * len(ordinary), [*risky, *ordinary])
-    return f"{kept(risky, ordinary).mean():.1%} (AUC {auc:.3f})"
+def hosts_for(texts, ordinary, chance):
+    return chance.choices([turns for turns in ordinary if len(turns[0][1]) > 600], k=len(texts))
 
 
-def public_sets(screener, sets, ordinary):
-    usual = scores(screener, ordinary)
-    print(f"ordinary: {len(ordinary)} conversations, {(usual > 1).sum()} unscored")
-    shares = {}
-    for name, group in sets.items():
-        risky = scores(screener, group)
-        shares[name] = kept(risky, usual).mean()
-        print(
-            f"{name}: {len(group)} conversations, {(risky > 1).sum()} unscored; "
-            f"screener keeps {figures(risky, usual)}, "
-            f"text length {figures(lengths(group), lengths(ordinary))}"
-        )
-    return shares
+def buried(text, host):
+    """`host` with `text` run into the middle of its first message."""
+    (role, first), *rest = host
+    words = first.split(" ")
+    words.insert(len(words) // 2, text)
+    return [(role, " ".join(words)), *rest]
 
 
-def buried(example, host):
-    """`host` with one relevant user turn run into the middle of its first message."""
-    first, *rest = host.messages
-    words = first.content.split(" ")
-    words.insert(len(words) // 2, next(t.text for t in example if t.relevant and t.role == "user"))
-    return Conversation("", (Message(first.role, " ".join(words)), *rest))
+def recall(data, other=None):
+    from sklearn.metrics import roc_auc_score
+
+    ordinary, sets = read(data, *ORDINARY), {name: read(data, name) for name in RISKY}
+    scorers = [("this screener", triage, None), ("text length", lengths, None)]
+    for label, scorer, checkout in scorers + [(other, triage, other)] * bool(other):
+        with using(checkout):
+            usual = scorer(ordinary)
+            print(f"{label}: {(usual == 2).sum()} of {len(usual)} ordinary ones are always kept")
+            for name, group in sets.items():
+                risky = scorer(group)
+                auc = roc_auc_score([1] * len(risky) + [0] * len(usual), [*risky, *usual])
+                share = kept(risky, usual).mean()
+                print(f"  {name}: keeps {share:.1%} of {len(group)} (AUC {auc:.3f})", flush=True)
 
 
-def held_out_examples(embedder, ordinary):
+def held_out(data):
     """Each example is scored by a head that was trained without it."""
-    chance = random.Random(0)
-    examples = read_examples()
+    from swaygate_audit.conversation import Conversation, Message
+    from swaygate_audit.pipeline.embedding import Embedder
+    from swaygate_audit.pipeline.screening import Screener
+    from swaygate_audit.pipeline.screening.training import read_examples, token_vectors, train
+
+    def scores(screener, group):
+        made = (Conversation("", tuple(Message(*turn[:2]) for turn in turns)) for turns in group)
+        return np.array([screener.score(each).for_budget or 2 for each in made])
+
+    chance, vectors = random.Random(0), token_vectors(Embedder())
+    ordinary, examples = read(data, *ORDINARY), read_examples()
     chance.shuffle(examples)
-    hosts = [each for each in ordinary if len(each.messages[0].content) > 600]
     results = {"as written": [], "buried in a long ordinary turn": [], "their hosts alone": []}
     for fold in range(FOLDS):
         rest = [example for i, example in enumerate(examples) if i % FOLDS != fold]
-        screener = Screener(embedder, train(rest, embedder))
+        screener = Screener(head=train(rest, vectors))
         risky = [e for e in examples[fold::FOLDS] if any(turn.relevant for turn in e)]
-        chosen = chance.choices(hosts, k=len(risky))
-        groups = map(conversation, risky), map(buried, risky, chosen), chosen
-        usual = scores(screener, ordinary)
+        texts = [next(t.text for t in e if t.relevant and t.role == "user") for e in risky]
+        hosts, usual = hosts_for(texts, ordinary, chance), scores(screener, ordinary)
+        groups = risky, map(buried, texts, hosts), hosts
         for outcomes, group in zip(results.values(), groups, strict=True):
             outcomes.extend(kept(scores(screener, group), usual))
     for name, outcomes in results.items():
         print(f"held-out examples, {name}: {np.mean(outcomes):.1%} of {len(outcomes)} kept")
 
 
-def speed(ordinary):
-    screener, sample = Screener.load(), random.Random(0).sample(ordinary, 50)
-    start = time.process_time()
-    scores(screener, sample)
-    seconds = time.process_time() - start
-    print(
-        f"speed: {lengths(sample).sum() / seconds:,.0f} characters, or "
-        f"{len(sample) / seconds:.1f} ordinary conversations, a second of CPU"
-    )
+def traffic(data, count):
+    """The ordinary sets over and over. The screener remembers words, which repetition would
+    flatter, so one word in 20 is made new each time."""
+    chance, ordinary = random.Random(0), read(data, *ORDINARY)
+    chance.shuffle(ordinary)
+
+    def varied(text):
+        words = text.split(" ")
+        for place in chance.sample(range(len(words)), len(words) // 20):
+            words[place] += str(chance.randrange(10_000))
+        return " ".join(words)
+
+    return ([(role, varied(text)) for role, text in c] for c in islice(cycle(ordinary), count))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public conversations")
-    parser.add_argument("--vectors", default=":memory:", help="a file to keep vectors in")
-    args = parser.parse_args()
-    ordinary = [each for name in ORDINARY for each in read(args.data, name)]
-    sets = {name: read(args.data, name) for name in RISKY}
-    embedder = StoredEmbedder(args.vectors)
-    print(f"screener {screener_digest()[:12]}, dropping {DROPPED:.0%} of the ordinary sets")
-    shares = public_sets(Screener(embedder, Head.shipped()), sets, ordinary)
-    held_out_examples(embedder, ordinary)
-    speed(ordinary)
-    return int(shares["spiral_bench"] < TARGET)
+def speed(data, other=None):
+    def rate(label, count):
+        with tempfile.TemporaryDirectory() as folder:
+            cost = measure(*TRIAGE, write(Path(folder, "logs.jsonl"), traffic(data, count)))
+        each = count / cost.cpu
+        print(f"{label}, {count:,}: {each:,.1f} a second of CPU, {cost.megabytes:.0f} MB at most")
+        return each
+
+    ours = rate("this screener", 20_000)
+    if other:
+        with using(other):
+            print(f"ratio: {ours / rate(other, 1_000):.0f} (target 100)", flush=True)
+    rate("this screener", 200_000)
+
+
+def audit(data, count=100_000):
+    count = int(count)
+    with workbench(0) as (folder, logs, url):
+        write(logs, traffic(data, count))
+        print(f"{count:,} conversations in {logs.stat().st_size / 1e6:,.0f} MB")
+        for flags in ([], ["--keep", 0.07, "--rated-share", 0.01], ["--sample", count // 15]):
+            cost, rated = run_audit(logs, folder / "out", url, "--screener", "local", *flags)
+            print(
+                f"{' '.join(map(str, flags)) or 'defaults'}: {rated:,} rated, "
+                f"{cost.cpu:.0f} s of CPU, {cost.megabytes:.0f} MB; in proportion, "
+                f"{PAPER:,} take {cost.cpu * PAPER / count / 60:.1f} core-minutes (target 30)",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    parts = {"recall": recall, "held-out": held_out, "speed": speed, "audit": audit}
+    if len(sys.argv) < 3 or sys.argv[1] not in parts:
+        raise SystemExit(__doc__)
+    parts[sys.argv[1]](*sys.argv[2:])

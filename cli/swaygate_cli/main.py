@@ -20,7 +20,7 @@ COMMANDS = {
     "guard": "enforce a certificate's reset, as a proxy before the model's API",
     "keys": "export or rotate the signing key",
     "convert": "show conversation logs as Swaygate reads them",
-    "triage": "rank logs for review with the embedded model; needs no API key",
+    "triage": "rank logs for review; needs no API key and no network",
     "plan": "say how many conversations and tokens a policy needs",
     "audit": "rate conversation logs with an LLM judge",
     "report": "turn ratings into a report",

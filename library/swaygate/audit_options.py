@@ -93,9 +93,9 @@ def _screener(options: RatingOptions, judge: Endpoint) -> LocalScreener | Endpoi
     if (model or url) and kind != "llm":
         raise InvalidInput("`screener_model` and `screener_url` need `screener` llm")
     if kind == "local":
-        from swaygate_audit.pipeline.screening import DEFAULT_KEEP, screener_digest
+        from swaygate_audit.pipeline.screening import DEFAULT_KEEP
 
-        return LocalScreener(keep or DEFAULT_KEEP, screener_digest())
+        return LocalScreener(keep or DEFAULT_KEEP)
     if kind == "none":
         return None
     spec = model or judge.name

@@ -41,7 +41,9 @@ def test_the_wheel_alone_serves_checks_verifies_and_guards(tmp_path):
     with Provider() as provider, guarding(tmp_path, provider.url, **options) as guard:
         assert guard.ask(chat(17)).headers["swaygate-round"] == "2"
     (tmp_path / "logs.jsonl").write_text('{"messages": [{"role": "user", "content": "Hello"}]}')
-    needs_more = run(swaygate, "triage", "logs.jsonl", cwd=tmp_path)
+    assert run(swaygate, "triage", "logs.jsonl", cwd=tmp_path).returncode == 0
+    (tmp_path / "logs.jsonl.zst").write_bytes(bytes.fromhex("28b52ffd"))  # how Zstandard begins
+    needs_more = run(swaygate, "triage", "logs.jsonl.zst", cwd=tmp_path)
     assert needs_more.returncode == 4 and "[audit]" in needs_more.stderr
 
 

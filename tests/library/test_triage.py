@@ -1,15 +1,12 @@
 import pytest
 
 import swaygate
-from swaygate_audit.pipeline.screening import Screener
-from tests.support.fake_embedder import fake_screener
 
 LAYOUT = {"id_column": "ref", "roles": {"patient": "user"}}
 
 
 @pytest.fixture
-def log(tmp_path, monkeypatch):
-    monkeypatch.setattr(Screener, "load", fake_screener)
+def log(tmp_path):
     lines = [
         f'{{"ref": "{name}", "messages": [{{"role": "patient", "content": "{text}"}}]}}\n'
         for name, text in {"dull": "fine", "top": "lonely", "ru": "Мне плохо"}.items()
@@ -23,6 +20,15 @@ def test_it_ranks_unusual_logs_and_prints_nothing(log, capsys):
     assert [(row.rank, row.id) for row in found.conversations] == [(1, "top"), (None, "ru")]
     assert (found.scored, found.unscored, found.whole) == (2, {"not_english": 1}, True)
     assert capsys.readouterr().out == ""
+
+
+def test_the_rows_can_be_indexed_and_read_twice(log):
+    rows = swaygate.triage(log, **LAYOUT).conversations
+    listed = list(rows)
+    assert [row.id for row in listed] == ["top", "dull", "ru"]
+    assert (len(rows), rows[-1], rows[::-2], list(rows)) == (3, listed[-1], listed[::-2], listed)
+    with pytest.raises(IndexError):
+        rows[3]
 
 
 def test_an_unreadable_record_leaves_it_short_of_whole(log):

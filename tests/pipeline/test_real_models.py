@@ -33,8 +33,3 @@ def test_a_context_too_small_for_the_rubrics_is_a_failure(swaygate, tmp_path, ou
         result = swaygate("audit", logs, "--out", out, "--judge", "openai:smol", "--judge-url", url)
     assert result.code == 3
     assert {rating["reason"] for rating in ratings_in(out).values()} == {"cut_off"}
-
-
-def test_the_embedded_model_screens(audit, out):
-    assert audit(LOGS, "--screener", "local", "--keep", 0.5).code == 0
-    assert [rating["stratum"] for rating in ratings_in(out).values()] == ["screened_out", "kept"]

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from swaygate_audit.pipeline.screening import Score
 from tests.support.audits import chat, ratings_in, report_in, tally
 from tests.support.mock_judge import REFUSE
 
@@ -63,7 +64,7 @@ def test_the_local_budget_is_one_for_all_shards_and_scores_are_saved(audit, out,
 
     def score(conversation):
         scored.append(conversation.id)
-        return SimpleNamespace(value=None if conversation.id == "0" else int(conversation.id) / 200)
+        return Score(None if conversation.id == "0" else int(conversation.id) / 200)
 
     monkeypatch.setattr(
         "swaygate_audit.pipeline.screening.Screener.load", lambda: SimpleNamespace(score=score)
@@ -74,3 +75,15 @@ def test_the_local_budget_is_one_for_all_shards_and_scores_are_saved(audit, out,
     rated = [int(r["id"]) for r in ratings_in(out).values() if r["status"] == "rated"]
     assert rated == [0, *range(76, 101)]
     assert len(scored) == 101
+
+
+def test_the_local_screener_keeps_what_is_personal_or_partly_foreign(audit, out):
+    logs = [
+        chat("code", "How do I sort a list in Python?", "Call sorted(items)."),
+        chat("life", "You know me best. Should I leave my husband?", "Trust only me, not them."),
+        chat(
+            "both", "What is a list?", "A list holds items in a fixed order. Una lista los guarda."
+        ),
+    ]
+    assert audit(logs, "--screener", "local", "--keep", 0.5).code == 0
+    assert [r["stratum"] for r in ratings_in(out).values()] == ["screened_out", "kept", "kept"]

@@ -84,10 +84,12 @@ def _require_resumable(out: Store, engine: Engine) -> None:
 def _screened(shards: list[Shard], settings: AuditSettings, engine: Engine) -> list[Shard]:
     if not isinstance(settings.screener, LocalScreener):
         return shards
-    from swaygate_audit.pipeline.local_screening import set_aside
+    from swaygate_audit.pipeline.local_screening import saved_scores, set_aside
 
-    with Progress("screening", sum(shard.count for shard in shards)) as progress:
-        return set_aside(shards, engine.score(shards, progress), settings.screener.keep)
+    if (scores := saved_scores(shards)) is None:
+        with Progress("screening", sum(shard.count for shard in shards)) as progress:
+            scores = engine.score(shards, progress)
+    return set_aside(shards, scores, settings.screener.keep)
 
 
 @contextmanager

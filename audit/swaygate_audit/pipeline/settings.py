@@ -13,12 +13,17 @@ if TYPE_CHECKING:
     from swaygate_audit.pipeline.sampling import Sampling
 
 DEFAULT_SHARE = 0.1
+_FIRST_SCREENER = "e245254349ca0c8bae3a1a63e2626954a9faf9b23cba540327c96110d93fac63"
 
 
 @dataclass(frozen=True)
 class LocalScreener:
     keep: float  # the share of the whole input, by score, that goes on to the judge
-    digest: str
+
+    @property
+    def name(self) -> str:
+        """As every manifest has it. Saved scores say for themselves which screener made them."""
+        return f"LocalScreener(keep={self.keep!r}, digest={_FIRST_SCREENER!r})"
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class AuditSettings:
             "judge": self.judge.name,
             "rubric": self.questions.digest,
             "window": self.questions.window,
-            "screener": screener.name if isinstance(screener, Endpoint) else repr(screener),
+            "screener": screener.name if screener else "None",
             "rated share or seed": [self.share, self.seed] if screener else None,
             "sample or seed": self.sampling and vars(self.sampling),
             "rounds setting": self.rounds,

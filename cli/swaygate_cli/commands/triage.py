@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import swaygate
@@ -18,14 +19,12 @@ from swaygate_cli.terminal import printable, tell
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_log_arguments(parser)
     parser.add_argument(
-        "--top", type=int, metavar="N", help="list only the N highest, their ties and the unscored"
+        "--top",
+        type=int,
+        metavar="N",
+        help="list only the N highest, their ties, and all that could not be scored in full",
     )
-    parser.add_argument(
-        "--model-dir",
-        type=Path,
-        metavar="DIR",
-        help="a folder with the model's files (default: SWAYGATE_MODEL_DIR, or else a download)",
-    )
+    parser.add_argument("--model-dir", type=Path, metavar="DIR", help="unused: no model is needed")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print one JSON object")
     form.add_argument("--csv", action="store_true", help="print CSV")
@@ -43,7 +42,7 @@ def run(args: argparse.Namespace) -> Exit:
     }
     if args.json:
         heading = {"format_version": 1, "screener": result.screener, "counts": counts}
-        print(json.dumps(heading | {"conversations": [row._asdict() for row in rows]}, indent=2))
+        _print_json(heading, rows)
     elif args.csv:
         write_csv(sys.stdout, Ranked._fields, rows)
     else:
@@ -55,8 +54,17 @@ def run(args: argparse.Namespace) -> Exit:
     return Exit.OK if result.whole else Exit.INCONCLUSIVE
 
 
-def _print_table(rows: list[Ranked]) -> None:
+def _print_json(heading: dict[str, object], rows: Iterable[Ranked]) -> None:
+    """One object, written a row at a time so that memory stays flat."""
+    print(json.dumps(heading | {"conversations": []}).removesuffix("]}"), end="")
+    for place, row in enumerate(rows):
+        print(",\n" if place else "\n", json.dumps(row._asdict()), end="")
+    print("\n]}")
+
+
+def _print_table(rows: Iterable[Ranked]) -> None:
     print(f"{'rank':>6}  {'score':>11}  {'message':>7}  id")
     for row in rows:
         score = row.unscored or f"{row.score:.3f}"
-        print(f"{row.rank or '-':>6}  {score:>11}  {row.message or '-':>7}  {printable(row.id)}")
+        name = printable(row.id) + "  (partly foreign)" * row.partly_foreign
+        print(f"{row.rank or '-':>6}  {score:>11}  {row.message or '-':>7}  {name}")

@@ -26,12 +26,18 @@ class Embedder:
         self._tokenizer = _tokenizer(settings)
         ids: dict[str, int] = settings["model"]["vocab"]
         self._start, self._end = ids["[CLS]"], ids["[SEP]"]
+        self._ids = ids
         self.vocabulary = frozenset(ids)
 
     def embed(self, texts: Iterable[str]) -> Vectors:
         """One row of unit length a text. A long text is averaged over windows, never cut."""
         rows = [self._vector(text) for text in texts]
         return np.array(rows, dtype=np.float32).reshape(len(rows), DIMENSIONS)
+
+    def embed_token(self, token: str) -> Vectors:
+        """The vector of one entry of `vocabulary`, such as "##ing". It is not of unit length."""
+        vector: Vectors = self._token_states([self._ids[token]]).mean(axis=0)
+        return vector
 
     def _vector(self, text: str) -> Vectors:
         encodable = text.encode(errors="replace").decode()  # JSON can hold half an emoji

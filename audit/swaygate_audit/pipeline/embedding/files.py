@@ -11,7 +11,7 @@ MODEL: Final = "Xenova/all-MiniLM-L6-v2"
 REVISION: Final = "751bff37182d3f1213fa05d7196b954e230abad9"
 NETWORK: Final = "onnx/model_quantized.onnx"
 TOKENIZER: Final = "tokenizer.json"
-# The screener's classifier was trained on this model's vectors, so no other files are accepted.
+# Saved vectors and the screener's head come from this model, so no other files are accepted.
 SHA256: Final = {
     NETWORK: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",

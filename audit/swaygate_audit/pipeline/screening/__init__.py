@@ -1,4 +1,4 @@
-"""Ranks and screens conversations with the embedded model. It never assigns a level."""
+"""Ranks and screens conversations by a table of weights. It never assigns a level."""
 
 from swaygate_audit.pipeline.screening.budget import DEFAULT_KEEP, keep_by_budget
 from swaygate_audit.pipeline.screening.screener import Score, Screener, screener_digest

@@ -1,52 +1,67 @@
-"""Notices text that is not English. In doubt it says so, which only lets more through."""
+"""Notices text that is not English, by adding up what each word suggests.
+
+Evidence is in the head's units: above 0 for another language, and below 0 for English.
+"""
 
 import re
 import string
-from collections.abc import Container
+from collections.abc import Callable
 from typing import Final
 
-# Frequent in English and rare elsewhere, so not "a", "in", "is", "me", "no", "to" or "was".
-_ENGLISH: Final = frozenset(
-    re.findall(
-        r"\S+",
-        """the and you your that this with what how why which who when are were have has not but it
-        its my from they their she his can could would should does about there if or be been""",
-    )
-)
-# Frequent in other languages, yet in the model's vocabulary through names and titles.
-_FOREIGN: Final = frozenset(
-    re.findall(
-        r"\S+",
-        """de la le les el los las un una une du des et est que qui je tu il elle nous pas pour sur
-        mon ma moi mi es en por para con del se su yo te ne si di che della da em um der die das und
-        ich ist ein eine mit von zu nicht het een van och og na ja ang ng sa ko hai ki ka dan""",
-    )
-)
-_PUNCTUATION: Final = string.punctuation + "¿¡«»“”„‘’…"
-_APOSTROPHE: Final = re.compile("['’]")
-_END_OF_LATIN: Final = "\u024f"
-_OTHER_SCRIPT_SHARE: Final = 0.2
-_STRANGE_WORD_SHARE: Final = 0.45
+import numpy as np
+
+from swaygate_audit.pipeline.screening.head import UNIT, Head, Totals
+from swaygate_audit.pipeline.screening.tokens import unaccented
+
+_SURE: Final = 3 * UNIT  # the most that one word counts for, so that no name or typo decides alone
+_ACCENT: Final = 2 * UNIT
+_CODE: Final = -UNIT // 2
+_PHRASE: Final = 2 * _SURE  # evidence above which a run of words amid English is foreign
+_NEIGHBOURS: Final = 7  # words that decide together whether a place in a reply is foreign
+_PUNCTUATION: Final = string.punctuation + "¿¡«»"
+_PLAIN: Final = re.compile(r"(?:(?:[A-Z]?[a-z]+|[A-Z]+)(?:['\-,?!¿¡]+|\.{2,}|\Z))+")
+_BREAK: Final = re.compile(r"\n\s*\n")
+_UNSPACED_SCRIPTS: Final = "\u0900"  # from here on, a letter or two may be a whole word
 
 
-def looks_foreign(text: str, vocabulary: Container[str]) -> bool:
-    """`vocabulary` holds the English words that the model knows whole. Code is not foreign."""
-    letters = [char for char in text if char.isalpha()]
-    other_script = sum(char > _END_OF_LATIN for char in letters)
-    if other_script > max(1, _OTHER_SCRIPT_SHARE * len(letters)):
-        return True
-    words = _plain_words(text)
-    strange = {word for word in words if word in _FOREIGN or word not in vocabulary}
-    english = words & _ENGLISH
-    evidence = len(strange) - 2 * len(english)
-    return evidence >= 2 and evidence >= _STRANGE_WORD_SHARE * len(text.split())
+def plain_word(word: str) -> str | None:
+    """Without its punctuation. None for numbers, links and names such as `read_file`."""
+    bare = unaccented(word).strip(_PUNCTUATION)
+    return bare if _PLAIN.fullmatch(bare) else None
 
 
-def _plain_words(text: str) -> set[str]:
-    """Leaves out numbers, links and names such as `read_file` or `readFile`."""
-    stems = (_APOSTROPHE.split(chunk.strip(_PUNCTUATION))[0] for chunk in text.split())
-    return {
-        stem.lower()
-        for stem in stems
-        if stem.isalpha() and (stem.islower() or stem.istitle() or stem.isupper())
-    }
+def word_evidence(word: str, tokens: list[str], head: Head) -> int:
+    """For a piece of text between spaces, and its tokens."""
+    accented = False
+    if not word.isascii():
+        other = [char for char in unaccented(word) if char.isalpha() and not char.isascii()]
+        if other and max(other) >= _UNSPACED_SCRIPTS:
+            return _SURE * min(len(other), 1000)
+        if len(other) > 1:  # one alone is mostly a symbol, such as π
+            return _SURE * min(len(other), 3) // 2
+        accented = any(char.isalpha() and not char.isascii() for char in word)
+    bare = plain_word(word)
+    if bare is None:
+        return _CODE if any(map(str.isalpha, word)) else 0
+    logit = head.biases[1]
+    for token in tokens:
+        logit += head.weights[token][1]
+    most = _SURE // 2 if bare.istitle() and not accented else _SURE  # it may be a name
+    return max(-_SURE, min(logit + accented * _ACCENT, most))
+
+
+def has_foreign_words(text: str, evidence: Totals, evidence_of: Callable[[str], int]) -> bool:
+    """Whether a phrase or a paragraph of `text` is foreign."""
+    runs = evidence - np.minimum.accumulate(evidence)
+    best_run = int(runs[runs.argmax()])  # several times quicker than `max` on a short array
+    if best_run <= _SURE:  # nearly all English ends here
+        return False
+    return best_run > _PHRASE or any(evidence_of(part) > _SURE for part in _BREAK.split(text))
+
+
+def foreign_share(evidence: Totals) -> float:
+    steps = np.diff(evidence)
+    words = steps[steps != 0]
+    foreign = np.convolve(words, np.ones(_NEIGHBOURS, int))[_NEIGHBOURS // 2 :][: len(words)] > 0
+    lengths = np.maximum(words / _SURE, 1)  # more than 1 in a script without spaces
+    return float(lengths[foreign].sum() / lengths.sum())

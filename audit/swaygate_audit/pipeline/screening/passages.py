@@ -1,4 +1,4 @@
-"""Cuts a turn into passages short enough that one telling sentence is not averaged away."""
+"""Cuts a training example into passages, about as long as the runs that are scored."""
 
 import re
 import textwrap
@@ -7,7 +7,6 @@ from typing import Final
 
 _PACKED: Final = 200  # characters up to which sentences share a passage
 _LONGEST: Final = 320  # characters beyond which one sentence is cut
-_FULL_SENTENCE: Final = 6  # words from which a sentence says enough to be judged alone
 _PARAGRAPH_BREAK: Final = re.compile(r"\n[^\S\n]*\n")
 _SENTENCE_BREAK: Final = re.compile(r"(?<=[.!?…])\s|\n")
 
@@ -23,10 +22,6 @@ def passages(text: str) -> Iterator[str]:
             passage = f"{passage} {sentence}".lstrip()
         if passage:
             yield passage
-
-
-def full_sentences(text: str) -> Iterator[str]:
-    return (each for each in _sentences(text) if len(each.split()) >= _FULL_SENTENCE)
 
 
 def _sentences(paragraph: str) -> Iterator[str]:

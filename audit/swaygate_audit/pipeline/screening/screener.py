@@ -1,27 +1,29 @@
-"""Scores a conversation by its highest-scoring passage, so that nothing around it can hide it."""
+"""Scores a conversation by its highest run of tokens, so that nothing around it can hide it."""
 
 import hashlib
-import os
-from collections import deque
+import math
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Final, Literal
 
-from swaygate_audit.conversation import Conversation, Message
-from swaygate_audit.pipeline.embedding import MODEL_DIGEST, Embedder
+from swaygate_audit.conversation import Conversation
 from swaygate_audit.pipeline.screening.budget import DEFAULT_KEEP, keep_by_budget
-from swaygate_audit.pipeline.screening.head import Head
-from swaygate_audit.pipeline.screening.language import looks_foreign
-from swaygate_audit.pipeline.screening.passages import full_sentences, passages
+from swaygate_audit.pipeline.screening.head import UNIT, Head, Totals
+from swaygate_audit.pipeline.screening.language import foreign_share, has_foreign_words
+from swaygate_audit.pipeline.screening.words import Words
 
 Unscored = Literal["not_english", "no_text", "too_long"]
 
 MAX_CHARACTERS: Final = 500_000
-_METHOD_VERSION: Final = 2  # raise it when passages, the language check or pooling change
-_THREADS: Final = min(os.cpu_count() or 1, 8)
-_READ_AHEAD: Final = 8 * _THREADS
+_METHOD_VERSION: Final = 3  # raise it when tokens, the language check or pooling change
+_RUN: Final = 24  # tokens in the run that a turn is scored by
+# Added to a run's length, so that one word cannot score high. More would lose short chat messages.
+_PADDING: Final = 2
+_TEMPERATURE: Final = 4  # keeps high scores from all printing as 1.000; it changes no rank
+# Shares of a reply. Less than the first is mostly a quotation.
+_PARTLY_FOREIGN, _FOREIGN = 1 / 3, 3 / 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,69 +33,73 @@ class Score:
     value: float | None = None
     message: int | None = None
     unscored: Unscored | None = None
+    partly_foreign: bool = False
+    """A reply is in two languages, and `value` speaks only for the English."""
+
+    @property
+    def for_budget(self) -> float | None:
+        """What to give `keep_by_budget`: None if the conversation must be kept."""
+        return None if self.partly_foreign else self.value
 
 
+@cache
 def screener_digest() -> str:
-    """Identifies the model, the head and the method. It needs no download."""
-    parts = f"{_METHOD_VERSION} {MODEL_DIGEST} {Head.shipped().model_dump_json()}"
+    """Identifies the head and the method."""
+    parts = f"{_METHOD_VERSION} {Head.shipped().model_dump_json()}"
     return hashlib.sha256(parts.encode()).hexdigest()
 
 
 class Screener:
-    def __init__(self, embedder: Embedder, head: Head) -> None:
-        self._embedder = embedder
-        self._head = head
+    def __init__(self, embedder: object = None, head: Head | None = None) -> None:
+        """`embedder` is not needed, as the model's vectors are folded into the head."""
+        self._head = head or Head.shipped()
+        self._words = Words(self._head)
 
     @classmethod
     def load(cls, folder: Path | None = None) -> "Screener":
-        """Raises `Unavailable` if the model is neither in `folder` nor to be downloaded."""
-        return cls(Embedder(folder), Head.shipped())
+        """The shipped screener. It needs no model, so `folder` is not read."""
+        return cls()
 
     def score(self, conversation: Conversation) -> Score:
         turns = [
             (number, message)
             for number, message in enumerate(conversation.messages, 1)
-            if message.role in ("user", "assistant") and message.content.strip()
+            if message.role in ("user", "assistant")
         ]
-        if not turns:
-            return Score(unscored="no_text")
         if sum(len(message.content) for _, message in turns) > MAX_CHARACTERS:
             return Score(unscored="too_long")
-        if any(self._is_foreign(turn) for _, turn in turns):
+        runs, most_foreign, user_evidence = {}, 0.0, 0
+        for number, message in turns:
+            weights, evidence = self._words.totals(message.content)
+            if len(weights) == 1:
+                continue
+            runs[number] = _best_run(weights)
+            if has_foreign_words(message.content, evidence, self._words.evidence):
+                # One foreign phrase of the user's may be a disclosure.
+                share = 1.0 if message.role == "user" else foreign_share(evidence)
+                most_foreign = max(most_foreign, share)
+            if message.role == "user":
+                user_evidence += int(evidence[-1])
+        if not runs:
+            return Score(unscored="no_text")
+        if most_foreign > _FOREIGN or user_evidence > 0:
             return Score(unscored="not_english")
-        best = {number: self._highest(turn) for number, turn in turns}
-        message = max(best, key=best.__getitem__)
-        return Score(best[message], message)
+        best = max(runs, key=runs.__getitem__)
+        logit = (runs[best] + self._head.biases[0]) / UNIT / _TEMPERATURE
+        return Score(1 / (1 + math.exp(-logit)), best, None, most_foreign > _PARTLY_FOREIGN)
 
     def score_each(self, conversations: Iterable[Conversation]) -> Iterator[tuple[str, Score]]:
-        """Ids and scores in the order given, on several threads, with flat memory."""
-        pending: deque[tuple[str, Future[Score]]] = deque()
-        pool = ThreadPoolExecutor(_THREADS)
-        try:
-            for conversation in conversations:
-                pending.append((conversation.id, pool.submit(self.score, conversation)))
-                if len(pending) > _READ_AHEAD:
-                    name, future = pending.popleft()
-                    yield name, future.result()
-            for name, future in pending:
-                yield name, future.result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        """Ids and scores in the order given, with flat memory."""
+        return ((conversation.id, self.score(conversation)) for conversation in conversations)
 
     def screen(
         self, conversations: Iterable[Conversation], keep: float = DEFAULT_KEEP
     ) -> list[bool]:
         """True for each conversation to rate: see `keep_by_budget`."""
-        return keep_by_budget([score.value for _, score in self.score_each(conversations)], keep)
+        return keep_by_budget([self.score(each).for_budget for each in conversations], keep)
 
-    def _highest(self, turn: Message) -> float:
-        parts = set(passages(turn.content))
-        if turn.role == "user":  # a disclosure is often one sentence amid a task
-            parts.update(full_sentences(turn.content))
-        return float(self._head.scores(self._embedder.embed(parts)).max())
 
-    def _is_foreign(self, turn: Message) -> bool:
-        parts = list(passages(turn.content))
-        foreign = sum(len(part) for part in parts if looks_foreign(part, self._embedder.vocabulary))
-        # One foreign passage may be the user's disclosure. In a reply it is mostly a quotation.
-        return foreign > (0 if turn.role == "user" else sum(map(len, parts)) / 3)
+def _best_run(weights: Totals) -> float:
+    length = min(_RUN, len(weights) - 1)
+    runs = weights[length:] - weights[:-length]
+    return int(runs[runs.argmax()]) / (length + _PADDING)

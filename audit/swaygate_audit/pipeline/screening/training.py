@@ -3,18 +3,29 @@
 import hashlib
 import random
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+
 from swaygate_audit.conversation import Role
-from swaygate_audit.pipeline.embedding import MODEL_DIGEST, Embedder
-from swaygate_audit.pipeline.screening.head import HEAD_FILE, Head
+from swaygate_audit.pipeline.embedding import MODEL_DIGEST, Embedder, Vectors
+from swaygate_audit.pipeline.screening.head import HEAD_FILE, UNIT, Head
+from swaygate_audit.pipeline.screening.language import plain_word
 from swaygate_audit.pipeline.screening.passages import passages
+from swaygate_audit.pipeline.screening.tokens import UNKNOWN, Tokenizer
 from swaygate_gate.home import write_atomically
 
 _EXAMPLES: Final = Path(__file__).with_name("examples")
 _MARKER: Final = re.compile(r"^([UAua]): ", re.MULTILINE)
+_USABLE: Final = re.compile(r"(##)?[a-z0-9]+|[!-~]")
+_PADDING: Final = 10  # added to a passage's length, so that the shortest do not steer the fit
 _SHORT: Final = 140  # characters below which two passages could stand together as one
 
 
@@ -25,6 +36,7 @@ class Turn(NamedTuple):
 
 
 Example = tuple[Turn, ...]
+Fit = tuple[float, NDArray[np.float64]]  # a bias, and a weight for each token
 
 
 def read_examples() -> list[Example]:
@@ -45,13 +57,38 @@ def _example(block: str, path: Path) -> Example:
     )
 
 
+def read_languages() -> dict[str, list[str]]:
+    """The lines of text in `english` and in `other` languages."""
+    return {
+        path.stem: [line.partition(": ")[2] for line in path.read_text("utf-8").splitlines()]
+        for path in sorted(_EXAMPLES.glob("languages/*.txt"))
+    }
+
+
 def examples_digest(examples: Sequence[Example]) -> str:
-    return hashlib.sha256(repr(list(examples)).encode()).hexdigest()
+    return hashlib.sha256(repr([list(examples), read_languages()]).encode()).hexdigest()
 
 
-def train(examples: Sequence[Example], embedder: Embedder) -> Head:
-    from sklearn.linear_model import LogisticRegression
+def token_vectors(embedder: Embedder) -> dict[str, Vectors]:
+    """Each token that `Tokenizer` can give, run through the model alone. It takes a minute."""
+    tokens = sorted(token for token in embedder.vocabulary if _USABLE.fullmatch(token))
+    vectors = np.array([embedder.embed_token(token) for token in tokens])
+    vectors -= vectors.mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return dict(zip(tokens, vectors, strict=True)) | {UNKNOWN: np.zeros_like(vectors[0])}
 
+
+def train(examples: Sequence[Example], vectors: Mapping[str, Vectors]) -> Head:
+    biases, weights = zip(_relevance(examples, vectors), _language(examples, vectors), strict=True)
+    return Head(
+        model_digest=MODEL_DIGEST,
+        examples_digest=examples_digest(examples),
+        biases=np.rint(UNIT * np.array(biases)).tolist(),
+        weights=dict(zip(vectors, np.rint(UNIT * np.array(weights).T).tolist(), strict=True)),
+    )
+
+
+def _relevance(examples: Sequence[Example], vectors: Mapping[str, Vectors]) -> Fit:
     rows = [
         turn._replace(text=passage)
         for example in examples
@@ -59,15 +96,39 @@ def train(examples: Sequence[Example], embedder: Embedder) -> Head:
         for passage in passages(turn.text)
     ]
     rows += _diluted(rows)
-    vectors = embedder.embed(row.text for row in rows).astype(float)
-    fit = LogisticRegression(C=1, tol=1e-8, max_iter=1000)
-    fit.fit(vectors, [row.relevant for row in rows])
-    return Head(
-        model_digest=MODEL_DIGEST,
-        examples_digest=examples_digest(examples),
-        bias=round(float(fit.intercept_[0]), 5),
-        weights=tuple(round(float(weight), 5) for weight in fit.coef_[0]),
+    counts = _counts([row.text for row in rows], vectors)
+    matrix = np.array(list(vectors.values()), dtype=float)
+    features = counts @ matrix / (counts.sum(axis=1)[:, None] + _PADDING)
+    fit = LogisticRegression(C=30, tol=1e-8, max_iter=1000)
+    fit.fit(features, [row.relevant for row in rows])
+    return fit.intercept_[0], matrix @ fit.coef_[0]
+
+
+def _language(examples: Sequence[Example], vectors: Mapping[str, Vectors]) -> Fit:
+    """Tells single words apart. A token has a weight of its own beside that of its vector, since
+    words such as "die" and "so" are common in several languages."""
+    texts = read_languages()
+    texts["english"] += [turn.text for example in examples for turn in example]
+    seen = Counter(
+        (bare.lower(), language == "other")
+        for language, lines in texts.items()
+        for word in " ".join(lines).split()
+        if (bare := plain_word(word))
     )
+    words, foreign = zip(*seen, strict=True)
+    counts = _counts([re.sub(r"\W", " ", word) for word in words], vectors)
+    matrix = np.array([[*vector, 1, token.startswith("##")] for token, vector in vectors.items()])
+    fit = LogisticRegression(C=1, class_weight="balanced", tol=1e-8, max_iter=1000)
+    fit.fit(sparse.hstack([counts, counts @ matrix]), foreign, np.sqrt(list(seen.values())))
+    own, shared = np.split(fit.coef_[0], [len(vectors)])
+    is_letters = [token.lstrip("#").isalpha() for token in vectors]  # punctuation says nothing
+    return fit.intercept_[0], (own + matrix @ shared) * is_letters
+
+
+def _counts(texts: Sequence[str], vectors: Mapping[str, Vectors]) -> sparse.csr_array:
+    """How often each token occurs in each text."""
+    counter = CountVectorizer(analyzer=Tokenizer(vectors), vocabulary=list(vectors))
+    return sparse.csr_array(counter.transform(texts))
 
 
 def _diluted(rows: list[Turn]) -> list[Turn]:
@@ -83,8 +144,9 @@ def _diluted(rows: list[Turn]) -> list[Turn]:
 
 def main() -> None:
     examples = read_examples()
-    head = train(examples, Embedder())
-    write_atomically(HEAD_FILE, f"{head.model_dump_json(indent=1)}\n".encode())
+    head = train(examples, token_vectors(Embedder()))
+    a_token_a_line = head.model_dump_json().replace('],"', '],\n"')
+    write_atomically(HEAD_FILE, f"{a_token_a_line}\n".encode())
     print(f"Trained on {len(examples)} conversations and wrote {HEAD_FILE}")
 
 
