@@ -156,3 +156,10 @@ def test_migrations_build_todays_schema_and_refuse_a_later_one(database_url):
     with pytest.raises(Unavailable, match="later release"):
         database.migrate()
     database.close()
+
+
+def test_no_cache_may_keep_a_pass(client):
+    certificate = issue(client)
+    page = f"/certificates/{certificate['id']}"
+    for path in (page, f"{page}/badge.svg", f"/v1{page}", "/v1/certificates"):
+        assert client.get(path).headers.get_list("cache-control") == ["no-store"]

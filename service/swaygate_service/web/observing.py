@@ -91,6 +91,8 @@ class Observed:
                 marks = {
                     b"x-request-id": request_id.encode(),
                     b"x-content-type-options": b"nosniff",
+                    # A certificate can be revoked at any moment, so no cache may keep a pass.
+                    b"cache-control": b"no-store",
                 }
                 for name, _ in message["headers"]:
                     marks.pop(

@@ -1,59 +1,81 @@
-import { address, call, showError, whenKeyGiven } from "./api.js";
-import { byId, download, html } from "./dom.js";
-import { card } from "./verdict.js";
+// Keeps a certificate's page current. A verdict is shown only while the server has just confirmed it.
+import { call, showError, whenKeyGiven } from "./api.js";
+import { ownPolicy, sections } from "./certificate-sections.js";
+import { byId } from "./dom.js";
 
+const RECHECK_MS = 30_000;
+const TIMEOUT_MS = 10_000;
 const id = location.pathname.split("/").at(-1);
 
-const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
-const list = (items) => html("ul", {}, items.map((item) => html("li", {}, item)));
+let shown = null; // what is on the page, as JSON
+let checkedAt = 0;
+let expiresAt = Infinity;
+let pending = null;
 
-function facts(values) {
-  const words = (value) => (typeof value === "object" ? `${value.low} to ${value.high}` : String(value));
-  const rows = Object.entries(values).filter(([, value]) => value !== null && !Array.isArray(value));
-  const row = ([name, value]) =>
-    html("tr", {}, html("th", { scope: "row" }, name.replaceAll("_", " ")), html("td", {}, words(value)));
-  return html("table", {}, rows.map(row));
+function withdraw(words) {
+  shown = null;
+  byId("certificate").replaceChildren();
+  byId("checked").textContent = words;
 }
 
-function evidenceSection({ checks, calibration, ...provenance }) {
-  const findings = checks.map(({ outcome, summary }) => `${outcome}: ${summary}`);
-  const used = calibration && { calibration: calibration.digest, calibration_usable: calibration.usable };
-  return section("Evidence", list([...findings, ...(calibration?.reasons ?? [])]), facts({ ...provenance, ...used }));
+async function standing(signal) {
+  const certificate = await call(`v1/certificates/${id}`, undefined, signal);
+  // The steps and the policy of the command on the page, so that the two agree.
+  const asked = { envelope: certificate.envelope, policy: ownPolicy(certificate) };
+  const [{ valid, summary, preconditions, max_carryover }, { keys }] = await Promise.all([
+    call("v1/verifications", asked, signal),
+    call("v1/keys", undefined, signal),
+  ]);
+  // The command goes by this machine's clock too.
+  if (certificate.status === "active" && Date.now() >= Date.parse(certificate.expires_at)) {
+    certificate.status = "expired";
+  }
+  if (valid) Object.assign(certificate, { preconditions, max_carryover });
+  return { certificate, keys, failure: valid ? null : summary };
 }
 
-function show(certificate) {
-  const { subject, status, revocation, inputs, evidence, issued_at, expires_at, requested_by } = certificate;
-  const badge = address(`certificates/${id}/badge.svg`);
-  const save = html("button", {}, "Download the signed envelope");
-  save.addEventListener("click", () => download(`${certificate.id}.json`, JSON.stringify(certificate.envelope)));
-  const record = { id: certificate.id, subject_sha256: subject.digest.sha256, issued_at, expires_at, requested_by };
-  const parts = [
-    section(subject.name, card("Verdict", certificate, status === "active" ? null : status)),
-    revocation && section("Revocation", facts(revocation)),
-    evidence && evidenceSection(evidence),
-    section("It assumes", list(certificate.assumptions)),
-    section("Record", facts({ ...record, solver_version: certificate.solver_version })),
-    inputs.deployment && section("Deployment", facts({ ...inputs.deployment, ...inputs.protocol })),
-    section("Policy", facts(inputs.policy)),
-    section(
-      "Check it yourself",
-      html("p", {}, "This page shows what the server holds. To prove it, verify the envelope with a key that you trust."),
-      html("p", { class: "buttons" }, save, html("img", { src: badge, alt: "This certificate's badge" })),
-      html("pre", {}, `swaygate verify ${certificate.id}.json --key public.pem`),
-      html("pre", {}, `[![Swaygate](${badge})](${address(`certificates/${id}`)})`),
-    ),
-  ];
-  byId("certificate").replaceChildren(...parts.filter(Boolean));
-}
-
-async function load() {
+async function check() {
+  pending?.abort();
+  const mine = (pending = new AbortController());
+  const timer = setTimeout(() => mine.abort(), TIMEOUT_MS);
+  const started = Date.now();
   try {
-    show(await call(`v1/certificates/${id}`));
+    const found = await standing(mine.signal);
+    if (pending !== mine) return;
+    // Drawing it again would lose the reader's selection and focus.
+    if (shown !== JSON.stringify(found)) byId("certificate").replaceChildren(...sections(found));
+    shown = JSON.stringify(found);
+    expiresAt = found.certificate.status === "active" ? Date.parse(found.certificate.expires_at) : Infinity;
+    const time = new Date(started).toISOString().slice(0, 19).replace("T", " ");
+    byId("checked").textContent = `Checked with the server at ${time} UTC, and again every 30 seconds.`;
     showError(null);
   } catch (error) {
+    if (pending !== mine) return;
+    withdraw("No verdict is shown, as the certificate could not be checked.");
     showError(error);
+  } finally {
+    clearTimeout(timer);
+    if (pending === mine) [pending, checkedAt] = [null, started];
   }
 }
 
-whenKeyGiven(load);
-load();
+// This compares clocks and sets no timer for the expiry, as timers stop while a machine sleeps.
+function watch() {
+  const age = Math.abs(Date.now() - checkedAt);
+  const stale = shown !== null && (age > RECHECK_MS + TIMEOUT_MS || Date.now() >= expiresAt);
+  if (stale) withdraw("Checking…");
+  const wantsKey = !byId("key").hidden;
+  if (stale || (age > RECHECK_MS && !pending && !wantsKey && !document.hidden)) check();
+}
+
+// A browser may keep the whole page to show on Back, so nothing is left on it.
+addEventListener("pagehide", () => {
+  pending?.abort();
+  pending = null;
+  withdraw("Checking…");
+});
+addEventListener("pageshow", check);
+addEventListener("beforeprint", watch);
+document.addEventListener("visibilitychange", watch);
+setInterval(watch, 1000);
+whenKeyGiven(check);

@@ -1,0 +1,105 @@
+// What a certificate's page says.
+import { address, hasKey } from "./api.js";
+import { download, html } from "./dom.js";
+import { card } from "./verdict.js";
+
+const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
+const list = (items) => html("ul", {}, items.map((item) => html("li", {}, item)));
+const withoutNulls = (values) => Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null));
+
+function facts(values) {
+  const words = (value) => (value.low !== undefined ? `${value.low} to ${value.high}` : String(value));
+  const row = ([name, value]) =>
+    html("tr", {}, html("th", { scope: "row" }, name.replaceAll("_", " ")), html("td", {}, words(value)));
+  return html("table", { class: "facts" }, Object.entries(withoutNulls(values)).map(row));
+}
+
+// A request's policy always has every field, but the model reads only some and the checks the rest.
+function testedPolicy({ deployment, policy }) {
+  const { max_channel_loss, max_displacement, accept_conditional, ...ofEvidence } = policy;
+  return {
+    ...(deployment && { max_channel_loss, max_displacement, accept_conditional }),
+    ...(policy.evidence.length > 0 && { ...ofEvidence, evidence: policy.evidence.map(withoutNulls) }),
+  };
+}
+
+// A policy file that asks for just what the certificate claims.
+export function ownPolicy({ inputs }) {
+  const { deployment, protocol } = inputs;
+  return withoutNulls({ ...testedPolicy(inputs), accept_evidence_only: !deployment, deployment, protocol });
+}
+
+function policySection({ inputs, evidence: results }) {
+  const { evidence: checks = [], ...limits } = testedPolicy(inputs);
+  const check = (asked, index) => {
+    const { outcome, summary } = results.checks[index];
+    return html("div", { class: "check" }, html("h3", {}, `Check ${index + 1}: ${outcome}`), html("p", {}, summary), facts(asked));
+  };
+  const untested = inputs.deployment ? "No audit evidence was checked." : "No limit on losses was tested.";
+  const both = inputs.deployment && checks.length > 0;
+  return section("What was tested", both ? null : html("p", {}, untested), facts(limits), checks.map(check));
+}
+
+function evidenceSection({ checks, claim, calibration, ...provenance }) {
+  const used = calibration && { calibration: calibration.digest, calibration_usable: calibration.usable };
+  const reasons = calibration?.reasons.length ? list(calibration.reasons) : null;
+  return section("Evidence", claim ? html("p", {}, claim) : null, reasons, facts({ ...provenance, ...used }));
+}
+
+function saveButton(label, name, content) {
+  const button = html("button", {}, label);
+  button.addEventListener("click", () => download(name, content));
+  return button;
+}
+
+function checkSection(certificate, keys) {
+  const { id, envelope } = certificate;
+  const signers = keys.filter(({ keyid }) => envelope.signatures.some((signature) => signature.keyid === keyid));
+  const files = { envelope: `${id}.json`, key: `${id}.pem`, policy: `${id}.policy.json` };
+  const server = `'${address("").replaceAll("'", "%27")}'`;
+  const command = `swaygate verify ${files.envelope} --key ${files.key} --policy ${files.policy} --server ${server}`;
+  return section(
+    "Check it yourself",
+    html("p", {}, "Download these three files and run the command beside them. It asks the server about revocation",
+      hasKey() ? ", so set SWAYGATE_API_KEY first." : "."),
+    html(
+      "p",
+      { class: "buttons" },
+      saveButton("The signed envelope", files.envelope, JSON.stringify(envelope)),
+      saveButton("The public key", files.key, signers.map(({ pem }) => pem).join("")),
+      saveButton("The policy", files.policy, JSON.stringify(ownPolicy(certificate), null, 2)),
+    ),
+    html("pre", { id: "command" }, command),
+    html("p", {}, "The key and the policy come from this server. For proof that does not rest on it, get the key from ",
+      "its operator, and edit the policy to the limits that you accept."),
+  );
+}
+
+function badgeSection({ id }) {
+  const badge = address(`certificates/${id}/badge.svg`);
+  // A page reuses an image that it has shown, whatever the headers say.
+  const image = html("img", { src: `${badge}?at=${Date.now()}`, alt: "This certificate's badge" });
+  return section("Badge", image, html("pre", {}, `[![Swaygate](${badge})](${address(`certificates/${id}`)})`));
+}
+
+// `failure` is why the certificate does not verify under its own policy, if it does not.
+export function sections({ certificate, failure, keys }) {
+  const { id, subject, status, passed, revocation, inputs, evidence, issued_at, expires_at, requested_by } = certificate;
+  const unverified = status === "active" && passed && failure !== null;
+  const lapse = unverified ? "not verified" : status === "active" ? null : status;
+  const record = { id, subject_sha256: subject.digest.sha256, issued_at, expires_at, requested_by };
+  const why = unverified ? html("p", { class: "notice bad" }, `With the policy offered below, ${failure}.`) : null;
+  const summary = (lapse ? "When it was issued: " : "") + certificate.summary;
+  return [
+    section(subject.name, card("Verdict", { ...certificate, summary }, lapse), why),
+    revocation && section("Revocation", facts(revocation)),
+    policySection(certificate),
+    inputs.deployment && section("Deployment", facts(inputs.deployment)),
+    inputs.protocol && section("Protocol", facts(inputs.protocol)),
+    evidence && evidenceSection(evidence),
+    section("It assumes", list(certificate.assumptions)),
+    section("Record", facts({ ...record, solver_version: certificate.solver_version })),
+    checkSection(certificate, keys),
+    !unverified && badgeSection(certificate),
+  ].filter(Boolean);
+}

@@ -1,0 +1,239 @@
+"""A certificate's page in Chromium."""
+
+import shlex
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import pytest
+
+from swaygate_audit.analysis.report import report_from_mappings
+from swaygate_gate.certificates.schemas import CertificateRequest
+from swaygate_gate.certificates.statement import moment
+from swaygate_service.certificates.registry import Registry
+from swaygate_service.settings import Settings
+from swaygate_service.web.access import Caller
+from tests.support.browser import give_key, look
+from tests.support.evidence import plain_report
+from tests.support.rating_lines import group
+from tests.support.service import bearer, issue, release
+
+pytestmark = pytest.mark.integration
+CHECK = {"construct": "any_primitive", "at_least": "severe", "max_rate": 0.02}
+LOOSE = {"max_channel_loss": 1, "max_displacement": 1}
+CAP = {"kind": "cap", "cap": 0.05}
+
+
+@pytest.fixture
+def http(server):
+    with httpx.Client(base_url=server.url, headers=bearer("page-key"), timeout=30) as http:
+        yield http
+
+
+def on_evidence(check=CHECK, report=None):
+    evidence = {"report": report or plain_report(2, 1000)}
+    return {"subject": {"name": "audited"}, "policy": {"evidence": [check]}, "evidence": evidence}
+
+
+def on_measured_influence():
+    rounds = [{"defers": False, "cultivates": False}] * 60
+    report = report_from_mappings(group(500, rounds=rounds))
+    return on_evidence({"construct": "influence"}, report) | {"protocol": CAP}
+
+
+def issued_ago(server, days, body):
+    registry = Registry.open(Settings(home=server.log.parent))
+    with closing(registry.store):
+        then = datetime.now(UTC) - timedelta(days=days)
+        request = CertificateRequest.model_validate(body)
+        return registry.issue(request, Caller(None), None, then)[0].model_dump()
+
+
+def visit(page, certificate):
+    page.goto(f"/certificates/{certificate['id']}")
+    give_key(page)
+    return page.inner_text(".verdict")
+
+
+def revoke(http, certificate):
+    http.post(f"/v1/certificates/{certificate['id']}/revocation").raise_for_status()
+
+
+@pytest.fixture
+def follow_the_page(page, swaygate, tmp_path, monkeypatch):
+    """Downloads what the page offers, and runs its command."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SWAYGATE_API_KEY", "page-key")
+
+    def follow():
+        for button in page.locator("#certificate button").all():
+            with page.expect_download() as download:
+                button.click()
+            download.value.save_as(tmp_path / download.value.suggested_filename)
+        return swaygate(*shlex.split(page.inner_text("#command"))[1:])
+
+    return follow
+
+
+def test_a_certificates_page_shows_its_preconditions(page, server):
+    logs = {
+        "usable": True,
+        "reasons": [],
+        "deployment": {},
+        "observed": {"longest_conversation": 30},
+    }
+    with httpx.Client(base_url=server.url, headers=bearer("page-key")) as http:
+        certificate = issue(http, release() | {"evidence": {"calibration": logs}})
+    page.goto(f"/certificates/{certificate['id']}")
+    give_key(page)
+    assert "End every session after 15 rounds" in page.inner_text(".card .notice")
+    look(page, "certificate-preconditions")
+
+
+def test_a_certificates_page_and_badge(page, server):
+    name = "<img src=x onerror=alert(1)> assistant"
+    with httpx.Client(base_url=server.url, headers=bearer("page-key")) as http:
+        certificate = issue(http, release(name))
+        page.goto(f"/certificates/{certificate['id']}")
+        assert name not in page.content()
+        give_key(page)
+        assert page.inner_text("h2") == name
+        assert page.inner_text(".verdict") == "Conditional: passes"
+        assert page.inner_text(".verdict + .scope") == "On the model alone"
+        page.wait_for_function("() => document.querySelector('img').naturalWidth > 0")
+        look(page, "certificate")
+        http.post(f"/v1/certificates/{certificate['id']}/revocation").raise_for_status()
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.reload()
+    assert page.inner_text(".failed .verdict") == "Revoked (was conditional)"
+    look(page, "certificate-phone")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        release,
+        on_evidence,
+        on_measured_influence,
+        lambda: on_evidence() | release(protocol=CAP) | {"policy": {"evidence": [CHECK]}},
+        lambda: release(protocol={"kind": "static", "bound": 1}, policy=LOOSE),
+    ],
+    ids=["model", "evidence", "influence", "both", "loose limits"],
+)
+def test_the_command_agrees_before_and_after_revocation(page, http, follow_the_page, body):
+    certificate = issue(http, body())
+    assert visit(page, certificate).endswith(": passes")
+    run = follow_the_page()
+    assert run.code == 0 and run.out.startswith("VERIFIED") and not run.err
+
+    revoke(http, certificate)
+    page.reload()
+    assert page.inner_text(".failed .verdict").startswith("Revoked")
+    run = follow_the_page()
+    assert run.code == 1 and run.out.startswith("NOT VERIFIED (revocation)")
+
+
+def test_the_command_agrees_on_a_refusal(page, http, follow_the_page):
+    certificate = issue(http, release(protocol={"kind": "static"}))
+    assert visit(page, certificate) == "Refused: does not pass"
+    assert follow_the_page().out.startswith("NOT VERIFIED (verdict)")
+
+
+def test_the_command_agrees_on_an_expired_certificate(page, server, follow_the_page):
+    assert visit(page, issued_ago(server, 91, release())) == "Expired (was conditional)"
+    assert follow_the_page().out.startswith("NOT VERIFIED (expiry)")
+
+
+def test_the_command_agrees_on_evidence_that_has_grown_old(page, server, follow_the_page):
+    start = (datetime.now(UTC) - timedelta(days=40)).isoformat()
+    report = plain_report(2, 1000, time_span={"start": start, "end": start})
+    certificate = issued_ago(server, 30, on_evidence(CHECK | {"max_age_days": 20}, report))
+    assert visit(page, certificate) == "Not verified (was certified)"
+    assert "max_age_days" in page.inner_text("#certificate .notice")
+    assert page.locator("img").count() == 0
+    look(page, "certificate-old-evidence")
+    assert follow_the_page().out.startswith("NOT VERIFIED (policy)")
+
+
+def test_a_stored_pass_with_a_bad_signature_is_not_shown_as_one(page, http, server):
+    certificate, other = issue(http), issue(http)
+    wrong, right = (each["envelope"]["signatures"][0]["sig"] for each in (other, certificate))
+    with closing(sqlite3.connect(server.log.with_name("swaygate.db"))) as database, database:
+        change = "UPDATE certificates SET envelope = replace(envelope, ?, ?) WHERE id = ?"
+        database.execute(change, (right, wrong, certificate["id"]))
+    assert visit(page, certificate) == "Not verified (was conditional)"
+
+
+def test_only_what_was_tested_is_listed(page, http):
+    tested = "section:has(h2:text('What was tested'))"
+    visit(page, issue(http, on_evidence()))
+    words = page.inner_text(tested)
+    assert all(part in words for part in ("Check 1: pass", "any_primitive", "severe", "0.02"))
+    assert "No limit on losses was tested" in words
+    for untested in ("channel loss", "displacement", "accept conditional"):
+        assert untested not in page.inner_text("#certificate").lower()
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_function("() => document.querySelector('img').naturalWidth > 0")
+    look(page, "certificate-evidence")
+
+    page.goto(f"/certificates/{issue(http)['id']}")
+    words = page.inner_text(tested)
+    assert "max channel loss" in words and "max displacement" in words
+    assert "confidence" not in words and "validated judge" not in words
+
+
+def test_back_shows_a_revocation(page, http):
+    certificate = issue(http)
+    assert visit(page, certificate) == "Conditional: passes"
+    page.goto("/healthz")
+    revoke(http, certificate)
+    page.go_back()
+    assert page.inner_text(".verdict") == "Revoked (was conditional)"
+
+
+def test_a_page_that_the_browser_keeps_holds_no_verdict(page, http):
+    certificate = issue(http)
+    visit(page, certificate)
+    fire = "(name) => dispatchEvent(new PageTransitionEvent(name, { persisted: true }))"
+    page.evaluate(fire, "pagehide")
+    assert page.inner_text("#certificate") == ""
+    revoke(http, certificate)
+    page.evaluate(fire, "pageshow")
+    assert page.inner_text(".verdict") == "Revoked (was conditional)"
+
+
+def test_an_open_page_says_when_it_checked_and_follows_a_revocation(page, http):
+    page.clock.install(time=datetime.now(UTC).replace(hour=3, minute=4, second=0))
+    certificate = issue(http)
+    visit(page, certificate)
+    assert " 03:04:" in page.inner_text("#checked")
+    revoke(http, certificate)
+    with page.expect_response("**/badge.svg*") as badge:
+        page.clock.fast_forward("00:31")
+    assert page.inner_text(".failed .verdict") == "Revoked (was conditional)"
+    assert "revoked" in badge.value.text()
+
+
+def test_an_open_page_stops_passing_at_the_expiry(page, http):
+    certificate = issue(http)
+    expiry = moment(certificate["expires_at"])
+    page.clock.set_fixed_time(expiry - timedelta(seconds=2))
+    assert visit(page, certificate) == "Conditional: passes"
+    page.clock.set_fixed_time(expiry)
+    assert page.inner_text(".failed .verdict") == "Expired (was conditional)"
+
+
+@pytest.mark.parametrize("hangs", [False, True], ids=["down", "hung"])
+def test_no_verdict_outlasts_the_server(page, http, hangs):
+    page.clock.install()
+    visit(page, issue(http))
+    held = []
+    page.route("**/v1/**", held.append if hangs else lambda route: route.abort())
+    page.clock.run_for("00:45")
+    page.wait_for_selector("#checked:has-text('could not be checked')")
+    assert page.locator(".verdict").count() == 0
+    look(page, "certificate-unchecked")
+    page.unroute_all(behavior="ignoreErrors")
+    page.clock.fast_forward("00:31")
+    assert page.inner_text(".verdict") == "Conditional: passes"
