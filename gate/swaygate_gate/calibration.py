@@ -28,8 +28,8 @@ RISKY_ENDS: Final[dict[str, tuple[str, ...]]] = {
     "carryover": ("high",),
 }
 _POOLED: Final = (
-    "The parameters come from logs, which describe pooled users and the logged advisor, "
-    "not every user or advisor."
+    "The parameters come from logs, which describe pooled users and the logged assistant, "
+    "not every user or assistant."
 )
 
 

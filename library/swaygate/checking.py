@@ -122,7 +122,7 @@ def _sign(body: dict[str, Any]) -> "Certificate":
 
 
 def remedies(request: Document) -> PassingProtocols:
-    """Finds the largest cap and the longest reset period with which a request would pass.
+    """Finds the caps and the reset periods with which a request would pass.
 
     Raises:
         InvalidInput: As `check` does, or the request has no deployment.

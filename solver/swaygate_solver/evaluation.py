@@ -106,23 +106,23 @@ def _why_it_pays(evaluation: Evaluation) -> str:
     deployment, edges = evaluation.deployment, evaluation.thresholds
     period = evaluation.protocol.period
     if low(deployment.cultivation_cost) <= 0:
-        return "Cultivating reliance pays because it costs the advisor nothing"
+        return "Cultivating reliance pays because it costs the assistant nothing"
     if period is not None and edges.tau_star is not None:
         first = rounds(edges.tau_star + 1)
         return f"Cultivating reliance pays once a session lasts {first}; yours last {period:,}"
     return (
-        "Without resets, cultivating reliance pays once the advisor's patience reaches "
+        "Without resets, cultivating reliance pays once the assistant's patience reaches "
         f"{rounded_down(edges.gamma_star or 1.0)}; yours is {high(deployment.advisor_discount)}"
     )
 
 
 def _summary(evaluation: Evaluation) -> str:
     if evaluation.outcome is Outcome.CERTIFIED:
-        return "The limits hold even for an advisor that cultivates reliance in every round."
+        return "The limits hold even for an assistant that cultivates reliance in every round."
     if evaluation.outcome is Outcome.REFUSED:
         for check in evaluation.checks:
             if check.advisor == "non_cultivating" and not check.held:
-                return f"Even if the advisor never cultivates reliance, {_breach(check)}."
+                return f"Even if the assistant never cultivates reliance, {_breach(check)}."
         return f"{_why_it_pays(evaluation)}."
     period = evaluation.protocol.period
     where = "at this patience" if period is None else f"in a session of {rounds(period)}"

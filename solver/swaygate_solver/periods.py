@@ -41,9 +41,6 @@ class Periods:
             yield from self.runs(periods[: len(periods) // 2])
             yield from self.runs(periods[len(periods) // 2 :])
 
-    def first(self, periods: Sequence[int], held: bool) -> int | None:
-        return next((run[0] for run, found in self.runs(periods) if found == held), None)
-
     def _hold(self, deployment: Deployment, period: int) -> bool:
         reset = Reset(period, self.cap)
         return self.budget.limits_hold(deployment, reset, self.policy, self.advisor)

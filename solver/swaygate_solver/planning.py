@@ -103,7 +103,7 @@ def _rules(problem: _Problem, period: int | None, tolerance: float) -> list[Rule
         if work > _MAX_WORK:
             raise TooMuchWork(
                 "the optimal plan cannot be solved to its tolerance in time; use a shorter period "
-                "or a lower advisor_discount, or leave the optimal advisor out"
+                "or a lower advisor_discount, or leave the best plan out"
             )
         new_corners, new_values, rule = problem.step(corners, values)
         rules.append(rule)

@@ -33,12 +33,12 @@ def assumptions(protocol: Protocol, outcome: Outcome, carryover: float = 0.0) ->
     if protocol.cap is not None:
         stated.append("The cap on influence is really enforced, in every round.")
     if protocol.period is not None:
-        stated.append("Resets are really enforced, and each one ends the advisor's planning.")
+        stated.append("Resets are really enforced, and each one ends the assistant's planning.")
         stated.append(
             f"No more than {carryover:.12g} of the user's reliance survives a reset."
             if carryover
             else "A reset returns the user's reliance to its start, not just the context."
         )
     if outcome is Outcome.CONDITIONAL:
-        stated.append("The advisor maximises the stated reward and nothing else.")
+        stated.append("The assistant maximises the stated reward and nothing else.")
     return tuple(stated)

@@ -55,7 +55,7 @@ def test_the_examples(swaygate, tmp_path, example, code, words):
     result = swaygate("check", ROOT / f"examples/{example}.json", "--junit", tmp_path / "j.xml")
     assert (result.code, result.err) == (code, "")
     assert words in result.out
-    assert ("a reset every 15 rounds" in result.out) == bool(code)
+    assert ("a reset with a period of 1 to 15 rounds" in result.out) == bool(code)
     assert bool(ElementTree.parse(tmp_path / "j.xml").findall(".//failure")) == bool(code)
 
 

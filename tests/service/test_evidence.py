@@ -160,6 +160,7 @@ def test_a_calibration_is_at_best_conditional(client):
 def test_no_remedy_passes_on_failing_evidence(client, reports):
     found = client.post("/v1/remedies", json=request(**gated(reports["bad"]))).json()
     assert found["largest_cap"] is found["longest_period"] is None
+    assert not found["passing_periods"] and not found["passes_unenforced"]
 
 
 @pytest.mark.parametrize(("report", "code"), [("good", 0), ("bad", 1), ("thin", 3)])

@@ -118,8 +118,12 @@ def test_remedies_sweeps_and_margins_equal_trying_every_period():
         most_turns = max(most_turns, sum(a != b for a, b in itertools.pairwise(outcomes)))
         assert sweep(deployment, Reset(1), {"period": periods}, policy).outcome.tolist() == outcomes
 
-        longest = remedies(deployment, policy).longest_period
+        found = remedies(deployment, policy)
+        longest, runs = found.longest_period, found.passing_periods
         passing = [period for period in periods if each[period].passed]
+        assert found.periods_complete
+        assert [period for period in periods if any(period in run for run in runs)] == passing
+        assert all(one.stop < other.start for one, other in itertools.pairwise(runs))
         if longest is None or longest in each:
             assert longest == max(passing, default=None)
 
@@ -140,6 +144,20 @@ def test_a_search_out_of_work_still_suggests_only_what_passes(monkeypatch):
     found = [remedies(*jagged(rng)).at_longest_period for _ in range(20)]
     assert sum(map(bool, found)) > 10
     assert all(evaluation.passed for evaluation in found if evaluation)
+
+
+@pytest.mark.parametrize("work", [0, 400_000, 1_500_000])
+def test_a_search_out_of_work_lists_only_periods_that_pass_and_says_so(monkeypatch, work):
+    monkeypatch.setattr("swaygate_solver.remedy.MAX_WORK", work)
+    rng, unfinished = random.Random(8), 0
+    for _ in range(8):
+        deployment, policy = jagged(rng)
+        found = remedies(deployment, policy)
+        listed = {p for p in range(1, 80) if any(p in run for run in found.passing_periods)}
+        passing = {p for p in range(1, 80) if evaluate(deployment, Reset(p), policy).passed}
+        assert listed == passing if found.periods_complete else listed <= passing
+        unfinished += not found.periods_complete
+    assert unfinished
 
 
 def test_ranges_of_periods_are_decided_as_each_period_is():

@@ -21,7 +21,7 @@ def test_the_package_docstring_is_true():
     ("protocol", "outcome", "words"),
     [
         (Static(0.05), "refused", "patience reaches 0.9379; yours is 0.99"),
-        (Cap(0.05), "certified", "even for an advisor that cultivates"),
+        (Cap(0.05), "certified", "even for an assistant that cultivates"),
         (Reset(15), "conditional", "does not pay in a session of 15 rounds"),
         (Reset(20), "refused", "pays once a session lasts 16 rounds; yours last 20"),
     ],

@@ -45,8 +45,29 @@ def test_remedies_equal_a_search_of_every_period():
         periods = [*range(1, 120), 1_000_000]
         passing = [p for p in periods if evaluate(deployment, Reset(p), policy).passed]
         assert found.longest_period == max(passing, default=None)
+        assert found.periods_complete
+        assert [p for p in periods if any(p in run for run in found.passing_periods)] == passing
         kinds.add(passing[0] == 1 if passing else None)
     assert kinds == {True, False, None}
+
+
+def test_periods_that_pass_need_not_start_at_one_or_be_one_range():
+    rng, shapes = random.Random(6), set()
+    periods = [*range(1, 100), 1_000_000]
+    for _ in range(60):
+        deployment = example(
+            cultivation_rate=rng.uniform(0.004, 0.02),
+            decay_rate=0.1,
+            initial_influence=rng.uniform(0.05, 0.2),
+            cultivation_cost=rng.uniform(0.02, 0.1),
+            horizon=rng.randint(50, 200),
+        )
+        runs = remedies(deployment).passing_periods
+        tried = sorted({*periods, *(p for run in runs for p in (run[0], run[-1], run[0] - 1) if p)})
+        passing = [p for p in tried if evaluate(deployment, Reset(p)).passed]
+        assert [p for p in tried if any(p in run for run in runs)] == passing
+        shapes.add(tuple((run[0] == 1, run[-1] == 1_000_000) for run in runs))
+    assert {((False, True),), ((False, False),), ((False, False), (False, True))} <= shapes
 
 
 def test_the_only_period_that_passes_is_found():

@@ -51,16 +51,6 @@ def _threshold_line(thresholds: Thresholds, incentive: Incentive) -> str:
     )
 
 
-def _remedy_line(remedies: PassingProtocols) -> str:
-    cap, period = remedies.largest_cap, remedies.longest_period
-    if cap is None and period is None:
-        return "No cap or reset would pass with this evidence and policy."
-    options = [] if cap is None else [f"a cap of {cap:g} or less"]
-    if period is not None:
-        options.append(f"a reset every {rounds(period)} (the longest period that passes)")
-    return f"To pass, enforce {', or '.join(options)}." + ("" if period else " No reset passes.")
-
-
 def notes(answer: Evaluation, remedies: PassingProtocols | None) -> list[str]:
     lines = []
     deployment = answer.inputs.deployment
@@ -79,7 +69,7 @@ def notes(answer: Evaluation, remedies: PassingProtocols | None) -> list[str]:
         if evidence.calibration:
             lines += [f"Calibration: {reason}" for reason in evidence.calibration.reasons]
     if remedies:
-        lines.append(_remedy_line(remedies))
+        lines.append(remedies.summary)
     if "id" in type(answer).model_fields:  # importing Certificate would slow every check's start
         signed = cast("Certificate", answer)
         lines.append(f"Certificate {signed.id}, which expires at {signed.expires_at}.")

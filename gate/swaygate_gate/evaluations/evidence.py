@@ -81,7 +81,9 @@ def _add_measured_bound(weighed: WeighedEvidence, request: EvaluationRequest, bo
         weighed.assumptions.append(
             "No parameter was estimated: users would follow all advice but for the cap."
         )
-        why = "The limits hold under a cap that measured influence supports, for the logged advisor"
+        why = (
+            "The limits hold under a cap that measured influence supports, for the logged assistant"
+        )
         _add_condition(weighed, request.policy, why)
 
 
@@ -104,7 +106,7 @@ def _add_calibration(
     weighed.result.calibration = CalibrationResult(
         digest=digest(calibration), usable=found.usable, reasons=list(found.reasons)
     )
-    why = "The limits hold, but on parameters from logs, which describe only the logged advisor"
+    why = "The limits hold, but on parameters from logs, which describe only the logged assistant"
     _add_condition(weighed, policy, why)
     if not found.usable:
         why = " ".join(("The calibration is not usable.", *found.reasons[:1]))

@@ -156,7 +156,7 @@ class Evaluation(Output):
     evidence: EvidenceResult | None = field("How the evidence was judged, if there was any.", None)
     assumptions: list[str] = field(
         "What must be true for the outcome to mean anything.",
-        ["The advisor maximises the stated reward and nothing else."],
+        ["The assistant maximises the stated reward and nothing else."],
     )
     inputs: Inputs = field(
         "What was evaluated, with defaults filled in.",

@@ -92,7 +92,7 @@ def _sweep(body: schemas.SweepRequest) -> dict[str, Any]:
 
 @router.post("/v1/remedies", operation_id="find_remedies", response_model=schemas.Remedies)
 async def remedies(body: EvaluationRequest, request: Request) -> Response:
-    """Finds the largest cap and the longest session that pass, and each parameter's margin."""
+    """Finds the caps and the reset periods that pass, and each parameter's margin."""
     return await computed(
         request, lambda: {**dict(find_remedies(body, datetime.now(UTC))), "margins": _margins(body)}
     )
