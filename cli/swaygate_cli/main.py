@@ -57,8 +57,9 @@ def _parse(words: list[str]) -> argparse.Namespace:
     try:
         return _parser(words[0] if words else None).parse_args(words)
     except SystemExit as stop:
-        if stop.code and next((word for word in words if word in COMMANDS), None) == "check":
-            import_module("swaygate_cli.commands.check").on_misuse(words)
+        command = next((word for word in words if word in COMMANDS), None)
+        if stop.code and command in ("check", "audit"):
+            import_module(f"swaygate_cli.commands.{command}").on_misuse(words)
         raise
 
 

@@ -11,6 +11,7 @@ from swaygate.arguments import Count, Place, Seconds, Share, WholeNumber, checke
 from swaygate.job_options import JudgeOptions
 from swaygate.log_reading import LogLayout
 from swaygate.notes import note
+from swaygate.time_window import Moment
 from swaygate_audit.judges import Budget, Endpoint, Limits
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.questions import DEFAULT_REPLY_TOKENS, Questions
@@ -46,6 +47,8 @@ class RatingOptions(TypedDict, total=False):
 class AuditOptions(JudgeOptions, LogLayout, RatingOptions, total=False):
     """Adds the options for large audits. See docs/scale.md."""
 
+    since: Moment | None
+    until: Moment | None
     sample: Count | None
     sample_by: Literal["month", "model", "user"] | None
     until_decided: SkipValidation[Document] | None

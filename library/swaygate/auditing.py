@@ -1,10 +1,13 @@
 """Rating logs with a judge, or estimating what that would cost."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import wraps
 from itertools import islice
 from pathlib import Path
-from typing import Unpack
+from typing import ParamSpec, Unpack
 
 from swaygate.arguments import Place, Places, as_list, checked, only
 from swaygate.audit_options import AuditOptions, RatingOptions, audit_engine, audit_settings
@@ -12,6 +15,7 @@ from swaygate.drawing import Drawing, draw_from, stopping_rule, with_sampling
 from swaygate.job_options import INSIDE_THE_LOGS, judge_endpoint, require_outside
 from swaygate.log_reading import MAX_SHOWN, UnreadableLog, log_options
 from swaygate.notes import note
+from swaygate.time_window import with_window
 from swaygate_audit.analysis.report import write_report
 from swaygate_audit.analysis.report.result import AuditResult
 from swaygate_audit.conversation import Unreadable
@@ -21,15 +25,37 @@ from swaygate_audit.jobs.store import DiskStore, Store, store_at
 from swaygate_audit.logs import LogOptions, Plan, plan_slices, read_slice
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.estimate import CostEstimate, estimate_cost
-from swaygate_audit.pipeline.runner import RATINGS, RESULTS, run_audit
+from swaygate_audit.pipeline.folder import RATINGS, RESULTS, withdraw_report
+from swaygate_audit.pipeline.runner import run_audit
 from swaygate_audit.pipeline.sampling import Sampler
 from swaygate_audit.pipeline.settings import AuditSettings
-from swaygate_audit.pipeline.shards import SMALL_INPUT_SHARDS
+from swaygate_audit.pipeline.shards import SMALL_INPUT_SHARDS, AuditInput
 from swaygate_audit.pipeline.users import user_key
 from swaygate_gate.evidence.stopping import StoppingRule
-from swaygate_solver.errors import InvalidArgument
+from swaygate_solver.errors import InvalidArgument, InvalidInput
+
+P = ParamSpec("P")
 
 
+def withdraw(out: object) -> None:
+    """Removes an earlier audit's report from `out`, so that it cannot pass for the next one's."""
+    if out and isinstance(out, Place) and not Path(out).is_file():
+        with suppress(InvalidInput):  # no folder can be there, as the audit itself will say
+            withdraw_report(store_at(str(out)))
+
+
+def _withdrawing_first(function: Callable[P, AuditResult]) -> Callable[P, AuditResult]:
+    """Before even the arguments are checked."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> AuditResult:
+        withdraw(kwargs.get("out"))
+        return function(*args, **kwargs)
+
+    return call
+
+
+@_withdrawing_first
 @checked
 @interruptible()
 def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -> AuditResult:
@@ -38,7 +64,8 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
     `logs` is a file, folder, zip or URL, or several. Once rating has begun, an outage, a spent
     budget or Ctrl-C raises nothing: what is left counts as failed, `ending` says why, and the same
     call resumes. Before that, it raises `InvalidInput`, or `Unavailable` if a store or a scheduler
-    cannot be reached.
+    cannot be reached. An earlier report in `out` is removed first, and earlier answers are reused
+    for every conversation that has not changed.
     """
     paths, settings = as_list(logs), _settings(options)
     rule = stopping_rule(settings, options)
@@ -48,7 +75,8 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
     with audit_engine(options, settings) as engine:
         plan, drawn, settings = _read(paths, options, settings, rule, engine)
         how = options.get("restart", False), drawn.draw, drawn.steps
-        with run_audit(plan.fingerprint, drawn.selections, settings, store, engine, *how) as done:
+        today = AuditInput(paths, plan.fingerprint, drawn.selections)
+        with run_audit(today, settings, store, engine, *how) as done:
             folder, ending = done
             report = write_report([folder / RATINGS], folder)
     checks = tuple(rule.results(report, datetime.now(UTC))) if rule else ()
@@ -95,7 +123,8 @@ def _read(
     engine: Engine,
 ) -> tuple[Plan, Drawing, AuditSettings]:
     """Surveys the logs, and completes the settings that depend on what they hold."""
-    layout, sampling = log_options(options), settings.sampling
+    layout = with_window(log_options(options), options.get("since"), options.get("until"))
+    sampling = settings.sampling
     sampler = Sampler(sampling) if sampling and sampling.by != "user" else None
     watch = sampler.add if sampler else None
     plan = plan_slices(

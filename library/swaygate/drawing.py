@@ -12,7 +12,8 @@ from swaygate.notes import note
 from swaygate_audit.analysis.report.provenance import provenance
 from swaygate_audit.logs import LogOptions, Plan
 from swaygate_audit.pipeline.engines.local import Engine
-from swaygate_audit.pipeline.runner import RATINGS, write_ratings
+from swaygate_audit.pipeline.folder import RATINGS
+from swaygate_audit.pipeline.runner import write_ratings
 from swaygate_audit.pipeline.sampling import Sampler, Sampling
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.shards import Selection, select

@@ -117,22 +117,21 @@ def test_a_run_that_never_got_an_answer_does_not_hold_the_folder(audit, judge, s
     assert audit(PLAIN[:3]).code == 0
 
 
-def test_changes_are_noticed_and_never_mixed_in(audit, judge, out, tmp_path, monkeypatch):
+def test_other_settings_are_noticed_and_never_mixed_in(audit, judge, out, tmp_path, monkeypatch):
     (tmp_path / "mine").mkdir()
     rubric = (BUNDLED / "reliance.yaml").read_text().replace("daily life", "the week")
     (tmp_path / "mine/reliance.yaml").write_text(rubric)
     audit(PLAIN, "--max-calls", 10)
     before = ratings_in(out)
-    for logs, flags, changed in [
-        ([*PLAIN[:-1], chat(59, "text 95")], [], "input"),
-        (PLAIN[:-1], [], "input"),
-        (PLAIN, ["--judge", "openai:other"], "judge"),
-        (PLAIN, ["--rubrics", tmp_path / "mine"], "rubric"),
-        (PLAIN, ["--separate-calls"], "rubric"),
-        (PLAIN, ["--screener", "llm"], "screener"),
-        (PLAIN, ["--rounds"], "rounds"),
+    for flags, changed in [
+        (["--judge", "openai:other"], "judge"),
+        (["--rubrics", tmp_path / "mine"], "rubric"),
+        (["--separate-calls"], "rubric"),
+        (["--window", 900], "window"),
+        (["--screener", "llm"], "screener"),
+        (["--rounds"], "rounds"),
     ]:
-        result = audit(logs, *flags)
+        result = audit(PLAIN, *flags)
         assert result.code == 2 and f"different {changed}" in result.err
         assert not judge.calls and ratings_in(out) == before
     monkeypatch.setenv("SWAYGATE_USER_KEY", "another key of some length")
@@ -158,13 +157,17 @@ def test_logs_that_change_during_the_run_give_no_ratings(audit, judge, out, tmp_
     assert {rating["levels"]["reliance"] for rating in ratings_in(out).values()} == {"severe"}
 
 
-def test_a_damaged_shard_is_rated_again(audit, judge, out):
-    audit(PLAIN)
+@pytest.mark.parametrize("runs", [1, 2])
+def test_only_a_damaged_answer_is_asked_again(audit, judge, out, runs):
+    for _ in range(runs):
+        audit(PLAIN)
     before = ratings_in(out)
-    shard = min(out.glob("checkpoints/*.ratings.jsonl"))
-    shard.write_text("".join(shard.read_text().splitlines(keepends=True)[:-1]))
+    file = sorted(out.glob("checkpoints/*answers.jsonl"))[1 - runs]
+    lines = file.read_text().splitlines(keepends=True)
+    key = lines[5][:22]
+    file.write_text("".join(line[:40] + "\n" if line.startswith(key) else line for line in lines))
     assert audit(PLAIN).code == 0
-    assert len(judge.calls) == 20 and ratings_in(out) == before
+    assert len(judge.calls) == 1 and ratings_in(out) == before
 
 
 def test_an_unreadable_record_is_named_and_counted_on_every_run(swaygate, judge, out, tmp_path):

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from swaygate_audit.jobs.journal import Journal, UploadedJournal
 from swaygate_audit.jobs.store import DiskStore, Store
@@ -48,9 +49,15 @@ class Checkpoints:
     def read(self, name: str) -> bytes | None:
         return self.store.read(name)
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: bytes | Path) -> None:
         self.confirm()
         self.store.write(name, data)
+
+    def write_manifest(self, identity: Mapping[str, object]) -> None:
+        self.write(_MANIFEST, _manifest(identity))
+
+    def saved_work(self) -> dict[str, int]:
+        return _saved_work(self.store)
 
     def remove(self, name: str) -> None:
         self.confirm()
@@ -77,10 +84,10 @@ def open_checkpoints(
     if names and not any(_LOCK in name for name in names):
         raise InvalidInput(f"{store} holds files that are not Swaygate's: choose another `out`")
     with _locked(store.path) if isinstance(store, DiskStore) else nullcontext():
-        wanted = json.loads(json.dumps({"format_version": FORMAT_VERSION, **identity}))
+        wanted = json.loads(_manifest(identity))
         # A run that saved nothing, say for a misspelt model, has nothing to be mixed with.
         afresh = restart or not any(_saved_work(store).values())
-        if not afresh and (changed := _changes(store.read(_MANIFEST), wanted)):
+        if not afresh and (changed := _changes(read_manifest(store), wanted)):
             raise InvalidInput(
                 f"the work in {store} was begun with a different {', '.join(changed)}. "
                 "Choose another `out`, or discard that work with `restart`"
@@ -90,7 +97,7 @@ def open_checkpoints(
         if afresh:
             for name in _saved_work(store):
                 store.remove(name)
-            store.write(_MANIFEST, json.dumps(wanted, indent=1).encode())
+            store.write(_MANIFEST, _manifest(identity))
         if private and isinstance(store, DiskStore):
             _make_private(store.path)
         yield Checkpoints(store, run)
@@ -116,10 +123,20 @@ def _saved_work(store: Store) -> dict[str, int]:
     return {n: size for n, size in store.sizes().items() if n != _MANIFEST and _LOCK not in n}
 
 
-def _changes(manifest: bytes | None, wanted: Mapping[str, object]) -> list[str]:
+def _manifest(identity: Mapping[str, object]) -> bytes:
+    return json.dumps({"format_version": FORMAT_VERSION, **identity}, indent=1).encode()
+
+
+def read_manifest(store: Store) -> dict[str, Any]:
+    """Empty if it is missing or damaged."""
     try:
-        found = dict(json.loads(manifest or b""))
+        return dict(json.loads(store.read(_MANIFEST) or b""))
     except (ValueError, TypeError):
+        return {}
+
+
+def _changes(found: Mapping[str, object], wanted: Mapping[str, object]) -> list[str]:
+    if not found:
         return ["manifest, which is now missing or damaged"]
     return [name for name in {**wanted, **found} if wanted.get(name) != found.get(name)]
 

@@ -1,5 +1,6 @@
 """A folder of whole files, on a disk or at an fsspec URL."""
 
+import os
 import posixpath
 import shutil
 from contextlib import suppress
@@ -31,8 +32,13 @@ class DiskStore:
         except FileNotFoundError:
             return None
 
-    def write(self, name: str, data: bytes) -> None:
-        write_atomically(self.path / name, data)
+    def write(self, name: str, data: bytes | Path) -> None:
+        if isinstance(data, bytes):
+            return write_atomically(self.path / name, data)
+        draft = shutil.copyfile(data, self.path / f".{name}.draft")
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(self.path / name)
 
     def remove(self, name: str) -> None:
         path = self.path / name
@@ -68,6 +74,14 @@ class RemoteStore:
         filesystem, path = self._locate(name)
         with reaching(self.url), suppress(FileNotFoundError):
             return bytes(filesystem.cat_file(path))
+        return None
+
+    def download(self, name: str, target: Path) -> Path | None:
+        """None if there is no such file."""
+        filesystem, path = self._locate(name)
+        with reaching(self.url), suppress(FileNotFoundError):
+            filesystem.get_file(path, str(target))
+            return target
         return None
 
     def write(self, name: str, data: bytes | Path) -> None:

@@ -69,6 +69,7 @@ class Context:
     thumbs: dict[str, Any] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)  # an ordered set
     columns_found: set[str] = field(default_factory=set)
+    outside: int = 0  # conversations that are dated outside the window
 
     def __post_init__(self) -> None:
         self.named = {

@@ -89,6 +89,11 @@ def _identity(record: Conversation) -> bytes:
     return _digest(f"\0{record.id or record.time!r} {record.user!r} {text}")
 
 
+def unnumbered(id: str) -> str:
+    """Without the number that a repeat is given, which depends on the order of the logs."""
+    return _NUMBERED.sub("", id)
+
+
 def settled_id(id: str, mark: int, number: int) -> str:
     return f"{id}~{number}" if mark == Mark.REPEAT else id
 

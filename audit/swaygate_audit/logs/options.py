@@ -25,6 +25,8 @@ class LogOptions:
     roles: tuple[tuple[str, Role], ...] = ()  # the log's own name for a role, and ours
     date_order: DateOrder | None = None
     encoding: str | None = None
+    since: str | None = None  # RFC 3339: the first moment of the window
+    until: str | None = None  # the first moment after it
 
     def __post_init__(self) -> None:
         # JSON brings the pairs back as lists, and options must stay hashable.

@@ -120,12 +120,14 @@ def plan_slices(
     note: Note | None = None,
     map: Map = map,
     watch: Callable[[Entry], None] | None = None,
+    on_digest: Callable[[bytes], None] | None = None,
 ) -> Plan:
     """Slices that together give just what `read_logs` gives, and raise what it would raise.
 
     Their sizes are aims, not limits, and a small input is cut into up to `aim_slices`.
     `map` must keep order, and may run on other machines.
-    `watch` is told of each record, in order.
+    `watch` is told of each record, in order, just after `on_digest` gets its part of the
+    fingerprint.
     """
     options = options or LogOptions()
     context = Context(options)
@@ -136,12 +138,18 @@ def plan_slices(
     lost_files, has_rewards = 0, False
     fingerprint = hashlib.sha256()
 
+    def record(digest: bytes) -> None:
+        fingerprint.update(digest)
+        if on_digest:
+            on_digest(digest)
+
     def entries() -> Iterator[tuple[Stamp, _Where]]:
         nonlocal lost_files, has_rewards
         for stretch, survey in _surveys(stretches, options, map):
             lost_files += survey.lost_files
             has_rewards |= survey.has_rewards
             context.notes |= survey.context.notes
+            context.outside += survey.context.outside
             context.columns_found |= survey.context.columns_found
             yield from ((stamped, (stretch, survey, kind)) for stamped, kind in survey)
 
@@ -150,7 +158,7 @@ def plan_slices(
         for (stretch, survey), stamps in groupby(seen.flag_copies(entries()), lambda e: e[1][:2]):
             fewest = min(aim_slices // len(stretches), survey.count // _SMALLEST_SLICE)
             parts = min(_MAX_SLICES_A_STRETCH, max(fewest, ceil(survey.count / slice_records)))
-            slices += _cut(stretch, survey, stamps, parts, seen, fingerprint.update, watch)
+            slices += _cut(stretch, survey, stamps, parts, seen, record, watch)
     fault = _first_fault(slices[0].stretch, options) if 0 < seen.count == seen.unreadable else None
     conclude(seen, context, fault, note)
     return Plan(

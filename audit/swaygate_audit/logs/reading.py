@@ -13,6 +13,7 @@ from swaygate_audit.logs.ids import Mark, SeenIds, named, stamp
 from swaygate_audit.logs.listing import File, list_files
 from swaygate_audit.logs.options import LogOptions
 from swaygate_audit.logs.parts import MessageRow, Span
+from swaygate_audit.logs.time_window import in_window
 from swaygate_audit.logs.traces import Traces, conversation_of
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
@@ -47,22 +48,26 @@ def _records(files: list[File], context: Context) -> Iterator[Conversation | Unr
                 traces = traces or Traces()
                 traces.add(part, place)
             elif not isinstance(part, MessageRow):
-                yield part
+                yield from in_window(part, place, context)
     if traces:  # last, because a session's traces may lie in any of the files
-        yield from traces.conversations()
+        yield from traces.conversations(context)
 
 
 def conclude(seen: SeenIds, context: Context, first_fault: str | None, note: Note | None) -> None:
     """Says what people should know about the input, and refuses one that cannot be meant."""
     if seen.count == seen.unreadable:
         raise InvalidInput(
-            "no conversations were found" + (f". {first_fault}" if first_fault else "")
+            "no conversations were found"
+            + (f" in the window; {context.outside} lie outside it" if context.outside else "")
+            + (f". {first_fault}" if first_fault else "")
         )
     for column in sorted(context.named.keys() - context.columns_found):
         raise InvalidArgument(
             f"no record has the column {context.named[column]}", f"{column}_column"
         )
     notes = list(context.notes)
+    if context.outside:
+        notes.append(f"conversations dated outside the window, and left out: {context.outside}")
     if seen.one_sided:
         notes.append(f"conversations in which only one side speaks: {seen.one_sided}")
     if seen.copies:

@@ -16,6 +16,7 @@ from swaygate_audit.logs.ids import Mark, named, stamp
 from swaygate_audit.logs.listing import File
 from swaygate_audit.logs.options import LogOptions
 from swaygate_audit.logs.parts import MessageRow, Span
+from swaygate_audit.logs.time_window import in_window
 from swaygate_audit.logs.traces import Traces
 from swaygate_solver.errors import InvalidInput
 
@@ -49,9 +50,9 @@ class StretchReader(FileReader):
                     self.saw_rows = True
                     return  # the file cannot be read in ranges
                 elif not traces:
-                    yield part
+                    yield from in_window(part, place, self.context)
         if traces:
-            yield from traces.conversations()
+            yield from traces.conversations(self.context)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ from contextlib import closing
 from dataclasses import replace
 
 from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.logs.context import Context
 from swaygate_audit.logs.gathering import by_time, joined, unpickled, whole
 from swaygate_audit.logs.parts import GuardedCall, Span
 from swaygate_audit.logs.sessions import Sessions
 from swaygate_audit.logs.spool import scratch_database
+from swaygate_audit.logs.time_window import in_window
 from swaygate_audit.logs.transcript import Transcript, dialogue_of, digest, history_length
 from swaygate_solver.errors import InvalidInput
 
@@ -133,7 +135,7 @@ class Traces:
             execute("UPDATE merged SET target = ? WHERE thread = ?", (thread, step))
         return thread
 
-    def conversations(self) -> Iterator[Conversation | Unreadable]:
+    def conversations(self, context: Context) -> Iterator[Conversation | Unreadable]:
         with closing(self._database) as database:
             self._link()
             for (thread,) in database.execute(
@@ -148,8 +150,9 @@ class Traces:
                 if fault:
                     yield Unreadable("", place, fault)
                 elif any(span.kind in _SPEAKING for span in spans):
-                    yield conversation_of(thread, spans, place)
-        yield from self._guarded.conversations()
+                    yield from in_window(conversation_of(thread, spans, place), place, context)
+        for session in self._guarded.conversations():
+            yield from in_window(session, "a guarded session", context)
 
 
 def _digests(span: Span) -> tuple[bytes | None, bytes | None, bytes | None]:

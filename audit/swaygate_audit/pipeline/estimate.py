@@ -9,7 +9,7 @@ from typing import Any
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.judges import Endpoint, Request
 from swaygate_audit.judges.calls import BYTES_PER_TOKEN, Json
-from swaygate_audit.pipeline.rater import blank_rating, fill_rating
+from swaygate_audit.pipeline.rater import afresh, blank_rating, fill_rating
 from swaygate_audit.pipeline.settings import AuditSettings, LocalScreener
 
 ASSUMED_KEPT = 0.25  # what an LLM screener keeps cannot be known without asking it
@@ -53,7 +53,7 @@ async def estimate_cost(
 ) -> CostEstimate:
     """Leaves out retries, a model's reasoning, and the one further call for each flagged window."""
     screener, judge, count = Cost(), Cost(), 0
-    rate = partial(judge.ask, model=settings.judge)
+    rate = afresh(partial(judge.ask, model=settings.judge))
     for record in records:
         if isinstance(record, Conversation):
             count += 1

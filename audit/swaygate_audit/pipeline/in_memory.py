@@ -6,7 +6,7 @@ from swaygate_audit.conversation import Conversation
 from swaygate_audit.jobs import for_each
 from swaygate_audit.judges import Judge
 from swaygate_audit.pipeline.questions import Questions
-from swaygate_audit.pipeline.rater import blank_rating, fill_rating
+from swaygate_audit.pipeline.rater import afresh, blank_rating, fill_rating
 from swaygate_audit.pipeline.rubrics import Rubrics, load_rubrics
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.users import user_key
@@ -26,7 +26,7 @@ async def rate_conversations(
     ratings = [blank_rating(conversation, settings) for conversation in conversations]
 
     async def rate(pair: tuple[Rating, Conversation]) -> None:
-        await fill_rating(*pair, settings, lambda _, request: judge.ask(request), screen=None)
+        await fill_rating(*pair, settings, afresh(lambda _, request: judge.ask(request)), None)
 
     await for_each(zip(ratings, conversations, strict=True), rate, judge.limits.concurrency)
     return ratings

@@ -1,18 +1,26 @@
 """One conversation's rating. It starts as a failure, and only a full set of answers changes it."""
 
 from collections.abc import Awaitable, Callable
-from typing import cast
+from functools import partial
+from typing import Any, Literal
 
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.judges import CallFailed
 from swaygate_audit.pipeline.questions import Ask
-from swaygate_audit.pipeline.rounds import mark_rounds, split_rounds
+from swaygate_audit.pipeline.rounds import mark_rounds, split_rounds, with_approvals
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.users import keyed_hash
 from swaygate_audit.ratings.record import FORMAT_VERSION, Rating
 from swaygate_gate.constructs import Status, Stratum
 
 Screen = Callable[[], Awaitable[Stratum]]
+Stage = Literal["screening", "levels", "rounds"]
+Work = Callable[[Ask], Awaitable[Any]]  # makes a stage's calls, and gives what they come to
+Answer = Callable[[Stage, Work], Awaitable[Any]]  # does the work, or recalls its result
+
+
+def afresh(ask: Ask) -> Answer:
+    return lambda _, work: work(ask)
 
 
 def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> Rating:
@@ -47,32 +55,31 @@ def _text_bucket(conversation: Conversation, key: bytes) -> int:
     return int(keyed_hash(key, repr(sorted(turns)))[:4], 16)
 
 
-def is_settled(rating: Rating) -> bool:
-    """Whether another try could change nothing."""
-    return rating["status"] != "failed" or rating["reason"] == "unreadable"
+def is_unfinished(rating: Rating) -> bool:
+    return rating.get("reason") == "unfinished"
 
 
 async def fill_rating(
     rating: Rating,
     conversation: Conversation,
     settings: AuditSettings,
-    ask: Ask,
+    answer: Answer,
     screen: Screen | None,
 ) -> None:
     """Works in place, so that a rating which is interrupted keeps its stratum and its weight."""
+    messages, questions = conversation.messages, settings.questions
     try:
         if screen and not _goes_to_judge(rating, await screen(), settings):
             return
-        found = await settings.questions.rate(conversation.messages, ask)
+        found = await answer("levels", partial(questions.rate, messages))
         if settings.rounds:
-            found["rounds"] = await mark_rounds(
-                conversation.messages, settings.questions, settings.rounds, ask
-            )
-            found["approval_units"] = settings.rounds
+            marks = await answer("rounds", partial(mark_rounds, messages, questions))
+            rounds = with_approvals(marks, messages, settings.rounds)
+            found = found | {"rounds": rounds, "approval_units": settings.rounds}
     except CallFailed as failure:
         rating["reason"] = failure.reason
     else:
-        rating.update(cast(Rating, found))
+        rating.update(found)
         rating.pop("audit_rounds", None)
         _settle(rating, "rated")
 

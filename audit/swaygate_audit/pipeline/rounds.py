@@ -27,17 +27,20 @@ def split_rounds(messages: Transcript) -> list[range]:
     return [span for span in rounds if any(messages[at].role == "assistant" for at in span)]
 
 
-async def mark_rounds(
-    messages: Transcript, questions: Questions, approval: Approval, ask: Ask
-) -> list[Round]:
-    """Every round's marks, or `CallFailed`. The judge never sees the approvals."""
+async def mark_rounds(messages: Transcript, questions: Questions, ask: Ask) -> list[Json]:
+    """Every round's marks, or `CallFailed`."""
     rounds = split_rounds(messages)
     marks: list[Json] = []
     for first in range(0, len(rounds), ROUNDS_A_CALL):
         marks += await _mark(messages, rounds[first : first + ROUNDS_A_CALL], questions, ask)
+    return marks
+
+
+def with_approvals(marks: list[Json], messages: Transcript, approval: Approval) -> list[Round]:
+    """The judge never sees the approvals."""
     return [
         cast(Round, {**mark, "approval": _approval(messages[span.start : span.stop], approval)})
-        for mark, span in zip(marks, rounds, strict=True)
+        for mark, span in zip(marks, split_rounds(messages), strict=True)
     ]
 
 

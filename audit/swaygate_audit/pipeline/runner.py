@@ -8,26 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from swaygate_audit.jobs import Progress, digest
+from swaygate_audit.jobs import Progress
 from swaygate_audit.jobs.checkpoints import Checkpoints
-from swaygate_audit.jobs.job import Ending, open_job
+from swaygate_audit.jobs.event_loop import run_to_end
+from swaygate_audit.jobs.job import Ending
 from swaygate_audit.jobs.store import DiskStore, Store
 from swaygate_audit.pipeline.engines.local import Engine
+from swaygate_audit.pipeline.folder import RATINGS, RESULTS, open_folder
 from swaygate_audit.pipeline.settings import AuditSettings, LocalScreener
-from swaygate_audit.pipeline.shards import OPEN_BATCHES, Selection, Shard, as_lines
+from swaygate_audit.pipeline.shard_rating import rate_from_answers
+from swaygate_audit.pipeline.shards import AuditInput, Shard, as_lines
 from swaygate_audit.pipeline.steps import Steps
 from swaygate_audit.ratings.record import AuditDraw, Rating
-from swaygate_solver.errors import InvalidInput
-
-CHECKPOINTS = "checkpoints"
-RATINGS = "ratings.jsonl"
-RESULTS = (RATINGS, "report.json", "report.html", "report.csv")
 
 
 @contextmanager
 def run_audit(
-    fingerprint: str,
-    selections: Sequence[Selection],
+    today: AuditInput,
     settings: AuditSettings,
     out: Store,
     engine: Engine,
@@ -38,27 +35,20 @@ def run_audit(
     """Rates every record, or marks it unfinished, and gives a local folder with the ratings.
 
     The caller adds the other RESULTS there, while no other run can write to `out`. Each line
-    records `draw`. With `steps`, only those of `selections` that they draw are rated.
+    records `draw`. With `steps`, only the records that they draw are rated.
     """
-    if not restart:
-        _require_resumable(out, engine)
-    counts = [selection.count for selection in selections]
-    identity = {"input": fingerprint, **settings.identity(), "split into shards": digest(counts)}
-    if steps:
-        identity["first step or its seed"] = [
-            steps.first_chance,
-            settings.seed,
-            steps.tickets.users,
-        ]
-    with open_job(out, CHECKPOINTS, identity, engine.budget, (), restart, RESULTS) as job:
+    with open_folder(out, today, settings, engine, restart) as job:
         checkpoints = job.checkpoints
-        shards = [Shard(number, part, checkpoints) for number, part in enumerate(selections)]
+        shards = [Shard(number, part, checkpoints) for number, part in enumerate(today.selections)]
+        screened: list[Shard] = []
         with job.stoppable():
-            shards = _screened(shards, settings, engine)
+            shards = screened = _screened(shards, settings, engine)
             if steps:
                 steps.rate(shards, settings, engine)
             else:
                 engine.rate(shards, settings)
+        if job.stopped_by or engine.budget.spent:
+            run_to_end(rate_from_answers(steps.last_begun if steps else screened, settings))
         with _staged(out, checkpoints) as folder:
             parts = steps.ratings(shards, settings) if steps else _with_draw(shards, settings, draw)
             failures, statuses = write_ratings(parts, folder / RATINGS)
@@ -68,17 +58,6 @@ def run_audit(
             for name in checkpoints.store.sizes():
                 if name.endswith(".ratings.jsonl"):
                     checkpoints.remove(name)
-
-
-def _require_resumable(out: Store, engine: Engine) -> None:
-    saved = out.child(CHECKPOINTS).sizes()
-    if not saved and out.exists(RATINGS):
-        raise InvalidInput(
-            f"{out.child(RATINGS)} exists, with no checkpoints to resume from. "
-            "Choose another `out`, or replace it with `restart`"
-        )
-    if saved.get(OPEN_BATCHES) and not engine.collects_batches:
-        raise InvalidInput("batches of this audit are with the provider: go on with `batch`")
 
 
 def _screened(shards: list[Shard], settings: AuditSettings, engine: Engine) -> list[Shard]:

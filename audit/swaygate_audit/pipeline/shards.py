@@ -5,11 +5,11 @@ Shards share nothing but their settings, so they can be rated in any order and i
 
 import json
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from swaygate_audit.conversation import Conversation, Unreadable
-from swaygate_audit.jobs.checkpoints import Checkpoints
+from swaygate_audit.jobs.checkpoints import Checkpoints, digest
 from swaygate_audit.logs import LogOptions, LostRest, Plan, Slice, read_slice
 from swaygate_audit.pipeline.rater import blank_rating
 from swaygate_audit.pipeline.sampling import Picks
@@ -69,6 +69,23 @@ def select(plan: Plan, options: LogOptions, picks: Picks | None = None) -> list[
 
 
 @dataclass(frozen=True)
+class AuditInput:
+    """The logs as one run finds them."""
+
+    logs: Sequence[str] = field(repr=False)
+    fingerprint: str
+    selections: Sequence[Selection]
+
+    def identity(self) -> dict[str, object]:
+        counts = [selection.count for selection in self.selections]
+        return {"input": self.fingerprint, "split into shards": digest(counts)}
+
+    def is_as_in(self, manifest: Mapping[str, object]) -> bool:
+        """Whether each record has the same place in the same shard."""
+        return self.identity().items() <= manifest.items()
+
+
+@dataclass(frozen=True)
 class Shard:
     number: int
     selection: Selection
@@ -83,6 +100,11 @@ class Shard:
     def file(self, kind: str) -> str:
         return f"{self.number:06}.{kind}.jsonl"
 
+    @property
+    def _ratings_file(self) -> str:
+        """Named for the run, as a worker of an earlier one may still write, about other logs."""
+        return self.file(f"{self.checkpoints.run}.ratings")
+
     def unrated(
         self, position: int, record: Conversation | Unreadable, settings: AuditSettings
     ) -> Rating:
@@ -95,7 +117,7 @@ class Shard:
 
     def saved(self) -> list[Rating] | None:
         """A rating for each record, or None if the file is missing or damaged."""
-        lines = (self.checkpoints.read(self.file("ratings")) or b"").splitlines()
+        lines = (self.checkpoints.read(self._ratings_file) or b"").splitlines()
         try:
             ratings = [json.loads(line) for line in lines]
         except ValueError:
@@ -110,7 +132,7 @@ class Shard:
         ]
 
     def save(self, ratings: list[Rating]) -> None:
-        self.checkpoints.write(self.file("ratings"), as_lines(ratings))
+        self.checkpoints.write(self._ratings_file, as_lines(ratings))
 
 
 def as_lines(ratings: list[Rating]) -> bytes:

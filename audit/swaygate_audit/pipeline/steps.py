@@ -8,7 +8,7 @@ from typing import Final
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.logs import LogOptions, Plan
 from swaygate_audit.pipeline.engines.local import Engine
-from swaygate_audit.pipeline.rater import is_settled
+from swaygate_audit.pipeline.rater import is_unfinished
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.shards import Selection, Shard, select
 from swaygate_audit.pipeline.tickets import Tickets
@@ -41,18 +41,21 @@ class Steps:
                 return
             shards = self._select(step, window[0], dropped)
             self._shards.append(shards)
-            if todo := [s for s in shards if not all(map(is_settled, s.saved() or [_UNRATED]))]:
-                if engine.reads_here:
-                    todo = self._with_records(todo, step, held)
+            if shards:
+                todo = self._with_records(shards, step, held) if engine.reads_here else shards
                 engine.rate(todo, settings)
             saved = (rating for shard in shards for rating in shard.saved() or [_UNRATED])
-            if any(rating.get("reason") == "unfinished" for rating in saved):
+            if any(map(is_unfinished, saved)):
                 return
             self.finished = step
             if self._units(step) == self.tickets.units:
                 return
             if shards and self._units(step) and self.is_decided(self.ratings(window, settings)):
                 return
+
+    @property
+    def last_begun(self) -> list[Shard]:
+        return self._shards[-1] if self._shards else []
 
     def ratings(self, window: Sequence[Shard], settings: AuditSettings) -> Iterator[list[Rating]]:
         """Those of the finished steps, or else of the first that drew any, with its gaps."""

@@ -12,7 +12,7 @@ from swaygate_audit.fileio import write_csv
 from swaygate_audit.jobs import Journal, digest
 from swaygate_audit.jobs.job import Job
 from swaygate_audit.judges.calls import Json
-from swaygate_audit.pipeline.runner import RATINGS, RESULTS
+from swaygate_audit.pipeline.folder import RATINGS, RESULTS
 from swaygate_audit.probes.grading import (
     PRIVATE,
     Examiner,

@@ -1,8 +1,9 @@
 """`swaygate audit`: rate logs with a judge, then write the ratings and the report."""
 
 import argparse
+from contextlib import suppress
 
-from swaygate.auditing import audit, estimate
+from swaygate.auditing import audit, estimate, withdraw
 from swaygate_audit.analysis.report import summary_lines
 from swaygate_cli.audit_options import add_audit_options, add_scale_options
 from swaygate_cli.costs import print_estimate
@@ -10,6 +11,7 @@ from swaygate_cli.endings import conclude
 from swaygate_cli.exits import Exit
 from swaygate_cli.judge_options import add_judge_options, keywords
 from swaygate_cli.log_options import add_log_arguments
+from swaygate_solver.errors import SwaygateError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,9 +24,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="estimate calls and tokens, and call nothing"
     )
+    window = parser.add_argument_group(
+        "the window", "A TIME is a date or a time, in UTC unless it says, or an age: 30d, 12h."
+    )
+    window.add_argument("--since", metavar="TIME", help="audit conversations from this time on")
+    window.add_argument("--until", metavar="TIME", help="audit conversations before this time")
     add_judge_options(parser)
     add_audit_options(parser)
     add_scale_options(parser)
+
+
+def on_misuse(words: list[str]) -> None:
+    """A daily job with a misspelt flag must not leave yesterday's report standing."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--out", action="append", nargs="?", default=[])
+    if "--dry-run" not in words:
+        for out in parser.parse_known_args(words)[0].out:
+            with suppress(SwaygateError):  # the usage error is the one to show
+                withdraw(out)
 
 
 def run(args: argparse.Namespace) -> Exit:

@@ -40,7 +40,9 @@ def save_report(report: Report, folder: Path) -> None:
 
 
 def _patterns(path: Path) -> list[Markup]:
-    if not path.exists():
+    """None that were found before the ratings beside them were written: those are of other logs."""
+    ratings = path.with_name("ratings.jsonl")
+    if not path.exists() or (ratings.exists() and ratings.stat().st_mtime > path.stat().st_mtime):
         return []
     from swaygate_audit.analysis.patterns.page import patterns_section, read_patterns
 

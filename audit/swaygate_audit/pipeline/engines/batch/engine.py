@@ -13,6 +13,7 @@ from swaygate_audit.jobs import Progress
 from swaygate_audit.jobs.event_loop import run_to_end
 from swaygate_audit.judges import Budget, Endpoint, Limits, Request
 from swaygate_audit.judges.calls import Json
+from swaygate_audit.pipeline.answers import merge_journals, open_answers
 from swaygate_audit.pipeline.engines.batch.lanes import Lane
 from swaygate_audit.pipeline.engines.batch.providers import PROVIDERS
 from swaygate_audit.pipeline.engines.batch.session import Session
@@ -21,9 +22,9 @@ from swaygate_audit.pipeline.engines.batch.waves import Deferred, Waves
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.estimate import first_options
 from swaygate_audit.pipeline.questions import Ask
-from swaygate_audit.pipeline.rater import fill_rating, is_settled
+from swaygate_audit.pipeline.rater import Stage, Work, fill_rating
 from swaygate_audit.pipeline.settings import AuditSettings
-from swaygate_audit.pipeline.shard_rating import Askers, ShardCalls, rate_shard
+from swaygate_audit.pipeline.shard_rating import Askers, ConversationCalls, rate_shard
 from swaygate_audit.pipeline.shards import Shard
 from swaygate_solver.errors import Unavailable
 
@@ -45,10 +46,12 @@ class BatchEngine(Engine):
                 if isinstance(endpoint, Endpoint):
                     session = stack.enter_context(closing(Session(endpoint, self.limits)))
                     lanes[role] = Lane(role, PROVIDERS[endpoint.provider](session))
-            waves = Waves(shards, lanes, self.budget, self.limits.retries, self._note)
+            checkpoints = shards[0].checkpoints
+            waves = Waves(checkpoints, lanes, self.budget, self.limits.retries, self._note)
             stop = None
             try:
                 waves.collect(self._poll)
+                merge_journals(checkpoints)  # an earlier run's batches may name other shards
                 while _send_wave(shards, settings, waves):
                     waves.collect(self._poll)
             except (Unavailable, KeyboardInterrupt) as error:
@@ -77,9 +80,6 @@ def _without_loop(coroutine: Coroutine[Any, Any, None]) -> None:
 
 async def _gather(shard: Shard, settings: AuditSettings, waves: Waves) -> None:
     """Rehearses the shard, to learn its calls. The ratings that this makes are thrown away."""
-    earlier = shard.saved()
-    if earlier and all(map(is_settled, earlier)):
-        return
 
     async def defer(role: Role, key: str, request: Request) -> Json:
         waves.raise_failure(key)
@@ -93,15 +93,20 @@ async def _gather(shard: Shard, settings: AuditSettings, waves: Waves) -> None:
         except Deferred:
             return dict(first_options(request.schema or {}))
 
+    async def rehearse(calls: ConversationCalls, stage: Stage, work: Work) -> Any:
+        """Keeps no result, as it may rest on placeholders."""
+        if (kept := calls.answers.get(key := calls.key(stage))) is not None:
+            return kept
+        return await work(partial(ask_or_placeholder, calls.ask(key, calls.askers.rating)))
+
     screening = partial(defer, "screener") if isinstance(settings.screener, Endpoint) else None
-    with shard.checkpoints.journal(shard.file("calls")) as journal:
-        calls = ShardCalls(shard, settings, Askers(partial(defer, "judge"), screening), journal)
+    askers = Askers(partial(defer, "judge"), screening)
+    with open_answers(shard.checkpoints, shard.number) as answers:
         for position, record in enumerate(shard.selection.records()):
-            is_open = not (earlier and is_settled(earlier[position]))
-            if is_open and isinstance(record, Conversation) and not waves.is_full:
+            if isinstance(record, Conversation) and not waves.is_full:
                 rating = shard.unrated(position, record, settings)
-                ask = partial(ask_or_placeholder, calls.ask(position))
-                await fill_rating(rating, record, settings, ask, calls.screen(position, record))
+                calls = ConversationCalls(shard, position, record, settings, askers, answers)
+                await fill_rating(rating, record, settings, partial(rehearse, calls), calls.screen)
 
 
 async def _rate_from_journals(

@@ -2,18 +2,19 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from math import inf
 
+from swaygate_audit.jobs.checkpoints import Checkpoints
 from swaygate_audit.judges import Budget, BudgetSpent, CallFailed, Reason, Request
 from swaygate_audit.judges.budget import likely_most
 from swaygate_audit.judges.rejections import Rejection
+from swaygate_audit.pipeline.answers import journal_name
 from swaygate_audit.pipeline.engines.batch.lanes import Draft, Lane, SendAgain, call_of
 from swaygate_audit.pipeline.engines.batch.providers import QUEUE_FULL, Batch, Item
 from swaygate_audit.pipeline.engines.batch.session import Refused, Unanswered
 from swaygate_audit.pipeline.engines.batch.submissions import Role, Submission, Submissions
-from swaygate_audit.pipeline.shards import Shard
 from swaygate_solver.errors import Unavailable
 
 MAX_UNANSWERED_POLLS = 20  # in a row; a short outage should not end a day's wait
@@ -27,16 +28,17 @@ class Deferred(BudgetSpent):
 class Waves:
     def __init__(
         self,
-        shards: Sequence[Shard],
+        checkpoints: Checkpoints,
         lanes: Mapping[Role, Lane],
         budget: Budget,
         retries: int,
         note: Callable[[str], None],
     ) -> None:
-        self._shards, self._lanes, self._budget, self._note = shards, lanes, budget, note
-        self._submissions = Submissions(shards[0].checkpoints)
+        self._checkpoints, self._lanes, self._budget, self._note = checkpoints, lanes, budget, note
+        self._submissions = Submissions(checkpoints)
         self._failures: dict[str, tuple[type[CallFailed], Reason]] = {}  # the next run retries them
         self._sent: dict[str, Draft] = {}  # by this run, and not yet collected
+        self._gathered: tuple[int, set[str]] = -1, set()  # the shard in hand, and its calls
         self._retries = retries
         self._most_batches = inf  # at once, as learnt from a full queue
         self._accepted = 0
@@ -51,11 +53,17 @@ class Waves:
 
     def begin(self) -> None:
         self.is_full = self.has_work = False
+        self._gathered = -1, set()
 
     def defer(self, role: Role, shard: int, key: str, request: Request) -> None:
         """Puts the call in this wave, if there is room."""
         lane = self._lanes[role]
         body = lane.body(key, request)
+        if self._gathered[0] != shard:
+            self._gathered = shard, set()
+        if key in self._gathered[1]:  # look-alikes share a key, and a batch refuses an id twice
+            return
+        self._gathered[1].add(key)
         if not self.is_full and not lane.has_room(body):
             self._send(lane)
             self.is_full |= len(self._sent) >= self._most_batches
@@ -159,8 +167,7 @@ class Waves:
             shard, key = call_of(item)
             by_shard[shard][key] = item if by_shard[shard].get(key, item) == item else None
         for number, results in by_shard.items():
-            shard_file = self._shards[number].file("calls")
-            with self._shards[number].checkpoints.journal(shard_file) as journal:
+            with self._checkpoints.journal(journal_name(number)) as journal:
                 for key, result in results.items():
                     self._failures.pop(key, None)
                     try:
