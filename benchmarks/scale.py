@@ -2,12 +2,14 @@
 
 python -m benchmarks.scale workers [COUNT]           two Dask workers against one
 python -m benchmarks.scale memory [COUNT [SAMPLE]]   peak memory from logs to report
+python -m benchmarks.scale daily [COUNT]             a second day with 10% more, against the first
 python -m benchmarks.scale reading [COUNT]           what workers can share, and what they cannot
 """
 
 import json
 import os
 import random
+import re
 import sys
 import tempfile
 import time
@@ -36,9 +38,10 @@ def write_short_logs(path, count):
             print(json.dumps({"id": f"c{number}", "messages": turns, **known}), file=file)
 
 
-def audit(logs, out, url, *flags):
+def audit(logs, out, url, *flags, restart=True):
     judge = ("--judge", "openai:m", "--judge-url", url)
-    cost = measure("-m", "swaygate_cli", "audit", logs, "--out", out, *judge, "--restart", *flags)
+    flags = (*flags, "--restart") if restart else flags
+    cost = measure("-m", "swaygate_cli", "audit", logs, "--out", out, *judge, *flags)
     return cost, json.loads((out / "report.json").read_text())["counts"]["rated"]
 
 
@@ -53,6 +56,25 @@ def memory(count=1_500_000, sample=100_000):
             print(
                 f"--sample {size}: {cost.megabytes:.0f} MB at the peak (target 1,000), "
                 f"{cost.cpu:.0f} s of CPU, {written:.0f} bytes a rating",
+                flush=True,
+            )
+
+
+def daily(count=20_000):
+    with workbench(0) as (folder, logs, url):
+        write_short_logs(logs, count * 11 // 10)
+        lines, out = logs.read_text().splitlines(keepends=True), folder / "out"
+        for day, today in enumerate((lines[:count], lines[::-1], lines), 1):
+            logs.write_text("".join(today))
+            cost, rated = audit(logs, out, url, restart=False)
+            assert rated == len(today)
+            journals = [file.read_bytes() for file in out.glob("checkpoints/*.answers.jsonl")]
+            # A call's key has 32 characters, and the mock's answers need no second call.
+            calls = sum(len(re.findall(rb'\["\w{32}",{', journal)) for journal in journals)
+            size = sum(file.stat().st_size for file in out.glob("checkpoints/*")) / rated
+            print(
+                f"day {day}: {rated:,} rated with {calls:,} calls, {cost.cpu:.0f} s of CPU, "
+                f"{cost.megabytes:.0f} MB, {size:.0f} bytes of checkpoints a rating",
                 flush=True,
             )
 
@@ -103,6 +125,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["memory", *rest]:
             memory(*map(int, rest))
+        case ["daily", *rest]:
+            daily(*map(int, rest))
         case ["reading", *rest]:
             reading(*map(int, rest))
         case ["workers", *rest] | [*rest]:
