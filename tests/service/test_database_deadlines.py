@@ -6,9 +6,11 @@ from contextlib import closing, contextmanager, nullcontext
 
 import httpx
 import pytest
+import sqlalchemy as sa
 
 from swaygate_gate.home import swaygate_home
 from swaygate_service.storage import database
+from swaygate_solver.errors import Unavailable
 from tests.support.deployments import request
 from tests.support.service import Server, assert_problem, issue, release, running, service, wait_for
 
@@ -95,6 +97,26 @@ def test_requests_that_queued_do_not_each_wait_again(short_deadline, monkeypatch
         with sqlite_locked("BEGIN EXCLUSIVE"):
             assert_problem(client.get("/readyz"), 503, "in time")
         assert_problem(client.get("/readyz"), 503, "in time")
+
+
+def test_one_timeout_in_a_busy_database_fails_no_other_call(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "_PAUSE_SECONDS", 600)
+    with closing(database.Database(None, tmp_path)) as busy:
+        with pytest.raises(Unavailable, match="in time"), busy.transaction(seconds=1e-6):
+            with busy.transaction():
+                pass
+            raise sa.exc.TimeoutError
+        with busy.transaction() as connection:
+            assert connection.scalar(sa.select(1)) == 1
+
+
+def test_a_servers_own_writers_queue_and_never_meet_at_sqlites_lock(monkeypatch):
+    monkeypatch.setattr(database, "DEADLINE_SECONDS", 600)
+    monkeypatch.setattr("swaygate_service.storage.sqlite.milliseconds_left", lambda: 0)
+    with service() as client, ThreadPoolExecutor(20) as pool:
+        store = client.app.state.registry.store
+        list(pool.map(lambda n: store.add_public_key(str(n), "pem"), range(40)))
+        assert len(store.public_keys()) == 41
 
 
 @integration

@@ -1,5 +1,6 @@
 """Opening the database: SQLite with no set-up, or PostgreSQL by URL."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,6 +57,21 @@ class Database:
     def __init__(self, address: str | None, home: Path) -> None:
         self._engine = _engine(address, home)
         self._paused_until = {"reads": 0.0, "writes": 0.0}
+        self._last_success = dict(self._paused_until)
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def _turn(self, writes: bool) -> Iterator[None]:
+        """SQLite's writers poll for its lock, so without a queue a busy server starves some."""
+        if not writes or self._engine.dialect.name != "sqlite":
+            yield
+            return
+        if not self._writer.acquire(timeout=deadline.seconds_left()):
+            raise sa.exc.TimeoutError
+        try:
+            yield
+        finally:
+            self._writer.release()
 
     @contextmanager
     def transaction(
@@ -69,15 +85,18 @@ class Database:
         try:
             with (
                 deadline.within(seconds),
+                self._turn(writes),
                 self._engine.execution_options(writes=writes).begin() as connection,
             ):
                 yield connection
+            self._last_success[kind] = time.monotonic()
         except sa.exc.IntegrityError:
             raise
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             if time.monotonic() - started > 0.9 * seconds:  # a database's timer can run short
-                # Requests that queued for a thread meanwhile must not each wait as long again.
-                self._paused_until[kind] = time.monotonic() + _PAUSE_SECONDS
+                if self._last_success[kind] < started:
+                    # It is stuck, not just busy. Queued requests must not each wait as long again.
+                    self._paused_until[kind] = time.monotonic() + _PAUSE_SECONDS
                 raise Unavailable(_TIMED_OUT) from None
             # The driver's own message may quote the URL.
             cause = type(getattr(error, "orig", None) or error).__name__
