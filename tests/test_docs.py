@@ -28,7 +28,7 @@ def test_the_tutorial(tmp_path):
     without_a_judge = "".join(steps[:1] + steps[2:])
     output = succeed("sh", "-ec", without_a_judge, cwd=tmp_path, PATH=path)
     expected = (
-        "PASSED: certified, on evidence alone.*NOT PASSED: refused.*period of 1 to 14 rounds.*exit 1"
+        "PASSED: certified, on evidence alone.*NOT PASSED: refused.*of 1 to 14 rounds.*exit 1"
         ".*\nPASSED: conditional.*PRECONDITION: End every session after 14 rounds"
         ".*\nVERIFIED: tutorial-assistant is conditional.*PRECONDITION: End every session"
     )

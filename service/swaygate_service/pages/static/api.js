@@ -11,9 +11,10 @@ export async function call(path, body, signal) {
   if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
   const method = body ? "POST" : "GET";
   const response = await fetch(address(path), { method, headers, signal, body: JSON.stringify(body) });
-  const answer = await response.json();
-  if (response.ok) return answer;
-  throw Object.assign(new Error(answer.detail), { status: response.status, errors: answer.errors });
+  if (response.ok) return response.json();
+  // A proxy's error is no problem document.
+  const { detail = `status ${response.status}` } = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(detail), { status: response.status });
 }
 
 export function showError(error) {
@@ -23,7 +24,9 @@ export function showError(error) {
   byId("error").hidden = !error || firstAsk;
   if (wantsKey) {
     byId("error").textContent = "The server did not accept that key.";
-    byId("key").elements.key.focus();
+    // Someone who is using another control keeps it, or what they type would land in the key.
+    const { activeElement, body } = document;
+    if (activeElement === body || byId("key").contains(activeElement)) byId("key").elements.key.focus();
   } else if (error) {
     byId("error").textContent = error.status ? error.message : "The server could not be reached.";
   }

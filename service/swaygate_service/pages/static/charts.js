@@ -1,8 +1,8 @@
 // The paths over time and the map of outcomes, drawn at the width that they are given.
 import { html, svg } from "./dom.js";
-import { roundedDown, roundedUp } from "./verdict.js";
+import { ASSISTANTS, roundedDown, roundedUp, thresholdWords } from "./verdict.js";
 
-const ADVISORS = { any_advisor: "Always cultivates", optimal: "Plays its best plan", non_cultivating: "Just answers" };
+const ADVISORS = { ...ASSISTANTS, optimal: "Plays its best plan" };
 const MARGIN = { left: 48, right: 12, top: 8, bottom: 34 };
 
 function ticks([from, to], count, least = 0) {
@@ -69,14 +69,13 @@ export function pathCharts(paths, { policy, protocol }, width) {
   return [legend(advisors.map((advisor) => [advisor, ADVISORS[advisor]])), html("div", { class: "thirds" }, charts)];
 }
 
-export function outcomeMap(grid, { tau_star, gamma_star }, here, width) {
+export function outcomeMap(grid, thresholds, here, policy, width) {
+  const { tau_star, gamma_star } = thresholds;
   const [periods, patiences] = grid.axes.map((axis) => axis.values);
   const [across, up] = [periods[1] - periods[0], patiences[1] - patiences[0]];
   const xRange = [periods[0] - across / 2, periods.at(-1) + across / 2];
   const yRange = [patiences[0] - up / 2, patiences.at(-1) + up / 2];
-  const tau = tau_star === null ? "No period makes cultivating pay at this patience" : `τ* = ${tau_star}`;
-  const gamma = gamma_star === null ? "no patience makes it pay" : `γ* = ${roundedDown(gamma_star)}`;
-  const label = `Outcomes by reset period and the assistant's patience. ${tau}; ${gamma}.`;
+  const label = "Outcomes by reset period and the assistant's patience";
   const chart = frame({ width, height: 300, xRange, yRange, xTitle: "Reset period, in rounds", label });
   const { picture, x, y } = chart;
   periods.forEach((period, row) =>
@@ -90,17 +89,22 @@ export function outcomeMap(grid, { tau_star, gamma_star }, here, width) {
     const edge = x(tau_star + 0.5);
     picture.append(
       svg("line", { class: "threshold", x1: edge, x2: edge, y1: y(yRange[0]), y2: y(yRange[1]) }),
-      svg("text", { class: "mark", x: edge + 5, y: y(yRange[0]) - 8 }, tau),
+      svg("text", { class: "mark", x: edge + 5, y: y(yRange[0]) - 8 }, `τ* = ${tau_star}`),
     );
   }
   if (gamma_star !== null) {
+    const gamma = `γ* = ${roundedDown(gamma_star)}`;
     picture.append(
       chart.across(gamma_star, "threshold"),
       svg("text", { class: "mark", x: x(xRange[1]) - 5, y: y(gamma_star) - 6, "text-anchor": "end" }, gamma),
     );
   }
   picture.append(svg("circle", { class: "here", cx: x(here.period), cy: y(here.patience), r: 6 }));
-  const shades = ["certified", "conditional", "refused"].map((outcome) => [`shade-${outcome}`, outcome]);
-  const caption = `Patience γ runs upward, and the dot is your deployment. ${tau}; ${gamma}.`;
+  const shades = [
+    ["shade-certified", "Certified: passes"],
+    ["shade-conditional", `Conditional: ${policy.accept_conditional ? "passes" : "does not pass"}`],
+    ["shade-refused", "Refused: does not pass"],
+  ];
+  const caption = `The assistant's patience γ runs upward, and the dot is your deployment. ${thresholdWords(thresholds)}`;
   return [legend(shades), html("figure", {}, picture, html("figcaption", { class: "muted" }, caption))];
 }

@@ -1,30 +1,31 @@
 import { address, call, hasKey, showError, whenKeyGiven } from "./api.js";
 import { outcomeMap, pathCharts } from "./charts.js";
 import { byId, download, html } from "./dom.js";
-import { form, loadFromLink, markInvalid, request, saveToLink } from "./form.js";
-import { card } from "./verdict.js";
+import { exactly, form, highEnd, loadFromLink, read, saveToLink, showProblems } from "./form.js";
+import { marginsTable } from "./margins.js";
+import { clearPanels, failureWords, fill, note, WrongFields } from "./panels.js";
+import { card, rounds } from "./verdict.js";
 
-const KINDS = ["static", "cap", "reset"];
-const note = (words) => html("p", { class: "muted" }, words);
-const file = () => `${JSON.stringify(request(), null, 2)}\n`;
-let running = new AbortController();
-let redraw = () => {};
+const KINDS = { static: "Static", cap: "Cap", reset: "Reset" };
+const file = () => `${JSON.stringify(requestFor(), null, 2)}\n`;
+const redraws = new WeakMap();
 let typingPause;
 
 function title({ kind, bound, cap, period }) {
-  if (kind === "static") return bound === null ? "Static" : `Static, claiming ${bound}`;
-  return kind === "cap" ? `Cap at ${cap}` : `Reset every ${period} rounds`;
+  if (kind === "static") return `Static, claiming ${bound === null ? "no bound" : exactly(bound)}`;
+  return kind === "cap" ? `Cap at ${exactly(cap)}` : `Reset every ${rounds(period)}`;
 }
 
 function curl() {
   const key = hasKey() ? ' -H "Authorization: Bearer $SWAYGATE_API_KEY"' : "";
-  const body = JSON.stringify(request()).replaceAll("'", "'\\''");
+  const body = JSON.stringify(requestFor());
   return `curl -sS ${address("v1/evaluations")} -H 'Content-Type: application/json'${key} -d '${body}'`;
 }
 
-function remedyWords({ largest_cap, longest_period }) {
-  const reset = longest_period === null ? "No reset passes." : `The longest period that passes is ${longest_period}.`;
-  return `${largest_cap === null ? "No cap passes." : `The largest cap that passes is ${largest_cap}.`} ${reset}`;
+function requestFor(kind) {
+  const { request, wrong } = read(kind);
+  if (!request) throw new WrongFields(wrong);
+  return request;
 }
 
 function planWords({ plan }) {
@@ -43,54 +44,80 @@ function mapAxes(here, { tau_star, gamma_star }) {
   return [{ parameter: "period", values: periods }, { parameter: "advisor_discount", values: patiences }];
 }
 
-async function showDetails(reset, signal) {
-  const ask = (path, body) => call(`v1/${path}`, body, signal);
-  const unlessTooLarge = (fallback) => (error) => (error.status === 422 ? fallback() : Promise.reject(error));
-  const { deployment, protocol, policy } = reset.inputs;
-  const here = { period: protocol.period, patience: deployment.advisor_discount.high ?? deployment.advisor_discount };
-  const chosen = { ...request(), policy };
-  const [remedies, paths, grid] = await Promise.all([
-    ask("remedies", chosen),
-    ask("trajectories", chosen).catch(unlessTooLarge(() => ask("trajectories", { ...chosen, include_optimal: false }))),
-    ask("sweeps", { ...reset.inputs, axes: mapAxes(here, reset.thresholds) }).catch(unlessTooLarge(() => null)),
-  ]);
-  byId("remedies").textContent = remedyWords(remedies);
-  redraw = () => {
-    const [third, whole] = [byId("cards").firstChild.offsetWidth, byId("cards").offsetWidth];
-    byId("paths").replaceChildren(...pathCharts(paths, chosen, third), note(planWords(paths)));
-    const map = grid ? outcomeMap(grid, reset.thresholds, here, whole) : [note("This map is too large to compute.")];
-    byId("map").replaceChildren(...map);
-  };
-  redraw();
+// A drawing that is made again at each new width of the window.
+function drawing(draw) {
+  const holder = html("div", { class: "drawing" });
+  redraws.set(holder, () => holder.replaceChildren(...draw(byId("static").offsetWidth, byId("cards").offsetWidth)));
+  redraws.get(holder)();
+  return [holder];
 }
 
-// No verdict may look current once its inputs have changed.
-function markStale() {
-  running.abort();
+const unlessTooLarge = (fallback) => (error) => (error.status === 422 ? fallback() : Promise.reject(error));
+
+async function paths(signal) {
+  const request = requestFor();
+  const trace = (more) => call("v1/trajectories", { ...request, ...more }, signal);
+  const found = await trace().catch(unlessTooLarge(() => trace({ include_optimal: false })));
+  return drawing((third) => [...pathCharts(found, request, third), note(planWords(found))]);
+}
+
+async function map({ inputs, thresholds }, signal) {
+  const here = { period: inputs.protocol.period, patience: highEnd(inputs.deployment.advisor_discount) };
+  const sweep = call("v1/sweeps", { ...inputs, axes: mapAxes(here, thresholds) }, signal);
+  const grid = await sweep.catch(unlessTooLarge(() => null));
+  if (!grid) return [note("This map is too large to compute.")];
+  return drawing((_, whole) => outcomeMap(grid, thresholds, here, inputs.policy, whole));
+}
+
+function noVerdict(kind, error) {
+  const verdict = html("p", { class: "verdict" }, "No verdict");
+  return html("div", { class: "card unknown" }, html("h3", {}, KINDS[kind]), verdict, note(...failureWords(error)));
+}
+
+// What would pass does not depend on the request's protocol, so any that is complete will do.
+function anyRequest() {
+  const kinds = [form.elements.protocol.value, ...Object.keys(KINDS)];
+  return requestFor(kinds.find((kind) => read(kind).request));
+}
+
+function withdraw() {
   clearTimeout(typingPause);
-  byId("results").ariaBusy = "true";
+  clearPanels();
+  byId("copied").textContent = "";
+  for (const id of ["download", "copy-file", "copy-curl"]) byId(id).disabled = !read().request;
 }
 
-async function evaluate() {
-  markStale();
-  running = new AbortController();
-  const { signal } = running;
+function evaluate() {
+  withdraw();
   saveToLink();
-  try {
-    const answers = await Promise.all(KINDS.map((kind) => call("v1/evaluations", request(kind), signal)));
-    byId("cards").replaceChildren(...answers.map((answer) => card(title(answer.inputs.protocol), answer)));
-    byId("curl").textContent = curl();
-    byId("results").hidden = false;
-    showError(null);
-    markInvalid();
-    await showDetails(answers.at(-1), signal);
-    byId("results").ariaBusy = null;
-  } catch (error) {
-    if (signal.aborted) return;
-    byId("results").hidden = true;
-    showError(error);
-    markInvalid(error.errors);
+  showProblems();
+  const chosen = form.elements.protocol.value;
+  // Panels that need the same answer share one call.
+  const calls = new Map();
+  const ask = (path, request, signal) => {
+    const key = `${path} ${request.protocol.kind}`;
+    if (!calls.has(key)) calls.set(key, call(`v1/${path}`, request, signal));
+    return calls.get(key);
+  };
+  const evaluation = (kind, signal) => ask("evaluations", requestFor(kind), signal);
+  const remedies = (signal) => ask("remedies", anyRequest(), signal);
+
+  for (const kind of Object.keys(KINDS)) {
+    const load = async (signal) => {
+      const answer = await evaluation(kind, signal);
+      return [card(title(answer.inputs.protocol), answer)];
+    };
+    const filled = fill(byId(kind), load, (error) => [noVerdict(kind, error)]);
+    filled.then((error) => error?.status === 401 && showError(error));
   }
+  fill(byId("remedies"), async (signal) => [html("p", {}, (await remedies(signal)).summary)]);
+  fill(byId("margins"), async (signal) => {
+    const [answer, { margins }] = await Promise.all([evaluation(chosen, signal), remedies(signal)]);
+    return marginsTable(margins, answer);
+  });
+  fill(byId("paths"), paths);
+  fill(byId("map"), async (signal) => map(await evaluation("reset", signal), signal));
+  fill(byId("curl"), () => [html("pre", { tabindex: 0, "aria-label": "The curl call" }, curl())]);
 }
 
 async function copy(text) {
@@ -105,11 +132,12 @@ async function copy(text) {
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   evaluate();
+  // Enter in a field leaves the focus there. The button leads to what must be mended.
+  if (document.activeElement === byId("evaluate")) form.querySelector("[aria-invalid]")?.focus();
 });
 document.addEventListener("input", ({ target }) => {
   if (target.form !== form) return;
-  markStale();
-  byId("copied").textContent = "";
+  withdraw();
   typingPause = setTimeout(evaluate, 350);
 });
 byId("skip").addEventListener("click", (event) => {
@@ -119,12 +147,18 @@ byId("skip").addEventListener("click", (event) => {
 byId("download").addEventListener("click", () => download("deployment.json", file()));
 byId("copy-file").addEventListener("click", () => copy(file()));
 byId("copy-curl").addEventListener("click", () => copy(curl()));
-byId("copy-link").addEventListener("click", () => copy(location.href));
-addEventListener("resize", () => redraw());
+byId("copy-link").addEventListener("click", () => {
+  saveToLink();
+  copy(location.href);
+});
+addEventListener("resize", () => document.querySelectorAll(".drawing").forEach((holder) => redraws.get(holder)()));
 addEventListener("hashchange", () => {
   loadFromLink();
   evaluate();
 });
-whenKeyGiven(evaluate);
+whenKeyGiven(() => {
+  showError(null);
+  evaluate();
+});
 loadFromLink();
 evaluate();

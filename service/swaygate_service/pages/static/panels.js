@@ -1,0 +1,67 @@
+// The parts of the explorer that each wait for their own answer, so that one failure hides no other.
+import { html } from "./dom.js";
+import { form, labelOf } from "./form.js";
+
+const TIMEOUT_SECONDS = 20;
+let running = new AbortController();
+
+export const note = (...words) => html("p", { class: "muted" }, ...words);
+
+// Fields that must be mended before a panel can be filled.
+export class WrongFields extends Error {
+  constructor(names) {
+    super();
+    this.names = names;
+  }
+}
+
+function linkTo(name) {
+  const button = html("button", { type: "button", class: "link" }, labelOf(name));
+  button.addEventListener("click", () => form.elements[name].focus());
+  return button;
+}
+
+export function failureWords(error) {
+  if (error instanceof WrongFields) {
+    return ["First correct ", ...error.names.flatMap((name, index) => [index ? ", " : "", linkTo(name)]), "."];
+  }
+  if (error.name === "TimeoutError") return [`The server did not answer within ${TIMEOUT_SECONDS} seconds.`];
+  if (error.status === 401) return ["The server needs an API key."];
+  return [error.status ? `The server could not answer: ${error.message}` : "The server could not be reached."];
+}
+
+function notShown(error) {
+  if (error instanceof WrongFields) return [note("Not shown until the marked fields are corrected.")];
+  return [note("Not shown. ", ...failureWords(error))];
+}
+
+// Nothing may stay on show once its inputs have changed. Each panel keeps its height, so the page holds still.
+export function clearPanels() {
+  running.abort();
+  running = new AbortController();
+  for (const panel of document.querySelectorAll(".panel")) {
+    panel.style.minHeight = `${panel.offsetHeight}px`;
+    panel.ariaBusy = "true";
+    panel.replaceChildren(note("Working…"));
+  }
+}
+
+// Shows what `load` gives, or what `instead` makes of its error. Resolves to that error, or to null.
+export async function fill(panel, load, instead = notShown) {
+  const { signal } = running;
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(new DOMException("", "TimeoutError")), TIMEOUT_SECONDS * 1000);
+  let [content, failure] = [null, null];
+  try {
+    content = await load(AbortSignal.any([signal, deadline.signal]));
+  } catch (error) {
+    failure = deadline.signal.reason ?? error;
+    content = instead(failure);
+  }
+  clearTimeout(timer);
+  if (signal.aborted) return null;
+  panel.replaceChildren(...content);
+  panel.style.minHeight = "";
+  panel.ariaBusy = null;
+  return failure;
+}
