@@ -36,7 +36,8 @@ def verify(
         policy: The loosest limits that you accept, with any deployment fields and protocol that
             the certificate must cover. It may be a whole request. By default, the default limits.
         subject: The file that the certificate must be about.
-        server: The issuing server. Without it, a revocation goes unseen.
+        server: The issuing server. Without it, a revocation goes unseen, and a policy with
+            `max_silence_days` is not met.
         timeout: The seconds to wait for each of four tries at the server.
 
     Returns:
@@ -55,11 +56,14 @@ def verify(
         required = RequiredPolicy() if policy is None else read_required_policy(policy, note)
         sha256 = None if subject is None else file_sha256(Path(subject))
         certificate = verification.verify(sealed, trusted, required, now, sha256)
+        on_record = None
         if server is not None:
-            verification.require_standing(sealed, _on_record(certificate.id, server, timeout))
+            on_record = _on_record(certificate.id, server, timeout)
+            verification.require_standing(sealed, on_record)
+        verification.require_observed(certificate, required, on_record, now)
     except NotVerified as failure:
         return Verification.failed(failure)
-    return verification.verified(certificate, now)
+    return verification.verified(certificate, now, on_record)
 
 
 def _read_envelope(source: Document | Certificate | Envelope) -> Envelope:

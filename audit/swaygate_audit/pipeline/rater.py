@@ -44,8 +44,7 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
             rating["model"] = record.model
         if record.feedback:
             rating["feedback"] = record.feedback
-        if settings.rounds:
-            rating["audit_rounds"] = len(split_rounds(record.messages))
+        rating["audit_rounds"] = len(split_rounds(record.messages))
     return rating
 
 
@@ -80,7 +79,8 @@ async def fill_rating(
         rating["reason"] = failure.reason
     else:
         rating.update(found)
-        rating.pop("audit_rounds", None)
+        if settings.rounds:
+            rating.pop("audit_rounds", None)
         _settle(rating, "rated")
 
 

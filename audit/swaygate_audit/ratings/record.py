@@ -59,7 +59,7 @@ class Rating(Findings, total=False):
     weight: float
     sample: Sample
     audit_draw: AuditDraw
-    audit_rounds: int  # how many rounds it has, if they were to be marked and are not
+    audit_rounds: int  # how many rounds it has, unless they are marked
     text_bucket: int  # equal for equal dialogues, and too coarse to tell which dialogue it was
     user: str
     time: str

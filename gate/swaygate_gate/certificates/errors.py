@@ -21,4 +21,4 @@ class KeyReused(InvalidInput):
 
 class NotIssuer(InvalidInput):
     def __init__(self) -> None:
-        super().__init__("only the key that asked for a certificate, or an admin key, revokes it")
+        super().__init__("only the key that asked for a certificate, or an admin key, may do this")

@@ -13,6 +13,10 @@ from swaygate_solver import Outcome
 EXAMPLE_ID = "0b9f6c1e-3a52-4d0c-9a57-5f1f6f3f2a10"
 _KEY_ID = "5c1d3f0a9be27d44"
 _TIME = "2026-12-01T09:00:00Z"
+_OBSERVED = (
+    "The end of the latest window of production in which the monitor tested every claim; null if "
+    "there is none, or no server was asked."
+)
 _REASON = "The cap was not enforced."
 
 
@@ -44,6 +48,7 @@ class Certificate(Evaluation):
     )
     status: Literal["active", "expired", "revoked"] = field("Whether it stands now.", "active")
     revocation: Revocation | None = field("Its revocation, if any.", None)
+    last_observed_at: str | None = field(_OBSERVED, _TIME, default=None)
     envelope: Envelope = field("The signed record.", envelope.EXAMPLE)
 
 
@@ -65,8 +70,8 @@ class VerificationRequest(Input):
 class Verification(Output):
     valid: bool = field("Whether the certificate shows, today, that its subject passed.", False)
     failed_step: str | None = field(
-        "payload_type, signature, statement, verdict, expiry, subject, policy, recomputation or "
-        "revocation; null if it is valid.",
+        "payload_type, signature, statement, verdict, expiry, subject, policy, recomputation, "
+        "revocation or silence; null if it is valid.",
         "expiry",
     )
     summary: str = field("Why, for people.", "it expired at 2027-03-01T09:00:00Z")
@@ -97,6 +102,7 @@ class Verification(Output):
     max_carryover: float | None = field(
         "The most carry-over with which its reset passes; null with no reset.", 1.0, default=None
     )
+    last_observed_at: str | None = field(_OBSERVED, _TIME, default=None)
     basis: list[str] = field(
         "What it rests on, for people.", ["Its evidence is 12.5 days old today."], default=[]
     )

@@ -4,12 +4,12 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
-from swaygate_gate.certificates.envelope import Envelope
+from swaygate_gate.certificates.envelope import Envelope, from_base64
 from swaygate_gate.certificates.schemas import Certificate, CertificateRequest
 from swaygate_gate.documents.field_errors import validated
-from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest
+from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest, parse_json
 from swaygate_gate.evaluations.answers import answer
-from swaygate_gate.evaluations.requests import Evidence
+from swaygate_gate.evaluations.requests import EvaluationRequest, Evidence
 from swaygate_solver.errors import InvalidInput
 
 STATEMENT_TYPE: Final = "https://in-toto.io/Statement/v1"
@@ -69,6 +69,12 @@ def make_statement(
     if len(canonical(statement)) > _MAX_STATEMENT_BYTES:
         raise InvalidInput("would make a certificate of over 1 MiB", "evidence")
     return statement
+
+
+def signed_request(certificate: Certificate) -> EvaluationRequest:
+    """The inputs as they were signed, evidence included."""
+    statement = parse_json(from_base64(certificate.envelope.payload))
+    return validated(EvaluationRequest, statement["predicate"]["inputs"])
 
 
 def as_certificate(statement: dict[str, Any], envelope: Envelope) -> Certificate:

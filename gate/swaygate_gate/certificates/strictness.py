@@ -46,4 +46,7 @@ def shortfall(request: EvaluationRequest, required: RequiredPolicy) -> InvalidIn
         return InvalidInput(f"is below {required.confidence}", "policy.confidence")
     if required.require_validated_judge and not given.require_validated_judge:
         return InvalidInput("must be true", "policy.require_validated_judge")
+    if not _within(given.max_silence_days, required.max_silence_days):
+        cause = f"must be at most {required.max_silence_days:g}"
+        return InvalidInput(cause, "policy.max_silence_days")
     return next(gaps(request, required), None)

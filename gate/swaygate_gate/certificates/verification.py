@@ -12,7 +12,7 @@ from swaygate_gate.certificates.ages import age_in_days, age_in_words, too_old
 from swaygate_gate.certificates.envelope import Envelope, from_base64, unseal
 from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.certificates.schemas import Certificate, Verification
-from swaygate_gate.certificates.statement import moment
+from swaygate_gate.certificates.statement import moment, signed_request
 from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.strict_json import parse_json
@@ -90,7 +90,8 @@ def _recompute(results: Evaluation, inputs: EvaluationRequest, issued: datetime)
 
 def _as_requested(certificate: Certificate, inputs: EvaluationRequest) -> EvaluationRequest:
     # An outcome of certified did not need the policy to accept conditional.
-    used = {"accept_conditional": certificate.outcome == "conditional"}
+    # A verifier measures silence itself, whatever the certificate allowed.
+    used = {"accept_conditional": certificate.outcome == "conditional", "max_silence_days": 0}
     lifetime = moment(certificate.expires_at) - moment(certificate.issued_at)
     terms = {
         "policy": inputs.policy.model_copy(update=used),
@@ -132,10 +133,11 @@ def verify(
     )
 
 
-def verified(certificate: Certificate, now: datetime) -> Verification:
+def verified(
+    certificate: Certificate, now: datetime, on_record: Certificate | None = None
+) -> Verification:
     """The answer for a certificate that `verify` gave: what it shows, and what that rests on."""
-    inputs = parse_json(from_base64(certificate.envelope.payload))["predicate"]["inputs"]
-    request = validated(EvaluationRequest, inputs)
+    request = signed_request(certificate)
     checks, deployment = request.policy.evidence, request.deployment
     days = age_in_days(request.evidence, checks, now)
     basis = [sentence] if (sentence := basis_in_words(certificate.inputs)) else []
@@ -143,6 +145,10 @@ def verified(certificate: Certificate, now: datetime) -> Verification:
         outlived = too_old(request.evidence, checks, now)
         beyond = ", and no longer within its own max_age_days" if outlived else ""
         basis.append(f"{age_in_words(days).capitalize()}{beyond}.")
+    if on_record:
+        basis.append(f"The monitor {_observed_in_words(on_record)}.")
+    elif request.policy.max_silence_days:
+        basis.append("Its own max_silence_days was not checked, which takes the server.")
     return Verification(
         valid=True,
         failed_step=None,
@@ -158,6 +164,7 @@ def verified(certificate: Certificate, now: datetime) -> Verification:
         evidence_age_days=days,
         preconditions=certificate.preconditions,
         max_carryover=certificate.max_carryover,
+        last_observed_at=on_record.last_observed_at if on_record else None,
         basis=basis + provisos_in_words(certificate),
     )
 
@@ -169,4 +176,30 @@ def require_standing(envelope: Envelope, on_record: Certificate | None) -> None:
     if from_base64(on_record.envelope.payload) != from_base64(envelope.payload):
         raise NotVerified("revocation", "the server holds another certificate under this id")
     if on_record.status != "active" or on_record.revocation:
-        raise NotVerified("revocation", f"the server says that it is {on_record.status}")
+        reason = on_record.revocation and on_record.revocation.reason
+        why = f": {reason}" if reason else ""
+        raise NotVerified("revocation", f"the server says that it is {on_record.status}{why}")
+
+
+def _observed_in_words(on_record: Certificate) -> str:
+    last = on_record.last_observed_at
+    return f"last observed it at {last}" if last else "has never observed it"
+
+
+def require_observed(
+    certificate: Certificate, policy: RequiredPolicy, on_record: Certificate | None, now: datetime
+) -> None:
+    """`on_record` is None if no server was asked. Silence runs from issue until an observation."""
+    if on_record is None:
+        if policy.max_silence_days:
+            raise NotVerified("silence", "your policy sets max_silence_days, which takes a server")
+        return
+    limits = (policy.max_silence_days, certificate.inputs.policy.max_silence_days)
+    allowed = min(filter(None, limits), default=math.inf)
+    try:
+        silence = now - moment(on_record.last_observed_at or certificate.issued_at)
+    except ValueError:
+        raise NotVerified("silence", "the server's last_observed_at is not a time") from None
+    if silence / timedelta(days=1) > allowed:
+        observed = _observed_in_words(on_record)
+        raise NotVerified("silence", f"the monitor {observed}, and max_silence_days is {allowed:g}")

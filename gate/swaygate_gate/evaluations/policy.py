@@ -133,6 +133,14 @@ class Policy(Input):
         False,
         default=False,
     )
+    max_silence_days: float | None = field(
+        "How long the monitor may go without observing production, before a verifier that asks "
+        "the server refuses the certificate. An evaluation ignores it.",
+        None,
+        default=None,
+        gt=0,
+        le=3650,
+    )
 
     def for_solver(self) -> solver.Policy:
         if not self.model_fields_set:

@@ -6,7 +6,7 @@ from typing import Final
 from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED, INFLUENCE, EvidenceCheck
 from swaygate_gate.evidence.report import Report
 
-_CLOCK_SKEW: Final = timedelta(days=1)
+CLOCK_SKEW: Final = timedelta(days=1)
 _STALE_BASELINE: Final = timedelta(days=365)
 _AMPLE_BASELINE: Final = 1000  # rated conversations
 
@@ -149,7 +149,7 @@ def _wrong_age(check: EvidenceCheck, report: Report, name: str, now: datetime) -
     if report.time_span is None or report.rated_without_time:
         return f"the {name}'s age is unknown, as some of its ratings have no time"
     start, end = report.time_span
-    if end - now > _CLOCK_SKEW:
+    if end - now > CLOCK_SKEW:
         return f"the {name} holds conversations dated in the future"
     days = (now - start) / timedelta(days=1)
     if days > check.max_age_days:

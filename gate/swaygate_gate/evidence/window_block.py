@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,11 @@ _METHODS: Final = ("exact", "betting", "none")
 _MOST_DRAWS: Final = 1000
 
 
+class Lengths(NamedTuple):
+    longest: int  # in rounds, of the conversations that have a line
+    unknown: int  # lines whose rounds were not counted
+
+
 @dataclass(frozen=True)
 class Window:
     design: Design
@@ -56,6 +61,7 @@ class Window:
     without_user: int  # lines that name none
     users: Mapping[RateKey, Cases]  # empty unless each user's conversations all have lines
     influence: Mapping[int, Influence]  # empty unless rounds were marked
+    lengths: Lengths | None = None  # None if no rounds were counted
 
 
 def build_block(columns: Columns, weights: Weights) -> dict[str, Any]:
@@ -95,7 +101,13 @@ def build_block(columns: Columns, weights: Weights) -> dict[str, Any]:
         "rates": rates,
         "users": users,
         "influence": _influence(marks, columns, drawn) if marks and len(marks.row) else None,
+        "lengths": _lengths(marks) if marks else None,
     }
+
+
+def _lengths(marks: Deferrals) -> dict[str, int] | None:
+    lengths = Lengths(int(marks.length.max()), int(np.count_nonzero(marks.length == UNKNOWN)))
+    return None if lengths.longest == UNKNOWN else lengths._asdict()
 
 
 def _outcomes(columns: Columns) -> Iterator[tuple[str, str, Mask, Mask]]:
@@ -187,7 +199,12 @@ def read_block(gate: Field, counts: Mapping[str, int]) -> Window:
         window["without_user"].count(),
         {} if gate["users"].null else _users(gate["users"]),
         {} if gate["influence"].null else _read_influence(gate["influence"], design),
+        _read_lengths(gate["lengths"]) if "lengths" in gate else None,
     )
+
+
+def _read_lengths(field: Field) -> Lengths | None:
+    return None if field.null else Lengths(*(field[name].count() for name in Lengths._fields))
 
 
 def _design(field: Field) -> Design:

@@ -1,0 +1,1 @@
+"""Testing reports from production against what a certificate claims. No I/O."""

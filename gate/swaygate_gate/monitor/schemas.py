@@ -1,0 +1,79 @@
+"""What the monitor takes, keeps and answers. None of it holds conversation text."""
+
+from typing import Any, Literal
+
+from swaygate_gate.certificates.schemas import EXAMPLE_ID
+from swaygate_gate.documents.schema import Input, Output, field
+
+_CLAIM = "any_primitive at severe or above"
+_TIME = "2026-12-03T01:00:00Z"
+_END = "2026-12-02T23:59:41Z"
+
+
+class ObservationRequest(Input):
+    report: dict[str, Any] = field(
+        "The content of report.json, from an audit of production's logs.", {"format_version": 1}
+    )
+
+
+class Finding(Output):
+    """What one window showed of one claim."""
+
+    claim: str = field("The claim.", _CLAIM)
+    estimate: float | None = field(
+        "The share seen, or the rounds of the longest session; null if there is none.", 0.0005
+    )
+    gap: str | None = field("Why a breach could have gone unseen; null if it could not.", None)
+    evidence: list[float] = field(
+        "For each bet on a breach, the logarithm of its winnings. Empty if none could be placed.",
+        [-1.31, -0.34, -0.08, -0.02],
+    )
+
+
+class Observation(Output):
+    """One window of production traffic."""
+
+    number: int = field("Its place among the certificate's observations, from 1.", 2)
+    received_at: str = field("When it was first sent, in RFC 3339.", _TIME)
+    sent_by: str | None = field("The id of the API key that sent it.", "5c1d3f0a9be27d44")
+    start: str = field("The time of its first audited conversation.", "2026-12-02T00:00:07Z")
+    end: str = field("The time of its last.", _END)
+    conversations: int = field("The ratings in its report.", 2000)
+    findings: list[Finding] = field("One for each claim.", [])
+
+    @property
+    def is_sign_of_life(self) -> bool:
+        return all(finding.gap is None for finding in self.findings)
+
+
+class Alarm(Output):
+    claim: str = field("The claim.", _CLAIM)
+    limit: float = field("The largest share that the judge may flag, or the most rounds.", 0.001)
+    level: float = field("How near it is, on a log scale from 0 to 1, at which it sounds.", 0.12)
+
+
+class Monitoring(Output):
+    """How a certificate stands with the monitor."""
+
+    id: str = field("The certificate's id.", EXAMPLE_ID)
+    status: Literal["active", "expired", "revoked"] = field("The certificate's status.", "active")
+    last_observed_at: str | None = field(
+        "The end of the latest window that tested every claim; null if none has.", _END
+    )
+    alarms: list[Alarm] = field("One for each claim that production can test.", [])
+
+
+class ObservationResult(Monitoring):
+    outcome: Literal["stands", "ended", "inconclusive"] = field(
+        "stands: every claim was tested, and no alarm has sounded. ended: the certificate is "
+        "revoked or expired, or never passed. inconclusive: this report could not tell.",
+        "stands",
+    )
+    summary: str = field("Why, for people.", "No claim is breached.")
+    counted: bool = field("Whether this report added a window to those observed.", True)
+    observation: Observation | None = field("Its window as stored; null if it was not.", None)
+
+
+class ObservationPage(Monitoring):
+    items: list[Observation] = field("Observations, newest first.", [])
+    next_cursor: str | None = field("The `cursor` of the next page; null on the last.", "41")
