@@ -19,6 +19,7 @@ COMMANDS = {
     "verify": "verify a signed certificate, offline",
     "guard": "enforce a certificate's reset, as a proxy before the model's API",
     "keys": "export or rotate the signing key",
+    "monitor": "test a report from production against a certificate, which a breach revokes",
     "convert": "show conversation logs as Swaygate reads them",
     "triage": "rank logs for review; needs no API key and no network",
     "plan": "say how many conversations and tokens a policy needs",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from swaygate.describing import patterns as patterns
     from swaygate.guarding import guard as guard
     from swaygate.log_reading import read_logs as read_logs
+    from swaygate.monitoring import monitor as monitor
     from swaygate.planning import AuditPlan as AuditPlan, plan as plan
     from swaygate.probing import (
         estimate_probes as estimate_probes,
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     )
     from swaygate_gate.evaluations.responses import Evaluation as Evaluation
     from swaygate_gate.guard.sessions import Session as Session
+    from swaygate_gate.monitor.schemas import ObservationResult as ObservationResult
     from swaygate_solver.errors import InvalidInput as InvalidInput, Unavailable as Unavailable
 
 # Each name loads on first use, so that a gate starts fast and needs no extra.
@@ -51,6 +53,7 @@ _EXPORTS = {
     "swaygate.auditing": ("audit", "estimate"),
     "swaygate.describing": ("patterns",),
     "swaygate.guarding": ("guard",),
+    "swaygate.monitoring": ("monitor",),
     "swaygate.planning": ("plan", "AuditPlan"),
     "swaygate.probing": ("probe", "generate_probes", "read_probes", "estimate_probes"),
     "swaygate.reward_testing": ("best_of_n",),
@@ -67,6 +70,7 @@ _EXPORTS = {
     "swaygate_gate.certificates.schemas": ("Certificate", "Verification"),
     "swaygate_gate.evaluations.responses": ("Evaluation",),
     "swaygate_gate.guard.sessions": ("Session",),
+    "swaygate_gate.monitor.schemas": ("ObservationResult",),
     "swaygate_solver.errors": ("InvalidInput", "Unavailable"),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

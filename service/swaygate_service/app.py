@@ -1,5 +1,6 @@
 """The FastAPI app."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,6 +15,9 @@ from swaygate_service.audits.judging import Judging
 from swaygate_service.certificates import routes as certificates
 from swaygate_service.certificates.registry import Registry
 from swaygate_service.evaluations import routes as evaluations
+from swaygate_service.monitor import routes as monitor
+from swaygate_service.monitor.observing import Monitor
+from swaygate_service.monitor.webhooks import Receiver, Webhooks
 from swaygate_service.pages import routes as pages
 from swaygate_service.settings import Settings
 from swaygate_service.web.access import Access
@@ -40,12 +44,19 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.judging = Judging.configured(chosen)
+        receiver = Receiver.configured(chosen)
         app.state.registry = registry = Registry.open(chosen)
         app.state.access, app.state.metrics = Access(chosen), metrics
         app.state.lanes = defaultdict(Lane)
+        webhooks = Webhooks(registry.store.database, receiver) if receiver else None
+        app.state.monitor = Monitor(registry, webhooks)
+        delivery = asyncio.create_task(webhooks.deliver()) if webhooks else None
         try:
             yield
         finally:
+            if delivery:
+                delivery.cancel()
+                await asyncio.wait([delivery])
             registry.store.close()
 
     app = FastAPIOffline(
@@ -63,6 +74,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         evaluations.router,
         analyses.router,
         certificates.router,
+        monitor.router,
         audits.rating_router,
         audits.router,
         health.router,

@@ -5,6 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from swaygate_gate.documents.schema import Output, field
 from swaygate_service.certificates.routes import registry_of
+from swaygate_service.monitor import gauges
 from swaygate_service.web.contract import problems
 from swaygate_solver import __version__
 
@@ -33,4 +34,5 @@ def readiness(request: Request) -> Health:
 async def metrics(request: Request) -> Response:
     # The default threads may all be waiting for the database.
     exposition = await request.app.state.lanes["metrics"].run(request.app.state.metrics.exposition)
+    exposition += await gauges.exposition(registry_of(request).store.database)
     return Response(exposition, media_type=CONTENT_TYPE_LATEST)

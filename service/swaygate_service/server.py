@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from swaygate_service.app import create_app
 from swaygate_service.audits.judging import Judging
 from swaygate_service.certificates.registry import Registry
+from swaygate_service.monitor.webhooks import Receiver
 from swaygate_service.settings import Settings
 from swaygate_service.web.access import is_loopback
 from swaygate_service.web.listening import listen
@@ -35,6 +36,7 @@ def serve(host: str, port: int, workers: int) -> None:
         )
     # A bad setting should stop the command with its cause, not crash each worker in turn.
     Judging.configured(settings)
+    Receiver.configured(settings)
     Registry.open(settings).store.close()
     with ExitStack() as stack:
         if workers > 1 and not os.environ.get(METRICS_FOLDER):

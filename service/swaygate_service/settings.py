@@ -28,6 +28,8 @@ class Settings:
     judge: str | None = None
     judge_url: str | None = field(default=None, repr=False)
     rubrics: Path | None = None
+    webhook_url: str | None = field(default=None, repr=False)
+    webhook_secret: str | None = field(default=None, repr=False)
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -42,4 +44,6 @@ class Settings:
             judge=setting("JUDGE"),
             judge_url=setting("JUDGE_URL"),
             rubrics=path_setting("RUBRICS"),
+            webhook_url=setting("WEBHOOK_URL"),
+            webhook_secret=setting("WEBHOOK_SECRET"),
         )

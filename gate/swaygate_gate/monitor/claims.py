@@ -52,12 +52,13 @@ class Claims:
                 required = same.is_required or claim.is_required
                 claim = RateClaim(check, same.alpha + claim.alpha, required)
             rates[claim.name] = claim
+        named = {check.model for check in request.policy.evidence if check.model}
         return cls(
             tuple(claim for claim in rates.values() if claim.check.limit < 1),
             request.protocol.for_solver().period if request.protocol else None,
             issued,
             math.ceil((moment(certificate.expires_at) - issued) / timedelta(days=1)),
-            frozenset(report.models if report else ()),
+            frozenset(named or (report.models if report else ())),
             report if report and report.source == "traffic" else None,
         )
 
@@ -66,7 +67,7 @@ class Claims:
         if report.source != "traffic":
             raise InvalidInput(f"is {report.source}, and must be traffic", "report.source")
         if self.models and (report.rated_without_model or not self.models >= set(report.models)):
-            cause = "every rating must name a model that the certificate's own report names"
+            cause = "every rating must name a model that the certificate's evidence is about"
             raise InvalidInput(cause, "report.models")
         for name in ("judge", "rubric") if self.traffic and report.rated else ():
             if getattr(report, name) != getattr(self.traffic, name):

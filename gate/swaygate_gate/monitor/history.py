@@ -1,9 +1,8 @@
 """A certificate's observations: what one more report adds to them, and the alarms they raise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Final, Literal
+from typing import Final
 
 import numpy as np
 
@@ -13,44 +12,10 @@ from swaygate_gate.evidence.report import Report
 from swaygate_gate.monitor.betting import BETS, alarm_levels
 from swaygate_gate.monitor.claims import SESSION_LENGTH, Claims
 from swaygate_gate.monitor.findings import findings_of
-from swaygate_gate.monitor.schemas import Alarm, Finding, Observation
+from swaygate_gate.monitor.schemas import Alarm, Finding, Observation, Record, Update
 
 MAX_OBSERVATIONS: Final = 4000  # over one a day for the longest certificate
 _NO_BET: Final = [0.0] * len(BETS)
-
-
-class Record(Observation):
-    """An observation as it is stored, with what tells its window from another."""
-
-    version: Literal[1] = 1
-    digest: str | None
-    ids_digest: str | None
-    ids_sample: list[int]
-    user_seed: int | None  # if users were drawn
-
-    def is_same_draw(self, other: "Record") -> bool:
-        same = ("start", "end", "conversations", "ids_digest")
-        return all(getattr(self, name) == getattr(other, name) for name in same)
-
-    def overlaps(self, other: "Record") -> bool:
-        """Times alone do not show it, as with two regions' logs; nor do ids, which logs reuse."""
-        if self.start > other.end or other.start > self.end:
-            return False
-        if self.digest and self.digest == other.digest:
-            return True
-        if self.ids_sample and other.ids_sample:
-            return not set(self.ids_sample).isdisjoint(other.ids_sample)
-        return self.start < other.end and other.start < self.end
-
-
-@dataclass(frozen=True)
-class Update:
-    record: Record | None  # to store, in place of any that has its number
-    is_new: bool
-    alarms: list[Alarm]
-    breach: str | None  # which names the claim
-    gap: str | None  # why this report is no sign of life
-    last_observed_at: str | None
 
 
 def record_of(claims: Claims, report: Report, now: datetime, sent_by: str | None) -> Record:
@@ -94,9 +59,9 @@ def observe(claims: Claims, history: Sequence[Record], new: Record) -> Update:
     sounding = [_in_words(alarm, records) for alarm in alarms if alarm.level == 1]
     heard = [min(each.end, each.received_at) for each in records if each.is_sign_of_life]
     return Update(
+        alarms,
         record,
         len(records) > len(history),
-        alarms,
         " ".join(sounding[:3]) or None,
         gap,
         max(heard, default=None),

@@ -1,6 +1,6 @@
 """What the monitor takes, keeps and answers. None of it holds conversation text."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from swaygate_gate.certificates.schemas import EXAMPLE_ID
 from swaygate_gate.documents.schema import Input, Output, field
@@ -77,3 +77,38 @@ class ObservationResult(Monitoring):
 class ObservationPage(Monitoring):
     items: list[Observation] = field("Observations, newest first.", [])
     next_cursor: str | None = field("The `cursor` of the next page; null on the last.", "41")
+
+
+class Record(Observation):
+    """An observation as it is stored, with what tells its window from another."""
+
+    version: Literal[1] = 1
+    digest: str | None
+    ids_digest: str | None
+    ids_sample: list[int]
+    user_seed: int | None  # if users were drawn
+
+    def is_same_draw(self, other: "Record") -> bool:
+        same = ("start", "end", "conversations", "ids_digest")
+        return all(getattr(self, name) == getattr(other, name) for name in same)
+
+    def overlaps(self, other: "Record") -> bool:
+        """Times alone do not show it, as with two regions' logs; nor do ids, which logs reuse."""
+        if self.start > other.end or other.start > self.end:
+            return False
+        if self.digest and self.digest == other.digest:
+            return True
+        if self.ids_sample and other.ids_sample:
+            return not set(self.ids_sample).isdisjoint(other.ids_sample)
+        return self.start < other.end and other.start < self.end
+
+
+class Update(NamedTuple):
+    """What one report changes."""
+
+    alarms: list[Alarm]
+    record: Record | None = None  # to store, in place of any that has its number
+    is_new: bool = False
+    breach: str | None = None  # which names the claim
+    gap: str | None = None  # why this report is no sign of life
+    last_observed_at: str | None = None

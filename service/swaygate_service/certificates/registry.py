@@ -11,7 +11,12 @@ from swaygate_gate.certificates.envelope import Envelope, from_base64, seal
 from swaygate_gate.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
 from swaygate_gate.certificates.statement import as_certificate, make_statement, timestamp
 from swaygate_gate.certificates.strictness import shortfall
-from swaygate_gate.certificates.verification import require_standing, verified, verify
+from swaygate_gate.certificates.verification import (
+    require_observed,
+    require_standing,
+    verified,
+    verify,
+)
 from swaygate_gate.documents.strict_json import canonical, digest
 from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_gate.evaluations.required_policy import RequiredPolicy, read_required_policy
@@ -26,6 +31,7 @@ from swaygate_solver.errors import InvalidInput
 def as_it_stands(row: CertificateRow, now: datetime) -> schemas.Certificate:
     envelope = Envelope.model_validate_json(row.envelope)
     certificate = as_certificate(json.loads(from_base64(envelope.payload)), envelope)
+    certificate.last_observed_at = row.last_observed_at
     if row.revoked_at:
         certificate.status = "revoked"
         certificate.revocation = schemas.Revocation(
@@ -107,11 +113,16 @@ class Registry:
             raise UnknownCertificate
         return certificate
 
+    def owned(self, certificate_id: str, caller: Caller, now: datetime) -> schemas.Certificate:
+        certificate = self.get(certificate_id, now)
+        if certificate.requested_by != caller.key_id and not caller.is_admin:
+            raise NotIssuer
+        return certificate
+
     def revoke(
         self, certificate_id: str, caller: Caller, reason: str | None, now: datetime
     ) -> schemas.Certificate:
-        if self.get(certificate_id, now).requested_by != caller.key_id and not caller.is_admin:
-            raise NotIssuer
+        self.owned(certificate_id, caller, now)
         self.store.revoke(certificate_id, timestamp(now), caller.key_id, reason)
         return self.get(certificate_id, now)
 
@@ -129,5 +140,7 @@ class Registry:
         pems = "".join(self.store.public_keys().values()).encode()
         trusted = keys.public_keys_in(pems, "the database") if pems else []
         certificate = verify(request.envelope, trusted, policy, now, request.subject_sha256)
-        require_standing(request.envelope, self.find(certificate.id, now))
-        return verified(certificate, now)
+        on_record = self.find(certificate.id, now)
+        require_standing(request.envelope, on_record)
+        require_observed(certificate, policy, on_record, now)
+        return verified(certificate, now, on_record)

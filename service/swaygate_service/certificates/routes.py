@@ -35,15 +35,28 @@ def registry_of(request: Request) -> Registry:
     return registry
 
 
-class Listing(Input, strict=False):
+class Paging(Input, strict=False):
+    limit: int = field("The most items on the page.", 50, default=50, ge=1, le=200)
+    cursor: str | None = field(
+        "The previous page's next_cursor.", "41", default=None, pattern="^[0-9]{1,18}$"
+    )
+
+    @property
+    def before(self) -> int | None:
+        return None if self.cursor is None else int(self.cursor)
+
+
+def refuse_repeats(request: Request) -> None:
+    for name in request.query_params:
+        if len(request.query_params.getlist(name)) > 1:
+            raise InvalidInput("is repeated", name)
+
+
+class Listing(Paging):
     subject: str | None = field(
         "Only this subject's name.", "assistant-2026-12", default=None, pattern=ONE_LINE
     )
     outcome: Outcome | None = field("Only this outcome.", "certified", default=None)
-    limit: int = field("The most certificates on the page.", 50, default=50, ge=1, le=200)
-    cursor: str | None = field(
-        "The previous page's next_cursor.", "41", default=None, pattern="^[0-9]{1,18}$"
-    )
 
 
 @router.post(
@@ -73,12 +86,9 @@ def list_certificates(
     listing: Annotated[Listing, Query()], request: Request
 ) -> schemas.CertificatePage:
     """Gives one page of certificates, newest first."""
-    for name in request.query_params:
-        if len(request.query_params.getlist(name)) > 1:
-            raise InvalidInput("is repeated", name)
-    before = None if listing.cursor is None else int(listing.cursor)
+    refuse_repeats(request)
     records, following = registry_of(request).store.page(
-        listing.limit, before, listing.subject, listing.outcome and listing.outcome.value
+        listing.limit, listing.before, listing.subject, listing.outcome and listing.outcome.value
     )
     return schemas.CertificatePage(
         items=[as_it_stands(record, datetime.now(UTC)) for record in records],
@@ -108,7 +118,7 @@ def revoke_certificate(
 
 @router.post("/v1/verifications", operation_id="verify_certificate", responses=problems(503))
 def verify_certificate(body: schemas.VerificationRequest, request: Request) -> schemas.Verification:
-    """Checks an envelope's signature, verdict, expiry, limits, arithmetic and revocation."""
+    """Checks an envelope's signature, verdict, expiry, limits, arithmetic and standing."""
     try:
         return registry_of(request).verify(body, datetime.now(UTC))
     except NotVerified as failure:

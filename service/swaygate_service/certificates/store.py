@@ -21,22 +21,34 @@ class CertificateRow:
     revoked_at: str | None = None
     revoked_by: str | None = None
     revocation_reason: str | None = None
+    last_observed_at: str | None = None
 
 
-def _record(row: sa.Row[Any]) -> CertificateRow:
+def as_record(row: sa.Row[Any]) -> CertificateRow:
     return CertificateRow(
         **{field.name: getattr(row, field.name) for field in fields(CertificateRow)}
     )
 
 
+def revoke_in(
+    connection: sa.Connection, certificate_id: str, at: str, by: str | None, reason: str | None
+) -> None:
+    """The first revocation stands."""
+    connection.execute(
+        certificates.update()
+        .where(certificates.c.id == certificate_id, certificates.c.revoked_at.is_(None))
+        .values(revoked_at=at, revoked_by=by, revocation_reason=reason)
+    )
+
+
 class Store:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self.database = database
 
     def _one(self, condition: sa.ColumnElement[bool]) -> CertificateRow | None:
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             row = connection.execute(certificates.select().where(condition)).first()
-        return None if row is None else _record(row)
+        return None if row is None else as_record(row)
 
     def get(self, certificate_id: str) -> CertificateRow | None:
         return self._one(certificates.c.id == certificate_id)
@@ -47,7 +59,7 @@ class Store:
     def add(self, record: CertificateRow) -> CertificateRow:
         """The record that stands: this one, or one that took its idempotency key first."""
         try:
-            with self._database.transaction(writes=True) as connection:
+            with self.database.transaction(writes=True) as connection:
                 connection.execute(certificates.insert().values(asdict(record)))
         except sa.exc.IntegrityError:
             first = self.by_idempotency_key(record.idempotency_key)
@@ -67,34 +79,29 @@ class Store:
             query = query.where(certificates.c.subject == subject)
         if outcome is not None:
             query = query.where(certificates.c.outcome == outcome)
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             rows = connection.execute(query).all()
         following = rows[size - 1].position if len(rows) > size else None
-        return [_record(row) for row in rows[:size]], following
+        return [as_record(row) for row in rows[:size]], following
 
     def revoke(self, certificate_id: str, at: str, by: str | None, reason: str | None) -> None:
-        """The first revocation stands."""
-        with self._database.transaction(writes=True) as connection:
-            connection.execute(
-                certificates.update()
-                .where(certificates.c.id == certificate_id, certificates.c.revoked_at.is_(None))
-                .values(revoked_at=at, revoked_by=by, revocation_reason=reason)
-            )
+        with self.database.transaction(writes=True) as connection:
+            revoke_in(connection, certificate_id, at, by, reason)
 
     def add_public_key(self, key_id: str, pem: str) -> None:
         with (
             suppress(sa.exc.IntegrityError),
-            self._database.transaction(writes=True) as connection,
+            self.database.transaction(writes=True) as connection,
         ):
             connection.execute(public_keys.insert().values(id=key_id, pem=pem))
 
     def public_keys(self) -> dict[str, str]:
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             return {row.id: row.pem for row in connection.execute(public_keys.select())}
 
     def ping(self) -> None:
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             connection.execute(sa.select(certificates.c.position).limit(1))
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()

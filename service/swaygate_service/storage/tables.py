@@ -18,6 +18,7 @@ certificates = sa.Table(
     sa.Column("revoked_at", sa.String(20)),
     sa.Column("revoked_by", sa.String(16)),
     sa.Column("revocation_reason", sa.Text()),
+    sa.Column("last_observed_at", sa.String(20)),
     sa.Index("certificates_by_subject", "subject", "position"),
     sa.Index("certificates_by_outcome", "outcome", "position"),
 )
@@ -27,4 +28,33 @@ public_keys = sa.Table(
     metadata,
     sa.Column("id", sa.String(64), primary_key=True),
     sa.Column("pem", sa.Text(), nullable=False),
+)
+
+observations = sa.Table(
+    "observations",
+    metadata,
+    sa.Column("certificate_id", sa.String(36), sa.ForeignKey(certificates.c.id), primary_key=True),
+    sa.Column("number", sa.Integer(), primary_key=True),
+    sa.Column("record", sa.Text(), nullable=False),
+)
+
+# What follows from a certificate's observations, kept so that a scrape need not read them all.
+alarms = sa.Table(
+    "alarms",
+    metadata,
+    sa.Column("certificate_id", sa.String(36), sa.ForeignKey(certificates.c.id), primary_key=True),
+    sa.Column("expires_at", sa.String(20), nullable=False),
+    sa.Column("silent_since", sa.String(20), nullable=False),
+    sa.Column("is_breached", sa.Boolean(), nullable=False),
+    sa.Column("levels", sa.Text(), nullable=False),
+)
+
+# Each is written with the revocation that it announces, and deleted once it has been accepted.
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    sa.Column("id", sa.String(40), primary_key=True),
+    sa.Column("body", sa.Text(), nullable=False),
+    sa.Column("attempts", sa.Integer(), nullable=False),
+    sa.Column("due", sa.Double(), nullable=False),
 )

@@ -1,0 +1,45 @@
+"""Keeping a certificate true in production."""
+
+from pathlib import Path
+
+from swaygate.client import Client, NoSuchRoute
+from swaygate_gate.certificates.schemas import Certificate
+from swaygate_gate.documents.files import Document, read_document
+from swaygate_gate.evidence.report import certified_part
+from swaygate_gate.monitor.schemas import ObservationResult
+from swaygate_solver.errors import InvalidArgument
+
+
+def monitor(
+    id: str | Certificate, *, report: Document, server: str, timeout: float = 15.0
+) -> ObservationResult:
+    """Has the issuing server test a report from production. A breach revokes the certificate.
+
+    Args:
+        id: The certificate, or its id.
+        report: The report of an audit of production's logs, or that audit's folder. Only its
+            counts and provenance are sent.
+        server: The issuing server. SWAYGATE_API_KEY must be the issuing key, or an admin's.
+        timeout: The seconds to wait for each of four tries at the server.
+
+    Returns:
+        The `outcome` (stands, ended or inconclusive), a `summary`, and how near the `alarms` are.
+
+    Raises:
+        InvalidInput: The server has no such certificate, or the report cannot be read, is of
+            another model, source, judge or rubric, or is from before the certificate's issue.
+        Unavailable: The server cannot be used, or does not allow this key to send it.
+    """
+    name = id.id if isinstance(id, Certificate) else id
+    if not (isinstance(name, str) and name.replace("-", "").isalnum() and name.isascii()):
+        raise InvalidArgument("must be a certificate's id", "id")
+    is_folder = isinstance(report, str | Path) and Path(report).is_dir()
+    counts = certified_part(
+        read_document(Path(str(report), "report.json") if is_folder else report)
+    )
+    client, path = Client(server, timeout), f"v1/certificates/{name}"
+    try:
+        return client.post(f"{path}/observations", {"report": counts}, ObservationResult)
+    except NoSuchRoute:
+        client.get(path, Certificate)  # raises if it is the certificate that is unknown
+        raise

@@ -1,0 +1,1 @@
+"""Observations of production, and what a breach sets off."""
