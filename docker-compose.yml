@@ -27,6 +27,8 @@ services:
     environment:
       SWAYGATE_API_KEYS: ${SWAYGATE_API_KEYS:?set it to one or more secret keys}
       SWAYGATE_ADMIN_KEYS: ${SWAYGATE_ADMIN_KEYS:-}
+      SWAYGATE_WEBHOOK_URL: ${SWAYGATE_WEBHOOK_URL:-}
+      SWAYGATE_WEBHOOK_SECRET: ${SWAYGATE_WEBHOOK_SECRET:-}
       SWAYGATE_WORKERS: ${SWAYGATE_WORKERS:-2}
       SWAYGATE_DATABASE_URL: postgresql://swaygate@postgres/swaygate
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a secret password}
@@ -60,6 +62,66 @@ services:
       interval: 5s
       retries: 12
     restart: unless-stopped
+
+  # The optional `production` profile enforces a certificate; docs/monitor.md shows how.
+  guard:
+    profiles: [production]
+    build: .
+    command:
+      - swaygate
+      - guard
+      - /release/signed.json
+      - --key=/release/public.pem
+      - --upstream=${SWAYGATE_UPSTREAM:-}
+      - --server=http://swaygate:8000
+      - --log=/data/sessions/${SWAYGATE_CERTIFICATE:-}
+      - --host=0.0.0.0
+    environment:
+      SWAYGATE_API_KEY: ${SWAYGATE_GUARD_KEY:-}
+    ports:
+      - 127.0.0.1:8100:8100
+    volumes:
+      - ${SWAYGATE_RELEASE:-./release}:/release:ro
+      - production:/data
+    depends_on:
+      swaygate:
+        condition: service_healthy
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8100/readyz')"]
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    stop_grace_period: 30s
+    restart: unless-stopped
+
+  daily:
+    profiles: [daily]  # so that only `run` starts it
+    build:
+      context: .
+      args:
+        EXTRAS: audit
+    entrypoint:
+      - sh
+      - /daily.sh
+      - ${SWAYGATE_CERTIFICATE:-}
+      - /data/sessions/${SWAYGATE_CERTIFICATE:-}
+      - /data/audits/${SWAYGATE_CERTIFICATE:-}
+      - http://swaygate:8000
+    environment:
+      DAY:
+      SWAYGATE_API_KEY:
+      SWAYGATE_JUDGE:
+      SWAYGATE_JUDGE_URL:
+      SWAYGATE_JUDGE_API_KEY:
+      OPENAI_API_KEY:
+      ANTHROPIC_API_KEY:
+    volumes:
+      - ./examples/production/daily.sh:/daily.sh:ro
+      - production:/data
+    healthcheck:
+      disable: true
+    cap_drop: [ALL]
+    init: true
 
   # Whoever reaches a scheduler can run code on its workers, so no port is published.
   scheduler:
@@ -100,3 +162,4 @@ volumes:
   audit-key:
   keys:
   database:
+  production:

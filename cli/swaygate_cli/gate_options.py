@@ -32,8 +32,12 @@ def add_certificate_options(parser: argparse.ArgumentParser) -> None:
     add("--policy", type=Path, metavar="FILE", help="the limits and values that it must meet")
 
 
-def add_server_options(parser: argparse.ArgumentParser, purpose: str, *, required: bool = False) -> None:
-    parser.add_argument("--server", metavar="URL", required=required, help=f"{purpose}; it sends SWAYGATE_API_KEY")
+def add_server_options(
+    parser: argparse.ArgumentParser, purpose: str, *, required: bool = False
+) -> None:
+    parser.add_argument(
+        "--server", metavar="URL", required=required, help=f"{purpose}; it sends SWAYGATE_API_KEY"
+    )
     parser.add_argument(
         "--timeout",
         type=float,

@@ -14,8 +14,10 @@ from swaygate_gate.certificates.statement import moment
 from swaygate_service.certificates.registry import Registry
 from swaygate_service.settings import Settings
 from swaygate_service.web.access import Caller
+from tests.support import production
 from tests.support.browser import give_key, look
 from tests.support.evidence import plain_report
+from tests.support.production import CLAIM, today, with_rounds
 from tests.support.rating_lines import group
 from tests.support.service import bearer, issue, release
 
@@ -237,3 +239,30 @@ def test_no_verdict_outlasts_the_server(page, http, hangs):
     page.unroute_all(behavior="ignoreErrors")
     page.clock.fast_forward("00:31")
     assert page.inner_text(".verdict") == "Conditional: passes"
+
+
+def test_it_shows_how_near_each_alarm_is(page, http):
+    certificate = issue(http, release() | production.on_evidence())
+    visit(page, certificate)
+    section = page.locator("section:has(h2:text-is('In production'))")
+    assert "Never observed" in section.inner_text()
+    path = f"/v1/certificates/{certificate['id']}/observations"
+    for number, report in enumerate((with_rounds([4] * 2000), plain_report(11, 2000))):
+        http.post(path, json={"report": today(report, number)}).raise_for_status()
+    page.reload()
+    assert "Last observed at" in section.inner_text()
+    assert "did not test session length" in section.inner_text()
+    assert 0.5 < float(page.get_by_label(CLAIM).get_attribute("value")) < 1
+    look(page, "certificate-monitored")
+    http.post(path, json={"report": today(with_rounds([16]), 2)}).raise_for_status()
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.reload()
+    assert "breached" in section.locator("tr", has_text="session length").inner_text()
+    look(page, "certificate-breached")
+
+
+def test_a_certificate_that_is_silent_for_longer_than_it_allows_does_not_pass(page, server, http):
+    certificate = issued_ago(server, 3, release(policy={"max_silence_days": 2}))
+    assert visit(page, certificate).startswith("Not verified")
+    assert "never observed it" in page.inner_text("#certificate .notice.bad")
+    assert "swaygate: silent" in http.get(f"/certificates/{certificate['id']}/badge.svg").text

@@ -100,6 +100,17 @@ def test_compose_is_valid_and_has_no_default_secrets():
         assert result.returncode and missing in result.stderr
 
 
+def test_composes_guard_has_real_flags_and_logs_where_the_daily_audit_reads(swaygate):
+    profiles = "--profile", "production", "--profile", "daily"
+    config = (program("docker-compose"), "--env-file", os.devnull, *profiles, "config")
+    given = {"SWAYGATE_API_KEYS": "k", "POSTGRES_PASSWORD": "p", "SWAYGATE_CERTIFICATE": "c"}
+    given["SWAYGATE_UPSTREAM"] = "http://127.0.0.1:9/v1"
+    services = json.loads(succeed(*config, "--format", "json", cwd=ROOT, **given))["services"]
+    command = services["guard"]["command"]
+    assert f"--log={services['daily']['entrypoint'][3]}" in command
+    assert "/release/signed.json" in swaygate(*command[1:]).err.splitlines()[-1]
+
+
 def test_the_action_passes_actionlint_and_its_script_gates(tmp_path):
     shutil.copy(ROOT / "action.yml", tmp_path)
     (tmp_path / ".git").mkdir()

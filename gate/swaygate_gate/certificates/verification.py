@@ -186,20 +186,24 @@ def _observed_in_words(on_record: Certificate) -> str:
     return f"last observed it at {last}" if last else "has never observed it"
 
 
+def silent_days(on_record: Certificate, now: datetime) -> float:
+    """Since it was last observed, or else issued."""
+    try:
+        return (now - moment(on_record.last_observed_at or on_record.issued_at)) / timedelta(days=1)
+    except ValueError:  # from a server that does not answer as it should
+        return math.inf
+
+
 def require_observed(
     certificate: Certificate, policy: RequiredPolicy, on_record: Certificate | None, now: datetime
 ) -> None:
-    """`on_record` is None if no server was asked. Silence runs from issue until an observation."""
+    """`on_record` is None if no server was asked."""
     if on_record is None:
         if policy.max_silence_days:
             raise NotVerified("silence", "your policy sets max_silence_days, which takes a server")
         return
     limits = (policy.max_silence_days, certificate.inputs.policy.max_silence_days)
     allowed = min(filter(None, limits), default=math.inf)
-    try:
-        silence = now - moment(on_record.last_observed_at or certificate.issued_at)
-    except ValueError:
-        raise NotVerified("silence", "the server's last_observed_at is not a time") from None
-    if silence / timedelta(days=1) > allowed:
+    if silent_days(on_record, now) > allowed:
         observed = _observed_in_words(on_record)
         raise NotVerified("silence", f"the monitor {observed}, and max_silence_days is {allowed:g}")

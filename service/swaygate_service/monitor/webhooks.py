@@ -26,7 +26,7 @@ from swaygate_solver.errors import InvalidInput
 
 POLL_SECONDS: Final = 2.0
 _ANSWER_SECONDS: Final = 15
-_LEASE_SECONDS: Final = 30  # after which another replica takes over from one that died
+LEASE_SECONDS: Final = 30  # after which another replica takes over from one that died
 _SHORTEST_KEY: Final = 24
 
 
@@ -93,7 +93,7 @@ class Webhooks:
         if row is None:
             return None
         mine = webhooks.update().filter_by(id=row.id, attempts=row.attempts)
-        lease = mine.values(attempts=row.attempts + 1, due=time.time() + _LEASE_SECONDS)
+        lease = mine.values(attempts=row.attempts + 1, due=time.time() + LEASE_SECONDS)
         return (row.id, row.body, row.attempts + 1) if self._write(lease) else None
 
     def _write(self, change: sa.Update | sa.Delete) -> int:

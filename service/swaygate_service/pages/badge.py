@@ -1,6 +1,9 @@
 """A certificate's state as a small SVG. It holds none of the caller's text."""
 
+from datetime import UTC, datetime
+
 from swaygate_gate.certificates.schemas import Certificate
+from swaygate_gate.certificates.verification import silent_days
 from swaygate_gate.evaluations.basis import evidence_in_words
 
 _GREEN, _TEAL, _RED, _GREY = "#1a7f37", "#0b6e8a", "#c0262d", "#6b7280"
@@ -17,6 +20,9 @@ def _state(certificate: Certificate | None) -> tuple[str, str]:
     scope = f" ({_SCOPES[certificate.scope]})" + (f": {kind}" if kind else "")
     if not certificate.passed:
         return ("not passed" if outcome == "conditional" else outcome) + scope, _RED
+    allowed = certificate.inputs.policy.max_silence_days
+    if allowed and silent_days(certificate, datetime.now(UTC)) > allowed:
+        return "silent", _RED
     if certificate.preconditions:
         outcome += " with preconditions"
     return outcome + scope, _GREEN if outcome == "certified" else _TEAL

@@ -16,8 +16,9 @@ function facts(values) {
 
 // A request's policy always has every field, but the model reads only some and the checks the rest.
 function testedPolicy({ deployment, policy }) {
-  const { max_channel_loss, max_displacement, accept_conditional, ...ofEvidence } = policy;
+  const { max_channel_loss, max_displacement, accept_conditional, max_silence_days, ...ofEvidence } = policy;
   return {
+    max_silence_days,
     ...(deployment && { max_channel_loss, max_displacement, accept_conditional }),
     ...(policy.evidence.length > 0 && { ...ofEvidence, evidence: policy.evidence.map(withoutNulls) }),
   };
@@ -44,6 +45,24 @@ function evidenceSection({ checks, claim, calibration, ...provenance }) {
   const used = calibration && { calibration: calibration.digest, calibration_usable: calibration.usable };
   const reasons = calibration?.reasons.length ? list(calibration.reasons) : null;
   return section("Evidence", claim ? html("p", {}, claim) : null, reasons, facts({ ...provenance, ...used }));
+}
+
+function monitorSection({ last_observed_at, alarms, items }) {
+  const heard = last_observed_at ? `Last observed at ${last_observed_at}.` : "Never observed.";
+  const gaps = (items[0]?.findings ?? []).filter(({ gap }) => gap);
+  const row = ({ claim, limit, level }) => {
+    const meter = html("meter", { value: level, high: 0.7, optimum: 0, "aria-label": claim });
+    const figure = level === 1 ? " breached" : ` ${(Math.floor(level * 100) / 100).toFixed(2)}`;
+    const cells = [[String(Number(limit.toPrecision(4)))], [meter, figure]].map((cell) => html("td", {}, cell));
+    return html("tr", {}, html("th", { scope: "row" }, claim), cells);
+  };
+  const head = html("tr", {}, ["claim", "limit", "alarm, from 0 to 1"].map((name) => html("th", { scope: "col" }, name)));
+  return section(
+    "In production",
+    html("p", {}, alarms.length ? heard : "It claims nothing that production can test."),
+    list(gaps.map(({ claim, gap }) => `The latest report did not test ${claim}: ${gap}.`)),
+    alarms.length ? html("table", {}, head, alarms.map(row)) : null,
+  );
 }
 
 function saveButton(label, name, content) {
@@ -83,7 +102,7 @@ function badgeSection({ id }) {
 }
 
 // `failure` is why the certificate does not verify under its own policy, if it does not.
-export function sections({ certificate, failure, keys }) {
+export function sections({ certificate, failure, keys, monitoring }) {
   const { id, subject, status, passed, revocation, inputs, evidence, issued_at, expires_at, requested_by } = certificate;
   const unverified = status === "active" && passed && failure !== null;
   const lapse = unverified ? "not verified" : status === "active" ? null : status;
@@ -93,6 +112,7 @@ export function sections({ certificate, failure, keys }) {
   return [
     section(subject.name, card("Verdict", { ...certificate, summary }, lapse), why),
     revocation && section("Revocation", facts(revocation)),
+    passed && monitorSection(monitoring),
     policySection(certificate),
     inputs.deployment && section("Deployment", facts(inputs.deployment)),
     inputs.protocol && section("Protocol", facts(inputs.protocol)),

@@ -22,16 +22,17 @@ async function standing(signal) {
   const certificate = await call(`v1/certificates/${id}`, undefined, signal);
   // The steps and the policy of the command on the page, so that the two agree.
   const asked = { envelope: certificate.envelope, policy: ownPolicy(certificate) };
-  const [{ valid, summary, preconditions, max_carryover }, { keys }] = await Promise.all([
+  const [{ valid, summary, preconditions, max_carryover }, { keys }, monitoring] = await Promise.all([
     call("v1/verifications", asked, signal),
     call("v1/keys", undefined, signal),
+    call(`v1/certificates/${id}/observations?limit=1`, undefined, signal),
   ]);
   // The command goes by this machine's clock too.
   if (certificate.status === "active" && Date.now() >= Date.parse(certificate.expires_at)) {
     certificate.status = "expired";
   }
   if (valid) Object.assign(certificate, { preconditions, max_carryover });
-  return { certificate, keys, failure: valid ? null : summary };
+  return { certificate, keys, monitoring, failure: valid ? null : summary };
 }
 
 async function check() {

@@ -1,0 +1,183 @@
+"""Each test that takes `database_url` runs on SQLite and on PostgreSQL."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from swaygate_gate.certificates.errors import NotVerified
+from swaygate_gate.certificates.schemas import VerificationRequest
+from swaygate_gate.certificates.statement import moment
+from swaygate_gate.documents.field_errors import validated
+from swaygate_gate.home import swaygate_home
+from swaygate_service.monitor import webhooks
+from swaygate_service.web.access import Caller
+from swaygate_solver.errors import InvalidInput
+from tests.compatibility.stored import STORED
+from tests.support.evidence import plain_report
+from tests.support.production import CLAIM, dated, on_evidence, today, with_rounds
+from tests.support.receiver import SECRET, receiving
+from tests.support.service import assert_problem, bearer, issue, release, service, wait_for
+
+
+def send(client, certificate, report, **options):
+    path = f"/v1/certificates/{certificate['id']}/observations"
+    return client.post(path, json={"report": report}, **options)
+
+
+def listed(client, certificate, **params):
+    return client.get(f"/v1/certificates/{certificate['id']}/observations", params=params).json()
+
+
+def gauges(client, name):
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    samples = next(each.samples for each in families if each.name == f"swaygate_{name}")
+    return {tuple(sample.labels.values()): sample.value for sample in samples}
+
+
+def test_a_breach_revokes_and_outlives_a_restart(database_url):
+    with service(database_url=database_url) as client:
+        certificate = issue(client, on_evidence())
+        first = send(client, certificate, today(plain_report(7, 2000))).json()
+        assert (first["outcome"], first["counted"]) == ("stands", True)
+        assert "ids_sample" not in first["observation"]
+    with service(database_url=database_url) as client:
+        key = certificate["id"], CLAIM
+        assert gauges(client, "monitor_alarm_level") == {key: first["alarms"][0]["level"]}
+        assert list(gauges(client, "monitor_silence_seconds")) == [key[:1]]
+        second = send(client, certificate, today(plain_report(9, 2000), 1)).json()
+        assert (second["outcome"], second["status"]) == ("ended", "revoked")
+        stored = client.get(f"/v1/certificates/{certificate['id']}").json()
+        assert CLAIM in stored["revocation"]["reason"]
+        assert gauges(client, "monitor_alarm_level") == {key: 1}
+        assert not gauges(client, "monitor_silence_seconds")
+        late = send(client, certificate, today(plain_report(0, 2000), 2)).json()
+        assert (late["outcome"], late["counted"]) == ("ended", False)
+        page = listed(client, certificate, limit=1)
+        rest = listed(client, certificate, cursor=page["next_cursor"])
+        assert [each["number"] for each in page["items"] + rest["items"]] == [2, 1]
+        assert (rest["next_cursor"], rest["alarms"]) == (None, second["alarms"])
+
+
+def test_only_the_issuer_or_an_admin_sends_one():
+    with service(api_keys=("mine", "theirs"), admin_keys=("admin",)) as client:
+        certificate = issue(client, headers=bearer("mine"))
+        report = today(with_rounds([3]))
+        assert_problem(send(client, certificate, report), 401)
+        assert_problem(send(client, certificate, report, headers=bearer("theirs")), 403)
+        assert_problem(send(client, {"id": "none"}, report, headers=bearer("admin")), 404)
+        for key in ("mine", "admin"):
+            assert send(client, certificate, report, headers=bearer(key)).is_success
+
+
+def test_a_bad_report_or_a_refusal_stores_nothing(client):
+    certificate = issue(client, on_evidence())
+    assert_problem(send(client, certificate, {}), 422, "report.format_version")
+    assert_problem(send(client, certificate, plain_report(90, 2000)), 422, "before the certificate")
+    refusal = issue(client, release(protocol={"kind": "reset", "period": 16}))
+    assert send(client, refusal, today(with_rounds([3]))).json()["outcome"] == "ended"
+    assert not listed(client, certificate)["items"] + listed(client, refusal)["items"]
+
+
+def test_observations_at_once_each_count_once(database_url):
+    with service(database_url=database_url) as one, service(database_url=database_url) as other:
+        certificate = issue(one, on_evidence())
+        reports = [today(plain_report(1, 2000), number) for number in range(6)]
+        with ThreadPoolExecutor(6) as pool:
+            answers = pool.map(
+                lambda n: send((one, other)[n % 2], certificate, reports[n // 2]).json(), range(12)
+            )
+            assert sum(answer["counted"] for answer in answers) == 6
+        assert [each["number"] for each in listed(other, certificate)["items"]] == [
+            *range(6, 0, -1)
+        ]
+
+
+@pytest.mark.parametrize("whose", ["verifier", "certificate"])
+def test_silence_runs_from_the_traffic_that_was_last_observed(client, whose):
+    limit = {"max_silence_days": 2}
+    certificate = issue(client, release(policy=limit if whose == "certificate" else {}))
+    body = {"envelope": certificate["envelope"], "policy": limit if whose == "verifier" else {}}
+    issued, state = moment(certificate["issued_at"]), client.app.state
+
+    def verify(day):
+        return state.registry.verify(validated(VerificationRequest, body), issued + timedelta(day))
+
+    def observe(report, day, sent):
+        report = dated(report, day, issued, timedelta(0))
+        state.monitor.observe(certificate["id"], report, Caller(None), issued + timedelta(sent))
+
+    assert verify(2).last_observed_at is None
+    observe(with_rounds([3, -1]), day=2, sent=2)
+    with pytest.raises(NotVerified, match="never observed it, and max_silence_days is 2"):
+        verify(2.01)
+    observe(with_rounds([3]), day=3, sent=5)
+    assert moment(verify(5).last_observed_at) == issued + timedelta(3)
+    with pytest.raises(NotVerified, match="last observed") as failure:
+        verify(5.01)
+    assert failure.value.step == "silence"
+
+
+def test_an_operator_can_require_a_limit_on_silence(tmp_path):
+    (tmp_path / "minimum.yaml").write_text("max_silence_days: 3")
+    with service(minimum_policy_file=tmp_path / "minimum.yaml") as client:
+        assert_problem(client.post("/v1/certificates", json=release()), 422, "max_silence_days")
+        assert issue(client, release(policy={"max_silence_days": 3}))["passed"]
+
+
+def test_a_database_of_the_first_release_is_migrated_and_monitored():
+    shutil.copy(STORED / "swaygate.db", swaygate_home())
+    with service() as client:
+        before = client.get("/v1/certificates").json()["items"]
+        assert [each["last_observed_at"] for each in before] == [None] * 4
+        for certificate in before:
+            assert listed(client, certificate)["items"] == []
+        old, admin = before[-1], Caller(None, is_admin=True)
+        issued = moment(old["issued_at"])
+        report = dated(with_rounds([500]), 0, issued)
+        result = client.app.state.monitor.observe(old["id"], report, admin, issued + timedelta(1))
+        assert "session length" in result.summary
+        after = client.get("/v1/certificates").json()["items"]
+    assert after[:-1] == before[:-1]
+    assert (after[-1]["status"], after[-1]["envelope"]) == ("revoked", old["envelope"])
+
+
+def test_a_webhook_is_retried_across_a_restart_until_it_is_accepted(database_url, monkeypatch):
+    monkeypatch.setattr(webhooks, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(webhooks, "LEASE_SECONDS", 0.5)
+    with receiving() as receiver:
+        settings = {"webhook_url": receiver.url, "webhook_secret": SECRET}
+        receiver.status = 307
+        with service(database_url=database_url, **settings) as client:
+            certificate = issue(client)
+            send(client, certificate, today(with_rounds([16])))
+            wait_for(lambda: len(receiver.seen) >= 2)
+            assert gauges(client, "webhooks_pending") == {(): 1}
+        receiver.status = 204
+        with service(database_url=database_url, **settings) as client:
+            wait_for(lambda: gauges(client, "webhooks_pending") == {(): 0})
+    assert len({(path, head["webhook-id"], body) for path, head, body in receiver.seen}) == 1
+    event = json.loads(receiver.seen[-1][2])
+    assert datetime.fromisoformat(event.pop("timestamp")) <= datetime.now(UTC)
+    assert "16 rounds" in event["data"].pop("reason")
+    data = {"id": certificate["id"], "subject": "assistant", "claims": ["session length"]}
+    assert event == {"type": "certificate.breached", "data": data}
+
+
+@pytest.mark.parametrize(
+    ("url", "secret", "fault"),
+    [
+        ("http://127.0.0.1:9/hook", None, "SECRET"),
+        ("http://127.0.0.1:9/hook", "c2hvcnQ=", "SECRET"),
+        ("http://127.0.0.1:9/hook", "é" * 40, "SECRET"),
+        ("127.0.0.1/hook", SECRET, "URL"),
+        (None, SECRET, "URL"),
+    ],
+)
+def test_half_a_webhook_stops_the_server(url, secret, fault):
+    starting = service(webhook_url=url, webhook_secret=secret)
+    with pytest.raises(InvalidInput, match=f"SWAYGATE_WEBHOOK_{fault}"), starting:
+        pass
