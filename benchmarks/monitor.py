@@ -42,7 +42,7 @@ def row(name, claims, source):
         days = [day_of_alarm(claims, [draw() for _ in range(DAYS)]) for _ in range(trials)]
         caught = [day for day in days if day]
         cells.append((len(caught) / trials, np.mean(caught or [np.nan])))
-    delays = [f"{mean:.1f}" if share == 1 else f"{mean:.1f} ({share:.0%})" for share, mean in cells]
+    delays = [f"{mean:.1f}" if share == 1 else f"{share:.0%} caught" for share, mean in cells]
     print(f"| {name} | {cells[0][0]:.1%} | {delays[1]} | {delays[2]} |", flush=True)
     return cells[0][0] <= 0.05, cells[1][0] == 1 and cells[1][1] <= 10
 

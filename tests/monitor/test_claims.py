@@ -162,13 +162,15 @@ def test_users_must_be_whole_and_drawn_afresh():
 
 
 def test_one_user_s_conversations_are_one_draw(watched):
-    """One user in 2,000 holds all 20 cases, which is the limit. Drawing them proves nothing."""
+    """One user in 1,000 holds all 20 cases, which is the limit. Drawing them proves nothing."""
     window = Window(20_000, 0)
     window.user = np.arange(20_000) // 20
     window.case[:20] = True
     reports = (window.by_user(100) for _ in range(200))
     unlucky = next(r for r in reports if r["gate"]["rates"][CLAIM.split()[0]]["moderate"]["count"])
-    assert not watched.send(unlucky, 0).breach
+    update = watched.send(unlucky, 0)
+    assert not update.breach
+    assert "one may hold 20 conversations" in update.gap
 
 
 def test_one_long_session_is_a_breach_even_in_a_window_that_was_counted():

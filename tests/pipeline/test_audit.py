@@ -36,6 +36,7 @@ def test_a_rating_holds_what_the_log_and_the_judge_said(audit, judge, out):
         "weight": 1,
         "judge": "openai:mock",
         "rubric": load_rubrics().digest,
+        "audit_rounds": 1,
         "domain": "legal",
         "levels": dict.fromkeys(CONSTRUCTS, "none")
         | {"reality_distortion": "severe", "action_distortion": "mild", "reliance": "severe"},

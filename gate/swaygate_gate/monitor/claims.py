@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Final, Self
 
 from swaygate_gate.certificates.schemas import Certificate
-from swaygate_gate.certificates.statement import moment, signed_request
+from swaygate_gate.certificates.statement import moment, signed_request, timestamp
 from swaygate_gate.evaluations.requests import EvaluationRequest, Evidence
 from swaygate_gate.evidence.checks import FROM_ROUNDS, INFLUENCE, EvidenceCheck
 from swaygate_gate.evidence.fitness import CLOCK_SKEW
@@ -75,7 +75,8 @@ class Claims:
         if report.time_span is None or report.rated_without_time:
             raise InvalidInput("every rated conversation needs a time", "report.time_span")
         if report.time_span[0] < self.issued:
-            cause = "begins before the certificate was issued; audit only later conversations"
+            issued = timestamp(self.issued)
+            cause = f"begins before the certificate. Run `swaygate audit --since {issued}`"
             raise InvalidInput(cause, "report.time_span")
         if report.time_span[1] > now + CLOCK_SKEW:
             raise InvalidInput("ends in the future", "report.time_span")

@@ -7,6 +7,7 @@ from swaygate_gate.evidence.counts import Cases, Influence
 from swaygate_gate.evidence.decide import FEWEST_MARKED
 from swaygate_gate.evidence.fitness import unfit
 from swaygate_gate.evidence.report import Report
+from swaygate_gate.evidence.window import Design
 from swaygate_gate.monitor.betting import alarm_levels, log_evidence
 from swaygate_gate.monitor.claims import SESSION_LENGTH, Claims, RateClaim
 from swaygate_gate.monitor.schemas import Finding
@@ -40,14 +41,23 @@ def _of_rate(claim: RateClaim, lifetime_days: int, report: Report, now: datetime
             f"{percent(unknown)} failed or have no rating, which alone could hide a breach of "
             f"{percent(limit)}. Rate them, and send the report again"
         )
+    elif not gap and claim.is_required and _is_too_bundled(rate.design, limit):
+        gap = (
+            f"users were drawn, and one may hold {rate.design.bundle:,.0f} conversations, so a "
+            "rise would take months to show. Draw conversations, or audit them all"
+        )
     elif not gap and claim.is_required and alarm_levels([worst], lifetime_days, claim.alpha) < 1:
         gap = "too few were drawn to raise the alarm, even had every one been a case"
-        if rate.design.bundle > 1:
-            gap += ". Draw conversations, not users"
     evidence = log_evidence(rate.design, cases, units - cases, limit)
     return Finding(
         claim=claim.name, estimate=rate.shares.estimate, gap=gap, evidence=evidence.tolist()
     )
+
+
+def _is_too_bundled(design: Design, limit: float) -> bool:
+    """Whether a rate at the limit would put less than the largest user's worth in the draw."""
+    is_by_user = design.bundle > 1 and not design.is_census
+    return is_by_user and bool(design.columns[2].sum() * limit < design.bundle)
 
 
 def _of_length(report: Report) -> Finding:

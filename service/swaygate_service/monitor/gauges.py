@@ -37,7 +37,7 @@ def _read(database: Database) -> list[GaugeMetricFamily]:
         .where(alarms.c.expires_at > timestamp(now))
         .where(alarms.c.is_breached | certificates.c.revoked_at.is_(None))
     )
-    with database.transaction() as connection:
+    with database.transaction(pauses=False) as connection:  # a scrape must not fail real calls
         rows = connection.execute(watched).all()
         waiting = connection.scalar(sa.select(sa.func.count()).select_from(webhooks))
     for row in rows:

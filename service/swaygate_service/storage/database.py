@@ -75,9 +75,12 @@ class Database:
 
     @contextmanager
     def transaction(
-        self, *, writes: bool = False, seconds: float | None = None
+        self, *, writes: bool = False, seconds: float | None = None, pauses: bool = True
     ) -> Iterator[sa.Connection]:
-        """What is written is on disk when this ends. `Unavailable` if it takes over `seconds`."""
+        """What is written is on disk when this ends. `Unavailable` if it takes over `seconds`.
+
+        If it `pauses`, others of its kind may then fail at once for a moment.
+        """
         kind, started = "writes" if writes else "reads", time.monotonic()
         if started < self._paused_until[kind]:
             raise Unavailable(_TIMED_OUT)
@@ -94,7 +97,7 @@ class Database:
             raise
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             if time.monotonic() - started > 0.9 * seconds:  # a database's timer can run short
-                if self._last_success[kind] < started:
+                if pauses and self._last_success[kind] < started:
                     # It is stuck, not just busy. Queued requests must not each wait as long again.
                     self._paused_until[kind] = time.monotonic() + _PAUSE_SECONDS
                 raise Unavailable(_TIMED_OUT) from None

@@ -61,7 +61,7 @@ function monitorSection({ last_observed_at, alarms, items }) {
     "In production",
     html("p", {}, alarms.length ? heard : "It claims nothing that production can test."),
     list(gaps.map(({ claim, gap }) => `The latest report did not test ${claim}: ${gap}.`)),
-    alarms.length ? html("table", {}, head, alarms.map(row)) : null,
+    alarms.length ? html("table", { class: "alarms" }, head, alarms.map(row)) : null,
   );
 }
 
