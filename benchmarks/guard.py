@@ -23,7 +23,7 @@ from tests.support.histories import PROMPT, assistant, user
 from tests.support.places import free_port
 from tests.support.service import running
 
-PERIOD, ROUNDS, TURNS = 15, 40, 2000
+PERIOD, ROUNDS, TURNS = 15, 40, 1000
 WORDS = "you might weigh what the move would cost against how much you’d miss the people here"
 REPLY = assistant(WORDS * 12)
 WHOLE = {path: json.dumps(whole_reply(form, REPLY)).encode() for form, path in PATHS.items()}
@@ -145,6 +145,9 @@ def endurance(name, guard, total):
         megabytes.append(process.memory_info().rss / 1e6)
     rate, cpu = total / (time.perf_counter() - started), sum(process.cpu_times()[:2]) - cpu
     print(f"{name}: {errors} errors in {total:,} calls at 256 connections")
+    printed = guard.log.read_text()
+    print(f"  {printed.count('a new one is tried')} calls were retried upstream")
+    print(f"  {printed.count('the upstream failed')} failed there")
     print(f"  {guard.metric('unlogged_calls'):.0f} calls were lost from the log")
     print(f"  {rate:,.0f} a second, {1000 * cpu / total:.2f} ms of CPU each")
     print(f"  MB after each tenth: {' '.join(f'{size:.0f}' for size in megabytes)}")
@@ -169,4 +172,4 @@ if __name__ == "__main__":
                 uvloop.run(latency(ports, form, stream))
         print(f"load average {psutil.getloadavg()[0]:.1f}")
         for name, guard in guards.items():
-            endurance(name, guard, int(sys.argv[1]) if sys.argv[1:] else 30_000)
+            endurance(name, guard, int(sys.argv[1]) if sys.argv[1:] else 20_000)

@@ -210,6 +210,18 @@ def test_each_piece_of_a_stream_is_passed_on_before_the_next_exists(guard, provi
         assert b"".join(pieces) == b"".join(rest)
 
 
+@pytest.mark.parametrize(("closings", "status"), [(1, 200), (2, 502)])
+def test_a_connection_that_closes_unanswered_is_tried_once_more(guard, provider, closings, status):
+    def respond(exchange):
+        exchange.close_connection = len(provider.seen) <= closings
+        if not exchange.close_connection:
+            exchange.say()
+
+    provider.respond = respond
+    assert guard.ask(chat(4)).status_code == status
+    assert [rounds_in(seen.body) for seen in provider.seen] == [[4], [4]]
+
+
 def test_a_stream_that_breaks_off_does_not_look_whole(guard, provider):
     def respond(exchange):
         exchange.begin()

@@ -8,6 +8,7 @@ from yarl import URL
 
 from swaygate_audit.judges.connections import proxy_for
 from swaygate_audit.judges.endpoint import Endpoint
+from swaygate_service.web.observing import log
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 Headers = list[tuple[bytes, bytes]]
@@ -43,14 +44,21 @@ class Upstream:
         self._timeout = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=silence)
 
     async def __aenter__(self) -> None:
-        self._http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),  # one caller's cookie must not reach the next
-            timeout=self._timeout,
+        self._kept_alive, self._fresh = (
+            aiohttp.ClientSession(
+                connector=connector,
+                cookie_jar=aiohttp.DummyCookieJar(),  # one caller's cookie must not reach the next
+                timeout=self._timeout,
+            )
+            for connector in (
+                aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+                aiohttp.TCPConnector(limit=0, force_close=True),
+            )
         )
 
     async def __aexit__(self, *_: object) -> None:
-        await self._http.close()
+        await self._kept_alive.close()
+        await self._fresh.close()
 
     async def call(
         self, path: str, query: str, offered: Iterable[tuple[str, str]], body: bytes | None
@@ -60,14 +68,25 @@ class Upstream:
         headers.append(("accept-encoding", "identity"))  # compression holds a stream back
         if body is not None:
             headers.append(("content-type", "application/json"))
-        return await self._http.request(
-            "GET" if body is None else "POST",
-            URL(f"{self._base}{path}{'?' if query else ''}{query}", encoded=True),
-            headers=headers,
-            data=body,
-            proxy=self._proxy,
-            allow_redirects=False,
-        )
+
+        async def ask(http: aiohttp.ClientSession) -> aiohttp.ClientResponse:
+            return await http.request(
+                "GET" if body is None else "POST",
+                URL(f"{self._base}{path}{'?' if query else ''}{query}", encoded=True),
+                headers=headers,
+                data=body,
+                proxy=self._proxy,
+                allow_redirects=False,
+            )
+
+        try:
+            return await ask(self._kept_alive)
+        except aiohttp.ClientConnectorError:
+            raise
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError):
+            # A server may close an idle connection just as it is used again.
+            log.info("the upstream closed a connection unanswered, so a new one is tried")
+            return await ask(self._fresh)
 
 
 def returned_headers(response: aiohttp.ClientResponse) -> Headers:

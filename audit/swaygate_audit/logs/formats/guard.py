@@ -29,7 +29,7 @@ def _messages(listed: Any, context: Context) -> list[Message]:
 
 def read(fields: Fields, context: Context) -> Iterator[GuardedCall]:
     if fields[LOG_MARK] != LOG_VERSION:
-        raise InvalidInput("the guard that wrote this log is of a later release; upgrade")
+        raise InvalidInput("the guard's log has an unknown version, as from a later release")
     if fields["replies"] is None:
         raise InvalidInput("the guard passed on a reply that it could not record")
     yield GuardedCall(
