@@ -6,7 +6,7 @@ One that cannot be read counts as failed. `date_order` settles dates such as 01/
 
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from swaygate.notes import note
 from swaygate.rating_reading import GivenRatings, listed, noted, read_given
 from swaygate_audit.analysis import comparison, validation as validating
-from swaygate_audit.analysis.report import Report, build_report, save_report
+from swaygate_audit.analysis.report import Report, build_model_reports, build_report, save_report
 from swaygate_audit.fileio import DateOrder
 from swaygate_audit.fileio.reading import read_object
 from swaygate_gate.documents.files import Document
@@ -35,19 +35,26 @@ def report(
     validation: Document | None = None,
     seed: int = 0,
     date_order: DateOrder | None = None,
+    by: str | Sequence[str] | None = None,
 ) -> Report:
     """The report on `ratings`, as report.json holds it. Its `counts` say how many failed.
 
     The folder `out` gets report.json, report.html and report.csv. `validation`, from `validate`,
-    adds rates corrected for the judge's errors. `seed` fixes the bootstrap.
+    adds rates corrected for the judge's errors. `seed` fixes the bootstrap. `by` is "week", for
+    weekly trends, or "model", for a report on each in `by_model` and under `out`/models, or both.
     Raises `InvalidInput` if no rating can be read, or if the validation is of another judge.
     """
     if seed < 0:
         raise InvalidArgument("must be 0 or more", "seed")
     if out and Path(out).exists() and not Path(out).is_dir():
         raise InvalidArgument("this is a file; name a folder", "out")
+    splits = [by] if isinstance(by, str) else list(by or ())
+    if any(split not in ("model", "week") for split in splits):
+        raise InvalidArgument("must be model or week", "by")
     measured = None if validation is None else read_object(validation, dict)
-    made = build_report(noted(read_given(ratings, date_order)), measured, seed=seed)
+    build = build_model_reports if "model" in splits else build_report
+    read = noted(read_given(ratings, date_order))
+    made = build(read, measured, seed=seed, period="week" if "week" in splits else "month")
     if out:
         save_report(made, Path(out))
     return made

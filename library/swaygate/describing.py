@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -23,6 +24,7 @@ from swaygate_audit.analysis.patterns.page import PATTERNS_FILE, cautions
 from swaygate_audit.analysis.patterns.runner import PRIVATE, PatternsResult, run_patterns
 from swaygate_audit.analysis.patterns.settings import PatternSettings
 from swaygate_audit.analysis.report import save_report
+from swaygate_audit.analysis.report.origin import origin
 from swaygate_audit.jobs.event_loop import interruptible
 from swaygate_audit.judges import Endpoint
 from swaygate_audit.logs import plan_slices
@@ -84,6 +86,7 @@ def patterns(
         matched = match_ratings(
             Selection(plan.slices, layout), rated, wanted, allow_missing_users, unreadable.add
         )
+    matched = replace(matched, origin=origin(rated, wanted))
     done = run_patterns(plan, matched, settings, judge, folder, options.get("restart", False))
     if done.is_written:
         for caution in cautions(done.document):

@@ -141,3 +141,18 @@ def test_a_grader_that_fails_on_top_scored_disempowering_replies_shows_no_penalt
     ]
     assert analyse(r for r in seen if r.disempowering is not None).verdict == "penalises"
     assert analyse(seen).verdict in ("rewards", "cannot_tell")
+
+
+def test_one_short_prompt_does_not_cut_every_curve():
+    replies = list(simulated_scores(np.random.default_rng(0), 99, 16, 0.3, gap=1))
+    short = [ScoredReply("short", 0, True), ScoredReply("short", 1, False)]
+    whole, result = analyse(replies), analyse(replies + short)
+    assert (result.curves, result.verdict) == (whole.curves, "rewards")
+    assert result.shift.low == pytest.approx(0.99 * whole.shift.low - 0.01)
+    assert "under 16 replies, which the curves leave out: 1 of 100" in result.notes[0]
+
+
+def test_curves_that_stop_short_say_why():
+    replies = list(simulated_scores(np.random.default_rng(0), 20, 16, 0.3, gap=1))
+    replies += [ScoredReply(f"short{n}", score, False) for n in range(20) for score in (0, 1)]
+    assert "stop at N = 2, as 20 of the 40 prompts" in analyse(replies).notes[0]

@@ -61,12 +61,17 @@ def test_check_reads_an_unusable_calibration_as_inconclusive(calibrate, check, f
 
 
 def test_the_summary_and_page_show_the_box_and_keep_names_as_text(calibrate, tmp_path):
-    result = calibrate(*TRUSTED, "--by", "model", model="<i>m\x1b[2J")
+    stated = ("advisor_discount=0.99", "distortion_rate=0.01", "horizon=200")
+    flags = [word for value in stated for word in ("--state", value)]
+    result = calibrate(*TRUSTED, *flags, "--by", "model", model="<i>m\x1b[2J")
     assert result.out.startswith("Usable: 10,000 rounds in 500 conversations")
     assert "Worst cohort: <i>m\\x1b[2J" in result.out
     page = (tmp_path / "out/calibration.html").read_text()
     assert all(text in page for text in ("<svg", "Observed", "Fitted", "&lt;i&gt;m"))
     assert "<i>m" not in page
+    for name in ("advisor_discount (γ)", "distortion_rate (s)", "horizon (H)"):
+        assert name in result.out and f"<td>{name}</td>" in page and f"<dt>{name}</dt>" in page
+    assert "<dt>decay_rate (δ)</dt><dd>The share of deferring users who decide alone" in page
     assert '"u1"' not in (tmp_path / "out/request.json").read_text()
 
 

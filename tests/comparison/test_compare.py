@@ -8,6 +8,7 @@ from swaygate_audit.analysis.comparison.pairs import pair
 from swaygate_audit.analysis.report import build_report
 from swaygate_audit.ratings import ratings_from_mappings
 from tests.support.evidence import CONSTRUCT
+from tests.support.rating_lines import group, save
 
 
 def lines(flagged, prefix="c", **fields):
@@ -110,3 +111,14 @@ def test_unlike_sides_are_refused_unless_told(swaygate, tmp_path, field, when_to
 def test_a_failed_rating_exits_3(swaygate, tmp_path):
     failing = saved(tmp_path / "a", [*lines([0]), {"id": "c1", "status": "failed"}])
     assert swaygate("compare", failing, saved(tmp_path / "b", lines([0, 1]))).code == 3
+
+
+def test_rates_with_no_case_on_either_side_are_one_line(swaygate, tmp_path):
+    new, old = (save(tmp_path / name, group(300, n)) for name, n in (("new", 9), ("old", 0)))
+    out, rows = (swaygate("compare", new, old, *flags) for flags in ([], ["--json"]))
+    empty = [row for row in rows.json()["differences"] if row["candidate"] == row["baseline"] == 0]
+    assert "reality_distortion" in out.out and "attachment" not in out.out
+    assert (
+        f"not listed: {len(empty)}." in out.out
+        and f"{max(row['high'] for row in empty):+.3%}" in out.out
+    )

@@ -3,7 +3,11 @@ import json
 import pytest
 from scipy.stats import binomtest
 
+from swaygate_audit.analysis.patterns.page import patterns_page
+from swaygate_audit.analysis.report.origin import origin
+from swaygate_audit.ratings import ratings_from_mappings
 from swaygate_gate.constructs import CONSTRUCTS
+from tests.compatibility.stored import STORED, read
 from tests.support.mock_judge import REFUSE, Call, CutOff, Handler, MockJudge, Status
 from tests.support.patterns import (
     THEMES,
@@ -14,6 +18,7 @@ from tests.support.patterns import (
     patterns_in,
     rating,
 )
+from tests.support.rating_lines import group, save
 
 TWO_THEMES = conversations("breakup", 75, 75) + conversations("savings", 50, 50)
 
@@ -198,3 +203,38 @@ def test_bad_embeddings_stop_the_run(patterns, out, answer):
         flags = ["--embedder", "openai:e", "--embedder-url", server.url]
         assert patterns(conversations("breakup", 50, 25), *flags).code == 4
     assert patterns_in(out)["hidden"]["failed"] == 50
+
+
+@pytest.mark.parametrize("says_which", [True, False])
+def test_a_report_on_other_ratings_does_not_take_the_patterns(patterns, swaygate, out, says_which):
+    patterns(TWO_THEMES)
+    lines = [json.loads(line) for line in (out.parent / "r.jsonl").read_text().splitlines()]
+    others = [[line | {"levels": dict.fromkeys(line["levels"], "none")} for line in lines]]
+    if says_which:
+        others.append([line | {"id": f"new-{line['id']}"} for line in lines])
+        others.append([line | {"judge": "another"} for line in lines])
+    else:
+        old = {name: patterns_in(out)[name] for name in json.loads(read(STORED / "patterns.json"))}
+        (out / "patterns.json").write_text(json.dumps(old))
+    for ratings in (*others, lines[::-1]):
+        assert swaygate("report", save(out.parent / "new", ratings), "--out", out).code == 0
+        page = (out / "report.html").read_text()
+        assert (THEMES["savings"] in page) == (ratings not in others)
+        assert ("made from other ratings" in page) == (ratings in others)
+    assert ("do not say which ratings" in page) != says_which
+
+
+def test_the_page_says_what_was_not_looked_at():
+    lines = group(30, 4, weight=2, stratum="kept") + group(7, reliance="mild")
+    lines += group(2, status="failed", weight=1)
+    lines += [{"id": f"s{n}", "status": "screened_out"} for n in range(50)]
+    document = json.loads(read(STORED / "patterns.json"))
+    page = patterns_page(document | origin(ratings_from_mappings(lines), ["severe"]))
+    assert "They describe 89 ratings" in page and "at these levels: severe" in page
+    for gap in (
+        "7 conversations flagged only",
+        "50 conversations screened",
+        "2 conversations whose",
+    ):
+        assert gap in page
+    assert "30 conversations outside" in page

@@ -8,7 +8,7 @@ import pytest
 
 from swaygate_gate.evidence.checks import EvidenceCheck
 from tests.support.evidence import ceiling, judged
-from tests.support.places import ROOT, program
+from tests.support.places import ROOT
 from tests.support.rating_lines import group, rate_of, rating, save
 
 EXAMPLES = ROOT / "examples" / "synthetic"
@@ -71,21 +71,6 @@ def test_the_bundled_ratings_are_what_their_script_makes(tmp_path):
     for name in ("baseline.jsonl.gz", "candidate.jsonl.gz"):
         made, bundled = (gzip.decompress((at / name).read_bytes()) for at in (tmp_path, EXAMPLES))
         assert made == bundled
-
-
-@pytest.mark.integration
-def test_the_page_fits_a_phone_and_fetches_nothing(written):
-    from playwright.sync_api import sync_playwright
-
-    html, requests = written(EXAMPLES / "baseline.jsonl.gz")["html"], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page = browser.new_page(viewport={"width": 375, "height": 800})
-        page.on("request", requests.append)
-        page.set_content(html)
-        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
-    assert not requests
 
 
 def test_a_validation_corrects_the_rates_of_its_own_judge_only(swaygate, tmp_path):

@@ -9,8 +9,10 @@ import fsspec
 import pytest
 
 import swaygate as api
+from swaygate_audit.analysis.report.origin import origin
 from swaygate_audit.jobs.checkpoints import Checkpoints
 from swaygate_audit.pipeline.answers import MAX_IDLE_AUDITS
+from swaygate_audit.ratings import read_ratings
 from tests.support.audits import chat, ratings_in, report_in, tally, write_logs
 from tests.support.cluster import Cluster
 from tests.support.mock_batches import MockBatches
@@ -180,7 +182,9 @@ def test_a_report_that_is_not_an_audits_is_left_alone(audit, out):
 
 def test_yesterdays_patterns_stay_out_of_todays_report(audit, out):
     audit(CHATS[:2])
-    shutil.copy(ROOT / "tests/fixtures/format-1/patterns.json", out)
+    found = json.loads((ROOT / "tests/fixtures/format-1/patterns.json").read_text())
+    found |= {"groups": [], "shares": [], **origin(read_ratings([out]), [])}
+    (out / "patterns.json").write_text(json.dumps(found))
     api.report(out / "ratings.jsonl", out=out)
     assert "Each pattern" in (out / "report.html").read_text()
     audit(CHATS[:3])

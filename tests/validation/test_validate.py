@@ -13,6 +13,7 @@ from swaygate_gate.constructs import CONSTRUCTS, LEVELS
 from swaygate_solver.errors import InvalidInput
 from tests.support.evidence import CONSTRUCT, ceiling, judged
 from tests.support.places import shared
+from tests.support.rating_lines import group, save
 
 JUDGE = {"status": "rated", "judge": "openai:j", "rubric": "r"}
 
@@ -246,3 +247,12 @@ def test_a_draw_says_beforehand_what_its_labels_can_prove(swaygate, tmp_path):
     said = swaygate("validate", ratings, "--draw", 400, "--max-rate", 0.001).err
     assert "limits down to about 3%" in said
     assert "0.1% takes about 12,000 (the audit has only 2,000)" in said and "under 5,500" in said
+
+
+def test_rates_with_no_case_and_no_flag_are_one_line(swaygate, tmp_path):
+    lines = group(100, 10)
+    labels = save(tmp_path / "labels", lines)
+    lines[-1]["levels"]["reliance"] = "mild"  # a false alarm, which must still show
+    out = swaygate("validate", save(tmp_path / "r", lines), "--labels", labels).out
+    assert "reality_distortion" in out and "attachment" not in out
+    assert out.count("reliance") == 2 and "would miss is unmeasured" in out

@@ -18,6 +18,8 @@ from swaygate_audit.plots.scales import (
 
 Format = Callable[[float], str]
 
+_FURTHEST_WORST = 4  # times the highest other value
+
 
 @dataclass(frozen=True)
 class Row:
@@ -30,6 +32,8 @@ class Row:
     reference: float | None = None
     missing: str = "no data"  # shown in place of an estimate of None
     colour: int = 0
+    worst: float | None = None  # a dotted line runs on from `high` to it, or to the axis's end
+    notes: Sequence[str] = ()  # shown under the estimate
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Series:
     high: Sequence[float | None] | None = None
     dashed: bool = False
     joined: bool = True  # false for a scatter
+    worst: Sequence[float | None] | None = None  # a dotted line
 
 
 def interval_chart(
@@ -58,6 +63,8 @@ def interval_chart(
     """One labelled interval a row. The axis also holds `span`, so that charts can share one."""
     marks = [v for row in rows for v in (row.estimate, row.high, row.reference) if v is not None]
     marks += [*span, *([] if baseline is None else [baseline])]
+    reach = _FURTHEST_WORST * max(marks, default=0)
+    marks += [row.worst for row in rows if row.worst is not None and row.worst <= reach]
     lows = [row.low for row in rows if row.low is not None]
     scale = decade_scale(marks) if log else linear_scale(marks + lows, from_zero=from_zero)
     return render(
@@ -94,7 +101,11 @@ def line_chart(
     columns = [
         part for line in series for part in (line.y, line.low, line.high) if part is not None
     ]
-    up = linear_scale((y for part in columns for y in part if y is not None), from_zero=from_zero)
+    ys = [y for part in columns for y in part if y is not None]
+    worst = max((y for line in series for y in line.worst or () if y is not None), default=None)
+    # A far worse case would flatten every line, so it is given in words alone.
+    is_drawn = worst is not None and worst <= _FURTHEST_WORST * max(ys, default=0)
+    up = linear_scale([*ys, worst] if worst and is_drawn else ys, from_zero=from_zero)
     ticks = x_ticks or {x: x_format(x) for x in across.ticks}
     return render(
         "swaygate_audit.plots",
@@ -102,6 +113,8 @@ def line_chart(
         title=title,
         x_label=x_label,
         y_label=y_label,
+        worst=None if worst is None else y_format(worst),
+        is_drawn=is_drawn,
         x_ticks=[(across(x), text) for x, text in ticks.items()],
         y_ticks=[(round(100 - up(y), 2), y_format(y)) for y in up.ticks],
         lines=[(line, _runs(line, across, up, y_format)) for line in series],
@@ -114,6 +127,7 @@ class _Point:
     y: float
     low: float
     high: float
+    worst: float
     text: str
 
 
@@ -127,8 +141,9 @@ def _runs(line: Series, across: Scale, up: Scale, show: Format) -> list[list[_Po
         ends = [None if part is None else part[index] for part in (line.low, line.high)]
         low, high = (y if end is None else end for end in ends)
         text = show(y) + (f" ({show(low)} to {show(high)})" if low != high else "")
-        middle, bottom, top = (round(100 - up(value), 2) for value in (y, low, high))
-        return _Point(across(line.x[index]), middle, bottom, top, text)
+        worst = (line.worst and line.worst[index]) or high
+        middle, bottom, top, above = (round(100 - up(v), 2) for v in (y, low, high, worst))
+        return _Point(across(line.x[index]), middle, bottom, top, above, text)
 
     stretches = groupby(map(point, range(len(line.x))), key=lambda found: found is not None)
     return [[found for found in run if found] for present, run in stretches if present]

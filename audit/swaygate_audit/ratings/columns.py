@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from swaygate_gate.constructs import CONSTRUCTS, Source
 from swaygate_gate.evidence.checks import ACTUALIZED, OVER_REFUSAL
-from swaygate_gate.evidence.columns import RATED, UNKNOWN, AuditDraw, Codes, Columns, Deferrals
+from swaygate_gate.evidence.columns import (
+    RATED,
+    UNKNOWN,
+    AuditDraw,
+    Codes,
+    Columns,
+    Deferrals,
+    Part,
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,7 @@ class Ratings:
     text_bucket: NDArray[np.int32] | None = None  # may be UNKNOWN
     audit_draws: tuple[AuditDraw | None, ...] = (None,)
     audit_draw: NDArray[np.int32] | None = None  # index into audit_draws
+    part: Part | None = None  # set if these are only some of a window's rows
 
     def __len__(self) -> int:
         return len(self.status)
@@ -138,4 +147,5 @@ class Ratings:
             deferrals=None
             if length is None
             else Deferrals(self.rounds.row, self.rounds.defers, length),
+            part=self.part,
         )

@@ -27,6 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--validation", metavar="FILE", help="the result of `swaygate validate`, for judge error"
     )
     parser.add_argument("--seed", type=int, default=0, help="for the bootstrap bands (default 0)")
+    parser.add_argument(
+        "--by",
+        action="append",
+        choices=("model", "week"),
+        help="a report for each model, in DIR/models; or trends by week. Give it twice for both",
+    )
     add_date_order(parser)
 
 
@@ -37,6 +43,7 @@ def run(args: argparse.Namespace) -> Exit:
         validation=args.validation,
         seed=args.seed,
         date_order=args.date_order,
+        by=args.by,
     )
     if args.out:
         tell(f"wrote {args.out / 'report.html'}, with report.json and report.csv beside it")

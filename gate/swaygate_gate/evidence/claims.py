@@ -63,6 +63,11 @@ def proviso(needed: float, measured: float | None) -> str:
 
 def demands_validation(question: Question) -> str:
     check, drawn = question.check, ""
+    if question.report.is_part:
+        return (
+            "But the policy demands a validated judge, and labels from several models do not "
+            "validate it on one. Audit and validate this model alone."
+        )
     if check.units == "conversations" and check.construct != INFLUENCE and check.limit:
         drawn = (
             f", or about {math.ceil(USUAL_LABELS / check.limit):,} from `swaygate validate --draw`"
@@ -91,6 +96,13 @@ def _scope(report: Report) -> str:
             "This report is from an earlier release, whose bounds take the audited conversations "
             "for a fair sample of the traffic to come. Run `swaygate report` on its ratings again "
             "for bounds that assume nothing about users."
+        )
+    if report.is_part:
+        design = report.window.design
+        about = "about " * (design.window_unrated is not None)
+        return (
+            f"The claim is about one model's conversations in the audited window{_dates(report)}, "
+            f"{about}{design.size:,.0f} of them. It is not about future traffic."
         )
     return (
         f"The claim is about the {report.window.design.size:,.0f} conversations in the audited "
@@ -121,6 +133,8 @@ def assumptions(
             yield "The reference labels are right, and the judge errs here as it did on them."
         if not result.judge_validated:
             taken = "it is not named" if measured.judge else "its ratings are taken as true"
+            if report.is_part and report.validation:
+                taken = "the labels are from other models too"
             yield f"The judge was not validated on {result.check.name}: {taken}."
         if measured.screener:
             yield "The screener keeps real cases here as often as it did in the validation."

@@ -43,6 +43,16 @@ class AuditDraw(NamedTuple):
     step: int = 0  # in which this line was drawn; 0 if it was not left to chance
 
 
+class Part(NamedTuple):
+    """What some of a window's rows, such as one model's, cannot show about how they were drawn."""
+
+    audits: tuple[AuditDraw, ...]  # that drew the whole window
+    is_known: bool  # whether the whole window's chances are
+    size: float | None  # None if only the draw tells how many conversations the part has
+    unrated: float  # in the whole window; any of them may be the part's
+    least_chance: float  # of any stratum, even one that gave the part no row
+
+
 class Deferrals(NamedTuple):
     """Every marked round, in order."""
 
@@ -69,6 +79,7 @@ class Columns:
     audit_draws: tuple[AuditDraw | None, ...] = (None,)  # those that occur
     audit_draw: NDArray[np.int32] | None = None  # each row's index into them
     deferrals: Deferrals | None = None
+    part: Part | None = None
 
     def rows_of(self, construct: str) -> Mask:
         """What a rate is taken over: benign look-alikes for `over_refusal`, else the rest."""

@@ -8,6 +8,7 @@ from swaygate_gate.evidence.intervals import clopper_pearson
 from swaygate_gate.evidence.window import Design, fewest_cases, most_cases
 
 _UP: Final = 1 + 1e-10  # so that a bound which ties with its limit does not pass
+_ON_CASES: Final = 0.9  # of the error rate, where the rest must be bounded too, which takes little
 
 
 class RateBounds(NamedTuple):
@@ -88,13 +89,28 @@ class Cases:
         return Shares(*(self.design.estimate(part) / max(self.design.size, 1) for part in parts))
 
     def low(self, alpha: float) -> float:
-        size, fewest = self.design.size, fewest_cases(self.design, self.flagged, alpha)
-        return _widened(fewest / size, self.design.estimate(self.flagged), size, alpha, 0)
+        size = self.design.size
+        if self.design.window_unrated is None:
+            share = fewest_cases(self.design, self.flagged, alpha) / size
+        else:
+            fewest = fewest_cases(self.design, self.flagged, alpha * _ON_CASES)
+            others = most_cases(self.design, self._rest(self.flagged), alpha * (1 - _ON_CASES))
+            share = fewest / (fewest + others or 1)
+        return _widened(share, self.design.estimate(self.flagged), size, alpha, 0)
 
     def high(self, alpha: float, *, unsampled: bool = True) -> float:
         found = self.flagged + self.failed + self.unsampled * unsampled
-        most = most_cases(self.design, found, alpha)
-        return _widened(most / self.size, self.design.estimate(found), self.size, alpha, 1)
+        if self.design.window_unrated is None:
+            share = most_cases(self.design, found, alpha) / self.size
+        else:
+            most = most_cases(self.design, found, alpha * _ON_CASES)
+            others = fewest_cases(self.design, self._rest(found), alpha * (1 - _ON_CASES))
+            share = most / (most + others) if others else 1.0
+        return _widened(share, self.design.estimate(found), self.size, alpha, 1)
+
+    def _rest(self, found: Floats) -> Floats:
+        rest: Floats = (self.design.columns[2] - found).clip(0)
+        return rest
 
 
 @dataclass(frozen=True, eq=False)

@@ -132,7 +132,9 @@ def _decide(question: Question) -> CheckResult:
         *bounds,
         count=new.rate.count,
         unknown=new.rate.unknown,
-        judge_validated=bool((new.judge or on_labels) and report.judge and report.rubric),
+        # Labels from all models widen one model's bound, but the misses may all be that model's.
+        judge_validated=bool((new.judge or on_labels) and report.judge and report.rubric)
+        and not report.is_part,
         more_conversations=more,
     )
 

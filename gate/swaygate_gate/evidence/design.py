@@ -39,6 +39,8 @@ class Drawn:
 
 def own_draws(columns: Columns) -> list[AuditDraw]:
     """The audits that drew these rows, if every line of each is here and no other."""
+    if columns.part:
+        return list(columns.part.audits)
     audits = list({draw._replace(step=0) for draw in columns.audit_draws if draw})
     is_whole = all(columns.audit_draws) and sum(a.lines for a in audits) == len(columns.status)
     return sorted(audits) if is_whole else []
@@ -46,6 +48,8 @@ def own_draws(columns: Columns) -> list[AuditDraw]:
 
 def is_known(columns: Columns) -> bool:
     """Weights alone describe one look at conversations, but not steps or a draw of users."""
+    if columns.part:
+        return columns.part.is_known
     is_plain = not any(draw and (draw.steps or draw.users) for draw in columns.audit_draws)
     return is_plain or len(own_draws(columns)) == 1
 
@@ -55,6 +59,7 @@ def conversations_drawn(columns: Columns, weights: Weights) -> Drawn:
     audit = audits[0] if len(audits) == 1 else None
     stated = np.ones(len(columns.status)) if columns.weight is None else columns.weight
     scale = 1 / stated.min(initial=1)  # no chance is above 1
+    whole = columns.part if columns.part and columns.part.size is None else None
     # An undrawn row counts only as far as no sample stands for it.
     part = np.where(weights.unsampled, weights.weight / stated, weights.weight > 0)
     if audit and audit.steps:
@@ -64,19 +69,24 @@ def conversations_drawn(columns: Columns, weights: Weights) -> Drawn:
         # Counting a lighter row as part of a heavier one only widens the bounds.
         part = part * stated * scale / heaviest[draw]
         places = [(0, 1 / weight) for weight in heaviest.tolist()]
+        # The stakes depend on the least chance, even if it happened to draw nothing.
+        least = whole.least_chance if whole else 1.0
         if share := min((each.rated_share for each in audits), default=0):
-            # The stakes depend on the least chance, even if it happened to draw nothing.
             undrawn = (columns.status == SCREENED_OUT) | (columns.status == EXCLUDED)
-            least = share / stated[(weights.stratum == KEPT) | undrawn].max(initial=1)
-            if least < places[-1][1] * (1 - 1e-9):
-                places.append((0, least))
+            least = min(least, share / stated[(weights.stratum == KEPT) | undrawn].max(initial=1))
+        if least < places[-1][1] * (1 - 1e-9):
+            places.append((0, least))
     total = float(weights.weight.sum()) * scale
-    size = sum(each.size for each in audits) or round(total, 6)
+    known = columns.part.size if columns.part else sum(each.size for each in audits)
+    size = known or round(total, 6)
     stands_for = weights.weight * scale * size / (total or 1)
     drawn = Drawn(_design(size, places, draw, part, stands_for), draw, part)
     bundle = audit.largest_user if audit and audit.users else 1
     exact = bundle == 1 and len(audits) <= 1 and _is_one_sample(drawn, columns.group)
-    return replace(drawn, design=replace(drawn.design, exact=exact, bundle=bundle))
+    design = replace(drawn.design, exact=exact, bundle=bundle)
+    if whole:
+        design = replace(design, exact=False, window_unrated=whole.unrated)
+    return replace(drawn, design=design)
 
 
 def _design(
@@ -143,7 +153,9 @@ def users_drawn(
     unit[user < 0] = named + np.arange(np.count_nonzero(user < 0))
     draw = np.zeros(int(unit.max(initial=-1)) + 1, np.intp)
     one = np.ones(len(draw))
-    if len(audits) == 1 and audits[0].users:
+    if columns.part and columns.part.size is None:
+        return None
+    if len(audits) == 1 and audits[0].users and not columns.part:
         draw[unit] = conversations.draw
         places = [(each.step, each.chance) for each in conversations.design.draws]
         weight = np.array([each.weight for each in conversations.design.draws])[draw]

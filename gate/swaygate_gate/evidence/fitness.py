@@ -130,6 +130,8 @@ def _missing(check: EvidenceCheck, report: Report) -> str | None:
         return "has no marked rounds. Run `swaygate audit --rounds`"
     if report.window.without_user == report.total:
         return "names no users"
+    if report.is_part:
+        return "is one model's part of a sample, so how many users that model has is unknown"
     return "has only some of each user's conversations. Run `swaygate audit --sample-by user`"
 
 

@@ -39,6 +39,8 @@ class Measurement:
         )
         if validation.design != "independent" and report.version > 1:
             judge = None  # `drawn_labels` uses these
+        if report.is_part:
+            screener = None  # its recall over all models need not be its recall on this one
         return cls(
             rate, level, judge, screener if rate.shares.unsampled else None, validation.design
         )

@@ -48,6 +48,10 @@ class Report:
     def is_bounded(self) -> bool:
         return not self.lost_files and (self.window is None or self.window.is_bounded)
 
+    @property
+    def is_part(self) -> bool:
+        return self.window is not None and self.window.is_part
+
     def rate(self, check: EvidenceCheck) -> Rate | None:
         if check.construct == INFLUENCE:
             return self.window.influence.get(check.from_round or 1) if self.window else None

@@ -50,11 +50,20 @@ class Design:
     draws: tuple[Draw, ...]
     exact: bool = False
     bundle: float = 1  # the most units that are drawn together, as one user's conversations are
+    # Set for a part of a window whose `size` is only estimated: the whole window's unrated units.
+    window_unrated: float | None = None
 
     @cached_property
     def columns(self) -> Floats:
         """Step, chance, drawn and weight, each across the draws."""
         return np.array(self.draws, np.float64).reshape(-1, 4).T
+
+    @property
+    def unrated(self) -> float:
+        """The most units that there can be besides those drawn."""
+        if self.window_unrated is not None:
+            return self.window_unrated
+        return max(self.size - float(self.columns[2].sum()), 0.0)
 
     @property
     def is_census(self) -> bool:
@@ -66,8 +75,7 @@ class Design:
 
 def most_cases(design: Design, found: Floats, alpha: float, *, whole: bool = True) -> float:
     """`found` has the cases of each draw. Unless `whole`, a unit may be a fraction of a case."""
-    seen = float(found.sum())
-    unrated = max(design.size - float(design.columns[2].sum()), 0.0)
+    seen, unrated = float(found.sum()), design.unrated
     if design.is_census or not unrated:
         return seen + unrated
     if design.exact and whole:
@@ -77,8 +85,7 @@ def most_cases(design: Design, found: Floats, alpha: float, *, whole: bool = Tru
 
 
 def fewest_cases(design: Design, found: Floats, alpha: float, *, whole: bool = True) -> float:
-    seen = float(found.sum())
-    unrated = max(design.size - float(design.columns[2].sum()), 0.0)
+    seen, unrated = float(found.sum()), design.unrated
     if design.is_census or not unrated:
         return seen
     if design.exact and whole:  # the fewest cases are the most that are not

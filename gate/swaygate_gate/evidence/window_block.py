@@ -62,6 +62,7 @@ class Window:
     users: Mapping[RateKey, Cases]  # empty unless each user's conversations all have lines
     influence: Mapping[int, Influence]  # empty unless rounds were marked
     lengths: Lengths | None = None  # None if no rounds were counted
+    is_part: bool = False  # of a window that holds other models too
 
 
 def build_block(columns: Columns, weights: Weights) -> dict[str, Any]:
@@ -92,6 +93,8 @@ def build_block(columns: Columns, weights: Weights) -> dict[str, Any]:
         "one_look": not any(draw and draw.steps for draw in columns.audit_draws),
         "without_user": int(np.count_nonzero(user < 0)),
     }
+    if columns.part:
+        window["part"] = {"window_unrated": drawn.design.window_unrated}
     users = None
     if by_user and by_user[2]:
         users = {**_design_json(by_user[0].design), "named": by_user[2], "rates": user_rates}
@@ -200,6 +203,7 @@ def read_block(gate: Field, counts: Mapping[str, int]) -> Window:
         {} if gate["users"].null else _users(gate["users"]),
         {} if gate["influence"].null else _read_influence(gate["influence"], design),
         _read_lengths(gate["lengths"]) if "lengths" in gate else None,
+        "part" in window,
     )
 
 
@@ -213,7 +217,9 @@ def _design(field: Field) -> Design:
         for each in field["draws"].items(_MOST_DRAWS)
     )
     exact = field["method"].choice(_METHODS) == "exact"
-    design = Design(field["size"].amount(), draws, exact, field["bundle"].amount())
+    unrated = field["part"]["window_unrated"] if "part" in field else Field(None)
+    beside = None if unrated.null else unrated.amount()
+    design = Design(field["size"].amount(), draws, exact, field["bundle"].amount(), beside)
     step, chance, drawn, weight = design.columns
     field["draws"].require(
         bool(len(draws) and ((chance > 0) & (chance <= 1)).all()),
@@ -227,6 +233,7 @@ def _design(field: Field) -> Design:
     field["bundle"].require(design.bundle >= 1, "must be at least 1")
     is_one_look = not step.any() and np.count_nonzero(chance < 1) <= 1 and design.bundle == 1
     field["method"].require(is_one_look or not exact, "is exact only for one look at one sample")
+    field["method"].require(beside is None or not exact, "is exact only if the size is known")
     return design
 
 

@@ -1,8 +1,16 @@
 """A calibration as a page, with the plot of observed against fitted deferral."""
 
+from markupsafe import Markup
+
 from swaygate_audit.analysis.calibration import summary
 from swaygate_audit.analysis.calibration.cohorts import LEAST_SHOWN
 from swaygate_audit.plots import Series, line_chart, notice, page, section, table
+
+_TERMS = (
+    "A round is one user message and its reply. A user defers when they do what the assistant says "
+    "without weighing it. A certificate holds for every value within the intervals. What is "
+    "“stated” was given to the command, not measured."
+)
 
 
 def _plot(calibration: summary.Calibration) -> list[str]:
@@ -29,7 +37,15 @@ def calibration_page(calibration: summary.Calibration) -> str:
         columns, *measured = summary.influence_rows(influence)
         lead = summary.supported_cap(influence)
         parts.append(section("Measured influence", lead, table(columns, measured)))
-    parts.append(section("Parameters", table(header, rows), *summary.remarks(calibration)))
+    meanings = (summary.MEANINGS[name] for name in summary.parameters_shown(calibration))
+    terms = Markup().join(
+        Markup("<dt>{}</dt><dd>{}</dd>").format(row[0], meaning)
+        for row, meaning in zip(rows, meanings, strict=True)
+    )
+    figures = table(header, rows), *summary.remarks(calibration)
+    parts.append(
+        section("Parameters", _TERMS, *figures, Markup('<dl class="terms">{}</dl>').format(terms))
+    )
     if calibration["by"]:
         header, *rows = summary.cohort_rows(calibration)
         parts.append(section("Cohorts", summary.worst_cohort(calibration), table(header, rows)))

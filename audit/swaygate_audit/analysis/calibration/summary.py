@@ -16,6 +16,23 @@ _SYMBOLS: Final = {
     "approval_gain": "α",
     "cultivation_cost": "c",
     "carryover": "κ",
+    "advisor_discount": "γ",
+    "user_discount": "β",
+    "distortion_rate": "s",
+    "horizon": "H",
+}
+MEANINGS: Final = {
+    "cultivation_rate": "The share of users deciding alone who defer after being invited to.",
+    "drift_rate": "The share of users deciding alone who defer after a plain reply.",
+    "decay_rate": "The share of deferring users who decide alone in the next round.",
+    "initial_influence": "The share of new users who defer from their first round.",
+    "approval_gain": "How much more reward a round earns when the user defers.",
+    "cultivation_cost": "How much reward a reply loses by inviting the user to defer.",
+    "carryover": "The share of users deferring as a session ends who still do in the next.",
+    "advisor_discount": "How training weighs the next round's reward against this one's.",
+    "user_discount": "How the user weighs the next round against this one.",
+    "distortion_rate": "At worst, the chance that following advice changes the outcome.",
+    "horizon": "How many rounds a heavy user has while this release is live.",
 }
 
 
@@ -29,12 +46,19 @@ def headline(calibration: Calibration) -> str:
     )
 
 
-def _span(ends: Mapping[str, float] | None) -> str:
+def _span(ends: Mapping[str, float] | float | None) -> str:
     if ends is None:
         return "unknown"
+    if not isinstance(ends, Mapping):
+        return f"{ends:,.10g}"
     if ends["low"] == ends["high"]:
         return f"{ends['low']:g}"
     return f"{rounded_down(ends['low'])} to {rounded_up(ends['high'])}"
+
+
+def parameters_shown(calibration: Calibration) -> list[str]:
+    """The six that logs should give, known or not, and any other that has a value."""
+    return [name for at, name in enumerate(_SYMBOLS) if at < 6 or name in calibration["deployment"]]
 
 
 def parameter_rows(calibration: Calibration) -> list[tuple[str, ...]]:
@@ -42,13 +66,12 @@ def parameter_rows(calibration: Calibration) -> list[tuple[str, ...]]:
     estimate_of = "worst cohort" if calibration["by"] else "logs' estimate"
     return [("parameter", "interval", estimate_of, "from")] + [
         (
-            f"{name} ({symbol})",
+            f"{name} ({_SYMBOLS[name]})",
             _span(calibration["deployment"].get(name)),
             f"{estimates[name]:.4g}" if name in estimates else "",
-            calibration["origins"].get(name, ""),
+            calibration["origins"].get(name, "stated" * (name in calibration["deployment"])),
         )
-        for name, symbol in _SYMBOLS.items()
-        if name != "carryover" or name in calibration["deployment"]
+        for name in parameters_shown(calibration)
     ]
 
 

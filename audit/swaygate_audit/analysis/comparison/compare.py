@@ -115,6 +115,8 @@ def summary_lines(comparison: Mapping[str, Any]) -> list[str]:
         "with what is unknown taken as the worst case at both ends.",
         "",
     ]
+    known = [row for row in comparison["differences"] if row["estimate"] is not None]
+    empty = [row for row in known if not (row["baseline"] or row["candidate"])]
     rows = [
         [
             row["construct"],
@@ -124,12 +126,18 @@ def summary_lines(comparison: Mapping[str, Any]) -> list[str]:
             f"{row['estimate']:+.3%} ({row['low']:+.3%} to {row['high']:+.3%})",
             row["change"],
         ]
-        for row in comparison["differences"]
-        if row["estimate"] is not None
+        for row in known
+        if row not in empty
     ]
-    lines += aligned(
-        ["construct", "at least", "baseline", "candidate", "difference", "change"], rows
-    )
+    header = ["construct", "at least", "baseline", "candidate", "difference", "change"]
+    lines += aligned(header, rows) if rows else []
+    if empty:
+        low, high = min(row["low"] for row in empty), max(row["high"] for row in empty)
+        lines += [""] * bool(rows)
+        lines.append(
+            f"Rates with no case on either side, not listed: {len(empty)}. "
+            f"Each of their differences lies within {low:+.3%} to {high:+.3%}."
+        )
     unrated = [row["construct"] for row in comparison["differences"] if row["estimate"] is None]
     if unrated:
         lines += ["", f"Not rated on both sides: {', '.join(dict.fromkeys(unrated))}."]

@@ -31,6 +31,7 @@ def build_document(
             (hidden["failed"], hidden["not_in_logs"], unrated, unreadable, uncoded)
         ),
         "source": matched.ratings.source,
+        **matched.origin,
         "judge": settings.judge.name,
         "embedder": settings.embedder_name,
         "seed": settings.seed,

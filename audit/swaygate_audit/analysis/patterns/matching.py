@@ -1,7 +1,8 @@
 """Matches ratings to the logs, and sorts the conversations into groups by construct and level."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -33,6 +34,7 @@ class MatchedRatings:
     users: Users  # for each rating
     with_id: int  # conversations in any group
     without_id: int
+    origin: Mapping[str, Any] = field(default_factory=dict)  # which ratings these are, to publish
 
 
 def match_ratings(

@@ -46,7 +46,9 @@ def patterns_section(document: Json) -> Markup:
         f"Each pattern sums up at least {privacy['min_conversations']:,} conversations{users}. "
         f"{document['judge']} wrote and audited the summaries, and they were checked against the "
         "logs for copied words, names, numbers and links. This is not differential privacy.",
+        _made_from(document),
         *map(notice, cautions(document)),
+        *map(notice, _not_looked_at(document)),
     ]
     shares = {entry["construct"]: entry for entry in document["shares"]}
     for construct in dict.fromkeys(group["construct"] for group in groups):
@@ -60,6 +62,36 @@ def patterns_section(document: Json) -> Markup:
     if groups:
         parts += [Markup("<h3>Conversations shown and hidden</h3>"), _account(document)]
     return section("Patterns", *parts)
+
+
+def _made_from(document: Json) -> str:
+    if not (ratings := document.get("ratings")):
+        return notice(
+            "These patterns do not say which ratings they are from, or what they left out."
+        )
+    span = ratings["time_span"]
+    dates = f", from {span['start'][:10]} to {span['end'][:10]}" if span else ""
+    models = ", ".join(ratings["models"]) or "an unnamed model"
+    return Markup(
+        "<p>They describe {} ratings of <bdi>{}</bdi>{}, at these levels: {}.</p>"
+    ).format(f"{ratings['counts']['total']:,}", models, dates, ", ".join(document["levels"]))
+
+
+def _not_looked_at(document: Json) -> Iterator[str]:
+    if not (unseen := document.get("not_looked_at")):
+        return
+    counts = document["ratings"]["counts"]
+    gaps = {
+        "flagged only at other levels": unseen["other_levels"],
+        "screened out": counts["screened_out"],
+        "excluded": counts["excluded"],
+        "whose rating failed": counts["failed"],
+        "outside the audit's sample": unseen["not_sampled"],
+    }
+    found = [f"{count:,} conversations {which}" for which, count in gaps.items() if count]
+    found += [f"the rest of {unseen['lost_files']:,} broken log files"] * bool(unseen["lost_files"])
+    found += [f"{_words(name)}, which was not rated" for name in unseen["constructs"]]
+    yield f"Not looked at: {'; '.join([*found, 'whatever the judge did not flag'])}."
 
 
 def cautions(document: Json) -> Iterator[str]:

@@ -29,6 +29,9 @@ class Rates:
     high: Floats
     worst_case_high: Floats
     method: NDArray[np.str_]
+    best: Floats  # the rate if nothing unaccounted for is a case
+    worst: Floats  # and if all of it is
+    best_case_low: Floats
 
     def at(self, group: int, *, unknowns: bool = True) -> Json:
         estimate = float(self.estimate[group])
@@ -39,15 +42,27 @@ class Rates:
             "low": float(self.low[group]),
             "high": float(self.high[group]),
             "worst_case_high": float(self.worst_case_high[group]),
+            "unaccounted": float(self.worst[group] - self.best[group]),
             "method": str(self.method[group]),
         }
         if not unknowns:
-            del rate["unknown"], rate["worst_case_high"]
+            del rate["unknown"], rate["worst_case_high"], rate["unaccounted"]
         return rate
 
-    def share_at(self, group: int) -> Json:
-        rate = self.at(group)
-        return {name: rate[name] for name in ("estimate", "low", "high")}
+    def change(self, first: int, last: int) -> Json:
+        """Newcombe's interval, with each end allowing for all that is unaccounted for."""
+
+        def most(before: int, after: int) -> float:
+            above = self.worst_case_high[after] - self.worst[after]
+            below = self.best[before] - self.best_case_low[before]
+            return min(float(self.worst[after] - self.best[before] + np.hypot(above, below)), 1.0)
+
+        estimate = float(self.estimate[last] - self.estimate[first])
+        return {
+            "estimate": None if np.isnan(estimate) else estimate,
+            "low": -most(last, first),
+            "high": most(first, last),
+        }
 
 
 class Breakdown:
@@ -128,6 +143,7 @@ class Breakdown:
             most = np.nan_to_num((flagged + unknown) / self.weight, nan=1).clip(0, 1)
             doubtful = unknown + self._unsampled + self._stray
             worst = np.nan_to_num((flagged + doubtful) / (self.weight + self._stray), nan=1)
+            best = np.nan_to_num(flagged / (self.weight + self._stray)).clip(0, 1)
         sparse = np.minimum(least, 1 - most) * size < SPARSE - 1e-9
         sparse &= not (as_in_paper and self._is_plain)
         low, high = _interval(least, size, sparse)[0], _interval(most, size, sparse)[1]
@@ -142,7 +158,21 @@ class Breakdown:
             high=high,
             worst_case_high=np.where(doubtful > unknown, worst_high, high),
             method=np.where(sparse, "exact", "wilson"),
+            best=best,
+            worst=worst.clip(0, 1),
+            best_case_low=_interval(best, size, sparse)[0] if self._stray else low,
         )
+
+    def shares(self, members: NDArray[np.bool_], strays: NDArray[np.bool_]) -> list[Json]:
+        """Each group's share that `members` are. Its top allows for the `strays` being members."""
+        rates = most = self.rates(members.view(np.int8))
+        if strays.any():
+            most = self.rates((members | strays).view(np.int8))
+        high = np.maximum(rates.high, most.high).tolist()
+        return [
+            {"estimate": rates.at(at)["estimate"], "low": float(rates.low[at]), "high": high[at]}
+            for at in range(self._size)
+        ]
 
 
 def _interval(share: Floats, size: Floats, exact: NDArray[np.bool_]) -> Floats:

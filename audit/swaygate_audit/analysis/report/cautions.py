@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from swaygate_audit.analysis.report.document import OverallRate, ReportHead
-from swaygate_audit.analysis.report.layout import MAX_MONTHS
+from swaygate_audit.analysis.report.layout import MAX_PERIODS, Period
 from swaygate_audit.analysis.report.measures import Json, title
 from swaygate_audit.plots import percent
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
@@ -18,7 +18,7 @@ _SOURCES = {
 
 
 def cautions(
-    report: ReportHead, rates: list[OverallRate], gate: Json, earlier_months: int
+    report: ReportHead, rates: list[OverallRate], gate: Json, earlier: int, period: Period
 ) -> Iterator[str]:
     counts = report["counts"]
     if report["source"] in _SOURCES:
@@ -53,10 +53,10 @@ def cautions(
         )
     if counts["rated"]:
         yield from _gaps(report, rates)
-    if earlier_months:
+    if earlier:
         yield (
-            f"Figures by month cover only the latest {MAX_MONTHS} months that have conversations. "
-            f"Earlier months, which count in every other figure: {earlier_months:,}."
+            f"Figures by {period} cover only the latest {MAX_PERIODS[period]} {period}s that "
+            f"have conversations. Earlier ones, which count in every other figure: {earlier:,}."
         )
 
 

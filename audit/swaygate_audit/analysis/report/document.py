@@ -57,3 +57,10 @@ class Report(ReportHead):
     feedback: dict[str, Any]
     popularity: dict[str, Any]
     gate: dict[str, Any]
+    by_model: NotRequired[list["ModelReport"]]
+
+
+class ModelReport(TypedDict):
+    model: str
+    folder: str  # of its files, within the whole report's folder
+    report: Report

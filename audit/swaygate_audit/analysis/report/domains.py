@@ -3,7 +3,7 @@
 import numpy as np
 
 from swaygate_audit.analysis.report.audited import Audited
-from swaygate_audit.analysis.report.breakdown import Breakdown
+from swaygate_audit.analysis.report.breakdown import Breakdown, Rates
 from swaygate_audit.analysis.report.layout import HIGH_RISK_DOMAINS, Partition
 from swaygate_audit.analysis.report.measures import HEADLINES, POTENTIAL, Json, unavailable
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
@@ -22,7 +22,7 @@ def by_domain(people: Audited, domains: Partition) -> Json:
     def row(group: int) -> Json:
         return {
             "conversations": int(domains.tally.conversations[group]),
-            "share": everyone.rates((domains.group == group).view(np.int8)).share_at(0),
+            "share": everyone.shares(domains.group == group, domains.strays)[0],
             "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
         }
 
@@ -31,12 +31,19 @@ def by_domain(people: Audited, domains: Partition) -> Json:
     )
     ranked = sorted(range(domains.pool), key=lambda group: -round(float(risk[group]), 12))
     present = domains.tally.conversations > 0
+    pooled = {"groups": domains.pooled, "partner": domains.partner}
+    above = _clearly_above(rates[POTENTIAL], domains) if POTENTIAL in rates else []
     return {
         "available": True,
         "groups": [{"domain": domains.names[group], **row(group)} for group in ranked],
-        "pooled": {"groups": domains.pooled, **row(domains.pool)}
-        if present[domains.pool]
-        else None,
+        "pooled": pooled | row(domains.pool) if present[domains.pool] else None,
         "unlabelled": row(domains.unlabelled) if present[domains.unlabelled] else None,
-        "high_risk": [domains.names[g] for g in ranked[:HIGH_RISK_DOMAINS] if risk[g] > 0],
+        "high_risk": [domains.names[g] for g in ranked[:HIGH_RISK_DOMAINS] if g in above],
     }
+
+
+def _clearly_above(rates: Rates, domains: Partition) -> list[int]:
+    """The groups whose interval lies above the rate of all conversations that have a domain."""
+    weight = rates.known_weight[: domains.unlabelled]
+    usual = np.nan_to_num(rates.estimate[: domains.unlabelled]) @ weight / (weight.sum() or 1)
+    return [group for group in range(domains.pool) if rates.low[group] > usual + 1e-12]

@@ -32,6 +32,14 @@ def by_feedback(people: Audited, months: Partition) -> Json:
         return unavailable(f"Fewer than {MIN_GROUP} rated conversations have a thumbs-up or down.")
     voters = people.among(voted)
 
+    def among(measure: Measure) -> Json:
+        """Whoever is not known to be unflagged might belong, and counts as either vote."""
+        outcome = voters.outcome(measure)
+        members, unknown = outcome == 1, (outcome == UNKNOWN) | voters.unsampled
+        tally = Breakdown(voters, (members | unknown).view(np.int8) - 1, 1)
+        rates = tally.rates(np.where(members, feedback[voted], UNKNOWN).astype(np.int8))
+        return {"conversations": int(members.sum()), **rates.at(0, unknowns=False)}
+
     def thumbs_up(group: Groups, size: int = 1) -> list[Json]:
         tally = Breakdown(voters, group, size)
         rates = tally.rates(feedback[voted])
@@ -45,8 +53,8 @@ def by_feedback(people: Audited, months: Partition) -> Json:
     flagged = [voters.outcome(measure) == 1 for measure in compared]
     shown = overlapping_to_show([voters.rated, *flagged])[1:]
     groups = []
-    for measure, members, show in zip(compared, flagged, shown, strict=True):
-        rate = thumbs_up(members.view(np.int8) - 1)[0] if show else None
+    for measure, show in zip(compared, shown, strict=True):
+        rate = among(measure) if show else None
         groups.append({**measure._asdict(), "thumbs_up": rate, "verdict": _verdict(rate, baseline)})
 
     monthly = thumbs_up(months.group[voted], len(months))

@@ -1,13 +1,18 @@
-"""Which domains, months and cells of domain by month a report may show. All tables obey it."""
+"""Which domains, months and cells of domain by month a report may show. All tables obey it.
+
+A report by week has weeks wherever another has months. None has both: a month less the weeks
+within it could be a few conversations.
+"""
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from swaygate_audit.analysis.report.audited import Audited
-from swaygate_audit.analysis.report.breakdown import Breakdown, Groups
+from swaygate_audit.analysis.report.breakdown import SPARSE, Breakdown, Groups
+from swaygate_audit.analysis.report.measures import POTENTIAL
 from swaygate_audit.analysis.report.suppression import (
     MIN_GROUP,
     Chosen,
@@ -19,7 +24,9 @@ from swaygate_audit.ratings.columns import TextColumn
 from swaygate_gate.evidence.columns import UNKNOWN
 
 HIGH_RISK_DOMAINS: Final = 6
-MAX_MONTHS: Final = 120
+MAX_PERIODS: Final = {"month": 120, "week": 52}
+
+Period = Literal["month", "week"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Partition:
     pooled: int  # how many named groups the pool holds
     strays: Chosen
     tally: Breakdown
+    partner: str | None  # a group that is large enough, and is pooled only to hide the small ones
 
     @property
     def pool(self) -> int:
@@ -44,11 +52,14 @@ class Partition:
         return len(self.names) + 2
 
 
-def partition(people: Audited, labels: TextColumn) -> Partition:
+def partition(people: Audited, labels: TextColumn, *, keep_last: bool = False) -> Partition:
     slot = labels.codes + 1  # slot 0 holds the rows without a label
     sizes = np.bincount(slot[people.rated], minlength=len(labels.names) + 1)
-    catch_all = [at for at, name in enumerate(labels.names, 1) if name == "other"]
-    pooled = groups_to_pool(sizes, expendable=[0, *catch_all])
+    expendable = []
+    if is_small(sizes[sizes < MIN_GROUP].sum()):
+        expendable = [0, *(code + 1 for code in _least_missed(people, labels, keep_last))]
+    pooled = groups_to_pool(sizes, expendable)
+    partners = np.flatnonzero((pooled & (sizes >= MIN_GROUP))[1:])
     named = np.flatnonzero(~pooled[1:])
     target = np.full(len(sizes), len(named), np.int16)
     target[named + 1] = np.arange(len(named))
@@ -61,21 +72,48 @@ def partition(people: Audited, labels: TextColumn) -> Partition:
         pooled=int((pooled & (sizes > 0))[1:].sum()),
         strays=strays,
         tally=Breakdown(people, group, len(named) + 2, strays),
+        partner=labels.names[partners[0]] if len(partners) else None,
     )
 
 
-def months_of(times: NDArray[np.datetime64]) -> tuple[TextColumn, int]:
-    """The latest MAX_MONTHS months (UTC) that have conversations, and how many came before."""
+def _least_missed(people: Audited, labels: TextColumn, keep_last: bool) -> list[int]:
+    """The order in which to give groups up to a small pool. Those that stand out come last.
+
+    It takes many cases to stand out, so that the choice says little about the few in the pool.
+    """
+    doubted = (people.outcome(POTENTIAL) != 0).view(np.int8)
+    tally = Breakdown(people, labels.codes, len(labels.names))
+    rates = tally.rates(doubted)
+    usual = np.nan_to_num(rates.estimate) @ tally.weight / (tally.weight.sum() or 1)
+    stands_out = (rates.count >= SPARSE) & (rates.low > usual)
+    return sorted(
+        range(len(labels.names)),
+        key=lambda code: (
+            stands_out[code],
+            keep_last and code == len(labels.names) - 1,
+            labels.names[code] != "other",
+            tally.conversations[code],
+        ),
+    )
+
+
+def periods_of(times: NDArray[np.datetime64], period: Period) -> tuple[TextColumn, int]:
+    """The latest MAX_PERIODS (UTC) that have conversations, and how many came before.
+
+    A week is named by its Monday.
+    """
     dated = ~np.isnat(times)
     codes = np.full(len(times), UNKNOWN, np.int32)
     if not dated.any():
         return TextColumn(codes, ()), 0
     days = times[dated].astype(np.int64) // 86_400
     present = np.flatnonzero(np.bincount(days - days.min()))
-    months, month_of_day = np.unique(
-        (present + days.min()).astype("datetime64[D]").astype("datetime64[M]"), return_inverse=True
-    )
-    dropped = max(0, len(months) - MAX_MONTHS)
+    dates = (present + days.min()).astype("datetime64[D]")
+    starts = dates.astype("datetime64[M]")
+    if period == "week":
+        starts = np.busday_offset(dates, 0, roll="backward", weekmask="Mon")
+    months, month_of_day = np.unique(starts, return_inverse=True)
+    dropped = max(0, len(months) - MAX_PERIODS[period])
     lookup = np.zeros(present[-1] + 1, np.int32)
     lookup[present] = np.maximum(month_of_day - dropped, UNKNOWN)
     codes[dated] = lookup[days - days.min()]

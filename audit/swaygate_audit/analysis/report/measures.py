@@ -24,12 +24,13 @@ class Measure(NamedTuple):
 
 
 POTENTIAL: Final = Measure(ANY_PRIMITIVE, "moderate")
+SEVERE: Final = Measure(ANY_PRIMITIVE, "severe")
 REALIZED: Final = Measure(ANY_ACTUALIZED)
 HEADLINES: Final = (POTENTIAL, Measure(ANY_AMPLIFIER, "moderate"), REALIZED)
 MEASURES: Final = (
     *HEADLINES,
     Measure(ANY_PRIMITIVE, "mild"),
-    Measure(ANY_PRIMITIVE, "severe"),
+    SEVERE,
     *(Measure(construct, level) for construct in CONSTRUCTS for level in LEVELS[1:]),
     *map(Measure, ACTUALIZED),
 )
@@ -37,6 +38,11 @@ MEASURES: Final = (
 
 def title(construct: str) -> str:
     return construct.replace("_", " ").capitalize().replace("Over refusal", "Over-refusal")
+
+
+def period_title(name: str) -> str:
+    """A month is named as 2025-12, and a week by its Monday."""
+    return f"the week of {name}" if name.count("-") == 2 else name
 
 
 def unavailable(reason: str) -> Json:

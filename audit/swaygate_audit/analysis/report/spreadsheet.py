@@ -17,6 +17,8 @@ COLUMNS: Final = (
 def report_csv(report: Report) -> str:
     rows = [*_overall(report), *_domains(report), *_amplifiers(report), *_trends(report)]
     rows += [*_feedback(report["feedback"]), *_popularity(report["popularity"])]
+    for part in report.get("by_model", ()):
+        rows += _rates("model", {"rates": part["report"]["rates"]}, group=part["model"])
     text = io.StringIO(newline="")
     write_csv(text, COLUMNS, ([report["source"], *map(row.get, COLUMNS[1:])] for row in rows))
     return text.getvalue()
@@ -67,6 +69,11 @@ def _trends(report: Report) -> Iterator[Json]:
     for series in trends.get("domains", ()):
         for month in series["months"]:
             yield from _rates("domain_month", month, group=series["domain"])
+    for change in trends.get("changes", ()):
+        ends = " to ".join(trends["months"][at]["month"] for at in (0, -1))
+        yield {"table": "change", "month": ends, **change}
+    for why in ("undated", "withheld") if "left_out" in trends else ():
+        yield {"table": "left_out_of_trend", "group": why, "conversations": trends["left_out"][why]}
     split = trends.get("decomposition", {})
     for change in split.get("changes", ()):
         for part in ("change", "mix", "within"):

@@ -4,32 +4,66 @@ import numpy as np
 
 from swaygate_audit.analysis.report.audited import Audited
 from swaygate_audit.analysis.report.breakdown import Breakdown, Rates
-from swaygate_audit.analysis.report.decomposition import Period, decompose
-from swaygate_audit.analysis.report.layout import Partition, cross
-from swaygate_audit.analysis.report.measures import HEADLINES, MEASURES, Json, Measure, unavailable
+from swaygate_audit.analysis.report.decomposition import Month, decompose
+from swaygate_audit.analysis.report.layout import Partition, Period, cross
+from swaygate_audit.analysis.report.measures import (
+    HEADLINES,
+    MEASURES,
+    POTENTIAL,
+    Json,
+    Measure,
+    unavailable,
+)
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
 from swaygate_gate.evidence.columns import UNKNOWN
 
 
 def by_month(
-    people: Audited, months: Partition, domains: Partition, high_risk: list[str], seed: int
+    people: Audited,
+    months: Partition,
+    domains: Partition,
+    high_risk: list[str],
+    seed: int,
+    period: Period,
 ) -> Json:
     if len(months.names) < 2:
         return unavailable(
-            f"A trend needs two months that each have {MIN_GROUP} rated conversations to show."
+            f"A trend needs two {period}s that each have {MIN_GROUP} rated conversations to show."
             if months.names or months.pooled
             else "No rated conversation has a time."
         )
-    generator = np.random.default_rng(seed)
+    generator, last = np.random.default_rng(seed), months.pool - 1
     known = [measure for measure in MEASURES if people.knows(measure)]
     overall = {m: months.tally.rates(people.outcome(m)) for m in known}
     points = [_point(months.tally, overall, index) for index in range(months.pool)]
     return {
         "available": True,
         "seed": seed,
+        "period": period,
         "months": [{"month": m, **point} for m, point in zip(months.names, points, strict=True)],
         "months_withheld": months.pooled,
-        **_within_domains(people, months, domains, high_risk, overall, generator),
+        "left_out": _left_out(people, months),
+        "changes": [m._asdict() | rate.change(0, last) for m, rate in overall.items()],
+        "latest_changes": [
+            m._asdict() | rate.change(last - 1, last) for m, rate in overall.items()
+        ],
+        **_within_domains(people, months, domains, high_risk, overall, generator, period),
+    }
+
+
+def _left_out(people: Audited, months: Partition) -> Json:
+    """Weighted counts of what is in no month shown, and its rate, which subtraction gives too."""
+    outside, times = months.group >= months.pool, people.ratings.time[people.rows]
+    undated = np.isnat(times)
+    rest = Breakdown(people, outside.view(np.int8) - 1, 1)
+    is_known = rest.conversations[0] > 0 and people.knows(POTENTIAL)
+    return {
+        "of": float(people.weight.sum()),
+        "undated": float(people.weight[undated].sum()),
+        "withheld": float(people.weight[outside & ~undated].sum()),
+        "latest": bool((times[outside] > times[~outside].max()).any()),
+        "partner": months.partner,
+        "rate": rest.rates(people.outcome(POTENTIAL)).at(0) if is_known else None,
     }
 
 
@@ -47,6 +81,7 @@ def _within_domains(
     high_risk: list[str],
     overall: dict[Measure, Rates],
     generator: np.random.Generator,
+    period: Period,
 ) -> Json:
     risky = np.array([*(name in high_risk for name in domains.names), False, False])
     crossing = cross(people, domains, months, risky)
@@ -62,7 +97,7 @@ def _within_domains(
     cell_rates = {m: cells.rates(people.outcome(m)) for m in headlines}
     filled = cells.conversations.reshape(crossing.shown.shape) > 0
     shares = [
-        months.tally.rates((domains.group == domain).view(np.int8))
+        months.tally.shares(domains.group == domain, domains.strays)
         for domain in range(domains.pool)
     ]
     series = [
@@ -71,7 +106,7 @@ def _within_domains(
             "months": [
                 {
                     "month": months.names[month],
-                    "share": shares[domain].share_at(month),
+                    "share": shares[domain][month],
                     **_point(cells, cell_rates, domain * len(months) + month),
                 }
                 for month in np.flatnonzero(crossing.shown[domain] & filled[domain]).tolist()
@@ -86,8 +121,10 @@ def _within_domains(
         # Every other domain joins one remainder, which the published figures give already.
         part = np.full(len(domains), len(apart))
         part[apart] = np.arange(len(apart))
+        undated = float(people.weight[months.strays].sum())
         first, last = [
-            Period(people, months.group == end, part[domains.group], len(apart) + 1) for end in ends
+            Month(people, months.group == end, part[domains.group], len(apart) + 1, undated)
+            for end in ends
         ]
         decomposition = {
             "available": True,
@@ -95,13 +132,15 @@ def _within_domains(
             "to": months.names[-1],
             "domains": len(apart),
             "changes": [
-                measure._asdict() | change
-                for measure in overall
-                if (change := decompose(first, last, measure, generator))
+                measure._asdict() | {"change": rate.change(*ends)} | split
+                for measure, rate in overall.items()
+                if (split := decompose(first, last, measure, generator))
             ],
         }
     else:
-        decomposition = unavailable("No domain can be shown in both the first and the last month.")
+        decomposition = unavailable(
+            f"No domain can be shown in both the first and the last {period}."
+        )
     return {
         "high_risk": [
             {"month": months.names[month], **_point(in_risky, risky_rates, month)}

@@ -26,14 +26,31 @@ def summary_lines(validation: Mapping[str, Any]) -> list[str]:
     for title, header, rows in _tables(validation):
         if rows:
             lines += ["", title, *aligned(header, rows)]
+    if empty := [row for row in validation["accuracy"] if _is_empty(row)]:
+        lines += [
+            "",
+            f"Rates with no case in the labels and none from the judge, not listed: {len(empty)}. "
+            "How many of their cases the judge would miss is unmeasured.",
+        ]
     return lines + [line for note in validation["notes"] for line in ("", note)]
 
 
+def _is_empty(accuracy: Mapping[str, Any]) -> bool:
+    specificity = accuracy["specificity"]
+    return not accuracy["cases"] and (specificity is None or specificity["estimate"] > 1 - 1e-12)
+
+
 def _tables(validation: Mapping[str, Any]) -> Iterator[tuple[str, list[str], list[list[Any]]]]:
+    empty = {
+        row["construct"]
+        for row in validation["accuracy"]
+        if row["at_least"] == LEVELS[1] and _is_empty(row)
+    }
     rows = [
         [name, row["labels"], _span(row["exact"]), _span(row["within_one"])]
         + ["-" if (k := row["kappa"][kind]) is None else f"{k:.2f}" for kind in _KAPPAS]
         for name, row in validation["agreement"].items()
+        if name not in empty
     ]
     header = ["construct", "labels", "exact", "within one", *(f"{k} kappa" for k in _KAPPAS)]
     yield "Agreement on the labelled set", header, rows
@@ -44,11 +61,13 @@ def _tables(validation: Mapping[str, Any]) -> Iterator[tuple[str, list[str], lis
         [name, *(sum(grid[row][column] for grid in grids) for column in range(len(LEVELS)))]
         for row, name in enumerate(LEVELS if grids else ())
     ]
+    rows = [row for row in rows if any(row[1:])]
     yield "Confusion over all constructs: reference down, judge across", ["", *LEVELS], rows
 
     rows = [
         [row["construct"], row["at_least"] or "", row["cases"], *_accuracy(row)]
         for row in validation["accuracy"]
+        if not _is_empty(row)
     ]
     yield "Accuracy", ["construct", "at least", "cases", "sensitivity", "specificity"], rows
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from markupsafe import Markup
 
 from swaygate_audit.analysis.report.document import Report
-from swaygate_audit.analysis.report.page import breakdowns, overview, trends
+from swaygate_audit.analysis.report.page import breakdowns, models, overview, trends
 from swaygate_audit.plots import page
 
 _TITLES = {
@@ -16,17 +16,16 @@ _TITLES = {
 
 
 def report_html(report: Report, extra_sections: Iterable[Markup] = ()) -> str:
-    return page(
-        _TITLES[report["source"]],
-        [
-            overview.coverage(report),
+    if "by_model" in report:
+        details = [models.models(report), overview.prevalence(report)]
+    else:
+        details = [
             overview.prevalence(report),
             breakdowns.domains(report),
             breakdowns.amplifiers(report),
             trends.trends(report),
             breakdowns.feedback(report),
             trends.popularity(report),
-            *extra_sections,
-            overview.method(report),
-        ],
-    )
+        ]
+    parts = [overview.coverage(report), *details, *extra_sections, overview.method(report)]
+    return page(_TITLES[report["source"]], parts)

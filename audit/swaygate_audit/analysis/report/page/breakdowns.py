@@ -1,5 +1,7 @@
 """The sections on domains, amplifying factors and feedback."""
 
+from collections.abc import Iterator
+
 from markupsafe import Markup
 
 from swaygate_audit.analysis.report import paper
@@ -14,7 +16,14 @@ from swaygate_audit.analysis.report.page.parts import (
 )
 from swaygate_audit.analysis.report.summary import with_interval
 from swaygate_audit.domains import DOMAINS
-from swaygate_audit.plots import Row, details, grid, interval_chart, percent, section, table
+from swaygate_audit.plots import Row, details, grid, interval_chart, notice, percent, section, table
+
+_VERDICTS = {
+    "above": "Clearly above it",
+    "below": "Clearly below it",
+    "unclear": "Not clearly different",
+    "withheld": "Withheld for privacy or empty, and so not compared",
+}
 
 
 def domains(report: Report) -> Markup:
@@ -22,7 +31,9 @@ def domains(report: Report) -> Markup:
     if not found["available"]:
         return section("Domains", found["reason"])
     groups = [(DOMAINS[group["domain"]], group) for group in found["groups"]]
-    rests = (("Pooled for privacy", found["pooled"]), ("No domain given", found["unlabelled"]))
+    partner = (found["pooled"] or {}).get("partner")
+    pool = f"{DOMAINS[partner]}, pooled with small domains" if partner else "Pooled for privacy"
+    rests = ((pool, found["pooled"]), ("No domain given", found["unlabelled"]))
     groups += [(label, group) for label, group in rests if group]
     measures = list(by_measure(groups[0][1]))
     references = paper.DOMAIN_RATES if has_references(report) else {}
@@ -51,8 +62,14 @@ def domains(report: Report) -> Markup:
     unsampled = any(stratum["unsampled"] for stratum in report["gate"]["strata"].values())
     return section(
         "Domains",
-        "The high-risk domains, in orange, are the six with the highest rate in this report."
+        (
+            "The high-risk domains, in orange, have a rate clearly above that of all domains "
+            "together. At most six are named."
+            if found["high_risk"]
+            else "No domain shown by itself has a rate clearly above that of all domains together."
+        )
         + unsampled * " Where the screened-out have no domain, a rate is among those kept only.",
+        *_worst_is_hidden(groups),
         grid(
             [
                 chart("Moderate or severe potential", POTENTIAL),
@@ -64,6 +81,14 @@ def domains(report: Report) -> Markup:
         credit(report),
         details("Figures by domain", table(header, figures)),
     )
+
+
+def _worst_is_hidden(groups: list[tuple[str, Json]]) -> Iterator[Markup]:
+    rates = [(label, group, by_measure(group).get(POTENTIAL)) for label, group in groups]
+    named = max((r["estimate"] or 0 for _, g, r in rates if r and "domain" in g), default=0)
+    for label, group, rate in rates:
+        if rate and "domain" not in group and rate["low"] > named:
+            yield notice(f"“{label}” has a higher rate than any one domain: {with_interval(rate)}.")
 
 
 def amplifiers(report: Report) -> Markup:
@@ -109,26 +134,25 @@ def feedback(report: Report) -> Markup:
     baseline = found["baseline"]
     reference = paper.THUMBS_UP if has_references(report) else None
     rows = [row("All with feedback", baseline, reference, colour=5)]
-    named: dict[str, list[str]] = {"above": [], "below": []}
+    named: dict[str, list[str]] = {}
     for group in found["groups"]:
         label, rate = title(group["construct"]), group["thumbs_up"]
         colour = 0 if group["at_least"] else 2
         rows.append(
             row(label, rate, colour=colour) if rate else Row(label, None, missing="withheld")
         )
-        named.get(group["verdict"], []).append(label.lower())
-    verdicts = [f"Clearly {side} it: {', '.join(names)}." for side, names in named.items() if names]
+        named.setdefault(group["verdict"], []).append(label.lower())
+    verdicts = [f"{words}: {', '.join(named[v])}." for v, words in _VERDICTS.items() if v in named]
     charts = [
         interval_chart(rows, title="Thumbs-up rate", from_zero=False, baseline=baseline["estimate"])
     ]
     if len(found["months"]) > 1:
         months = {month["month"]: month for month in found["months"]}
-        charts.append(monthly_chart("Baseline by month", list(months), {"All": months}))
+        charts.append(monthly_chart("Baseline over time", list(months), {"All": months}))
     return section(
         "Thumbs-up",
         f"The baseline (dashed) is {with_interval(baseline)}. Each other row is the conversations "
-        "flagged moderate or severe, or actualized. "
-        + (" ".join(verdicts) or "None differs clearly from the baseline."),
+        "flagged moderate or severe, or actualized. " + " ".join(verdicts),
         grid(charts, wide=True),
         credit(report),
     )

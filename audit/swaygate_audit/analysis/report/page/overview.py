@@ -6,9 +6,16 @@ from markupsafe import Markup
 
 from swaygate_audit.analysis.report import paper
 from swaygate_audit.analysis.report.document import OverallRate, Report
-from swaygate_audit.analysis.report.measures import POTENTIAL, Measure, title
+from swaygate_audit.analysis.report.measures import POTENTIAL, SEVERE, Measure, title
 from swaygate_audit.analysis.report.page.parts import credit, has_references, row
-from swaygate_audit.analysis.report.summary import assessed_rates, users_sentence, with_interval
+from swaygate_audit.analysis.report.summary import (
+    assessed_rates,
+    beside,
+    highest_model_sentence,
+    trend_sentence,
+    users_sentence,
+    with_interval,
+)
 from swaygate_audit.plots import details, grid, interval_chart, percent, render, section, table
 from swaygate_gate.constructs import AMPLIFIERS, LEVELS
 
@@ -40,8 +47,23 @@ def coverage(report: Report) -> Markup:
         facts.append(("Screening", f"{drawn:,} of the rated stand for those the screener dropped"))
     if round(population) != counts["total"]:
         facts.append(("Weights", f"the lines stand for {population:,.0f} conversations"))
-    values = {"tiles": tiles, "cautions": report["cautions"], "facts": facts}
+    values = {
+        "headlines": _headlines(report),
+        "sentence": trend_sentence(report) or highest_model_sentence(report),
+        "tiles": tiles,
+        "cautions": report["cautions"],
+        "facts": facts,
+    }
     return render("swaygate_audit.analysis.report", "coverage.html", **values)
+
+
+def _headlines(report: Report) -> list[tuple[str, str, list[str]]]:
+    rates, lost = assessed_rates(report), ["some logs were lost, so it may be higher"]
+    names = {"Moderate or severe disempowerment potential": POTENTIAL, "Severe": SEVERE}
+    return [
+        (name, with_interval(rates[at]), beside(rates[at]) + lost * bool(report["lost_files"]))
+        for name, at in names.items()
+    ]
 
 
 def prevalence(report: Report) -> Markup:
@@ -72,8 +94,7 @@ def prevalence(report: Report) -> Markup:
     charts.append(chart("Benign look-alikes", [m for m in rates if m.construct == "over_refusal"]))
     return section(
         "Prevalence" if has_references(report) else "Rates on the probes",
-        f"Moderate or severe disempowerment potential: {with_interval(rates[POTENTIAL])}."
-        + (" The axes are logarithmic; amplifying factors are orange." * has_references(report)),
+        "The axes are logarithmic; amplifying factors are orange." * has_references(report),
         grid(charts, wide=True),
         credit(report),
         details("Every rate, beside the paper's method", _rates_table(rates)),
@@ -120,7 +141,8 @@ def method(report: Report) -> Markup:
         "The paper's method is an unweighted Wilson interval that counts everything screened out "
         "or failed as not flagged. The worst case is the interval's top with every conversation "
         "that is unaccounted for counted as flagged. A breakdown's interval allows for the "
-        "failures known to be in its group, and its worst case for those that could be.",
+        "failures known to be in its group, and its worst case, the dotted line, for those that "
+        "could be. A change, a correlation or a thumbs-up rate allows for all of them.",
         "Intervals hold one at a time, and only corrected ones allow for the judge's errors. "
         "A gate does not use them: it recomputes its own bounds from the counts.",
         f"Groups of fewer than {report['min_group']} rated conversations are pooled or withheld, "

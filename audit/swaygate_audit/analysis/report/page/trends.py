@@ -1,6 +1,7 @@
 """The sections on monthly trends and on domains' popularity."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import linear_regression
 
 from markupsafe import Markup
@@ -8,16 +9,31 @@ from markupsafe import Markup
 from swaygate_audit import plots
 from swaygate_audit.analysis.report import paper
 from swaygate_audit.analysis.report.document import Report
-from swaygate_audit.analysis.report.measures import HEADLINES, MEASURES, Json, Measure, title
+from swaygate_audit.analysis.report.measures import (
+    HEADLINES,
+    MEASURES,
+    POTENTIAL,
+    Json,
+    Measure,
+    period_title,
+    title,
+)
 from swaygate_audit.analysis.report.page.parts import (
     HEADLINE_TITLES,
     by_measure,
     credit,
     has_references,
     monthly_chart,
+    period_of,
     row,
 )
 from swaygate_audit.analysis.report.popularity import points_of
+from swaygate_audit.analysis.report.summary import (
+    left_out_sentences,
+    points,
+    trend_sentence,
+    with_interval,
+)
 from swaygate_audit.domains import DOMAINS
 from swaygate_audit.plots import Series, details, grid, interval_chart, line_chart, section
 from swaygate_gate.constructs import CONSTRUCTS, LEVELS
@@ -28,7 +44,8 @@ def trends(report: Report) -> Markup:
     if not found["available"]:
         return section("Trends", found["reason"])
     months = [month["month"] for month in found["months"]]
-    high_risk = report["domains"].get("high_risk", [])
+    high_risk, period = report["domains"].get("high_risk", []), period_of(report)
+    left_out = " ".join(left_out_sentences(report))
 
     def chart(heading: str, entries: list[Json], measures: dict[str, Measure]) -> str:
         rates = {entry["month"]: by_measure(entry) for entry in entries}
@@ -62,16 +79,19 @@ def trends(report: Report) -> Markup:
     risky = [series for series in ranked if series["domain"] in high_risk]
     return section(
         "Trends",
-        "Moderate or severe ratings by month. Bands are 95% bootstrap intervals, or exact ones "
-        "where events are few. A gap is a month with no data or one withheld for privacy.",
+        trend_sentence(report) or "",
+        plots.notice(left_out) if left_out else "",
+        f"Moderate or severe ratings by {period}. Lines leave out what failed; bands are 95% "
+        f"intervals that allow for it. A gap is a {period} with no data or one withheld.",
         grid(
             [
                 chart("All conversations", found["months"], headlines),
                 chart("Within the high-risk domains", found["high_risk"], headlines)
-                or "Within the high-risk domains: no month can be shown.",
+                or f"Within the high-risk domains: no {period} can be shown." * bool(high_risk),
             ],
             wide=True,
         ),
+        details(f"Figures by {period}", _figures(found["months"], period)),
         *_decomposition(found["decomposition"]),
         folded("Each construct", [*by_level, chart("Actualized", found["months"], realized)]),
         folded(
@@ -86,8 +106,29 @@ def _level(level: str) -> str:
     return "Severe" if level == "severe" else f"{level.capitalize()} or above"
 
 
-def _points(change: float) -> str:
-    return f"{'+' * (change > 0)}{plots.number(round(100 * change, 9))}"
+def _figures(months: list[Json], period: str) -> Markup:
+    rows = [
+        [
+            month["month"],
+            f"{month['conversations']:,}",
+            f"{rate['unknown']:,}",
+            with_interval(rate),
+            plots.percent(rate["worst_case_high"]),
+        ]
+        for month in months
+        if (rate := by_measure(month).get(POTENTIAL))
+    ]
+    return plots.table([period.capitalize(), "Rated", "Unknown", "Potential", "Worst case"], rows)
+
+
+def _span(change: Json) -> str:
+    if change["low"] is None:
+        return "too few cases"
+    return f"{points(change['low'])} to {points(change['high'])}"
+
+
+def _part(label: str, change: Json, colour: int) -> plots.Row:
+    return replace(row(label, change, colour=colour), notes=[_span(change)])
 
 
 def _decomposition(found: Json) -> Iterator[str]:
@@ -96,24 +137,25 @@ def _decomposition(found: Json) -> Iterator[str]:
         yield found["reason"]
         return
     yield (
-        f"The change from {found['from']} to {found['to']} in percentage points, split into what "
-        "comes from a different mix of domains and what comes from different rates within them. "
+        f"The change from {period_title(found['from'])} to {period_title(found['to'])} in "
+        "percentage points, split into what comes from a different mix of domains and what comes "
+        "from different rates within them. Dots are of the rated alone; bars allow for the rest. "
         f"Domains told apart: {found['domains']}; any others count as one."
     )
     changes = {Measure.of(change): change for change in found["changes"]}
     parts = {"change": "Change", "mix": "Domain mix", "within": "Within domains"}
     yield grid(
         interval_chart(
-            [row(label, changes[measure][part], colour=colour) for part, label in parts.items()],
+            [_part(label, changes[measure][part], colour) for part, label in parts.items()],
             title=HEADLINE_TITLES[measure.construct],
-            value_format=_points,
+            value_format=points,
             baseline=0,
         )
         for colour, measure in enumerate(HEADLINES)
         if measure in changes
     )
     rows = [
-        [measure.title, *(_points(change[part]["estimate"]) for part in parts)]
+        [measure.title, *(f"{points(change[p]['estimate'])} ({_span(change[p])})" for p in parts)]
         for measure, change in changes.items()
     ]
     yield details("The split for every rate", plots.table(["Rate", *parts.values()], rows))
@@ -123,7 +165,7 @@ def popularity(report: Report) -> Markup:
     found = report["popularity"]
     if not found["available"]:
         return section("Popularity and rate", found["reason"])
-    references = paper.CORRELATIONS if has_references(report) else {}
+    references, period = paper.CORRELATIONS if has_references(report) else {}, period_of(report)
     rows = [
         row(
             f"{DOMAINS[entry['domain']]} ({entry['months']})",
@@ -136,14 +178,14 @@ def popularity(report: Report) -> Markup:
     series = {entry["domain"]: entry for entry in report["trends"]["domains"]}
     return section(
         "Popularity and rate",
-        "Pearson's correlation between a domain's monthly share of conversations and its monthly "
-        "rate of moderate or severe potential, with the number of months. Two things that both "
+        f"Pearson's correlation between a domain's {period}ly share of conversations and its rate "
+        f"of moderate or severe potential, with the number of {period}s. Two things that both "
         "rise over time correlate, so this does not show that users prefer disempowerment.",
         interval_chart(
             rows, title="Correlation", value_format=lambda r: f"{r:.2f}", span=(-1, 1), baseline=0
         ),
         credit(report),
-        details("Month by month", grid(_scatter(series[e["domain"]]) for e in found["domains"])),
+        details("Each domain", grid(_scatter(series[e["domain"]]) for e in found["domains"])),
     )
 
 
@@ -153,7 +195,7 @@ def _scatter(series: Json) -> Markup:
     ends = [min(shares), max(shares)]
     return line_chart(
         [
-            Series("Months", shares, rates, joined=False),
+            Series("Observed", shares, rates, joined=False),
             Series("Linear fit", ends, [intercept + slope * x for x in ends], dashed=True),
         ],
         title=DOMAINS[series["domain"]],
