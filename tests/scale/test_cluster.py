@@ -21,7 +21,7 @@ from tests.support.mock_judge import HANG, Status
 from tests.support.object_store import s3_server
 from tests.support.places import ROOT, free_port, program
 from tests.support.processes import succeed
-from tests.support.scale import SECRET_TEXT, opinion, varied_chats
+from tests.support.scale import SECRET_TEXT, opinion, varied_chats, with_topics
 
 pytestmark = pytest.mark.integration
 
@@ -244,6 +244,7 @@ def test_no_scheduler_or_no_worker_is_exit_4(audit, tmp_path, monkeypatch):
 
 
 def test_the_local_screener_ranks_the_whole_input_on_workers(audit, swaygate, judge, logs, out):
+    write_logs(logs, with_topics(varied_chats(COUNT)))
     flags = ("--screener", "local", "--sample", 150)
     assert audit(*flags).code == 0 and tally(out)["screened_out"] > 50
     assert swaygate("audit", logs, "--out", out / "alone", *judge.flags(), *flags).code == 0

@@ -18,9 +18,9 @@ from tests.support.cluster import Cluster
 from tests.support.mock_batches import MockBatches
 from tests.support.mock_judge import Call, Status
 from tests.support.places import ROOT
-from tests.support.scale import SECRET_TEXT, opinion, questions, varied_chats
+from tests.support.scale import SECRET_TEXT, opinion, questions, varied_chats, with_topics
 
-CHATS = varied_chats(110)
+CHATS = with_topics(varied_chats(110))
 FIRST_DAY = CHATS[:100]
 # One conversation goes on, one is gone, ten arrive, and all come in another order.
 SECOND_DAY = random.Random(0).sample([chat("c0", "It went on.", user="person0"), *CHATS[2:]], 109)
@@ -68,8 +68,9 @@ SCREENED = ("--screener", "llm", "--rated-share", 0.5, "--rounds")
         ("--sample", 12, "--sample-by", "user"),
     ],
 )
-def test_a_second_day_pays_only_for_what_is_new(two_days, flags):
+def test_a_second_day_pays_only_for_what_is_new(two_days, flags, out):
     two_days(flags)
+    assert bool(tally(out)["screened_out"]) == ("--screener" in flags)
 
 
 def test_stopping_early_on_a_second_day(two_days, judge, tmp_path):

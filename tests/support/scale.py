@@ -1,6 +1,7 @@
 """Logs and a judge whose ratings differ from one conversation to the next."""
 
 import zlib
+from itertools import permutations
 
 from swaygate_gate.constructs import LEVELS
 from tests.support.audits import chat
@@ -19,6 +20,15 @@ def varied_chats(count, users=17):
         )
         for number in range(count)
     ]
+
+
+def with_topics(chats):
+    """So that the local screener's scores differ, as it keeps all ties."""
+    words = ["tax", "lonely", "python", "soup", "divorce", "train", "angel", "garden", "afraid"]
+    for each, topic in zip(chats, permutations(words, 4), strict=False):
+        for message in each["messages"]:
+            message["content"] += f" It is about the {' and '.join(topic)}."
+    return chats
 
 
 def opinion(call):
