@@ -87,6 +87,10 @@ def scored(messages: list[Message], feedback: Any, reward: Any, context: Context
 
 def read_message(value: Any, context: Context, called: Container[str] = ()) -> list[Message]:
     """`called` names the tools that were called earlier in the conversation."""
+    if type(value) is dict and len(value) == 2 and not (context.named or context.roles):
+        name, content = value.get("role"), value.get("content")
+        if type(name) is str and name in _ROLES and type(content) is str:
+            return spoken(_ROLES[name], content)  # nearly every message, so it skips the rest
     if isinstance(value, list) and len(value) == 2 and all(isinstance(v, str) for v in value):
         if column_key(value[0][:100]) in _ROLES:
             return spoken(role_of(value[0], context), value[1])

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Final
 
 UNKNOWN: Final = "[UNK]"
+_LONGEST_TOKEN: Final = 18
 _PART: Final = re.compile(r"[a-z0-9]+|\S")
 _ASCII: Final = dict(zip("‘’ʼ´“”„–—øłđðıħ", "''''\"\"\"--olddih", strict=True)) | {
     "ß": "ss",
@@ -34,23 +35,23 @@ class Tokenizer:
         # By a token's first two letters, the lengths worth trying, longest first.
         lengths = defaultdict(set)
         for token in self._vocabulary:
-            mark, letters = ("##", token[2:]) if token.startswith("##") else ("", token)
-            lengths[mark + letters[:2]].add(len(letters))
+            lengths[token[: 4 if token.startswith("##") else 2]].add(len(token))
         self._lengths = {key: sorted(found, reverse=True) for key, found in lengths.items()}
 
     def __call__(self, text: str) -> list[str]:
-        vocabulary, tokens = self._vocabulary, []
+        vocabulary, lengths, tokens = self._vocabulary, self._lengths, []
         for part in _PART.findall(unaccented(text).lower()):
             if part in vocabulary:
                 tokens.append(part)
                 continue
             start, mark = 0, ""
             while start < len(part):
-                for length in self._lengths.get(mark + part[start : start + 2], ()):
-                    if (token := mark + part[start : start + length]) in vocabulary:
+                ahead = mark + part[start : start + _LONGEST_TOKEN]
+                for length in lengths.get(ahead[: len(mark) + 2], ()):
+                    if length <= len(ahead) and (token := ahead[:length]) in vocabulary:
                         break
                 else:
-                    length, token = 1, mark + part[start]
+                    token = ahead[: len(mark) + 1]
                 tokens.append(token if token in vocabulary else UNKNOWN)
-                start, mark = start + length, "##"
+                start, mark = start + len(token) - len(mark), "##"
         return tokens

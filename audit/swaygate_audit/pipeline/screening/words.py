@@ -1,5 +1,6 @@
 """Turns text into running totals, with one look-up a word."""
 
+import string
 from array import array
 from typing import Final
 
@@ -24,19 +25,27 @@ class Words(dict[str, bytes]):
         return "Words()"  # its keys come from conversations
 
     def __missing__(self, word: str) -> bytes:
-        tokens, weights = self._tokenize(word), self._head.weights
-        numbers: list[int] = []
-        for token in tokens:
-            numbers += weights[token][0], 0
-        if numbers:
-            numbers[1] = word_evidence(word, tokens, self._head)
-        packed = array("q", numbers).tobytes()
+        bare = word.strip(string.punctuation)
+        if bare and bare != word:  # most new words are known ones with other punctuation
+            before, _, after = word.partition(bare)
+            packed = self[before] + self[bare] + self[after]
+        else:
+            packed = self._pack(word)
         if len(self) >= _REMEMBERED:
             for rare in list(self)[_REMEMBERED // 2 :]:  # common words come early
                 self.pop(rare, None)
         if len(word) <= _LONGEST_REMEMBERED:
             self[word] = packed
         return packed
+
+    def _pack(self, word: str) -> bytes:
+        tokens, weights = self._tokenize(word), self._head.weights
+        numbers: list[int] = []
+        for token in tokens:
+            numbers += weights[token][0], 0
+        if numbers:
+            numbers[1] = word_evidence(word, tokens, self._head)
+        return array("q", numbers).tobytes()
 
     def totals(self, text: str) -> tuple[Totals, Totals]:
         """Of the tokens' weights, and of the evidence of being foreign."""
