@@ -9,7 +9,7 @@ from typing import Unpack
 
 from swaygate.arguments import Count, Place, Places, checked
 from swaygate.log_reading import LogLayout, UnreadableLog, read_logs
-from swaygate_audit.conversation import Unreadable
+from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.jobs import Progress
 from swaygate_audit.pipeline.screening import Score, Screener, screener_digest
 from swaygate_audit.pipeline.screening.ranking import Ranked, Ranking
@@ -46,15 +46,18 @@ def triage(
     """
     screener, outcomes = Screener.load(), Counter[Unscored | None]()
 
-    def scores() -> Iterator[tuple[str, Score]]:
+    def readable() -> Iterator[Conversation]:
         for record in read_logs(logs, **layout):
             if isinstance(record, Unreadable):
                 unreadable.add(record)
-                continue
-            score = screener.score(record)
+            else:
+                yield record
+
+    def scores() -> Iterator[tuple[str, Score]]:
+        for name, score in screener.score_each(readable()):
             outcomes[score.unscored] += 1
             progress.advance()
-            yield record.id, score
+            yield name, score
 
     with (
         closing(UnreadableLog()) as unreadable,

@@ -16,6 +16,7 @@ from swaygate_audit.conversation import Conversation
 from swaygate_audit.jobs import Progress
 from swaygate_audit.pipeline.screening import Screener, screener_digest
 from swaygate_audit.pipeline.screening.budget import within_budget
+from swaygate_audit.pipeline.screening.screener import batches
 from swaygate_audit.pipeline.shards import Shard
 
 Scores = NDArray[np.float64]  # NaN for a record that must be kept
@@ -57,7 +58,8 @@ def score_shard(shard: Shard, screener: Callable[[], Screener], progress: Progre
         return saved.scores
     values = [
         screener().score(record).for_budget if isinstance(record, Conversation) else None
-        for record in shard.selection.records()
+        for batch in batches(shard.selection.records())
+        for record in batch
     ]
     lines = [(_MADE_BY, screener_digest()), *((str(n), value) for n, value in enumerate(values))]
     shard.checkpoints.write(shard.file("scores"), msgspec.json.Encoder().encode_lines(lines))

@@ -5,8 +5,9 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import Final, Literal
+from typing import Final, Literal, TypeVar
 
 from swaygate_audit.conversation import Conversation
 from swaygate_audit.pipeline.screening.budget import DEFAULT_KEEP, keep_by_budget
@@ -14,6 +15,7 @@ from swaygate_audit.pipeline.screening.head import UNIT, Head, Totals
 from swaygate_audit.pipeline.screening.language import foreign_share, has_foreign_words
 from swaygate_audit.pipeline.screening.words import Words
 
+T = TypeVar("T")
 Unscored = Literal["not_english", "no_text", "too_long"]
 
 MAX_CHARACTERS: Final = 500_000
@@ -22,6 +24,7 @@ _RUN: Final = 24  # tokens in the run that a turn is scored by
 # Added to a run's length, so that one word cannot score high. More would lose short chat messages.
 _PADDING: Final = 2
 _TEMPERATURE: Final = 4  # keeps high scores from all printing as 1.000; it changes no rank
+_READ_AHEAD: Final = 256
 # Shares of a reply. Less than the first is mostly a quotation.
 _PARTLY_FOREIGN, _FOREIGN = 1 / 3, 3 / 4
 
@@ -90,13 +93,21 @@ class Screener:
 
     def score_each(self, conversations: Iterable[Conversation]) -> Iterator[tuple[str, Score]]:
         """Ids and scores in the order given, with flat memory."""
-        return ((conversation.id, self.score(conversation)) for conversation in conversations)
+        for batch in batches(conversations):
+            yield from [(conversation.id, self.score(conversation)) for conversation in batch]
 
     def screen(
         self, conversations: Iterable[Conversation], keep: float = DEFAULT_KEEP
     ) -> list[bool]:
         """True for each conversation to rate: see `keep_by_budget`."""
         return keep_by_budget([self.score(each).for_budget for each in conversations], keep)
+
+
+def batches(records: Iterable[T]) -> Iterator[list[T]]:
+    """Reading many and then scoring many is faster than alternating, which churns CPU caches."""
+    remaining = iter(records)
+    while batch := list(islice(remaining, _READ_AHEAD)):
+        yield batch
 
 
 def _best_run(weights: Totals) -> float:
