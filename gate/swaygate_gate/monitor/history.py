@@ -23,7 +23,9 @@ def record_of(claims: Claims, report: Report, now: datetime, sent_by: str | None
     claims.admit(report, now)
     assert report.time_span
     window = report.window
-    drew_users = window and any(not rate.design.is_census for rate in window.users.values())
+    drew_users = (
+        window and not window.design.is_census and (window.users or window.design.bundle > 1)
+    )
     return Record(
         number=0,
         received_at=timestamp(now),
