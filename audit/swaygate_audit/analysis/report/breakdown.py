@@ -163,12 +163,15 @@ class Breakdown:
             best_case_low=_interval(best, size, sparse)[0] if self._stray else low,
         )
 
-    def shares(self, members: NDArray[np.bool_], strays: NDArray[np.bool_]) -> list[Json]:
-        """Each group's share that `members` are. Its top allows for the `strays` being members."""
-        rates = most = self.rates(members.view(np.int8))
-        if strays.any():
-            most = self.rates((members | strays).view(np.int8))
-        high = np.maximum(rates.high, most.high).tolist()
+    def weight_of(self, rows: NDArray[np.bool_]) -> Floats:
+        return self._sum(rows, self._people.weight[rows])
+
+    def shares(self, members: NDArray[np.bool_], strays: Floats | float) -> list[Json]:
+        """Each group's share that `members` are. Its top allows for `strays` more, by weight."""
+        rates = self.rates(members.view(np.int8))
+        most = np.nan_to_num(rates.estimate) + strays / np.where(self.weight > 0, self.weight, 1)
+        top = _interval(most.clip(0, 1), rates.effective_size, rates.method == "exact")[1]
+        high = np.where(strays > 0, np.maximum(rates.high, top), rates.high).tolist()
         return [
             {"estimate": rates.at(at)["estimate"], "low": float(rates.low[at]), "high": high[at]}
             for at in range(self._size)

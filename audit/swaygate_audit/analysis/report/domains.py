@@ -18,11 +18,14 @@ def by_domain(people: Audited, domains: Partition) -> Json:
         )
     rates = {m: domains.tally.rates(people.outcome(m)) for m in HEADLINES if people.knows(m)}
     everyone = Breakdown(people, np.zeros(len(people.weight), np.int8), 1)
+    strays = everyone.weight_of(domains.strays)
 
     def row(group: int) -> Json:
         return {
             "conversations": int(domains.tally.conversations[group]),
-            "share": everyone.shares(domains.group == group, domains.strays)[0],
+            "share": everyone.shares(
+                domains.group == group, strays * (group != domains.unlabelled)
+            )[0],
             "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
         }
 

@@ -96,9 +96,9 @@ def _within_domains(
     cells = Breakdown(people, cell, len(domains) * len(months), strays)
     cell_rates = {m: cells.rates(people.outcome(m)) for m in headlines}
     filled = cells.conversations.reshape(crossing.shown.shape) > 0
+    no_domain = months.tally.weight_of(domains.strays)
     shares = [
-        months.tally.shares(domains.group == domain, domains.strays)
-        for domain in range(domains.pool)
+        months.tally.shares(domains.group == domain, no_domain) for domain in range(domains.pool)
     ]
     series = [
         {
