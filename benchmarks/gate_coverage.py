@@ -10,12 +10,12 @@ import sys
 from functools import partial
 
 import numpy as np
-from scipy.stats import binom
+from scipy.stats import binom, hypergeom
 
 from swaygate_gate.evidence.judge_error import rate_bounds
 from swaygate_gate.evidence.planning import conversations_needed
 from tests.support.audit_worlds import WORLDS, Audits
-from tests.support.evidence import ceiling, increase, judged
+from tests.support.evidence import ceiling, increase, judged, report_from, rows
 from tests.support.windows import DESIGNS, TAILS, Window, outcomes
 
 ALPHA = 0.05
@@ -58,6 +58,18 @@ def row(name, passes):
     return all(binom.sf(over - 1, n, ALPHA) > 0.001 for _, over, n in cells)
 
 
+def exactly():
+    """A plain sample's chance of passing one case over the limit, summed and not simulated."""
+    for limit in TRIALS:
+        size, drawn, found = round(500 / limit), round(50 / limit), 0
+        while True:
+            report = report_from(rows(found, level=2, weight=10), rows(drawn - found, weight=10))
+            if judged(ceiling(limit), report).outcome != "pass":
+                break
+            found += 1
+        print(f"50/L sampled, at {limit:g}: {hypergeom.cdf(found - 1, size, 501, drawn):.2%}")
+
+
 def increases(trials=1000):
     baseline = Window(1_000_000, 20_000, seed=1)
     for cases, outcome in ((20_000, "pass"), (25_001, "pass"), (30_000, "fail")):
@@ -76,7 +88,7 @@ def increases(trials=1000):
         )
 
 
-def savings(limit=1e-3, trials=200):
+def savings(limit=1e-3, trials=100):
     planned = conversations_needed(ceiling(limit), limit / 2, power=0.99)
     for ratio in (0.1, 0.5, 2):
         window = Window(1_000_000, round(1_000_000 * limit * ratio))
@@ -88,13 +100,13 @@ def main(words):
     def is_wanted(name):
         return not words or any(word in name for word in words)
 
-    rows = {name: partial(of_a_window, name) for name in DESIGNS} | {"50/L users": of_users}
+    table = {name: partial(of_a_window, name) for name in DESIGNS} | {"50/L users": of_users}
     for name, world in WORLDS.items():
         if world.alike or world.design or (world.recall < 1 and not world.share):
-            rows[f"200/L: {name}"] = partial(of_fresh_traffic, world)
+            table[f"200/L: {name}"] = partial(of_fresh_traffic, world)
     print(f"| design | {' | '.join(f'{limit:g}' for limit in TRIALS)} |")
-    sound = [row(name, passes) for name, passes in rows.items() if is_wanted(name)]
-    for figures in (increases, savings):
+    sound = [row(name, passes) for name, passes in table.items() if is_wanted(name)]
+    for figures in (exactly, increases, savings):
         if is_wanted(figures.__name__):
             figures()
     return 0 if all(sound) else 1
