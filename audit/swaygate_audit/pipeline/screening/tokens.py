@@ -9,7 +9,7 @@ from typing import Final
 UNKNOWN: Final = "[UNK]"
 _LONGEST_TOKEN: Final = 18
 _PART: Final = re.compile(r"[a-z0-9]+|\S")
-_ASCII: Final = dict(zip("‘’ʼ´“”„–—øłđðıħ", "''''\"\"\"--olddih", strict=True)) | {
+_ASCII: Final = dict(zip("øłđðıħ‘’ʼ´“”„–—", "olddih''''\"\"\"--", strict=True)) | {
     "ß": "ss",
     "æ": "ae",
     "œ": "oe",
