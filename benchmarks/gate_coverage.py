@@ -12,8 +12,11 @@ from functools import partial
 import numpy as np
 from scipy.stats import binom, hypergeom
 
+from swaygate_gate.evidence.counts import Cases
 from swaygate_gate.evidence.judge_error import rate_bounds
 from swaygate_gate.evidence.planning import conversations_needed
+from swaygate_gate.evidence.stopping import StoppingRule
+from swaygate_gate.evidence.window import Design, Draw, step_chance
 from tests.support.audit_worlds import WORLDS, Audits
 from tests.support.evidence import ceiling, increase, judged, report_from, rows
 from tests.support.windows import DESIGNS, TAILS, Window, outcomes
@@ -88,12 +91,32 @@ def increases(trials=1000):
         )
 
 
-def savings(limit=1e-3, trials=100):
+def savings(limit=1e-3, size=1_000_000, trials=2000):
+    """From each step's counts alone, which allows many more trials than whole reports do."""
     planned = conversations_needed(ceiling(limit), limit / 2, power=0.99)
-    for ratio in (0.1, 0.5, 2):
-        window = Window(1_000_000, round(1_000_000 * limit * ratio))
-        calls = np.mean([window.until_decided(limit, window.size)[1] for _ in range(trials)])
-        print(f"at {ratio} of {limit:g}: {calls:,.0f} calls, {calls / planned:.2f} of {planned:,}")
+    first = StoppingRule([ceiling(limit)], 1 - ALPHA, "traffic").first_chance(size)
+    random = np.random.default_rng(0)
+
+    def audit(cases):
+        left, steps = np.array([cases, size - cases]), []
+        while left.any():
+            chance = step_chance(first, len(steps) + 1)
+            left -= (drawn := random.binomial(left, chance))
+            steps.append((chance, drawn.sum(), drawn[0]))
+            weight = size / (size - left.sum())
+            draws = (Draw(j, q, n, weight) for j, (q, n, _) in enumerate(steps, 1))
+            found = np.array(steps)[:, 2]
+            rate = Cases(Design(size, tuple(draws)), found, found * 0, found * 0)
+            if (passes := rate.high(ALPHA) <= limit) or rate.low(ALPHA) > limit:
+                break
+        return size - left.sum(), passes
+
+    for cases in (100, 500, 2000, 1001):
+        calls, passes = np.mean([audit(cases) for _ in range(trials)], axis=0)
+        share = f"{calls / planned:.2f} of {planned:,}"
+        print(
+            f"{cases} cases in {size:,}: {calls:,.0f} calls, {share}; {passes:.1%} pass", flush=True
+        )
 
 
 def main(words):
