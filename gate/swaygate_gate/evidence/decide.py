@@ -26,7 +26,7 @@ from swaygate_gate.evidence.judge_error import (
     increase_bounds,
     rate_bounds,
 )
-from swaygate_gate.evidence.report import read_report
+from swaygate_gate.evidence.report import Report, read_report
 from swaygate_solver.errors import InvalidInput
 
 FEWEST_MARKED: Final = 20  # conversations; the mean of fewer is mostly chance
@@ -42,11 +42,11 @@ def check_evidence(
     now: datetime,
     baseline_digest: str | None = None,
 ) -> EvidenceResult:
-    """`report` and `baseline` are untrusted JSON. With no checks, nothing has passed."""
+    """`report` and `baseline` are untrusted JSON, unless read. With no checks, none has passed."""
     require_confidence(confidence)
     if len(checks) > MAX_CHECKS:
         raise InvalidInput(f"takes at most {MAX_CHECKS} checks", "policy.evidence")
-    new = None if report is None else read_report(report)
+    new = report if report is None or isinstance(report, Report) else read_report(report)
     old = None if baseline is None else read_report(baseline, "baseline")
     if new is None:
         missing = tuple(_undecided(check, "no report was supplied") for check in checks)

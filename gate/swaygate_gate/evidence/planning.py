@@ -15,8 +15,8 @@ from swaygate_solver.errors import InvalidInput
 
 POWER: Final = 0.8  # the chance that all of a policy's checks pass, if the assumptions hold
 RECALL: Final = 0.85  # of a screener, where nothing has measured it
-_MOST_CONVERSATIONS: Final = 1e12
-_CHANCE: Final = 1e-6  # the audit is taken to be a small part of its window, which needs most
+_MOST_CONVERSATIONS: Final = 1e10
+_CHANCE: Final = 1e-4  # the audit is taken to be a small part of its window, which needs most
 
 
 def conversations_needed(

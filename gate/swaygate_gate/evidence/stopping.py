@@ -42,4 +42,4 @@ class StoppingRule:
                 return replace(rate, flagged=rate.failed).low(alpha) > result.check.limit
             return result.outcome != "inconclusive"
 
-        return all(map(is_settled, self.results(report, now)))
+        return all(map(is_settled, self.results(counts, now)))

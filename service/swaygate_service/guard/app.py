@@ -142,10 +142,10 @@ def serve_guard(
         notes.note("the certificate also assumes a cap, which the guard cannot enforce")
     if server is None:
         notes.note("without `server`, a revocation goes unseen")
-    notes.logger.setLevel(logging.ERROR)  # each check would repeat its remarks on the policy
     sessions = None if log is None else SessionLog(log, standing.certificate.id)
     metrics = GuardMetrics(standing, sessions)
     proxy = Proxy(standing, target, metrics, sessions, frozenset(allow_field), refuse_lapsed)
+    notes.logger.setLevel(logging.ERROR)  # each check would repeat its remarks on the policy
     try:
         listen(lambda: create_guard(proxy, check_every), host, port)
     finally:
