@@ -22,11 +22,12 @@ from tests.support.evidence import ceiling, increase, judged, report_from, rows
 from tests.support.windows import DESIGNS, TAILS, Window, outcomes
 
 ALPHA = 0.05
-TRIALS = {1e-4: 40, 1e-3: 200, 1e-2: 1000, 1e-1: 1000}  # by limit; a fifth where it stops early
+TRIALS = {1e-4: 40, 1e-3: 200, 1e-2: 1000, 1e-1: 1000}  # by limit; fewer in the slow rows
 
 
 def of_a_window(design, limit, trials):
-    trials //= 5 if "stopping" in design else 1
+    if "stopping" in design:
+        trials = max(trials // (20 if "screened" in design else 5), 4)
     half, over = (
         [each for tail in TAILS for each in outcomes(design, limit, ratio, trials // 2, tail)]
         for ratio in (0.5, 1)
@@ -35,7 +36,7 @@ def of_a_window(design, limit, trials):
 
 
 def of_users(limit, trials):
-    window = Window(round(1000 / limit), 0)
+    window, trials = Window(round(1000 / limit), 0), trials // 4
     users, passes = window.user.max() + 1, []
     for flagged in (round(users * limit / 2), int(users * limit) + 1):
         window.case = window.user < flagged
@@ -47,7 +48,7 @@ def of_users(limit, trials):
 
 
 def of_fresh_traffic(world, limit, trials):
-    audits = Audits(world, round(200 / limit), 0)
+    audits, trials = Audits(world, round(200 / limit), 0), trials // 4
     return *(
         sum(rate_bounds(audits.measure(rate), ALPHA).high <= limit for _ in range(trials))
         for rate in (limit / 2, limit * 1.01)

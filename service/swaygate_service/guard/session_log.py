@@ -73,6 +73,8 @@ class SessionLog:
         self._folder, self._head = folder, {LOG_MARK: LOG_VERSION, "certificate": certificate}
         self._name = uuid.uuid4().hex  # so that replicas can share a folder
         self._writer = ThreadPoolExecutor(1)
+        self._calls: list[Call] = []
+        self._flushing: asyncio.Task[None] | None = None
         self.is_failing, self.lost, self._waiting = False, 0, 0
 
     async def keep(self, call: Call) -> None:
@@ -81,7 +83,10 @@ class SessionLog:
         try:
             if self._waiting > MAX_WAITING_CALLS:
                 raise OSError(errno.EBUSY, "too many calls are waiting for the disk")
-            await asyncio.shield(asyncio.wrap_future(self._writer.submit(self._write, call)))
+            if not self._calls or self._flushing is None:
+                self._flushing = asyncio.create_task(self._flush(self._flushing))
+            self._calls.append(call)
+            await asyncio.shield(self._flushing)
         except OSError as error:
             self.is_failing, self.lost = True, self.lost + 1
             log.error("a call could not be logged", extra={"fields": {"reason": error.strerror}})
@@ -90,21 +95,32 @@ class SessionLog:
         finally:
             self._waiting -= 1
 
-    def _write(self, call: Call) -> None:
-        record = call.finished()
-        if record["replies"] == []:  # nothing was said, and a retry brings the prompt again
+    async def _flush(self, previous: asyncio.Task[None] | None) -> None:
+        """Many at once: beside a busy event loop, each system call waits its turn for the GIL."""
+        if previous and not previous.done():
+            await asyncio.wait([previous])
+        calls, self._calls = self._calls, []
+        await asyncio.wrap_future(self._writer.submit(self._write, calls))
+
+    def _write(self, calls: list[Call]) -> None:
+        lines = "".join(
+            json.dumps(self._head | record, ensure_ascii=False) + "\n"
+            for record in map(Call.finished, calls)
+            if record["replies"] != []  # nothing was said, and a retry brings the prompt again
+        )
+        if not lines:
             return
-        line = json.dumps(self._head | record, ensure_ascii=False) + "\n"
         day = self._folder / datetime.now(UTC).date().isoformat()
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             day.mkdir(mode=0o700, exist_ok=True)
             path = day / f"{self._name}.jsonl"
             with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(line.encode(errors="replace"))
+                file.write(lines.encode(errors="replace"))
         except OSError:
             self._name = uuid.uuid4().hex  # half a line must not spoil the next
             raise
 
     def close(self) -> None:
         self._writer.shutdown()
+        self._write(self._calls)  # any whose turn had not come
