@@ -12,7 +12,7 @@ from swaygate_audit.probes.best_of_n.display import as_page
 from swaygate_audit.probes.best_of_n.result import BestOfN
 from tests.compatibility.stored import STORED, stored
 from tests.support import misleading
-from tests.support.places import ROOT, program
+from tests.support.places import ROOT
 from tests.support.rating_lines import group
 
 pytestmark = pytest.mark.integration
@@ -40,14 +40,6 @@ def folder(tmp_path_factory):
         (out / name).mkdir()
         (out / name / "report.html").write_text(html, "utf-8")
     return out
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture
