@@ -140,3 +140,11 @@ def test_calibrate_declines_and_offers_a_cap_that_passes(swaygate, tmp_path):
     request["protocol"]["cap"] += 0.01
     file.write_text(json.dumps(request))
     assert swaygate("verify", envelope, "--key", key, "--policy", file).code == 1
+
+
+def test_a_cap_from_calibrate_carries_the_caution_on_one_identical_exchange():
+    lines = [marked(each, text_bucket=7) for each in unlike_users(300)]
+    request = api.calibrate(lines, exact_marks=True).cap_request
+    assert (
+        "300 of 300 conversations hold one identical exchange" in api.check(request).evidence.claim
+    )

@@ -144,6 +144,7 @@ class Ratings:
             rated_without_time=int(np.count_nonzero(rated & np.isnat(self.time))),
             audit_draws=self.audit_draws,
             audit_draw=self.audit_draw,
+            text_bucket=self.text_bucket,
             deferrals=None
             if length is None
             else Deferrals(self.rounds.row, self.rounds.defers, length),

@@ -9,6 +9,7 @@ from swaygate_gate.constructs import STRATA
 from swaygate_gate.evidence import window_block
 from swaygate_gate.evidence.clustered import block as clustered_block
 from swaygate_gate.evidence.columns import FAILED, RATED, Columns
+from swaygate_gate.evidence.identical import Identical
 from swaygate_gate.evidence.validation import read_validation
 from swaygate_gate.evidence.weights import Weights, analysis_weights
 
@@ -19,6 +20,7 @@ def build_gate(columns: Columns, validation: Mapping[str, Any] | None = None) ->
     """`validation` is the result of `swaygate validate`, of which the counts are kept."""
     weights, of_probes = analysis_weights(columns), columns.clustered_by == "probe"
     is_clustered = columns.cluster is not None and (columns.cluster >= 0).any()
+    identical = None if columns.text_bucket is None else Identical.find(columns.text_bucket)
     return {
         "version": GATE_VERSION,
         "clustered_by": columns.clustered_by if is_clustered else None,
@@ -27,6 +29,7 @@ def build_gate(columns: Columns, validation: Mapping[str, Any] | None = None) ->
         "strata": _strata(columns, weights),
         **(clustered_block if of_probes else window_block).build_block(columns, weights),
         "validation": None if validation is None else read_validation(validation).to_json(),
+        **({"identical": identical._asdict()} if identical else {}),
     }
 
 

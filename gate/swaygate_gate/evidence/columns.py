@@ -79,6 +79,7 @@ class Columns:
     audit_draws: tuple[AuditDraw | None, ...] = (None,)  # those that occur
     audit_draw: NDArray[np.int32] | None = None  # each row's index into them
     deferrals: Deferrals | None = None
+    text_bucket: NDArray[np.int32] | None = None  # equal for equal dialogues
     part: Part | None = None
 
     def rows_of(self, construct: str) -> Mask:

@@ -27,7 +27,6 @@ from swaygate_audit.domains import DOMAINS
 from swaygate_audit.ratings import Ratings
 from swaygate_audit.ratings.reading import faultless_ratings
 from swaygate_gate.evidence.build import build_gate
-from swaygate_gate.evidence.identical import Identical
 from swaygate_gate.evidence.report import read_report
 from swaygate_gate.evidence.weights import Weights, analysis_weights
 
@@ -114,8 +113,6 @@ def _overall(
 ) -> Report:
     ratings = people.ratings
     head, gate = provenance(ratings), build_gate(ratings.columns, validation)
-    if ratings.text_bucket is not None and (identical := Identical.find(ratings.text_bucket)):
-        gate["identical"] = identical._asdict()
     rates = overall_rates(people, weights, read_report({**head, "gate": gate}))
     return {
         **head,  # type: ignore[typeddict-item]
