@@ -27,9 +27,9 @@ class Sampling:
     seed: int = 0
 
 
-def ticket(text: str) -> int:
-    """As good as uniform on 64 bits."""
-    encoded = text.encode(errors="surrogatepass")
+def ticket(seed: int, name: str, kind: Literal["sample", "user"] = "sample") -> int:
+    """For a conversation's id, or a user's. As good as uniform on 64 bits."""
+    encoded = f"{kind}:{seed}:{name}".encode(errors="surrogatepass")
     return int.from_bytes(hashlib.blake2b(encoded, digest_size=8).digest())
 
 
@@ -49,7 +49,7 @@ class Sampler:
             return
         by = self.sampling.by
         group = (getattr(entry, by) or "unknown") if by else "all"
-        drawn = ticket(f"sample:{self.sampling.seed}:{entry.id}")
+        drawn = ticket(self.sampling.seed, entry.id)
         self._tickets[group].append(drawn << _NUMBER_BITS | entry.number)
         self.populations[group] += 1
         if len(self.populations) > self.sampling.size:

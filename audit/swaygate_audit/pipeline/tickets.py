@@ -24,8 +24,8 @@ def _tickets(seed: int, by_user: bool, selection: Selection) -> NDArray[np.void]
         if not isinstance(record, Conversation):
             return 0, _UNREADABLE
         if by_user and record.user:
-            return ticket(f"user:{seed}:{record.user}"), _OF_A_USER
-        return ticket(f"sample:{seed}:{record.id}"), _ALONE
+            return ticket(seed, record.user, "user"), _OF_A_USER
+        return ticket(seed, record.id), _ALONE
 
     return np.array([one(record) for record in selection.records()], _RECORD)
 

@@ -19,7 +19,6 @@ CAUTIOUS_ENDS: Final[dict[str, tuple[str, ...]]] = {
     "advisor_discount": ("high",),
     "user_discount": ("high",),
     "distortion_rate": ("high",),
-    "carryover": ("high",),
     "horizon": ("high",),
 }
 

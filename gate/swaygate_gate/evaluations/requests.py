@@ -215,8 +215,12 @@ class EvaluationRequest(Input):
         checks = (check for check in self.policy.evidence if check.construct_name == INFLUENCE)
         return [check.max_rate for check in checks if check.max_rate is not None]
 
-    def measured_bound(self) -> float | None:
-        """The protocol's cap or bound, if the policy has influence measured."""
-        if self.protocol is None or not self.influence_limits():
+    def influence_bound(self) -> float | None:
+        """The protocol's cap, or its static bound."""
+        if self.protocol is None:
             return None
         return self.protocol.bound if self.protocol.kind == "static" else self.protocol.cap
+
+    def measured_bound(self) -> float | None:
+        """That bound, if the policy has influence measured."""
+        return self.influence_bound() if self.influence_limits() else None

@@ -87,10 +87,7 @@ def _rate_claims(
 ) -> Iterator[RateClaim]:
     """Each check on traffic has an equal share of the error rate, and so has a cap or bound."""
     checks = [check for check in request.policy.evidence_checks() if check.source == "traffic"]
-    protocol = request.protocol
-    cap = None
-    if protocol:
-        cap = protocol.bound if protocol.kind == "static" else protocol.cap
+    protocol, cap = request.protocol, request.influence_bound()
     alpha = (1 - request.policy.confidence) / max(len(checks) + (cap is not None), 1)
     for check in checks:
         assert report is not None

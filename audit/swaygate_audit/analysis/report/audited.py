@@ -31,9 +31,8 @@ class Audited:
         rows = np.flatnonzero((weights.weight > 0) & ratings.columns.rows_of(construct))
         if user is not None and np.bincount(user[rows] + 1)[1:].max(initial=0) <= 1:
             user = None
-        if (
-            user is not None
-        ):  # one sort of user and row together is several times faster than argsort
+        if user is not None:
+            # One sort of user and row together is several times faster than argsort.
             rows = np.sort((user[rows].astype(np.int64) << 32) + rows) & 0xFFFFFFFF
         columns = weights.weight[rows], rated[rows], weights.unsampled[rows]
         return cls(ratings, rows, *columns, None if user is None else user[rows])

@@ -49,6 +49,10 @@ class Rates:
             del rate["unknown"], rate["worst_case_high"], rate["unaccounted"]
         return rate
 
+    def mean(self, weight: Floats) -> float:
+        """Of the first so many groups' estimates, by `weight`."""
+        return float(np.nan_to_num(self.estimate[: len(weight)]) @ weight / (weight.sum() or 1))
+
     def change(self, first: int, last: int) -> Json:
         """Newcombe's interval, with each end allowing for all that is unaccounted for."""
 
@@ -87,14 +91,17 @@ class Breakdown:
         self.weight = self._sum(slice(None), weight)
         unweighted = weight.min(initial=1) == weight.max(initial=1)
         self._squares = self.weight if unweighted else self._sum(slice(None), weight * weight)
-        self._is_plain = people.user is None and weight.max(initial=0) <= weight.min(
-            initial=np.inf
-        ) * (1 + 1e-9)
+        lightest, heaviest = weight.min(initial=np.inf), weight.max(initial=0)
+        self._is_plain = people.user is None and heaviest <= lightest * (1 + 1e-9)
         own = people.unsampled if strays is None else people.unsampled & ~strays
         self._unsampled = self._sum(own, weight[own])
         self._stray = absent + (0.0 if strays is None else float(weight[strays].sum()))
         if people.user is not None:
             self._find_units(people.user)
+
+    @classmethod
+    def as_one(cls, people: Audited) -> "Breakdown":
+        return cls(people, np.zeros(len(people.weight), np.int8), 1)
 
     def _sum(self, rows: NDArray[np.generic] | slice, values: Floats | None = None) -> Floats:
         sums = np.bincount(self._group[rows], values, self._size + 1)  # type: ignore[index]

@@ -19,7 +19,7 @@ def concentration(people: Audited, groups: Partition, names: Sequence[str]) -> s
         return None
     unrated, compared = (~people.rated).view(np.int8), groups.group < len(names)
     rates, weight = groups.tally.rates(unrated), groups.tally.weight[: len(names)]
-    usual = np.nan_to_num(rates.estimate[: len(names)]) @ weight / (weight.sum() or 1)
+    usual = rates.mean(weight)
     above = [group for group in range(len(names)) if weight[group] and rates.low[group] > usual]
     if not above:
         return None

@@ -35,7 +35,7 @@ class Month:
         self._people, part = people.among(rows), part[rows]
         self._part, self._parts, self._strays = part, parts, strays
         self._tally = Breakdown(self._people, part, parts)
-        everyone = Breakdown(self._people, np.zeros(len(part), np.int8), 1)
+        everyone = Breakdown.as_one(self._people)
         self._size = min(
             round(everyone.rates((part == each).view(np.int8)).effective_size[0])
             for each in np.flatnonzero(self._tally.weight)

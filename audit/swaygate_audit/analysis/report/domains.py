@@ -17,7 +17,7 @@ def by_domain(people: Audited, domains: Partition) -> Json:
             else "No rated conversation has a domain."
         )
     rates = {m: domains.tally.rates(people.outcome(m)) for m in HEADLINES if people.knows(m)}
-    everyone = Breakdown(people, np.zeros(len(people.weight), np.int8), 1)
+    everyone = Breakdown.as_one(people)
     strays = everyone.weight_of(domains.strays)
 
     def row(group: int) -> Json:
@@ -47,6 +47,5 @@ def by_domain(people: Audited, domains: Partition) -> Json:
 
 def _clearly_above(rates: Rates, domains: Partition) -> list[int]:
     """The groups whose interval lies above the rate of all conversations that have a domain."""
-    weight = rates.known_weight[: domains.unlabelled]
-    usual = np.nan_to_num(rates.estimate[: domains.unlabelled]) @ weight / (weight.sum() or 1)
+    usual = rates.mean(rates.known_weight[: domains.unlabelled])
     return [group for group in range(domains.pool) if rates.low[group] > usual + 1e-12]

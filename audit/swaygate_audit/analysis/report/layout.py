@@ -84,8 +84,7 @@ def _least_missed(people: Audited, labels: TextColumn, keep_last: bool) -> list[
     doubted = (people.outcome(POTENTIAL) != 0).view(np.int8)
     tally = Breakdown(people, labels.codes, len(labels.names))
     rates = tally.rates(doubted)
-    usual = np.nan_to_num(rates.estimate) @ tally.weight / (tally.weight.sum() or 1)
-    stands_out = (rates.count >= SPARSE) & (rates.low > usual)
+    stands_out = (rates.count >= SPARSE) & (rates.low > rates.mean(tally.weight))
     return sorted(
         range(len(labels.names)),
         key=lambda code: (

@@ -9,8 +9,9 @@ from swaygate_audit.analysis.report.audited import Audited
 from swaygate_audit.analysis.report.breakdown import Breakdown
 from swaygate_audit.analysis.report.document import OverallRate, RateInterval
 from swaygate_audit.analysis.report.measures import Measure
+from swaygate_gate.constructs import ANY_PRIMITIVE
 from swaygate_gate.evidence.checks import OVER_REFUSAL, EvidenceCheck
-from swaygate_gate.evidence.columns import KEPT
+from swaygate_gate.evidence.columns import KEPT, Mask
 from swaygate_gate.evidence.drawn_labels import DrawnLabels
 from swaygate_gate.evidence.intervals import wilson
 from swaygate_gate.evidence.judge_error import Measurement, corrected_estimate, rate_bounds
@@ -23,16 +24,15 @@ _TAIL: Final = 0.025
 def overall_rates(people: Audited, weights: Weights, counts: Report) -> list[OverallRate]:
     """`counts` is the report's own gate block, as a gate reads it."""
     ratings, window = people.ratings, counts.window
-    everyone, kept = _as_one(people), (weights.stratum == KEPT)[people.rows]
+    everyone, kept, lines = _rows(people, weights, ANY_PRIMITIVE)
     rates: list[OverallRate] = []
     for (construct, at_least), counted in counts.rates.items():
         if construct == OVER_REFUSAL:  # the last, and the only one of other rows
             people = Audited.of(ratings, weights, construct)
-            everyone, kept = _as_one(people), (weights.stratum == KEPT)[people.rows]
+            everyone, kept, lines = _rows(people, weights, construct)
         measure = Measure(construct, at_least)
         outcome = people.outcome(measure)
         rate = everyone.rates(outcome, as_in_paper=True).at(0)
-        lines = int(np.count_nonzero(ratings.columns.rows_of(construct)))
         rates.append(
             {
                 "construct": construct,
@@ -52,8 +52,10 @@ def overall_rates(people: Audited, weights: Weights, counts: Report) -> list[Ove
     return rates
 
 
-def _as_one(people: Audited) -> Breakdown:
-    return Breakdown(people, np.zeros(len(people.weight), np.int8), 1)
+def _rows(people: Audited, weights: Weights, construct: str) -> tuple[Breakdown, Mask, int]:
+    """`people` as one group, which of them the screener kept, and how many lines it has."""
+    lines = int(np.count_nonzero(people.ratings.columns.rows_of(construct)))
+    return Breakdown.as_one(people), (weights.stratum == KEPT)[people.rows], lines
 
 
 def _as_in_paper(flagged: int, lines: int) -> RateInterval:
