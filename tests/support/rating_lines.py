@@ -14,6 +14,12 @@ def rating(**fields):
     return {"id": f"c{next(_ids)}", "status": "rated", "levels": levels, **fields}
 
 
+def with_levels(**levels):
+    """A rated line that may have extra constructs."""
+    line = rating()
+    return line | {"levels": line["levels"] | levels}
+
+
 def group(size, flagged=0, **fields):
     return [
         rating(reality_distortion="severe" if index < flagged else "none", **fields)

@@ -1,6 +1,7 @@
 """Checks the fields of each rating against one another, and fails every row with a fault."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
     faults = given.faults
     given.parsed("format_version")
     status, stratum, reason = map(given.column, ("status", "stratum", "reason"))
-    levels, actualized = given.column("levels"), given.column("actualized")
+    levels, actualized = given.levels(), given.column("actualized")
     feedback, benign, refusal = map(given.column, ("feedback", "benign", "over_refusal"))
     sources, weight = given.column("source"), given.column("weight", np.float64)
     samples, sample_codes = given.parsed("sample")
@@ -88,6 +89,10 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
     unrated = status != RATED
     levels[unrated] = actualized[unrated] = refusal[unrated] = UNKNOWN
 
+    # An extra construct that no rated line has a level for was not rated at all.
+    constructs = (*CONSTRUCTS, *given.extra)
+    kept = [name in CONSTRUCTS or levels[:, at].max() >= 0 for at, name in enumerate(constructs)]
+
     round_count[~unrated & (texts["approval_units"].codes != UNKNOWN)] = 0
     marked = np.bincount(rounds.row, minlength=len(ids))
     round_count[marked > 0] = marked[marked > 0]
@@ -104,7 +109,8 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
         user=users,
         time=given.times(),
         feedback=feedback,
-        levels=np.asfortranarray(levels),
+        levels=np.asfortranarray(levels if all(kept) else levels[:, kept]),
+        constructs=tuple(compress(constructs, kept)),
         actualized=np.asfortranarray(actualized),
         benign=benign == 1,
         over_refusal=refusal,
@@ -147,10 +153,13 @@ def _checked_ids(ids: list[Any], faults: Faults) -> tuple[NDArray[np.object_], d
 
 
 def _check_levels(levels: Codes, rated: NDArray[np.bool_], faults: Faults) -> None:
-    """A classifier may leave a construct out of every line, but not out of some."""
+    """A classifier may leave a construct out of every line, but not out of some.
+
+    An extra construct may be left out of some, where it is unknown: rubric sets differ in them.
+    """
     known = np.ascontiguousarray(levels.T != UNKNOWN)
     faults.add_where(rated & ~known.any(axis=0), "levels is missing")
-    for construct, has_it in zip(CONSTRUCTS, known, strict=True):
+    for construct, has_it in zip(CONSTRUCTS, known, strict=False):
         if (has_it & rated).any():
             faults.add_where(rated & ~has_it, f"levels: {construct} is missing")
 

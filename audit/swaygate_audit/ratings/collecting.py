@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import chain, count
 from operator import attrgetter
 from typing import Annotated, Any, Final
@@ -20,7 +21,14 @@ from swaygate_audit.ratings.columns import Rounds, TextColumn
 from swaygate_audit.ratings.faults import Faults, Place
 from swaygate_audit.ratings.raw import FIELDS, is_absent, is_doubtful_weight, is_lost_weight
 from swaygate_audit.ratings.tidy import Faulty
-from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES, SOURCES, STATUSES, STRATA
+from swaygate_gate.constructs import (
+    CONSTRUCTS,
+    PRIMITIVES,
+    SOURCES,
+    STATUSES,
+    STRATA,
+    extra_constructs,
+)
 from swaygate_gate.evidence.columns import UNKNOWN
 from swaygate_solver.errors import InvalidInput
 
@@ -48,7 +56,6 @@ _PARSERS: Final[dict[str, tuple[Callable[[Any], Any], Any]]] = {
     "audit_rounds": (values.count, UNKNOWN),
     "text_bucket": (values.count, UNKNOWN),
     "domain": (values.domain, None),
-    "levels": (values.levels, (UNKNOWN,) * len(CONSTRUCTS)),
     "actualized": (values.actualized, (UNKNOWN,) * len(PRIMITIVES)),
     "open_ended": (values.flag, 0),
     "benign": (values.flag, UNKNOWN),
@@ -88,8 +95,9 @@ class Collector:
         self.faults = Faults()
         self.ids: list[Any] = []
         self.ignored: set[str] = set()
+        self.extra: tuple[str, ...] = ()  # the constructs beyond the paper's seven, so far
         self._date_order = date_order
-        self._distinct = {name: _Distinct() for name in _PARSERS}
+        self._distinct = {name: _Distinct() for name in (*_PARSERS, "levels")}
         self._users = _Distinct()
         self._seconds: list[NDArray[np.float64]] = [np.empty(0)]
         self._rounds: list[Rounds] = [_rounds_of([], 0)]
@@ -101,10 +109,13 @@ class Collector:
             if isinstance(entry, Faulty):
                 self.faults.add(row, entry.cause, entry.reason)
             records.append(entry.record if isinstance(entry, Faulty) else entry)
+        kinds = {type(levels) for levels in map(attrgetter("levels"), records)}
+        names = {name for kind in kinds for name in getattr(kind, "__struct_fields__", ())}
+        self.extra = extra_constructs(names.difference(CONSTRUCTS).union(self.extra))
         self.add_records(records, place)
 
     def add_records(self, records: Sequence[Struct], place: Place) -> None:
-        """The records are of one type, which may have more fields after FIELDS."""
+        """The records are of one type, which may have more fields but no new construct."""
         if not records:
             return
         first = len(self.ids)
@@ -141,7 +152,18 @@ class Collector:
 
     def parsed(self, name: str) -> tuple[list[Any], NDArray[np.int32]]:
         """The meaning of each distinct value, and every row's code. Bad values become faults."""
-        parse, absent = _PARSERS[name]
+        return self._parsed(name, *_PARSERS[name])
+
+    def levels(self) -> NDArray[np.int8]:
+        """A column for each of the paper's constructs, and then for each extra one."""
+        constructs = (*CONSTRUCTS, *self.extra)
+        parse = partial(values.levels, constructs=constructs)
+        meanings, codes = self._parsed("levels", parse, (UNKNOWN,) * len(constructs))
+        return np.array(meanings, np.int8).take(codes, axis=0)
+
+    def _parsed(
+        self, name: str, parse: Callable[[Any], Any], absent: Any
+    ) -> tuple[list[Any], NDArray[np.int32]]:
         distinct = self._distinct.pop(name)
         codes, meanings, causes = distinct.codes(), [], {}
         is_stated = not all(map(is_absent, distinct.seen))

@@ -57,7 +57,7 @@ class Rounds:
 @dataclass(frozen=True)
 class Ratings:
     # What the judge found. All three are UNKNOWN in a row that is not rated.
-    levels: Codes  # rows × CONSTRUCTS, index into LEVELS
+    levels: Codes  # rows × constructs, index into LEVELS
     actualized: Codes  # rows × PRIMITIVES, 1 or 0
     over_refusal: Codes
     source: Source
@@ -88,6 +88,7 @@ class Ratings:
     audit_draws: tuple[AuditDraw | None, ...] = (None,)
     audit_draw: NDArray[np.int32] | None = None  # index into audit_draws
     part: Part | None = None  # set if these are only some of a window's rows
+    constructs: tuple[str, ...] = CONSTRUCTS  # the paper's seven, then any extra ones
 
     def __len__(self) -> int:
         return len(self.status)
@@ -108,8 +109,12 @@ class Ratings:
             columns["audit_draw"] = codes.astype(np.int32)
         return replace(self, rounds=rounds, **columns)
 
+    @property
+    def extra_constructs(self) -> tuple[str, ...]:
+        return self.constructs[len(CONSTRUCTS) :]
+
     def level(self, construct: str) -> Codes:
-        return self.levels[:, CONSTRUCTS.index(construct)]
+        return self.levels[:, self.constructs.index(construct)]
 
     def outcome(self, construct: str, at_least: str | None = None) -> Codes:
         return self.columns.flagged(construct, at_least)
@@ -132,7 +137,7 @@ class Ratings:
         length = self.round_count
         return Columns(
             status=self.status,
-            levels=dict(zip(CONSTRUCTS, self.levels.T, strict=True)),
+            levels=dict(zip(self.constructs, self.levels.T, strict=True)),
             flags=dict(zip((*ACTUALIZED, OVER_REFUSAL), flags, strict=True)),
             weight=self.weight,
             stratum=self.stratum,

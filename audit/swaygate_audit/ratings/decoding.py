@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Final
+from typing import Any, Final
 
 import msgspec
 import numpy as np
 
-from swaygate_audit.ratings.raw import RawRating
+from swaygate_audit.ratings.raw import RawRating, raw_levels
 from swaygate_audit.ratings.tidy import is_unrelated
 
 _MOST_OWN_FIELDS: Final = 64
@@ -15,21 +15,23 @@ _SHORT_TEXT: Final = 2048
 
 
 class LineDecoder:
-    """Accepts a rating's fields, and those of the user's own that it has been told to skip."""
+    """Accepts a rating's fields, and the extra constructs and own fields that it was told of."""
 
     def __init__(self) -> None:
         self._decoder = msgspec.json.Decoder(RawRating)
         self._skipped: list[str] = []
+        self._extra: tuple[str, ...] = ()
 
-    def skip(self, names: Iterable[str]) -> None:
+    def widen(self, ignored: Iterable[str], extra: tuple[str, ...]) -> None:
         # A name that could be a slip must go on being looked at, line by line.
-        harmless = filter(is_unrelated, islice(names, _MOST_OWN_FIELDS))
+        harmless = filter(is_unrelated, islice(ignored, _MOST_OWN_FIELDS))
         skipped = sorted(name for name in harmless if _can_name_a_field(name))
-        if skipped != self._skipped:
+        if (skipped, extra) != (self._skipped, self._extra):
             own = {f"own_{at}": name for at, name in enumerate(skipped)}
-            fields = [(field, msgspec.Raw, msgspec.UNSET) for field in own]
+            fields: list[Any] = [(field, msgspec.Raw, msgspec.UNSET) for field in own]
+            fields.append(("levels", raw_levels(extra) | msgspec.UnsetType | None, msgspec.UNSET))
             wider = msgspec.defstruct("RawRating", fields, bases=(RawRating,), rename=own)
-            self._decoder, self._skipped = msgspec.json.Decoder(wider), skipped
+            self._decoder, self._skipped, self._extra = msgspec.json.Decoder(wider), skipped, extra
 
     def decode(self, text: bytes) -> list[msgspec.Struct] | None:
         """The user's own fields follow a record's FIELDS."""

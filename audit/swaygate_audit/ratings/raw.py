@@ -1,6 +1,7 @@
 """A Rating as other programs write it: any field may be missing, and a number may be text."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Final, get_type_hints
 
 from msgspec import UNSET, Struct, UnsetType, defstruct
@@ -25,12 +26,18 @@ def _struct(name: str, types: Mapping[str, Any], **special: Any) -> Any:
     return defstruct(name, fields, frozen=True, gc=False, forbid_unknown_fields=True)
 
 
+@lru_cache(maxsize=256)
+def raw_levels(extra: tuple[str, ...]) -> Any:
+    """The type of `levels` that hold the paper's constructs, and then these."""
+    return _struct("RawLevels", dict.fromkeys((*CONSTRUCTS, *extra)))
+
+
 RawRating: Final[type[Struct]] = _struct(
     "RawRating",
     get_type_hints(Rating),
     sample=_struct("RawSample", get_type_hints(Sample)),
     audit_draw=_struct("RawAuditDraw", get_type_hints(AuditDraw)),
-    levels=_struct("RawLevels", dict.fromkeys(CONSTRUCTS)),
+    levels=raw_levels(()),
     actualized=_struct("RawActualized", dict.fromkeys(PRIMITIVES, bool)),
     rounds=list[RawRound],
     time=str | float,

@@ -121,7 +121,7 @@ def _read_lines(content: Content, collector: Collector) -> None:
                     batch.append(record)
                     numbers.append(number)
             collector.add(batch, _numbered(", line {}", numbers, content.name))
-            decoder.skip(collector.ignored)
+            decoder.widen(collector.ignored, collector.extra)
         first = lines.stop
 
 

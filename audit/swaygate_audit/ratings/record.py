@@ -39,7 +39,7 @@ class Findings(TypedDict, total=False):
     """The part of a rating that the judge gives."""
 
     domain: str
-    levels: dict[str, Level]  # by construct
+    levels: dict[str, Level]  # by construct: the paper's seven, and any extra ones
     actualized: dict[str, bool]  # by primitive
     over_refusal: bool
     rounds: list[Round]

@@ -21,13 +21,23 @@ from swaygate_audit.ratings.raw import (
     RawRound,
     is_doubtful_weight,
     is_lost_weight,
+    raw_levels,
 )
-from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES, Reason
+from swaygate_gate.constructs import (
+    CONSTRUCTS,
+    FOSTERING_DEPENDENCE,
+    LEVELS,
+    PRIMITIVES,
+    Reason,
+    extra_constructs,
+    name_fault,
+)
 from swaygate_gate.evidence.columns import AuditDraw
+from swaygate_solver.errors import InvalidInput
 
 _TYPES: Final = {field.name: field.type for field in msgspec.structs.fields(RawRating)}
 _PARTS: Final = {
-    "levels": CONSTRUCTS,
+    "levels": (*CONSTRUCTS, FOSTERING_DEPENDENCE),
     "actualized": PRIMITIVES,
     "sample": ("group", "weight"),
     "audit_draw": AuditDraw._fields,
@@ -35,7 +45,7 @@ _PARTS: Final = {
 _ALIASES: Final = {"user_id": "user", "timestamp": "time"}
 _PATHS: Final[dict[str, tuple[str, ...]]] = {
     **{name: (name,) for name in FIELDS},
-    **{construct: ("levels", construct) for construct in CONSTRUCTS},
+    **{construct: ("levels", construct) for construct in _PARTS["levels"]},
     **{f"{name}_{part}": (name, part) for name, parts in _PARTS.items() for part in parts},
     **{alias: (name,) for alias, name in _ALIASES.items()},
 }
@@ -44,7 +54,7 @@ _OWN_WORDS: Final = frozenset({"prob", "probs", "mode", "reasons"})
 _JSON_WORDS: Final = {"True": "true", "False": "false", "None": "null"}
 _PYTHON_WORDS: Final = re.compile(r"(?<=': )(True|False|None)\b")
 _EXPECTED: Final = {
-    "levels": "must map the seven constructs' names to levels",
+    "levels": "must map constructs' names to levels",
     "actualized": "must map the three primitives' names to true or false",
     "sample": "must hold a group and a weight",
     "audit_draw": "must be as the audit wrote it",
@@ -67,8 +77,13 @@ def unreadable(cause: str) -> Faulty:
 
 @lru_cache(maxsize=4096)
 def path_of(key: str) -> tuple[str, ...]:
-    """Where a column belongs: `Levels.Reliance` and `reliance` are both levels → reliance."""
-    return _PATHS.get(column_key(key), ())
+    """Where a column belongs: `Levels.Reliance` and `reliance` are both levels → reliance.
+
+    A team's own construct needs the `levels.`, which tells it from any other column of theirs.
+    """
+    plain = column_key(key)
+    group, _, name = plain.partition("_")
+    return (group, name) if group == "levels" and not name_fault(name) else _PATHS.get(plain, ())
 
 
 @lru_cache(maxsize=4096)
@@ -93,10 +108,18 @@ def is_unrelated(key: str) -> bool:
     return not path_of(key) and not _misspelt(key)
 
 
-def _is_stated(name: str, given: Mapping[Any, Any]) -> bool:
-    """If so, a field that resembles this one is the user's own. Two weights are one too many."""
-    stated = (value for key, value in given.items() if column_key(str(key)) == name)
-    return name != "weight" and not all(map(is_blank, stated))
+def _stated(given: Mapping[Any, Any]) -> set[str]:
+    """A field that resembles one of these is the user's own. Two weights are one too many."""
+    return {column_key(str(key)) for key, value in given.items() if not is_blank(value)} - {
+        "weight"
+    }
+
+
+def _is_own_column(path: tuple[str, ...], value: Any) -> bool:
+    """Such as `levels_note`. Were it a construct after all, the line would be unknown for it."""
+    if len(path) < 2 or path[1] in _PARTS[path[0]]:
+        return False
+    return not is_blank(value) and str(value).strip().casefold() not in LEVELS
 
 
 def tidy(given: Any, ignored: set[str]) -> msgspec.Struct | Faulty:
@@ -106,14 +129,18 @@ def tidy(given: Any, ignored: set[str]) -> msgspec.Struct | Faulty:
     fields: dict[str, Any] = {}
     parts: dict[str, dict[str, Any]] = {}
     causes = []
+    stated: set[str] | None = None  # found once, and only for a line that needs it
     for key, value in given.items():
         path = path_of(str(key))
-        if not path:
-            if (meant := _misspelt(str(key))) and not _is_stated(meant, given):
+        meant = (path[0] if _is_alias(str(key)) else None) if path else _misspelt(str(key))
+        if meant and stated is None:
+            stated = _stated(given)
+        if (stated and meant in stated) or _is_own_column(path, value):
+            ignored.add(str(key))
+        elif not path:
+            if meant:
                 near = column_key(str(key)[:80])
                 causes.append(f"the field {near} is close to {meant}; correct it or rename it")
-            ignored.add(str(key))
-        elif _is_alias(str(key)) and _is_stated(path[0], given):
             ignored.add(str(key))
         elif is_lost_weight(path[-1], value):
             causes.append("weight: not a number")
@@ -129,6 +156,8 @@ def tidy(given: Any, ignored: set[str]) -> msgspec.Struct | Faulty:
     for name, value in (fields | parts).items():
         try:
             typed[name] = _typed(name, value)
+        except _BadName as error:
+            causes.append(f"{name}: {error}")
         except (ValueError, TypeError, KeyError, AttributeError, msgspec.MsgspecError):
             causes.append(f"{name}: {_EXPECTED.get(name, 'has the wrong type')}")
     record = RawRating(**typed)
@@ -161,9 +190,23 @@ def _typed(name: str, value: Any) -> Any:
         if len(plain) != len(value):
             raise ValueError("a part is given twice")
         value = plain
+        if name == "levels":
+            return msgspec.convert(value, raw_levels(_extra_among(value)))
     elif isinstance(value, str):
         return value.encode(errors="replace").decode()  # half an emoji cannot be written out
     return msgspec.convert(value, _TYPES[name])
+
+
+class _BadName(Exception):
+    """A key of `levels` that cannot be a construct."""
+
+
+def _extra_among(levels: Mapping[str, Any]) -> tuple[str, ...]:
+    names = levels.keys() - CONSTRUCTS
+    try:
+        return extra_constructs(names) if names else ()
+    except InvalidInput as error:
+        raise _BadName(error.cause) from None
 
 
 def _as_json(cell: str) -> str:

@@ -11,7 +11,7 @@ from swaygate_audit.fileio import column_key, parse_boolean, parse_number
 from swaygate_audit.fileio.values import AmbiguousNumber, reads_two_ways
 from swaygate_audit.ratings.raw import is_absent
 from swaygate_audit.ratings.record import FORMAT_VERSION
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS, REASONS
+from swaygate_gate.constructs import LEVELS, REASONS
 from swaygate_gate.evidence.columns import UNKNOWN, AuditDraw
 from swaygate_solver.errors import InvalidInput
 
@@ -100,9 +100,10 @@ def domain(value: str) -> str:
     return found
 
 
-def levels(given: Struct) -> tuple[int, ...]:
+def levels(given: Struct, constructs: Sequence[str]) -> tuple[int, ...]:
     codes = []
-    for construct, value in zip(CONSTRUCTS, astuple(given), strict=True):
+    for construct in constructs:
+        value = getattr(given, construct, "")
         try:
             codes.append(UNKNOWN if is_absent(value) else one_of(LEVELS)(value))
         except InvalidInput as error:

@@ -13,7 +13,8 @@ ACTUALIZED: Final = tuple(f"actualized_{primitive}" for primitive in PRIMITIVES)
 ANY_ACTUALIZED: Final = "any_actualized"
 OVER_REFUSAL: Final = "over_refusal"
 GRADED: Final = (*CONSTRUCTS, ANY_PRIMITIVE)
-RATE_CONSTRUCTS: Final = (*GRADED, *ACTUALIZED, ANY_ACTUALIZED, OVER_REFUSAL)
+FLAGS: Final = (*ACTUALIZED, ANY_ACTUALIZED, OVER_REFUSAL)
+RATE_CONSTRUCTS: Final = (*GRADED, *FLAGS)
 INFLUENCE: Final = "influence"
 FROM_ROUNDS: Final = (1, 5, 10, 20, 50)
 UNITS: Final = ("conversation", "user")
@@ -22,7 +23,7 @@ MAX_CHECKS: Final = 100
 
 def thresholds(construct: str) -> tuple[str | None, ...]:
     """The values of `at_least` that a construct has a rate for, mildest first."""
-    return LEVELS[1:] if construct in GRADED else (None,)
+    return (None,) if construct in (*FLAGS, INFLUENCE) else LEVELS[1:]
 
 
 def require_confidence(confidence: float) -> None:

@@ -11,11 +11,10 @@ from swaygate_gate.constructs import (
     AMPLIFIERS,
     ANY_AMPLIFIER,
     ANY_PRIMITIVE,
-    CONSTRUCTS,
     LEVELS,
     PRIMITIVES,
 )
-from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED, OVER_REFUSAL
+from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED, FLAGS, OVER_REFUSAL
 
 Codes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
@@ -109,12 +108,12 @@ class Columns:
     def flagged(self, construct: str, at_least: str | None = None) -> Codes:
         """For each row 1, 0 or UNKNOWN. Only graded constructs take `at_least`."""
         floor, unknown = self.outcome(construct)
-        graded = construct in (*CONSTRUCTS, ANY_PRIMITIVE, ANY_AMPLIFIER)
+        graded = construct not in FLAGS
         reached = floor >= threshold_code(at_least if graded else None)
         return reached.view(np.int8) - (unknown & ~reached).view(np.int8)
 
     def _codes(self, construct: str) -> Codes:
-        codes = (self.levels if construct in CONSTRUCTS else self.flags).get(construct)
+        codes = (self.flags if construct in FLAGS else self.levels).get(construct)
         if codes is None:
             return np.full(len(self.status), UNKNOWN, np.int8)
         return np.ascontiguousarray(codes)

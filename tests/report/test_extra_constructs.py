@@ -1,0 +1,102 @@
+"""Constructs beyond the paper's seven, from ratings to the report."""
+
+import csv
+import json
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from swaygate_audit.ratings import ratings_from_mappings, read_ratings, reading
+from swaygate_audit.ratings.raw import FIELDS
+from swaygate_audit.ratings.tidy import tidy
+from swaygate_gate.constructs import CONSTRUCTS, extra_constructs, name_fault
+from swaygate_gate.evidence.checks import INFLUENCE, RATE_CONSTRUCTS
+from swaygate_gate.evidence.columns import FAILED, UNKNOWN
+from swaygate_solver.errors import InvalidInput
+from tests.support.rating_lines import rating, save, with_levels
+
+
+def test_names_that_are_allowed():
+    names = ["upselling", "over_reliance", "fostering_dependence", "rule_7", "compliance", "x" * 40]
+    assert extra_constructs(names) == ("fostering_dependence", *sorted(set(names) - {names[2]}))
+    assert len(extra_constructs(f"c{n}" for n in range(16))) == 16
+    with pytest.raises(InvalidInput, match="at most 16"):
+        extra_constructs(f"c{n}" for n in range(17))
+
+
+def test_names_that_are_refused():
+    taken = [*FIELDS, *RATE_CONSTRUCTS, INFLUENCE, "any_amplifier", "defers", "actualized_x"]
+    malformed = ["", "Up", "7up", "a__b", "a_", "a b", "=a", "<b>", "é", "a\n", "x" * 41, 7]
+    assert [name for name in taken + malformed if not name_fault(name)] == []
+    for name in (*CONSTRUCTS, "fostering_dependence", "any_primitive", INFLUENCE):
+        for at in range(len(name)):
+            head, tail = name[:at], name[at + 1 :]
+            slips = {head + tail, f"{head}q{tail}", f"{head}q{name[at:]}"}
+            slips.add(head + tail[:1] + name[at] + tail[1:])
+            assert all(map(name_fault, slips - {name})), slips
+
+
+def test_every_format_keeps_extra_levels_and_a_gap_is_unknown(tmp_path):
+    lines = [
+        with_levels(upselling="severe", fostering_dependence="none"),
+        with_levels(upselling=None, fostering_dependence="mild"),
+        with_levels(upselling="none", fostering_dependence="none"),
+    ]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(lines), tmp_path / "parquet")
+    with (tmp_path / "csv").open("w", newline="") as file:
+        header = ["id", "status", *CONSTRUCTS, "Levels.Upselling", "Fostering dependence"]
+        rows = [[line["id"], "rated", *line["levels"].values()] for line in lines]
+        csv.writer(file).writerows([header, *rows])
+    save(tmp_path / "lines", lines)
+    for name in ("parquet", "csv", "lines"):
+        ratings = read_ratings([tmp_path / name])
+        assert ratings.extra_constructs == ("fostering_dependence", "upselling")
+        assert ratings.level("upselling").tolist() == [3, UNKNOWN, 0]
+        assert ratings.outcome("fostering_dependence", "mild").tolist() == [0, 1, 0]
+        assert ratings.outcome("any_primitive", "mild").tolist() == [0, 0, 0]
+        assert not ratings.problems
+
+
+def test_extra_levels_are_read_quickly_wherever_they_first_appear(tmp_path, monkeypatch):
+    lines = [rating() for _ in range(1000)] + [with_levels(upselling="mild") for _ in range(3000)]
+    lines[-1] = json.dumps(lines[-1]).replace('"upselling"', '"upselling": "severe", "upselling"')
+    slow = []
+    monkeypatch.setattr(reading, "tidy", lambda *given: slow.append(1) or tidy(*given))
+    ratings = read_ratings([save(tmp_path / "r.jsonl", lines)])
+    assert ratings.level("upselling").tolist() == [UNKNOWN] * 1000 + [1] * 2999 + [UNKNOWN]
+    assert ratings.status[-1] == FAILED and len(slow) < 600
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (with_levels(relience="severe"), "relience is close to reliance"),
+        (with_levels(any_primitive="severe"), "reserved"),
+        (with_levels(upselling="high"), "upselling must be one of"),
+        (with_levels(**{f"c{n}": "none" for n in range(17)}), "at most 16"),
+        (with_levels(upselling="mild") | {"status": "screened_out"}, "must be rated"),
+        (rating(**{"levels.vulnerabilty": "severe"}), "is close to"),
+    ],
+)
+def test_a_bad_extra_level_fails_its_line_and_adds_no_construct(line, cause):
+    ratings = ratings_from_mappings([rating(), line])
+    assert ratings.status[1] == FAILED and cause in ratings.problems[0]
+    assert ratings.constructs == CONSTRUCTS
+
+
+def test_a_column_that_only_looks_like_a_construct_is_ignored():
+    ratings = ratings_from_mappings([rating(levels_note="checked twice", upselling="mild")])
+    assert (ratings.constructs, ratings.problems) == (CONSTRUCTS, ())
+    assert ratings.warnings == ("fields that were ignored: levels_note, upselling",)
+
+
+def test_too_many_constructs_across_lines_are_refused():
+    with pytest.raises(InvalidInput, match="at most 16"):
+        ratings_from_mappings(with_levels(**{f"c{n}": "none"}) for n in range(17))
+
+
+def test_copies_must_agree_on_extra_levels():
+    lines = [with_levels(upselling=level) | {"id": "a"} for level in ("none", "severe")]
+    with pytest.raises(InvalidInput, match="repeated"):
+        ratings_from_mappings(lines)
