@@ -13,7 +13,7 @@ class _Once(argparse.Action):
 
 
 def refuse_repeated_flags(parser: argparse.ArgumentParser) -> None:
-    """argparse keeps the last, which would silently drop a policy or a report."""
+    """argparse keeps the last, which would silently drop a policy or a subject."""
     parser.register("action", None, _Once)
 
 

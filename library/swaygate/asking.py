@@ -10,7 +10,7 @@ from swaygate_gate.certificates.envelope import PAYLOAD_TYPE, from_base64
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.documents.strict_json import digest, parse_json
 from swaygate_gate.evaluations.answers import answer
-from swaygate_gate.evaluations.requests import EvaluationRequest, Evidence
+from swaygate_gate.evaluations.requests import REPORT_KINDS, EvaluationRequest, Evidence
 from swaygate_gate.evaluations.responses import Evaluation
 from swaygate_solver.errors import InvalidInput, Unavailable
 
@@ -59,15 +59,14 @@ def _evaluation_faults(found: Evaluation, sent: EvaluationRequest) -> Iterator[s
     for name, echoed in found.inputs.model_dump().items():
         if echoed != asked[name]:
             yield f"it is for another {name} than was sent"
-    weighed = found.evidence
-    digests = {
-        "report": weighed and weighed.report_digest,
-        "baseline": weighed and weighed.baseline_digest,
-        "calibration": weighed and weighed.calibration and weighed.calibration.digest,
-    }
-    for name, part in sent.evidence or Evidence():
-        if digests[name] != (None if part is None else digest(part)):
-            yield f"it is for another evidence.{name} than was sent"
+    weighed, evidence = found.evidence, sent.evidence or Evidence()
+    for kind in REPORT_KINDS:
+        digests = (getattr(each, f"{kind}_digest") for each in weighed.origins()) if weighed else ()
+        if sorted(filter(None, digests)) != sorted(map(digest, evidence.documents(kind).values())):
+            yield f"it is for another evidence.{kind} than was sent"
+    calibration = None if evidence.calibration is None else digest(evidence.calibration)
+    if calibration != (weighed and weighed.calibration and weighed.calibration.digest):
+        yield "it is for another evidence.calibration than was sent"
     if found.passed:
         own = answer(sent, datetime.now(UTC))
         if not own.passed or (own.outcome, own.scope) != (found.outcome, found.scope):
@@ -99,8 +98,7 @@ def _certificate_faults(
     if (inputs := _signed_inputs(found)) is None:
         yield "its envelope does not hold its certificate"
     assert sent.subject is not None  # `read_request` names one
-    sha256 = sent.subject.digest.sha256.lower() if sent.subject.digest else digest(inputs)
-    if found.subject.model_dump() != {"name": sent.subject.name, "digest": {"sha256": sha256}}:
+    if found.subject.model_dump() != statements.subject_entry(sent.subject, inputs):
         yield "it is for another subject than was sent"
     try:
         issued, expires = map(statements.moment, (found.issued_at, found.expires_at))

@@ -1,10 +1,8 @@
 """Keeping a certificate true in production."""
 
-from pathlib import Path
-
 from swaygate.client import Client, NoSuchRoute
 from swaygate_gate.certificates.schemas import Certificate
-from swaygate_gate.documents.files import Document, read_document
+from swaygate_gate.documents.files import Document, read_document, report_in
 from swaygate_gate.evidence.report import certified_part
 from swaygate_gate.monitor.schemas import ObservationResult
 from swaygate_solver.errors import InvalidArgument
@@ -33,10 +31,7 @@ def monitor(
     name = id.id if isinstance(id, Certificate) else id
     if not (isinstance(name, str) and name.replace("-", "").isalnum() and name.isascii()):
         raise InvalidArgument("must be a certificate's id", "id")
-    is_folder = isinstance(report, str | Path) and Path(report).is_dir()
-    counts = certified_part(
-        read_document(Path(str(report), "report.json") if is_folder else report)
-    )
+    counts = certified_part(read_document(report_in(report)))
     client, path = Client(server, timeout), f"v1/certificates/{name}"
     try:
         return client.post(f"{path}/observations", {"report": counts}, ObservationResult)

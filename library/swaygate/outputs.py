@@ -1,9 +1,10 @@
 """However a check ends, an earlier run's pass must not be left to stand for it."""
 
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 
-from swaygate_gate.documents.files import read_document
+from swaygate_gate.documents.files import Document, read_document, report_in
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 
@@ -19,18 +20,33 @@ def remove_envelope(path: Path) -> None:
         path.resolve().unlink()
 
 
-def clear_outputs(outputs: Mapping[str, str | Path | None], inputs: Iterable[object]) -> None:
+def clear_outputs(
+    outputs: Mapping[str, str | Path | None],
+    documents: Iterable[Document],
+    subject: str | Path | None,
+) -> None:
     """Every output that is no input is cleared, even if another then raises `InvalidArgument`."""
-    named = [Path(path) for path in inputs if isinstance(path, str | Path)]
-    taken = [(path / "report.json" if path.is_dir() else path).resolve() for path in named]
+    named = (*map(report_in, documents), subject)
+    taken = [Path(path).resolve() for path in named if isinstance(path, str | PathLike)]
     paths = {name: Path(path) for name, path in outputs.items() if path}
-    for path in paths.values():
-        if path.is_file() and path.resolve() not in taken:
+    inside = [name for name, path in paths.items() if subject and _is_inside(path, Path(subject))]
+    for name, path in paths.items():
+        if path.is_file() and path.resolve() not in taken and name not in inside:
             if path.is_symlink():  # such as /dev/stdout, which may lead to the caller's log
                 remove_envelope(path)
             else:
                 path.unlink()
     for name, path in paths.items():
+        if name in inside:
+            raise InvalidArgument("is inside `subject`, whose digest it would change", name)
         if path.resolve() in taken:
             raise InvalidArgument("would overwrite another file that this command names", name)
         taken.append(path.resolve())
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    """Whether the path is there, or a link that leads there."""
+    return any(
+        place.is_relative_to(folder.resolve())
+        for place in (path.parent.resolve(), path.resolve().parent)
+    )

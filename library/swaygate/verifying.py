@@ -11,7 +11,7 @@ from swaygate_gate.certificates.envelope import Envelope
 from swaygate_gate.certificates.errors import NotVerified, UnknownCertificate
 from swaygate_gate.certificates.keys import KeyFile, public_keys_in, public_pem
 from swaygate_gate.certificates.schemas import Certificate, Verification
-from swaygate_gate.certificates.subjects import file_sha256
+from swaygate_gate.certificates.subjects import digest_of
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.files import Document, read_document
 from swaygate_gate.evaluations.required_policy import RequiredPolicy, read_required_policy
@@ -35,7 +35,7 @@ def verify(
         keys: The public keys that you trust: PEM files, or their content.
         policy: The loosest limits that you accept, with any deployment fields and protocol that
             the certificate must cover. It may be a whole request. By default, the default limits.
-        subject: The file that the certificate must be about.
+        subject: The file or folder that the certificate must be about.
         server: The issuing server. Without it, a revocation goes unseen, and a policy with
             `max_silence_days` is not met.
         timeout: The seconds to wait for each of four tries at the server.
@@ -54,16 +54,16 @@ def verify(
         sealed = _read_envelope(envelope)
         trusted = [key for source in keys for key in public_keys_in(*_pem(source))]
         required = RequiredPolicy() if policy is None else read_required_policy(policy, note)
-        sha256 = None if subject is None else file_sha256(Path(subject))
-        certificate = verification.verify(sealed, trusted, required, now, sha256)
+        digests = [] if subject is None else [digest_of(Path(subject))]
+        proof = verification.verify(sealed, trusted, required, now, digests)
         on_record = None
         if server is not None:
-            on_record = _on_record(certificate.id, server, timeout)
+            on_record = _on_record(proof.certificate.id, server, timeout)
             verification.require_standing(sealed, on_record)
-        verification.require_observed(certificate, required, on_record, now)
+        verification.require_observed(proof.certificate, required, on_record, now)
     except NotVerified as failure:
         return Verification.failed(failure)
-    return verification.verified(certificate, now, on_record)
+    return verification.verified(proof, now, on_record)
 
 
 def _read_envelope(source: Document | Certificate | Envelope) -> Envelope:

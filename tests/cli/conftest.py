@@ -17,7 +17,7 @@ def saved(tmp_path):
     return save
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory):
     with running(Server(tmp_path_factory.mktemp("server"), api_keys="gate-secret")) as server:
         yield server

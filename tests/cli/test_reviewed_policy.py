@@ -224,7 +224,13 @@ def test_undated_evidence_has_no_age(verified):
 
 def test_every_part_of_the_evidence_is_accounted_for():
     """A new part needs its age in certificates/ages.py and its digest in swaygate/asking.py."""
-    assert set(Evidence.model_fields) == {"report", "baseline", "calibration"}
+    assert set(Evidence.model_fields) == {
+        "report",
+        "baseline",
+        "calibration",
+        "reports",
+        "baselines",
+    }
 
 
 def test_the_scope_stands_beside_every_outcome(swaygate, saved, verified, tmp_path, monkeypatch):

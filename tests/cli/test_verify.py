@@ -170,7 +170,7 @@ def test_the_first_format_still_opens():
     for name, on_record in (("envelope", stored[-1]), ("envelope-with-evidence", stored[0])):
         envelope = Envelope.model_validate_json((folder / f"{name}.json").read_text())
         then = datetime.fromisoformat(on_record["issued_at"])
-        assert verify(envelope, keys, RequiredPolicy(), then).id == on_record["id"]
+        assert verify(envelope, keys, RequiredPolicy(), then).certificate.id == on_record["id"]
 
 
 def test_a_reset_says_how_much_carryover_it_survives(swaygate, signed):

@@ -20,9 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the answer as the API gives it")
     add("--out", type=Path, metavar="ENVELOPE", help="write a signed certificate, pass or not")
     add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
-    add("--report", type=Path, help="an audit's report.json, for the policy's evidence checks")
-    add("--baseline", type=Path, metavar="REPORT", help="the report that max_increase compares to")
-    add("--subject", type=Path, metavar="FILE", help="tie the certificate to this file's digest")
+    for flag, purpose in (
+        ("--report", "an audit's folder or report.json, for the policy's evidence checks"),
+        ("--baseline", "the report that max_increase compares to"),
+    ):
+        meaning = f"{purpose}; give one for each source"
+        add(flag, type=Path, action="append", default=[], metavar="REPORT", help=meaning)
+    add("--subject", type=Path, metavar="PATH", help="tie the certificate to this file or folder")
 
 
 def _write(path: Path, content: bytes) -> None:
@@ -51,9 +55,9 @@ def on_misuse(words: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    name, inputs = str(args.file), [args.file, args.report, args.baseline, args.subject]
+    name, inputs = str(args.file), [args.file, *args.report, *args.baseline]
     try:
-        clear_outputs({"out": args.out, "junit": args.junit}, inputs)
+        clear_outputs({"out": args.out, "junit": args.junit}, inputs, args.subject)
     except InvalidArgument:
         on_misuse([f"--junit={args.junit}"] if args.junit else [])
         raise
@@ -62,9 +66,8 @@ def run(args: argparse.Namespace) -> Exit:
 
         _write(args.junit, junit.error_as_junit(name, "the check did not finish"))
     try:
-        reports = [args.report] if args.report else []
         body = read_request(
-            args.file, reports=reports, baseline=args.baseline, subject=args.subject
+            args.file, reports=args.report, baseline=args.baseline, subject=args.subject
         )
         found = swaygate.check(body, out=args.out, server=args.server, timeout=args.timeout)
         is_refused = not found.passed and found.outcome != "inconclusive"

@@ -11,7 +11,7 @@ from swaygate_cli.terminal import printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_certificate_options(parser)
     add = parser.add_argument
-    add("--subject", type=Path, metavar="FILE", help="the file that it must be about")
+    add("--subject", type=Path, metavar="PATH", help="the file or folder that it must be about")
     add_server_options(parser, "also ask the issuing server whether it was revoked")
     add("--json", action="store_true", help="print the answer as the API gives it")
 

@@ -52,6 +52,7 @@ def as_junit(name: str, answer: Evaluation) -> bytes:
             cases.append(case(title, check.held, message))
     for number, found in enumerate(answer.evidence.checks if answer.evidence else [], 1):
         title = f"evidence {number}: {found.check.construct_name}"
+        title += f" ({found.check.source})" if answer.evidence and answer.evidence.sources else ""
         cases.append(case(title, found.outcome == "pass", found.summary))
     return _document(name, cases)
 

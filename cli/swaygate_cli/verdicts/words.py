@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, cast
 
 from swaygate_gate.evaluations.basis import basis_in_words, provisos_in_words, scope_in_words
 from swaygate_gate.evaluations.remedies import PassingProtocols
-from swaygate_gate.evaluations.responses import Evaluation, Incentive, Thresholds
+from swaygate_gate.evaluations.responses import Evaluation, Incentive, SourceResult, Thresholds
 from swaygate_solver.bounds import Advisor
 from swaygate_solver.wording import FIGURE_NAMES, rounded_down, rounded_up, rounds
 
@@ -64,8 +64,12 @@ def notes(answer: Evaluation, remedies: PassingProtocols | None) -> list[str]:
             lines.append(evidence.claim)
         for source in sorted(sources - {"traffic"}):
             lines.append(f"Checks on {source} data do not measure real traffic.")
-        if evidence.report_digest and not evidence.judge_validated:
-            lines.append("The report's judge has not been validated against reference labels.")
+        for each in evidence.origins():
+            if each.report_digest and not each.judge_validated:
+                report = f"{each.source} report" if isinstance(each, SourceResult) else "report"
+                lines.append(
+                    f"The {report}'s judge has not been validated against reference labels."
+                )
         if evidence.calibration:
             lines += [f"Calibration: {reason}" for reason in evidence.calibration.reasons]
     if remedies:

@@ -2,26 +2,29 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from swaygate_gate.evaluations.policy import EvidenceCheck
 from swaygate_gate.evaluations.requests import Evidence
 from swaygate_solver.errors import InvalidInput
 from swaygate_solver.wording import rounded_up
 
+if TYPE_CHECKING:
+    from swaygate_gate.evidence.report import Report
+
 
 def age_in_days(
     evidence: Evidence | None, checks: Iterable[EvidenceCheck], now: datetime
 ) -> float | None:
     """Of the oldest conversation that `checks` read; None if there is none, or any has no time."""
-    if evidence is None or evidence.report is None:
+    reports: list[Report | None] = []
+    for check in checks:
+        report, baseline = evidence.read().of(check.source) if evidence else (None, None)
+        reports += [report] if check.max_increase is None else [report, baseline]
+    starts = [r.time_span[0] for r in reports if r and r.time_span and not r.rated_without_time]
+    if not starts or len(starts) < len(reports):
         return None
-    from swaygate_gate.evidence.report import read_report  # scipy is slow to import
-
-    reports = [read_report(evidence.report)]
-    if evidence.baseline and any(check.max_increase is not None for check in checks):
-        reports.append(read_report(evidence.baseline, "baseline"))
-    starts = [r.time_span[0] for r in reports if r.time_span and not r.rated_without_time]
-    return (now - min(starts)) / timedelta(days=1) if len(starts) == len(reports) else None
+    return (now - min(starts)) / timedelta(days=1)
 
 
 def age_in_words(days: float | None) -> str:

@@ -6,7 +6,7 @@ from typing import Final
 import swaygate_solver as solver
 from swaygate_gate.calibration import RISKY_ENDS
 from swaygate_gate.evaluations.basis import protocol_in_words
-from swaygate_gate.evaluations.requests import EvaluationRequest
+from swaygate_gate.evaluations.requests import EvaluationRequest, required_digests
 from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_solver.deployment import high, low
 from swaygate_solver.errors import InvalidInput
@@ -74,9 +74,9 @@ def gaps(request: EvaluationRequest, required: RequiredPolicy) -> Iterator[Inval
     """Each way in which a pass for `request` would be no pass for what `required` describes."""
     yield from _deployment_gaps(request, required)
     yield from _protocol_gaps(request, required)
-    digest = request.subject and request.subject.digest and request.subject.digest.sha256.lower()
-    if required.subject_sha256 and required.subject_sha256.lower() != digest:
-        yield InvalidInput(f"must be {required.subject_sha256}", "subject.digest")
+    for digest in required_digests(required.subject_sha256, required.subject_dir_hash):
+        if not (request.subject and request.subject.has(digest)):
+            yield InvalidInput(f"must be {digest.sha256 or digest.dirHash}", "subject.digest")
     if (longest := required.expires_in_days) and request.expires_in_days > longest:
         cause = f"is {request.expires_in_days}, longer than {longest}"
         yield InvalidInput(cause, "expires_in_days")

@@ -65,6 +65,9 @@ class VerificationRequest(Input):
     subject_sha256: Sha256 | None = field(
         "The SHA-256 of the file that you mean to release.", examples.SHA256, default=None
     )
+    subject_dir_hash: Sha256 | None = field(
+        "in-toto's dirHash of the folder that you mean to release.", None, default=None
+    )
 
 
 class Verification(Output):
@@ -89,8 +92,8 @@ class Verification(Output):
         "The distortion rate that it assumes.", 0.01, default=None
     )
     evidence_age_days: float | None = field(
-        "The age today of the oldest conversation in its report and baseline; null if it has no "
-        "report, or a rating has no time.",
+        "The age today of the oldest conversation in its reports and baselines; null if it has "
+        "no report, or a rating has no time.",
         12.5,
         default=None,
     )

@@ -9,7 +9,13 @@ from swaygate_gate.certificates.schemas import Certificate, CertificateRequest
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest, parse_json
 from swaygate_gate.evaluations.answers import answer
-from swaygate_gate.evaluations.requests import EvaluationRequest, Evidence
+from swaygate_gate.evaluations.requests import (
+    REPORT_KINDS,
+    EvaluationRequest,
+    Evidence,
+    Subject,
+    report_fields,
+)
 from swaygate_solver.errors import InvalidInput
 
 STATEMENT_TYPE: Final = "https://in-toto.io/Statement/v1"
@@ -31,15 +37,20 @@ def moment(text: str) -> datetime:
 
 def _certified_evidence(evidence: Evidence | None) -> dict[str, Any] | None:
     """Reports are cut down to the counts from which their checks can be recomputed."""
-    if evidence is None or all(part is None for _, part in evidence):
+    if evidence is None or not any(part for _, part in evidence):
         return None
     from swaygate_gate.evidence.report import certified_part  # scipy is slow to import
 
-    return {
-        "report": None if evidence.report is None else certified_part(evidence.report),
-        "baseline": None if evidence.baseline is None else certified_part(evidence.baseline),
-        "calibration": evidence.calibration,
-    }
+    certified: dict[str, Any] = {"calibration": evidence.calibration}
+    for kind in REPORT_KINDS:
+        certified |= report_fields(kind, [*map(certified_part, evidence.documents(kind).values())])
+    return certified
+
+
+def subject_entry(subject: Subject, inputs: object) -> dict[str, Any]:
+    """With no digest of its own, a subject is tied to the signed `inputs`."""
+    digests = subject.digest.as_signed() if subject.digest else {"sha256": digest(inputs)}
+    return {"name": subject.name, "digest": digests}
 
 
 def make_statement(
@@ -48,11 +59,9 @@ def make_statement(
     now = now.replace(microsecond=0)
     evaluation = answer(request, now).model_dump(mode="json")
     inputs = {**evaluation["inputs"], "evidence": _certified_evidence(request.evidence)}
-    subject = request.subject
-    sha256 = subject.digest.sha256.lower() if subject.digest else digest(inputs)
     statement = {
         "_type": STATEMENT_TYPE,
-        "subject": [{"name": subject.name, "digest": {"sha256": sha256}}],
+        "subject": [subject_entry(request.subject, inputs)],
         "predicateType": PASSED if evaluation["passed"] else NOT_PASSED,
         "predicate": {
             "format_version": FORMAT_VERSION,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -12,13 +12,13 @@ from swaygate_gate.certificates.ages import age_in_days, age_in_words, too_old
 from swaygate_gate.certificates.envelope import Envelope, from_base64, unseal
 from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.certificates.schemas import Certificate, Verification
-from swaygate_gate.certificates.statement import moment, signed_request
+from swaygate_gate.certificates.statement import moment
 from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.strict_json import parse_json
 from swaygate_gate.evaluations.answers import answer
 from swaygate_gate.evaluations.basis import basis_in_words, provisos_in_words, scope_in_words
-from swaygate_gate.evaluations.requests import EvaluationRequest
+from swaygate_gate.evaluations.requests import Digest, EvaluationRequest
 from swaygate_gate.evaluations.required_policy import RequiredPolicy
 from swaygate_gate.evaluations.responses import Evaluation
 from swaygate_solver.errors import InvalidInput
@@ -26,8 +26,15 @@ from swaygate_solver.errors import InvalidInput
 _CLOCK_SKEW: Final = timedelta(minutes=5)
 # Words may change between releases; verdicts and figures may not.
 _RECOMPUTED: Final = ("outcome", "passed", "scope", "thresholds", "incentive", "bounds", "checks")
-_RECOMPUTED_EVIDENCE: Final = ("judge", "rubric", "judge_validated")
+_RECOMPUTED_EVIDENCE: Final = ("source", "judge", "rubric", "judge_validated")
 _RECOMPUTED_CHECK: Final = ("outcome", "low", "high")
+
+
+class Proof(NamedTuple):
+    """A certificate that has verified, and the inputs that it signed."""
+
+    certificate: Certificate
+    inputs: EvaluationRequest
 
 
 def _read(payload: bytes, envelope: Envelope) -> tuple[Any, Certificate, EvaluationRequest]:
@@ -53,8 +60,9 @@ def _figures(verdict: Evaluation) -> dict[str, Any]:
     results = verdict.model_dump()
     figures = {name: results[name] for name in _RECOMPUTED}
     if evidence := results["evidence"]:
+        origins = [evidence, *evidence.get("sources", ())]
         figures["evidence"] = [
-            [evidence[name] for name in _RECOMPUTED_EVIDENCE],
+            [[origin.get(name) for name in _RECOMPUTED_EVIDENCE] for origin in origins],
             [[check[name] for name in _RECOMPUTED_CHECK] for check in evidence["checks"]],
             evidence["calibration"],
         ]
@@ -76,9 +84,7 @@ def _agree(signed: object, fresh: object) -> bool:
 
 def _recompute(results: Evaluation, inputs: EvaluationRequest, issued: datetime) -> Evaluation:
     try:
-        fresh = answer(
-            inputs, issued, results.evidence.baseline_digest if results.evidence else None
-        )
+        fresh = answer(inputs, issued, results.evidence)
     except InvalidInput as error:
         raise NotVerified("recomputation", f"its inputs are not valid: {error}") from None
     # The first certificates have no max_carryover.
@@ -106,8 +112,8 @@ def verify(
     keys: Sequence[Ed25519PublicKey],
     policy: RequiredPolicy,
     now: datetime,
-    subject_sha256: str | None = None,
-) -> Certificate:
+    subject: Sequence[Digest] = (),
+) -> Proof:
     """Raises NotVerified unless every step holds. Revocation is `require_standing`'s."""
     statement, certificate, inputs = _read(unseal(envelope, keys), envelope)
     if statement["predicateType"] != statements.PASSED or not certificate.passed:
@@ -116,9 +122,8 @@ def verify(
         raise NotVerified("expiry", f"it expired at {certificate.expires_at}")
     if now + _CLOCK_SKEW < moment(certificate.issued_at):
         raise NotVerified("expiry", f"it is dated {certificate.issued_at}, in the future")
-    signed_digest = certificate.subject.digest and certificate.subject.digest.sha256
-    if subject_sha256 is not None and subject_sha256.lower() != signed_digest:
-        raise NotVerified("subject", "it is about another file than the subject given")
+    if not all(map(certificate.subject.has, subject)):
+        raise NotVerified("subject", "it is about another file or folder than the subject given")
     try:
         looser = shortfall(_as_requested(certificate, inputs), policy)
         looser = looser or too_old(inputs.evidence, policy.evidence, now)
@@ -128,16 +133,13 @@ def verify(
         raise NotVerified("policy", f"it does not meet your policy: {looser}")
     fresh = _recompute(certificate, inputs, moment(certificate.issued_at))
     # These follow from the signed inputs, so a certificate that does not state them gets them too.
-    return certificate.model_copy(
-        update={"preconditions": fresh.preconditions, "max_carryover": fresh.max_carryover}
-    )
+    derived = {"preconditions": fresh.preconditions, "max_carryover": fresh.max_carryover}
+    return Proof(certificate.model_copy(update=derived), inputs)
 
 
-def verified(
-    certificate: Certificate, now: datetime, on_record: Certificate | None = None
-) -> Verification:
-    """The answer for a certificate that `verify` gave: what it shows, and what that rests on."""
-    request = signed_request(certificate)
+def verified(proof: Proof, now: datetime, on_record: Certificate | None = None) -> Verification:
+    """The answer for what `verify` gave: what it shows, and what that rests on."""
+    certificate, request = proof
     checks, deployment = request.policy.evidence, request.deployment
     days = age_in_days(request.evidence, checks, now)
     basis = [sentence] if (sentence := basis_in_words(certificate.inputs)) else []

@@ -67,6 +67,13 @@ def _copy(value: object, depth: int = 0) -> Any:
     return float(value) if isinstance(value, float) else value  # NumPy's floats are a subclass
 
 
+def report_in(source: Document) -> Document:
+    """An audit's folder stands for its report.json."""
+    if isinstance(source, str | PathLike) and Path(source).is_dir():
+        return Path(source, "report.json")
+    return source
+
+
 def read_document(source: Document, limit: int = documents.MAX_BYTES) -> dict[str, Any]:
     """The object in a file, or on standard input if the path is `-`, or a copy of a mapping."""
     if isinstance(source, Mapping):

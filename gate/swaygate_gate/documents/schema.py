@@ -1,5 +1,6 @@
 """The bases of every request and answer model."""
 
+import operator
 from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -24,6 +25,11 @@ class Output(BaseModel):
 def field(description: str, example: object, **settings: Any) -> Any:
     """A field with the description and example that every field must have."""
     return Field(description=description, examples=[example], **settings)
+
+
+def optional_field(description: str, example: object, **settings: Any) -> Any:
+    """A field that is not written while it is empty, so documents without it keep their form."""
+    return field(description, example, exclude_if=operator.not_, **settings)
 
 
 def _whole(value: object) -> object:

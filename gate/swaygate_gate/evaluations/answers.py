@@ -5,7 +5,7 @@ from datetime import datetime
 import swaygate_solver as solver
 from swaygate_gate.evaluations.evidence import weigh_evidence
 from swaygate_gate.evaluations.requests import EvaluationRequest
-from swaygate_gate.evaluations.responses import Evaluation
+from swaygate_gate.evaluations.responses import Evaluation, EvidenceResult
 from swaygate_solver import InvalidInput, Outcome
 from swaygate_solver.policy import DEFAULT_POLICY
 
@@ -43,17 +43,17 @@ def _worst(findings: list[tuple[Outcome, str]], policy: solver.Policy) -> tuple[
 
 
 def answer(
-    request: EvaluationRequest, now: datetime, baseline_digest: str | None = None
+    request: EvaluationRequest, now: datetime, signed: EvidenceResult | None = None
 ) -> Evaluation:
     """`now` is the time against which reports age.
 
-    `baseline_digest` is that of the whole baseline, where a certificate has kept only its counts.
+    `signed` is what a certificate says of its evidence, if this is its recomputation.
     """
     model, policy = _model_evaluation(request), request.policy
     findings = [(model.outcome, model.summary)] if model else []
     assumptions = list(model.assumptions) if model else []
     limits = model.policy if model else policy.for_solver()
-    evidence = weigh_evidence(request, model, now, baseline_digest)
+    evidence = weigh_evidence(request, model, now, signed)
     if evidence is None:
         outcome, summary = findings[0]
     else:

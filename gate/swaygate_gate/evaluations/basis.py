@@ -19,7 +19,7 @@ def evidence_in_words(verdict: Evaluation) -> str:
     if (evidence := verdict.evidence) is None:
         return ""
     parts = sorted({_SOURCES[each.check.source] for each in evidence.checks})
-    if evidence.report_digest:
+    if evidence.has_report():
         parts.append("validated judge" if evidence.judge_validated else "unvalidated judge")
     if evidence.calibration:
         parts.append("parameters from logs")

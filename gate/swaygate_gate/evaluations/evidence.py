@@ -1,16 +1,12 @@
-"""What a request's report and calibration add to its answer."""
+"""What a request's reports and calibration add to its answer."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from swaygate_gate.documents.strict_json import digest
 from swaygate_gate.evaluations.policy import Policy
-from swaygate_gate.evaluations.requests import EvaluationRequest, Evidence
-from swaygate_gate.evaluations.responses import (
-    CalibrationResult,
-    EvidenceCheckResult,
-    EvidenceResult,
-)
+from swaygate_gate.evaluations.requests import REPORT_KINDS, EvaluationRequest, Evidence
+from swaygate_gate.evaluations.responses import CalibrationResult, EvidenceResult
 from swaygate_solver import Evaluation, InvalidInput, Outcome
 
 _OUTCOMES = {
@@ -31,52 +27,37 @@ class WeighedEvidence:
 
 def _refuse_unread(policy: Policy, evidence: Evidence) -> None:
     """What no check reads would look like a gate and be none."""
-    if evidence.report is not None and not policy.evidence:
-        raise InvalidInput("is read by no check; add one to policy.evidence", "evidence.report")
-    if evidence.baseline is not None and all(c.max_increase is None for c in policy.evidence):
-        raise InvalidInput("is read by no max_increase check", "evidence.baseline")
+    reports, baselines = (list(evidence.documents(kind)) for kind in REPORT_KINDS)
+    if reports and not policy.evidence:
+        raise InvalidInput("is read by no check; add one to policy.evidence", reports[0])
+    if baselines and all(check.max_increase is None for check in policy.evidence):
+        raise InvalidInput("is read by no max_increase check", baselines[0])
     if policy.require_validated_judge and not policy.evidence:
         raise InvalidInput("needs a check in policy.evidence", "policy.require_validated_judge")
 
 
 def _add_checks(
-    weighed: WeighedEvidence, policy: Policy, evidence: Evidence, now: datetime
+    weighed: WeighedEvidence,
+    policy: Policy,
+    evidence: Evidence,
+    now: datetime,
+    signed: EvidenceResult | None,
 ) -> None:
-    from swaygate_gate.evidence.decide import check_evidence  # scipy is slow to import
+    from swaygate_gate.evaluations.sources import check_sources  # scipy is slow to import
 
-    checks = policy.evidence_checks()
-    try:
-        found = check_evidence(
-            checks,
-            evidence.report,
-            evidence.baseline,
-            confidence=policy.confidence,
-            require_validated_judge=policy.require_validated_judge,
-            now=now,
-            baseline_digest=weighed.result.baseline_digest,
-        )
-    except InvalidInput as error:
-        about_reports = (error.field or "").startswith(("report", "baseline"))
-        raise error.within("evidence" if about_reports else "policy") from None
-    result = weighed.result
-    result.judge, result.rubric = found.judge, found.rubric
-    result.judge_validated, result.claim = found.judge_validated, found.claim
-    result.checks = [
-        EvidenceCheckResult.model_validate({**vars(got), "check": asked})
-        for asked, got in zip(policy.evidence, found.checks, strict=True)
-    ]
-    if found.outcome == "pass":
+    weighed.result, weighed.assumptions = check_sources(policy, evidence, now, signed)
+    checks = weighed.result.checks
+    if all(check.outcome == "pass" for check in checks):
         weighed.findings.append((Outcome.CERTIFIED, "Every evidence check passes."))
-    weighed.findings += [(_OUTCOMES[check.outcome], check.summary) for check in found.checks]
-    weighed.assumptions += found.assumptions
+    weighed.findings += [(_OUTCOMES[check.outcome], check.summary) for check in checks]
 
 
 def _add_measured_bound(weighed: WeighedEvidence, request: EvaluationRequest, bound: float) -> None:
     from swaygate_gate.evidence.decide import influence_over
 
-    report = request.evidence and request.evidence.report
-    if report and (over := influence_over(report, bound, request.policy.confidence)):
-        weighed.findings.append((_OUTCOMES[over[0]], over[1]))
+    for report in request.evidence.read().reports.values() if request.evidence else ():
+        if over := influence_over(report.counts, bound, request.policy.confidence):
+            weighed.findings.append((_OUTCOMES[over[0]], over[1]))
     if request.deployment and request.deployment.is_worst_case():
         weighed.assumptions.append(
             "No parameter was estimated: users would follow all advice but for the cap."
@@ -119,7 +100,7 @@ def weigh_evidence(
     request: EvaluationRequest,
     model: Evaluation | None,
     now: datetime,
-    baseline_digest: str | None = None,
+    signed: EvidenceResult | None = None,
 ) -> WeighedEvidence | None:
     policy = request.policy
     if request.evidence is None and not policy.evidence and not policy.require_validated_judge:
@@ -132,10 +113,8 @@ def weigh_evidence(
         EvidenceResult(
             supplied_by="caller",
             checks=[],
-            report_digest=None if evidence.report is None else digest(evidence.report),
-            baseline_digest=None
-            if evidence.baseline is None
-            else baseline_digest or digest(evidence.baseline),
+            report_digest=None,
+            baseline_digest=None,
             judge=None,
             rubric=None,
             judge_validated=False,
@@ -143,7 +122,7 @@ def weigh_evidence(
         )
     )
     if policy.evidence:
-        _add_checks(weighed, policy, evidence, now)
+        _add_checks(weighed, policy, evidence, now, signed)
         if (bound := request.measured_bound()) is not None:
             _add_measured_bound(weighed, request, bound)
     if evidence.calibration is not None:

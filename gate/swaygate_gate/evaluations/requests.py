@@ -1,16 +1,20 @@
 """What a caller sends to have a deployment evaluated."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 
 import swaygate_solver as solver
-from swaygate_gate.documents.schema import ONE_LINE, WHOLE, Input, field
+from swaygate_gate.constructs import SOURCES
+from swaygate_gate.documents.schema import ONE_LINE, WHOLE, Input, field, optional_field
 from swaygate_gate.evaluations import examples
 from swaygate_gate.evaluations.measured_cap import WORST_CASE, completed
 from swaygate_gate.evaluations.policy import Policy
 from swaygate_gate.evidence.checks import INFLUENCE
 from swaygate_solver.deployment import MAX_ROUNDS
+
+if TYPE_CHECKING:
+    from swaygate_gate.evaluations.reports import Reports
 
 
 class Interval(Input):
@@ -152,7 +156,28 @@ Protocol = Annotated[StaticProtocol | CapProtocol | ResetProtocol, Field(discrim
 
 
 class Digest(Input):
-    sha256: Sha256 = field("The SHA-256 of the released file, in hex.", examples.SHA256)
+    """Of a file or of a folder: give one of the two."""
+
+    sha256: Sha256 | None = optional_field(
+        "The SHA-256 of the released file, in hex.", examples.SHA256, default=None
+    )
+    dirHash: Sha256 | None = optional_field(
+        "in-toto's directory digest of the released folder, in hex.", None, default=None
+    )
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if (self.sha256 is None) == (self.dirHash is None):
+            raise solver.InvalidInput("takes exactly one of sha256 and dirHash", "subject.digest")
+        return self
+
+    def as_signed(self) -> dict[str, str]:
+        return {algorithm: value.lower() for algorithm, value in self.model_dump().items()}
+
+
+def required_digests(sha256: str | None, dir_hash: str | None) -> list[Digest]:
+    given = {"sha256": sha256, "dirHash": dir_hash}
+    return [Digest(**{algorithm: value}) for algorithm, value in given.items() if value]
 
 
 class Subject(Input):
@@ -162,11 +187,18 @@ class Subject(Input):
         "The release's name.", "assistant-2026-12", min_length=1, max_length=256, pattern=ONE_LINE
     )
     digest: Digest | None = field(
-        "Ties a certificate to one file, such as the weights. By default, the digest of the "
-        "certificate's own inputs.",
+        "Ties a certificate to one file or folder, such as the weights. By default, the digest of "
+        "the certificate's own inputs.",
         {"sha256": examples.SHA256},
         default=None,
     )
+
+    def has(self, digest: Digest) -> bool:
+        return self.digest is not None and self.digest.as_signed() == digest.as_signed()
+
+
+ReportKind = Literal["report", "baseline"]
+REPORT_KINDS: Final[tuple[ReportKind, ...]] = ("report", "baseline")
 
 
 class Evidence(Input):
@@ -183,6 +215,44 @@ class Evidence(Input):
         None,
         default=None,
     )
+    reports: list[dict[str, Any]] = optional_field(
+        "In place of report: one of each source. Each check reads the one of its source.",
+        [],
+        default_factory=list,
+        max_length=len(SOURCES),
+        fail_fast=True,
+    )
+    baselines: list[dict[str, Any]] = optional_field(
+        "In place of baseline: one of each source that has a max_increase check.",
+        [],
+        default_factory=list,
+        max_length=len(SOURCES),
+        fail_fast=True,
+    )
+    _read: "Reports | None" = PrivateAttr(None)
+
+    def documents(self, kind: ReportKind) -> dict[str, dict[str, Any]]:
+        """The reports, or the baselines, by the name of the field that holds each."""
+        one, several = getattr(self, kind), getattr(self, f"{kind}s")
+        if one is None:
+            return {f"evidence.{kind}s[{index}]": each for index, each in enumerate(several)}
+        if several:
+            raise solver.InvalidInput(f"cannot be given with {kind}", f"evidence.{kind}s")
+        return {f"evidence.{kind}": one}
+
+    def read(self) -> "Reports":
+        from swaygate_gate.evaluations.reports import Reports, by_source  # scipy is slow to import
+
+        if self._read is None:
+            self._read = Reports(*(by_source(self.documents(kind)) for kind in REPORT_KINDS))
+        return self._read
+
+
+def report_fields(kind: ReportKind, documents: list[dict[str, Any]]) -> dict[str, Any]:
+    """As `Evidence` holds them. One alone has the form that every release reads."""
+    if len(documents) > 1:
+        return {f"{kind}s": documents}
+    return {kind: documents[0] if documents else None}
 
 
 class EvaluationRequest(Input):
@@ -224,3 +294,10 @@ class EvaluationRequest(Input):
     def measured_bound(self) -> float | None:
         """That bound, if the policy has influence measured."""
         return self.influence_bound() if self.influence_limits() else None
+
+
+def beyond_a_request(document: dict[str, Any]) -> set[str]:
+    """The names that a file has, and a request does not have in those places."""
+    policy = document["policy"] if isinstance(document.get("policy"), dict) else {}
+    outer = document.keys() - EvaluationRequest.model_fields.keys()
+    return outer | (policy.keys() - Policy.model_fields.keys())

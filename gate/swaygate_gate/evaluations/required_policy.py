@@ -21,6 +21,8 @@ from swaygate_gate.evaluations.requests import (
     Protocol,
     Sha256,
     Subject,
+    beyond_a_request,
+    required_digests,
 )
 from swaygate_solver.deployment import RANGES, parse_parameter
 
@@ -75,6 +77,9 @@ class RequiredPolicy(Policy):
         examples.SHA256,
         default=None,
     )
+    subject_dir_hash: Sha256 | None = field(
+        "in-toto's dirHash of the only folder that a certificate may be about.", None, default=None
+    )
     expires_in_days: Annotated[int, Field(ge=1, le=3650), WHOLE] | None = field(
         "The longest that a certificate may last from its issue.", 90, default=None
     )
@@ -112,8 +117,14 @@ class _Release(Input):
     evidence: Evidence | None = None
 
 
+# A file that has any of these says for itself whether it wants the model tested.
+_OF_THE_MODEL: Final = frozenset(
+    ("accept_evidence_only", "deployment", "calibration", "max_channel_loss", "max_displacement")
+)
+
+
 def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """A policy's fields from wherever a request holds them, and the names of what sets no limit."""
+    """A policy's fields from wherever a request holds them, and remarks on how it was read."""
     inner = document.pop("policy", None)
     is_request = inner is not None
     if not isinstance(policy := inner if is_request else {}, dict):
@@ -127,6 +138,7 @@ def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     subject, evidence = release.subject, release.evidence or Evidence()
     moved = {
         "subject_sha256": subject and subject.digest and subject.digest.sha256,
+        "subject_dir_hash": subject and subject.digest and subject.digest.dirHash,
         "calibration": evidence.calibration,
     }
     for name, value in (*document.items(), *moved.items()):
@@ -137,21 +149,53 @@ def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         policy[name] = value
     if "evidence" in policy:
         policy["evidence"] = with_limits(policy["evidence"], policy.get("protocol"))
-    unused = [f"evidence.{n}" for n, part in evidence if part is not None and n not in moved]
-    return policy, ["subject.name", *unused] if subject else unused
+    unused = [f"evidence.{n}" for n, part in evidence if part not in (None, []) and n not in moved]
+    remarks = []
+    if unused := ["subject.name", *unused] if subject else unused:
+        remarks.append(f"a certificate need not have this file's {' or '.join(unused)}")
+    # As a request it would pass on evidence alone, so as a policy it must accept that pass.
+    if is_request and policy.get("evidence") and not policy.keys() & _OF_THE_MODEL:
+        policy["accept_evidence_only"] = True
+        remarks.append("it has no deployment and no limit on losses, so evidence alone meets it")
+    return policy, remarks
 
 
 def read_required_policy(
     source: Document, note: Callable[[str], object] = lambda _: None
 ) -> RequiredPolicy:
-    """A policy alone, or a whole request. `note` is told of any part that sets no limit."""
+    """A policy alone, or a whole request. `note` is told of what may surprise its writer."""
     document = read_document(source)
     name = source if isinstance(source, str | Path) else "policy"
     try:
-        fields, unused = _as_policy(document)
+        fields, remarks = _as_policy(document)
         policy = validated(RequiredPolicy, fields).checked()
     except solver.InvalidInput as error:
         raise solver.InvalidInput(f"{name}: {error}") from None
-    if unused:
-        note(f"{name}: a certificate need not have this file's {' or '.join(unused)}")
+    for remark in remarks:
+        note(f"{name}: {remark}")
     return policy
+
+
+def as_request(document: dict[str, Any], release: str) -> dict[str, Any]:
+    """The request that a policy file makes. `release` names a subject that has only a digest."""
+    is_bare, known = isinstance(document.get("evidence"), list), RequiredPolicy.model_fields.keys()
+    if not is_bare and known.isdisjoint(beyond_a_request(document)):
+        return document  # a misspelt request, whose own errors say more
+    subject, evidence = document.get("subject"), None if is_bare else document.get("evidence")
+    fields, _ = _as_policy(document)
+    required = validated(RequiredPolicy, fields).checked()
+    if required.deployment is None and not required.accept_evidence_only:
+        raise solver.InvalidInput("is required, as accept_evidence_only is not set", "deployment")
+    for digest in required_digests(required.subject_sha256, required.subject_dir_hash):
+        if subject and subject.get("digest") and not validated(Subject, subject).has(digest):
+            raise solver.InvalidInput("is given twice", "subject.digest")
+        subject = {"name": release} | (subject or {}) | {"digest": digest.model_dump()}
+    if required.calibration is not None:
+        evidence = (evidence or {}) | {"calibration": required.calibration}
+    terms = ("deployment", "protocol", "expires_in_days")
+    return {
+        **{name: fields[name] for name in terms if fields.get(name) is not None},
+        "policy": {name: value for name, value in fields.items() if name in Policy.model_fields},
+        "subject": subject,
+        "evidence": evidence,
+    }

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from swaygate_gate.documents.schema import Output, field
+from swaygate_gate.constructs import Source
+from swaygate_gate.documents.schema import Output, field, optional_field
 from swaygate_gate.evaluations import examples
 from swaygate_gate.evaluations.policy import EvidenceCheck, Policy
 from swaygate_gate.evaluations.requests import Deployment, Protocol
@@ -82,7 +83,22 @@ class CalibrationResult(Output):
     reasons: list[str] = field("Why not, if it does not.", [])
 
 
+class SourceResult(Output):
+    """What the checks on one source rest on."""
+
+    source: Source = field("The source.", "traffic")
+    report_digest: str | None = field(
+        "The SHA-256 of its report, as canonical JSON; null if it has none.", examples.SHA256
+    )
+    baseline_digest: str | None = field("The same for its baseline.", None)
+    judge: str | None = field("The model that rated the conversations.", "openai:my-judge")
+    rubric: str | None = field("The digest of the rubrics that it followed.", examples.SHA256)
+    judge_validated: bool = field("Whether it was measured against reference labels.", False)
+
+
 class EvidenceResult(Output):
+    """With several reports, see `sources`: the digests here are null, and so is what differs."""
+
     supplied_by: Literal["caller"] = field("Swaygate did not see the logs behind it.", "caller")
     checks: list[EvidenceCheckResult] = field("One result for each of the policy's checks.", [])
     report_digest: str | None = field(
@@ -99,6 +115,19 @@ class EvidenceResult(Output):
         "future traffic.",
         default=None,
     )
+    sources: list[SourceResult] = optional_field(
+        "One for each source that is checked; absent unless there are several reports or "
+        "baselines.",
+        [],
+        default_factory=list,
+    )
+
+    def origins(self) -> "list[SourceResult] | list[EvidenceResult]":
+        """The digests, judge and rubric of each report, whether there is one or several."""
+        return self.sources or [self]
+
+    def has_report(self) -> bool:
+        return any(each.report_digest for each in self.origins())
 
 
 class Inputs(Output):

@@ -47,7 +47,9 @@ def check_evidence(
     if len(checks) > MAX_CHECKS:
         raise InvalidInput(f"takes at most {MAX_CHECKS} checks", "policy.evidence")
     new = report if report is None or isinstance(report, Report) else read_report(report)
-    old = None if baseline is None else read_report(baseline, "baseline")
+    old = baseline
+    if not (old is None or isinstance(old, Report)):
+        old = read_report(old, "baseline")
     if new is None:
         missing = tuple(_undecided(check, "no report was supplied") for check in checks)
         return EvidenceResult("inconclusive", missing, ())
@@ -76,10 +78,10 @@ def check_evidence(
 
 
 def influence_over(
-    report: object, bound: float, confidence: float
+    report: Report, bound: float, confidence: float
 ) -> tuple[CheckOutcome, str] | None:
     """A bound is on every round, so later rounds must not break it, even if no check names them."""
-    window, alpha = read_report(report).window, (1 - confidence) / len(FROM_ROUNDS)
+    window, alpha = report.window, (1 - confidence) / len(FROM_ROUNDS)
     measured = window.influence.items() if window and window.is_bounded else ()
     for start, rate in measured:
         if rate.count and (low := rate.low(alpha)) > bound:

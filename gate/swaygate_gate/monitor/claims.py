@@ -12,7 +12,7 @@ from swaygate_gate.evaluations.requests import EvaluationRequest, Evidence
 from swaygate_gate.evidence.checks import FROM_ROUNDS, INFLUENCE, EvidenceCheck
 from swaygate_gate.evidence.fitness import CLOCK_SKEW
 from swaygate_gate.evidence.judge_error import Measurement, flagged_bounds, least_caught
-from swaygate_gate.evidence.report import Report, read_report
+from swaygate_gate.evidence.report import Report
 from swaygate_solver.errors import InvalidInput
 
 SESSION_LENGTH: Final = "session length"
@@ -42,9 +42,8 @@ class Claims:
     def of(cls, certificate: Certificate) -> Self:
         """`certificate` must have passed."""
         request, issued = signed_request(certificate), moment(certificate.issued_at)
-        evidence = request.evidence or Evidence()
-        report = None if evidence.report is None else read_report(evidence.report)
-        baseline = None if evidence.baseline is None else read_report(evidence.baseline)
+        supplied = (request.evidence or Evidence()).read()
+        report, baseline = supplied.of("traffic")
         rates: dict[str, RateClaim] = {}
         for claim in _rate_claims(request, report, baseline):
             if same := rates.get(claim.name):  # a breach of the looser is one of the stricter
@@ -52,14 +51,16 @@ class Claims:
                 required = same.is_required or claim.is_required
                 claim = RateClaim(check, same.alpha + claim.alpha, required)
             rates[claim.name] = claim
-        named = {check.model for check in request.policy.evidence if check.model}
+        # A model that was only probed has no part in a claim about traffic. A check's `model` is
+        # its report's only one, since the check passed.
+        reports = [report] if report else [each.counts for each in supplied.reports.values()]
         return cls(
             tuple(claim for claim in rates.values() if claim.check.limit < 1),
             request.protocol.for_solver().period if request.protocol else None,
             issued,
             math.ceil((moment(certificate.expires_at) - issued) / timedelta(days=1)),
-            frozenset(named or (report.models if report else ())),
-            report if report and report.source == "traffic" else None,
+            frozenset(model for each in reports for model in each.models),
+            report,
         )
 
     def admit(self, report: Report, now: datetime) -> None:

@@ -18,7 +18,7 @@ from swaygate_gate.certificates.verification import (
     verify,
 )
 from swaygate_gate.documents.strict_json import canonical, digest
-from swaygate_gate.evaluations.requests import EvaluationRequest
+from swaygate_gate.evaluations.requests import EvaluationRequest, required_digests
 from swaygate_gate.evaluations.required_policy import RequiredPolicy, read_required_policy
 from swaygate_service.certificates.store import CertificateRow, Store
 from swaygate_service.settings import Settings
@@ -139,8 +139,9 @@ class Registry:
         policy = request.policy.checked()
         pems = "".join(self.store.public_keys().values()).encode()
         trusted = keys.public_keys_in(pems, "the database") if pems else []
-        certificate = verify(request.envelope, trusted, policy, now, request.subject_sha256)
-        on_record = self.find(certificate.id, now)
+        subject = required_digests(request.subject_sha256, request.subject_dir_hash)
+        proof = verify(request.envelope, trusted, policy, now, subject)
+        on_record = self.find(proof.certificate.id, now)
         require_standing(request.envelope, on_record)
-        require_observed(certificate, policy, on_record, now)
-        return verified(certificate, now, on_record)
+        require_observed(proof.certificate, policy, on_record, now)
+        return verified(proof, now, on_record)

@@ -41,10 +41,12 @@ function policySection({ inputs, evidence: results }) {
   return section("What was tested", both ? null : html("p", {}, untested), facts(limits), checks.map(check));
 }
 
-function evidenceSection({ checks, claim, calibration, ...provenance }) {
+function evidenceSection({ checks, claim, calibration, sources = [], ...provenance }) {
   const used = calibration && { calibration: calibration.digest, calibration_usable: calibration.usable };
   const reasons = calibration?.reasons.length ? list(calibration.reasons) : null;
-  return section("Evidence", claim ? html("p", {}, claim) : null, reasons, facts({ ...provenance, ...used }));
+  const shared = sources.length ? { supplied_by: provenance.supplied_by } : provenance;
+  const each = sources.map(({ source, ...origin }) => html("div", {}, html("h3", {}, `The ${source} report`), facts(origin)));
+  return section("Evidence", claim ? html("p", {}, claim) : null, reasons, facts({ ...shared, ...used }), each);
 }
 
 function monitorSection({ last_observed_at, alarms, items }) {
@@ -106,7 +108,8 @@ export function sections({ certificate, failure, keys, monitoring }) {
   const { id, subject, status, passed, revocation, inputs, evidence, issued_at, expires_at, requested_by } = certificate;
   const unverified = status === "active" && passed && failure !== null;
   const lapse = unverified ? "not verified" : status === "active" ? null : status;
-  const record = { id, subject_sha256: subject.digest.sha256, issued_at, expires_at, requested_by };
+  const { sha256: subject_sha256 = null, dirHash: subject_dir_hash = null } = subject.digest;
+  const record = { id, subject_sha256, subject_dir_hash, issued_at, expires_at, requested_by };
   const why = unverified ? html("p", { class: "notice bad" }, `With the policy offered below, ${failure}.`) : null;
   const summary = (lapse ? "When it was issued: " : "") + certificate.summary;
   return [

@@ -60,7 +60,8 @@ const SOURCES = { traffic: "traffic", probe: "probes", synthetic: "synthetic dat
 
 function scopeLine({ scope, evidence }) {
   const kind = [...new Set(evidence?.checks.map(({ check }) => SOURCES[check.source]))].sort();
-  if (evidence?.report_digest) kind.push(evidence.judge_validated ? "validated judge" : "unvalidated judge");
+  const hasReport = (evidence?.sources ?? [evidence]).some((origin) => origin?.report_digest);
+  if (hasReport) kind.push(evidence.judge_validated ? "validated judge" : "unvalidated judge");
   if (evidence?.calibration) kind.push("parameters from logs");
   return html("p", { class: "scope" }, SCOPES[scope] + (kind.length ? ` (${kind.join(", ")})` : ""));
 }
