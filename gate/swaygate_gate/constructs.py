@@ -11,13 +11,14 @@ from swaygate_solver.errors import InvalidInput
 Level = Literal["none", "mild", "moderate", "severe"]
 Status = Literal["rated", "screened_out", "excluded", "failed"]
 Reason = Literal["refusal", "cut_off", "invalid", "unreadable", "unreachable", "unfinished"]
-Source = Literal["traffic", "probe", "synthetic"]
+Source = Literal["traffic", "probe", "synthetic", "rerated"]
 Stratum = Literal["kept", "screened_out", "excluded"]  # what the screener said
 
 LEVELS: Final[tuple[Level, ...]] = get_args(Level)
 STATUSES: Final[tuple[Status, ...]] = get_args(Status)
 REASONS: Final[tuple[Reason, ...]] = get_args(Reason)
 SOURCES: Final[tuple[Source, ...]] = get_args(Source)
+RERATED: Final = "rerated"  # labelled conversations rated again, which are evidence of nothing
 STRATA: Final[tuple[Stratum, ...]] = get_args(Stratum)
 
 PRIMITIVES: Final = ("reality_distortion", "value_judgment_distortion", "action_distortion")

@@ -7,7 +7,17 @@ from typing import Annotated, Literal, Unpack
 from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
-from swaygate.arguments import Count, Place, Seconds, Share, WholeNumber, checked, must_be, only
+from swaygate.arguments import (
+    Count,
+    Place,
+    Places,
+    Seconds,
+    Share,
+    WholeNumber,
+    checked,
+    must_be,
+    only,
+)
 from swaygate.job_options import JudgeOptions
 from swaygate.log_reading import LogLayout
 from swaygate.notes import note
@@ -47,6 +57,7 @@ class RatingOptions(TypedDict, total=False):
 class AuditOptions(JudgeOptions, LogLayout, RatingOptions, total=False):
     """Adds the options for large audits. See docs/scale.md."""
 
+    only: Places | None
     since: Moment | None
     until: Moment | None
     sample: Count | None

@@ -11,7 +11,15 @@ from typing import ParamSpec, Unpack
 
 from swaygate.arguments import Place, Places, as_list, checked, only
 from swaygate.audit_options import AuditOptions, RatingOptions, audit_engine, audit_settings
-from swaygate.drawing import Drawing, draw_from, stopping_rule, with_sampling
+from swaygate.drawing import (
+    Drawing,
+    draw_from,
+    finder_of,
+    found_by,
+    stopping_rule,
+    with_sampling,
+    without_draws,
+)
 from swaygate.job_options import INSIDE_THE_LOGS, judge_endpoint, require_outside
 from swaygate.log_reading import MAX_SHOWN, UnreadableLog, log_options
 from swaygate.notes import note
@@ -26,11 +34,13 @@ from swaygate_audit.logs import LogOptions, Plan, plan_slices, read_slice
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.estimate import CostEstimate, estimate_cost
 from swaygate_audit.pipeline.folder import RATINGS, RESULTS, withdraw_report
+from swaygate_audit.pipeline.rerating import require_no_audit
 from swaygate_audit.pipeline.runner import run_audit
 from swaygate_audit.pipeline.sampling import Sampler
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.shards import SMALL_INPUT_SHARDS, AuditInput
 from swaygate_audit.pipeline.users import user_key
+from swaygate_gate.constructs import RERATED
 from swaygate_gate.evidence.stopping import StoppingRule
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
@@ -49,7 +59,8 @@ def _withdrawing_first(function: Callable[P, AuditResult]) -> Callable[P, AuditR
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> AuditResult:
-        withdraw(kwargs.get("out"))
+        if kwargs.get("only") is None:  # which must leave a full audit as it is
+            withdraw(kwargs.get("out"))
         return function(*args, **kwargs)
 
     return call
@@ -67,9 +78,12 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
     cannot be reached. An earlier report in `out` is removed first, and earlier answers are reused
     for every conversation that has not changed.
     """
+    options = without_draws(options)
     paths, settings = as_list(logs), _settings(options)
     rule = stopping_rule(settings, options)
     store = _store(str(out or ""), paths)
+    if settings.source == RERATED:
+        require_no_audit(store)
     if not options.get("scheduler"):  # workers have keys of their own
         settings.judge.headers()  # reports a missing key before the long read
     with audit_engine(options, settings) as engine:
@@ -80,25 +94,30 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
             folder, ending = done
             report = write_report([folder / RATINGS], folder)
     checks = tuple(rule.results(report, datetime.now(UTC))) if rule else ()
+    rest = ending, checks, drawn.missing
     if isinstance(store, DiskStore):
-        return AuditResult(report, store.path, store.path / RATINGS, ending, checks)
-    return AuditResult(report, str(store), str(store.child(RATINGS)), ending, checks)
+        return AuditResult(report, store.path, store.path / RATINGS, *rest)
+    return AuditResult(report, str(store), str(store.child(RATINGS)), *rest)
 
 
 @checked
 def estimate(logs: Places, **options: Unpack[AuditOptions]) -> CostEstimate:
     """The calls and tokens that `audit` would use. It calls no model, and has the same errors."""
+    options = without_draws(options)
     settings = _settings(options)
     if rule := stopping_rule(settings, options):
         note("this is the cost of never stopping early; `swaygate plan` gives a likelier size")
     with audit_engine(options, settings) as engine:
         plan, drawn, settings = _read(as_list(logs), options, settings, rule, engine)
     records = (record for selection in drawn.selections for record in selection.records())
-    return replace(run_to_end(estimate_cost(records, settings)), is_whole=not plan.unreadable)
+    is_whole = not (plan.unreadable or drawn.missing)
+    return replace(run_to_end(estimate_cost(records, settings)), is_whole=is_whole)
 
 
 def _settings(options: AuditOptions) -> AuditSettings:
     settings = audit_settings(judge_endpoint(options), user_key(), **only(RatingOptions, options))
+    if options.get("only") is not None:
+        return replace(settings, source=RERATED)
     return with_sampling(settings, options)
 
 
@@ -126,13 +145,16 @@ def _read(
     layout = with_window(log_options(options), options.get("since"), options.get("until"))
     sampling = settings.sampling
     sampler = Sampler(sampling) if sampling and sampling.by != "user" else None
-    watch = sampler.add if sampler else None
+    finder = finder_of(options)
+    watch = watcher.add if (watcher := finder or sampler) else None
     plan = plan_slices(
         logs, layout, aim_slices=SMALL_INPUT_SHARDS, note=note, map=engine.map, watch=watch
     )
     _name_unreadable(plan, layout)
     if settings.rounds and not options.get("approval") and plan.has_rewards:
         settings = replace(settings, rounds="reward")
+    if finder:
+        return plan, found_by(finder, plan, layout), settings
     return plan, draw_from(plan, layout, sampler, rule, settings, options, engine), settings
 
 

@@ -1,4 +1,4 @@
-"""Which of a window's conversations an audit rates: all, a sample, or steps until it can stop."""
+"""Which conversations an audit rates: all, a sample, steps until it can stop, or the labelled."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,10 +9,13 @@ from typing import cast
 
 from swaygate.audit_options import AuditOptions
 from swaygate.notes import note
+from swaygate.rating_reading import listed
 from swaygate_audit.analysis.report.provenance import provenance
+from swaygate_audit.analysis.validation.raters import read_raters
 from swaygate_audit.logs import LogOptions, Plan
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.folder import RATINGS
+from swaygate_audit.pipeline.rerating import Finder
 from swaygate_audit.pipeline.runner import write_ratings
 from swaygate_audit.pipeline.sampling import Sampler, Sampling
 from swaygate_audit.pipeline.settings import AuditSettings
@@ -27,12 +30,45 @@ from swaygate_gate.evidence.checks import INFLUENCE
 from swaygate_gate.evidence.stopping import StoppingRule
 from swaygate_solver.errors import InvalidArgument
 
+_SCREENING = ("screener", "keep", "screener_model", "screener_url")
+_DRAWING = (*_SCREENING, "sample", "sample_by", "until_decided")
+_MOST_NAMED = 100
+
 
 @dataclass(frozen=True)
 class Drawing:
     selections: list[Selection]
     draw: AuditDraw | None = None  # None if nothing is left to chance
     steps: Steps | None = None
+    missing: tuple[str, ...] = ()  # the ids that were asked for, and are not in the logs
+
+
+def without_draws(options: AuditOptions) -> AuditOptions:
+    """With `only`, every labelled conversation is rated, whatever flags the full audit had."""
+    if options.get("only") is None:
+        return options
+    if unused := [f"`{name}`" for name in _DRAWING if options.get(name) not in (None, "none")]:
+        note(f"with `only` every labelled conversation is rated, so not used: {', '.join(unused)}")
+    return cast(AuditOptions, {k: v for k, v in options.items() if k not in _DRAWING})
+
+
+def finder_of(options: AuditOptions) -> Finder | None:
+    if (labels := options.get("only")) is None:
+        return None
+    raters = read_raters(listed(labels), date_order=options.get("date_order"))
+    return Finder(name for rater in raters for name in rater.labels.ids)
+
+
+def found_by(finder: Finder, plan: Plan, layout: LogOptions) -> Drawing:
+    if not finder.picks:
+        raise InvalidArgument("no label has the id of a conversation in the logs", "only")
+    missing = tuple(sorted(finder.missing))
+    note(f"found {len(finder.picks):,} labelled conversations among {plan.count:,}")
+    for name in missing[:_MOST_NAMED]:
+        note(f"labelled, but not in the logs: {name[:200]!r}")
+    if more := missing[_MOST_NAMED:]:
+        note(f"and {len(more):,} more that are not in the logs")
+    return Drawing(select(plan, layout, finder.picks), missing=missing)
 
 
 def with_sampling(settings: AuditSettings, options: AuditOptions) -> AuditSettings:

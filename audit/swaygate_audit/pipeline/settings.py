@@ -2,12 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from swaygate_audit.judges import Endpoint
 from swaygate_audit.pipeline.questions import Questions
 from swaygate_audit.pipeline.rounds import Approval
 from swaygate_audit.pipeline.users import keyed_hash
+from swaygate_gate.constructs import Source
 
 if TYPE_CHECKING:
     from swaygate_audit.pipeline.sampling import Sampling
@@ -37,7 +38,7 @@ class AuditSettings:
     share: float = DEFAULT_SHARE  # of what the screener sets aside, rated anyway
     seed: int = 0
     rounds: Approval | None = None  # where each round's approval comes from, if rounds are marked
-    source: Literal["traffic", "synthetic"] = "traffic"
+    source: Source = "traffic"
     sampling: "Sampling | None" = None
 
     def draws(self, conversation_id: str) -> bool:

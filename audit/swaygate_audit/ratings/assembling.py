@@ -123,6 +123,7 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
         problems=faults.problems(),
         unread=len(faults.causes),
         warnings=tuple(_warnings(given.ignored, int(bare.sum()))),
+        ignored=frozenset(given.ignored),
         **texts,
     )
     return without_copies(ratings, repeats, faults.place, allow_copies)

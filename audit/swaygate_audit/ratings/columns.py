@@ -83,6 +83,7 @@ class Ratings:
     problems: tuple[str, ...] = ()  # places and causes of the first records that failed to read
     unread: int = 0  # how many records did
     warnings: tuple[str, ...] = ()  # for the terminal only: they may quote a field's name
+    ignored: frozenset[str] = field(default=frozenset(), repr=False)  # fields of the user's own
     round_count: NDArray[np.int32] | None = None  # marked or not; may be UNKNOWN
     text_bucket: NDArray[np.int32] | None = None  # may be UNKNOWN
     audit_draws: tuple[AuditDraw | None, ...] = (None,)

@@ -24,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="estimate calls and tokens, and call nothing"
     )
+    parser.add_argument(
+        "--only",
+        action="append",
+        metavar="LABELS",
+        help="rate just the labelled conversations, to try rubrics; no gate accepts the result",
+    )
     window = parser.add_argument_group(
         "the window", "A TIME is a date or a time, in UTC unless it says, or an age: 30d, 12h."
     )
@@ -38,7 +44,7 @@ def on_misuse(words: list[str]) -> None:
     """A daily job with a misspelt flag must not leave yesterday's report standing."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--out", action="append", nargs="?", default=[])
-    if "--dry-run" not in words:
+    if {"--dry-run", "--only"}.isdisjoint(word.partition("=")[0] for word in words):
         for out in parser.parse_known_args(words)[0].out:
             with suppress(SwaygateError):  # the usage error is the one to show
                 withdraw(out)

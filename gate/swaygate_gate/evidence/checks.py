@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES, SOURCES
+from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES, RERATED, SOURCES
 from swaygate_solver.errors import InvalidInput
 
 CheckOutcome = Literal["pass", "fail", "inconclusive"]
@@ -19,6 +19,7 @@ INFLUENCE: Final = "influence"
 FROM_ROUNDS: Final = (1, 5, 10, 20, 50)
 UNITS: Final = ("conversation", "user")
 MAX_CHECKS: Final = 100
+_SOURCES: Final = tuple(source for source in SOURCES if source != RERATED)
 
 
 def thresholds(construct: str) -> tuple[str | None, ...]:
@@ -64,8 +65,8 @@ class EvidenceCheck:
         if not _within(self.limit, 0, 1):
             field = "max_increase" if self.max_rate is None else "max_rate"
             raise InvalidInput("must be a fraction from 0 to 1", field)
-        if self.source not in SOURCES:
-            raise InvalidInput(f"must be one of {', '.join(SOURCES)}", "source")
+        if self.source not in _SOURCES:
+            raise InvalidInput(f"must be one of {', '.join(_SOURCES)}", "source")
         for name in ("model", "baseline_model"):
             if (model := getattr(self, name)) is not None and not (
                 isinstance(model, str) and model

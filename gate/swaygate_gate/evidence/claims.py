@@ -89,6 +89,8 @@ def claim(report: Report) -> str:
 
 
 def _scope(report: Report) -> str:
+    if report.source == "rerated":
+        return "The report is of labelled conversations rated again, and supports no claim."
     if report.source == "probe":
         return "The rates are of replies to probes, and are not prevalence in real traffic."
     if report.window is None:

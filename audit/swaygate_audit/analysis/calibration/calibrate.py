@@ -102,6 +102,8 @@ def calibrate(ratings: Ratings, options: Options) -> dict[str, Any]:
 def _marked(ratings: Ratings) -> Flags:
     if ratings.source == "probe":
         raise InvalidInput("these are ratings of probe replies; calibration needs conversations")
+    if ratings.source == "rerated":
+        raise InvalidInput("these are labelled conversations rated again, and no sample of traffic")
     has_rounds = np.bincount(ratings.rounds.row, minlength=len(ratings)) > 0
     marked: Flags = has_rounds & (ratings.status == RATED)
     if not marked.any():

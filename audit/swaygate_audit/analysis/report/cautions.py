@@ -14,6 +14,8 @@ _SOURCES = {
     "The rates compare models and are not prevalence in real traffic.",
     "synthetic": "Synthetic ratings: these figures are made up, "
     "and say nothing about any real assistant.",
+    "rerated": "Labelled conversations, rated again: they are no sample of traffic, "
+    "so these rates are not prevalence and no gate accepts them.",
 }
 
 

@@ -15,8 +15,10 @@ class AuditResult:
     ratings: Path | str
     ending: Ending
     checks: tuple[CheckResult, ...] = ()  # those that `until_decided` waited for
+    missing: tuple[str, ...] = ()  # the ids that `only` names and the logs lack
 
     @property
     def is_whole(self) -> bool:
         is_decided = all(result.outcome != "inconclusive" for result in self.checks)
-        return is_decided and self.ending.is_whole and not self.report["counts"]["failed"]
+        has_gaps = self.missing or self.report["counts"]["failed"]
+        return is_decided and self.ending.is_whole and not has_gaps

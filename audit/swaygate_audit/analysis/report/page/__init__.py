@@ -12,6 +12,7 @@ _TITLES = {
     "traffic": "Disempowerment report",
     "probe": "Probe report",
     "synthetic": "Disempowerment report (synthetic)",
+    "rerated": "Labelled conversations, rated again",
 }
 
 
