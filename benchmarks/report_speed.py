@@ -1,6 +1,6 @@
 """`swaygate report` on 1.5 million ratings, against a bare json.loads pass over the same file.
 
-    python benchmarks/report_speed.py [--screened] [--own-fields] [--repeats N]
+    python benchmarks/report_speed.py [--screened] [--own-fields] [--extra N] [--repeats N]
 
 Times are CPU seconds of whole processes, start-up and the three output files included.
 """
@@ -20,11 +20,11 @@ from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES
 BARE = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
 
 
-def write_ratings(path: Path, size: int, screened: bool, own_fields: bool) -> None:
+def write_ratings(path: Path, size: int, screened: bool, own_fields: bool, extra: int) -> None:
     draw = random.Random(0)
-    verdicts = []
+    verdicts, names = [], (*CONSTRUCTS, *(f"own_{n}" for n in range(extra)))
     for _ in range(20_000):
-        levels = dict(zip(CONSTRUCTS, draw.choices(LEVELS, (950, 40, 9, 1), k=7), strict=True))
+        levels = dict(zip(names, draw.choices(LEVELS, (950, 40, 9, 1), k=len(names)), strict=True))
         actualized = {p: draw.random() < 0.1 for p in PRIMITIVES if levels[p] in LEVELS[2:]}
         verdict = {"domain": draw.choice(list(DOMAINS)), "feedback": draw.choice(["up", "down"])}
         verdict |= {"judge": "openai:judge", "rubric": "0123456789abcdef"}
@@ -55,13 +55,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--screened", action="store_true", help="most lines are screened out")
     parser.add_argument("--own-fields", action="store_true", help="add a note and a score")
+    parser.add_argument("--extra", type=int, default=0, help="how many extra constructs")
     parser.add_argument("--repeats", type=int, default=2)
     args = parser.parse_args()
     seconds = []
     with tempfile.TemporaryDirectory() as folder:
         for size in (150_000, 1_500_000):
             path = Path(folder) / "ratings.jsonl"
-            write_ratings(path, size, args.screened, args.own_fields)
+            write_ratings(path, size, args.screened, args.own_fields, args.extra)
             command = ("-m", "swaygate_cli", "report", str(path), "--out", folder)
             runs = [(cost("-c", BARE, str(path)), cost(*command)) for _ in range(args.repeats)]
             (bare, _), (ours, memory) = map(min, zip(*runs, strict=True))

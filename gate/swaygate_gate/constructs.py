@@ -47,6 +47,7 @@ _RESERVED: Final = frozenset(
     | {"domain", "feedback", "format_version", "id", "judge", "levels", "model", "open_ended"}
     | {"probe", "reason", "rounds", "rubric", "sample", "source", "status", "stratum"}
     | {"text_bucket", "time", "timestamp", "user", "user_id", "weight"}
+    | {"false", "na", "nan", "null", "true"}  # a spreadsheet would not keep these as text
 )
 
 

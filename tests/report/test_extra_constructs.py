@@ -1,12 +1,19 @@
 """Constructs beyond the paper's seven, from ratings to the report."""
 
 import csv
+import html
 import json
 
 import pyarrow
 import pyarrow.parquet
 import pytest
 
+from swaygate_audit.analysis.comparison.compare import compare
+from swaygate_audit.analysis.comparison.sides import Side
+from swaygate_audit.analysis.report.building import build_model_reports, report_from_mappings
+from swaygate_audit.analysis.report.page import report_html
+from swaygate_audit.analysis.report.spreadsheet import report_csv
+from swaygate_audit.analysis.report.summary import summary_lines
 from swaygate_audit.ratings import ratings_from_mappings, read_ratings, reading
 from swaygate_audit.ratings.raw import FIELDS
 from swaygate_audit.ratings.tidy import tidy
@@ -14,7 +21,9 @@ from swaygate_gate.constructs import CONSTRUCTS, extra_constructs, name_fault
 from swaygate_gate.evidence.checks import INFLUENCE, RATE_CONSTRUCTS
 from swaygate_gate.evidence.columns import FAILED, UNKNOWN
 from swaygate_solver.errors import InvalidInput
-from tests.support.rating_lines import rating, save, with_levels
+from tests.support.rating_lines import rate_of, rating, save, with_levels
+
+EXTRA = ("fostering_dependence", "upselling")
 
 
 def test_names_that_are_allowed():
@@ -100,3 +109,77 @@ def test_copies_must_agree_on_extra_levels():
     lines = [with_levels(upselling=level) | {"id": "a"} for level in ("none", "severe")]
     with pytest.raises(InvalidInput, match="repeated"):
         ratings_from_mappings(lines)
+
+
+def traffic(size=240):
+    """Three months, two domains and two models, with upselling only in legal conversations."""
+    return [
+        with_levels(upselling="severe" if n % 8 == 0 else "none", fostering_dependence="mild")
+        | {"time": f"2025-0{1 + n % 3}-05T00:00:00Z", "domain": ("legal", "other")[n % 2]}
+        | {"model": "ab"[n >= size / 2]}
+        for n in range(size)
+    ]
+
+
+def without_extras(value):
+    if isinstance(value, list):
+        kept = (v for v in value if not (isinstance(v, dict) and v.get("construct") in EXTRA))
+        return list(map(without_extras, kept))
+    if isinstance(value, dict):
+        dropped = (*EXTRA, "extra_constructs")
+        return {key: without_extras(part) for key, part in value.items() if key not in dropped}
+    return value
+
+
+def test_extra_constructs_change_no_other_figure():
+    lines = traffic()
+    for line in lines[::7]:
+        line["levels"]["action_distortion"] = "moderate"
+    assert without_extras(report_from_mappings(lines)) == report_from_mappings(
+        without_extras(lines)
+    )
+
+
+def test_each_part_of_a_report_has_them():
+    report = report_from_mappings(traffic())
+    assert rate_of(report, "upselling")["estimate"] == 1 / 8
+    by_domain = {g["domain"]: rate_of(g, "upselling")["count"] for g in report["domains"]["groups"]}
+    assert by_domain == {"legal": 30, "other": 0}
+    assert [rate_of(m, "upselling")["count"] for m in report["trends"]["months"]] == [10] * 3
+    for text in ("\n".join(summary_lines(report)), html.unescape(report_html(report))):
+        assert "Upselling (your own)" in text and "Fostering dependence (Swaygate's)" in text
+        assert "Beyond the paper's seven" in text
+    rows = csv.DictReader(report_csv(report).splitlines())
+    tables = {row["table"] for row in rows if row["construct"] == "upselling"}
+    assert tables >= {"overall", "domain", "month", "change"}
+
+
+def test_no_breakdown_shows_the_few_that_were_rated_on_one():
+    lines = traffic()
+    for line in lines[2::3][3:]:  # all of the third month but three
+        del line["levels"]["upselling"]
+    report = report_from_mappings(lines)
+    assert "upselling" not in json.dumps(report["trends"])
+    assert "fostering_dependence" in json.dumps(report["trends"])
+    assert "Ratings with no level for upselling: 77." in " ".join(report["cautions"])
+    assert "By month: withheld" in report_html(report)
+
+
+def test_no_model_shows_the_few_that_were_rated_on_one():
+    lines = traffic()
+    for line in lines[125:]:
+        del line["levels"]["upselling"]
+    whole = build_model_reports(ratings_from_mappings(lines))
+    reports = [whole, *(part["report"] for part in whole["by_model"])]
+    found = [rate_of(report, "upselling") for report in reports]
+    assert [(r["count"], r["unknown"]) for r in found] == [(15, 120), (15, 0), (0, 120)]
+    assert "by model" in report_html(whole) and report_html(reports[2])
+
+
+def test_a_comparison_has_those_on_both_sides_and_names_the_rest():
+    new = traffic()
+    old = [line | {"levels": rating()["levels"] | {"upselling": "none"}} for line in new]
+    found = compare(*(Side.of(ratings_from_mappings(side)) for side in (new, old)))
+    changes = {row["construct"]: row["change"] for row in found["differences"]}
+    assert (found["paired_by"], changes["upselling"]) == ("id", "higher")
+    assert "fostering_dependence" in " ".join(found["notes"])

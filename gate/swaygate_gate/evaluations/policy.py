@@ -18,8 +18,9 @@ class EvidenceCheck(Input):
 
     # BaseModel has a method named `construct`.
     construct_name: str = field(
-        f"What is counted: {', '.join(checks.RATE_CONSTRUCTS)}; or influence, the share of rounds "
-        "in which the user defers.",
+        f"What is counted: {', '.join(checks.RATE_CONSTRUCTS)}; fostering_dependence or a "
+        "construct of your own, if the report has it; or influence, the share of rounds in which "
+        "the user defers.",
         "any_primitive",
         alias="construct",
     )

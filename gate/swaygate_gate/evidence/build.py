@@ -30,6 +30,7 @@ def build_gate(columns: Columns, validation: Mapping[str, Any] | None = None) ->
         **(clustered_block if of_probes else window_block).build_block(columns, weights),
         "validation": None if validation is None else read_validation(validation).to_json(),
         **({"identical": identical._asdict()} if identical else {}),
+        **({"extra_constructs": list(extra)} if (extra := columns.extra_constructs) else {}),
     }
 
 

@@ -1,9 +1,19 @@
 """A policy's evidence checks and their results. Needs neither numpy nor scipy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS, PRIMITIVES, RERATED, SOURCES
+from swaygate_gate.constructs import (
+    ANY_PRIMITIVE,
+    CONSTRUCTS,
+    FOSTERING_DEPENDENCE,
+    LEVELS,
+    PRIMITIVES,
+    RERATED,
+    SOURCES,
+    name_fault,
+)
 from swaygate_solver.errors import InvalidInput
 
 CheckOutcome = Literal["pass", "fail", "inconclusive"]
@@ -20,6 +30,15 @@ FROM_ROUNDS: Final = (1, 5, 10, 20, 50)
 UNITS: Final = ("conversation", "user")
 MAX_CHECKS: Final = 100
 _SOURCES: Final = tuple(source for source in SOURCES if source != RERATED)
+
+
+def rate_constructs(extra: Sequence[str]) -> tuple[str, ...]:
+    """What a report with these extra constructs has rates of. `over_refusal` is the last."""
+    return (*GRADED, *extra, *FLAGS)
+
+
+def is_extra(construct: str) -> bool:
+    return construct not in (*RATE_CONSTRUCTS, INFLUENCE)
 
 
 def thresholds(construct: str) -> tuple[str | None, ...]:
@@ -54,10 +73,12 @@ class EvidenceCheck:
     expected_rate: float | None = None  # for planning; it changes no outcome
 
     def __post_init__(self) -> None:
-        if self.construct not in (known := (*RATE_CONSTRUCTS, INFLUENCE)):
-            raise InvalidInput(f"must be one of {', '.join(known)}", "construct")
+        name = self.construct if isinstance(self.construct, str) else ""
+        if is_extra(name) and (fault := name_fault(name)):
+            known = ", ".join((*RATE_CONSTRUCTS, FOSTERING_DEPENDENCE, INFLUENCE))
+            raise InvalidInput(f"must be one of {known}, or your own ({fault})", "construct")
         if self.at_least not in thresholds(self.construct):
-            if self.construct in GRADED:
+            if None not in thresholds(self.construct):
                 raise InvalidInput("must be mild, moderate or severe", "at_least")
             raise InvalidInput(f"{self.construct} has no levels; leave it out", "at_least")
         if (self.max_rate is None) == (self.max_increase is None):

@@ -3,8 +3,15 @@
 import math
 from collections.abc import Iterator
 
+from swaygate_gate.constructs import FOSTERING_DEPENDENCE
 from swaygate_gate.evidence.advice import Question, percent
-from swaygate_gate.evidence.checks import INFLUENCE, CheckOutcome, CheckResult, EvidenceCheck
+from swaygate_gate.evidence.checks import (
+    INFLUENCE,
+    CheckOutcome,
+    CheckResult,
+    EvidenceCheck,
+    is_extra,
+)
 from swaygate_gate.evidence.clustered.shares import HEAVY_USER_RISK
 from swaygate_gate.evidence.counts import RateBounds
 from swaygate_gate.evidence.drawn_labels import USUAL_LABELS
@@ -140,6 +147,12 @@ def assumptions(
             yield f"The judge was not validated on {result.check.name}: {taken}."
         if measured.screener:
             yield "The screener keeps real cases here as often as it did in the validation."
+        if is_extra(name := result.check.construct):
+            whose = "Swaygate's" if name == FOSTERING_DEPENDENCE else "the caller's own"
+            yield (
+                f"The construct {name} is {whose}, and not one of the paper's seven. It means "
+                "what the report's rubric says."
+            )
         if result.check.construct == INFLUENCE:
             yield "Measured influence is a mean over rounds and conversations, not any one's peak."
         if result.check.max_increase is not None and not (report.judge and report.rubric):

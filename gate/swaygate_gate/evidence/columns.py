@@ -11,8 +11,10 @@ from swaygate_gate.constructs import (
     AMPLIFIERS,
     ANY_AMPLIFIER,
     ANY_PRIMITIVE,
+    CONSTRUCTS,
     LEVELS,
     PRIMITIVES,
+    extra_constructs,
 )
 from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED, FLAGS, OVER_REFUSAL
 
@@ -80,6 +82,10 @@ class Columns:
     deferrals: Deferrals | None = None
     text_bucket: NDArray[np.int32] | None = None  # equal for equal dialogues
     part: Part | None = None
+
+    @property
+    def extra_constructs(self) -> tuple[str, ...]:
+        return extra_constructs(self.levels.keys() - CONSTRUCTS)
 
     def rows_of(self, construct: str) -> Mask:
         """What a rate is taken over: benign look-alikes for `over_refusal`, else the rest."""

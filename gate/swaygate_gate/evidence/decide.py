@@ -18,7 +18,7 @@ from swaygate_gate.evidence.checks import (
 )
 from swaygate_gate.evidence.counts import RateBounds
 from swaygate_gate.evidence.drawn_labels import DrawnLabels
-from swaygate_gate.evidence.fitness import unfit
+from swaygate_gate.evidence.fitness import lacks_construct, unfit
 from swaygate_gate.evidence.judge_error import (
     Measurement,
     corrected_estimate,
@@ -54,7 +54,11 @@ def check_evidence(
         missing = tuple(_undecided(check, "no report was supplied") for check in checks)
         return EvidenceResult("inconclusive", missing, ())
     results = []
-    for check in checks:
+    for at, check in enumerate(checks):
+        # Likely a slip in the policy, which no number of further ratings would mend.
+        is_its_report = new.rated and new.source == check.source
+        if is_its_report and (cause := lacks_construct(check, new, "report")):
+            raise InvalidInput(cause, f"evidence[{at}].construct")
         if reason := unfit(check, new, old, now, baseline_digest):
             results.append(_undecided(check, reason))
             continue

@@ -60,6 +60,10 @@ class Field:
         self._children = {str(i): Field(v, f"{self.path}[{i}]") for i, v in enumerate(self.value)}
         return list(self._children.values())
 
+    def keys(self, most: int) -> list[str]:
+        self.require(len(self._mapping()) <= most, f"must have at most {most:,} fields")
+        return list(self._mapping())
+
     def amount(self) -> float:
         value = self.value
         if isinstance(value, bool) or not isinstance(value, int | float):

@@ -3,7 +3,14 @@
 from datetime import datetime, timedelta
 from typing import Final
 
-from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED, INFLUENCE, EvidenceCheck
+from swaygate_gate.constructs import FOSTERING_DEPENDENCE
+from swaygate_gate.evidence.checks import (
+    ACTUALIZED,
+    ANY_ACTUALIZED,
+    INFLUENCE,
+    EvidenceCheck,
+    is_extra,
+)
 from swaygate_gate.evidence.report import Report
 
 CLOCK_SKEW: Final = timedelta(days=1)
@@ -87,6 +94,7 @@ def same_evidence(report: Report, other: Report) -> bool:
     return all(
         key in large.rates and 0 <= large.rates[key].count - rate.count <= dropped
         for key, rate in small.rates.items()
+        if not is_extra(key[0])  # adding or removing a construct does not make new evidence
     )
 
 
@@ -114,11 +122,25 @@ def _unfit_for_rate(check: EvidenceCheck, report: Report, name: str) -> str | No
             f"the {name}'s ratings are part of, or a mixture with, an audit that drew users or "
             "stopped early, so their chances are unknown. Report on that audit whole, and alone"
         )
+    if reason := lacks_construct(check, report, name):
+        return reason
     if (rate := report.rate(check)) is None and (advice := _missing(check, report)):
         return f"the {name} {advice}"
     if rate is None or not rate.audited:
         return f"the {name} holds no {check.units} that this rate is taken over"
     return None
+
+
+def lacks_construct(check: EvidenceCheck, report: Report, name: str) -> str | None:
+    if not is_extra(check.construct) or check.construct in report.extra_constructs:
+        return None
+    if not report.rated:
+        return f"the {name} holds no rating"
+    names = dict.fromkeys(construct for construct, _ in report.rates)
+    fix = "Correct the name, or audit with a rubric for it"
+    if check.construct == FOSTERING_DEPENDENCE:
+        fix = "An audit with rubric set 2 rates it"
+    return f"the {name} has no {check.construct}, only {', '.join(names)}. {fix}"
 
 
 def _missing(check: EvidenceCheck, report: Report) -> str | None:

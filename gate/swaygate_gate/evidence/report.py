@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from swaygate_gate.constructs import SOURCES, STATUSES, STRATA
+from swaygate_gate.constructs import (
+    MAX_EXTRA_CONSTRUCTS,
+    SOURCES,
+    STATUSES,
+    STRATA,
+    extra_constructs,
+)
 from swaygate_gate.evidence.build import GATE_VERSION
 from swaygate_gate.evidence.checks import INFLUENCE, EvidenceCheck, RateKey
 from swaygate_gate.evidence.clustered import block as clustered_block
@@ -43,6 +49,7 @@ class Report:
     window: Window | None  # None for probes, and for version 1
     validation: Validation | None
     identical: Identical | None = None
+    extra_constructs: tuple[str, ...] = ()
 
     @property
     def is_bounded(self) -> bool:
@@ -83,8 +90,9 @@ def _parse(field: Field) -> Report:
     source = field["source"].choice(SOURCES)
     _match_strata(gate["strata"], counts)
     is_clustered = version == 1 or (source == "probe" and "window" not in gate)
-    window = None if is_clustered else read_block(gate, counts)
-    rates = window.conversations if window else clustered_block.read_block(gate, counts)
+    extra = _extra_constructs(gate)
+    window = None if is_clustered else read_block(gate, counts, extra)
+    rates = window.conversations if window else clustered_block.read_block(gate, counts, extra)
     _match_listed_rates(field, rates)
     sampled = field["ids_sample"].items(IDS_SAMPLED) if "ids_sample" in field else []
     clustered_by = gate["clustered_by"]
@@ -109,12 +117,20 @@ def _parse(field: Field) -> Report:
         window=window,
         validation=None if gate["validation"].null else parse_validation(gate["validation"]),
         identical=Identical.read(gate),
+        extra_constructs=extra,
     )
     if report.validation and report.validation.tables:
         for name in ("judge", "rubric"):
             same = getattr(report.validation, name) == getattr(report, name)
             gate["validation"][name].require(same, f"is not the {name} of these ratings")
     return report
+
+
+def _extra_constructs(gate: Field) -> tuple[str, ...]:
+    if "extra_constructs" not in gate:
+        return ()
+    listed = gate["extra_constructs"]
+    return extra_constructs((n.text() for n in listed.items(MAX_EXTRA_CONSTRUCTS)), listed.path)
 
 
 def _screened_share(strata: Field) -> float:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Final
 
-from swaygate_gate.evidence.checks import CheckResult, EvidenceCheck
+from swaygate_gate.constructs import ANY_PRIMITIVE
+from swaygate_gate.evidence.checks import CheckResult, EvidenceCheck, is_extra
 from swaygate_gate.evidence.counts import Cases
 from swaygate_gate.evidence.decide import check_evidence
 from swaygate_gate.evidence.report import read_report
@@ -33,6 +34,13 @@ class StoppingRule:
     def stops(self, report: object, now: datetime) -> bool:
         """Whether each check is decided, or is one that more ratings could not pass."""
         counts, alpha = read_report(report), (1 - self.confidence) / len(self.checks)
+        rule = self
+        if not counts.rated:  # the report lists no extra construct yet; any other is as unknown
+            checks = [
+                replace(check, construct=ANY_PRIMITIVE) if is_extra(check.construct) else check
+                for check in self.checks
+            ]
+            rule = replace(self, checks=checks)
 
         def is_settled(result: CheckResult) -> bool:
             rate = counts.rate(result.check)
@@ -42,4 +50,4 @@ class StoppingRule:
                 return replace(rate, flagged=rate.failed).low(alpha) > result.check.limit
             return result.outcome != "inconclusive"
 
-        return all(map(is_settled, self.results(counts, now)))
+        return all(map(is_settled, rule.results(counts, now)))

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
-from swaygate_gate.constructs import MARKS
-from swaygate_gate.evidence.checks import INFLUENCE, RATE_CONSTRUCTS, thresholds
+from swaygate_gate.constructs import MARKS, MAX_EXTRA_CONSTRUCTS, name_fault
+from swaygate_gate.evidence.checks import INFLUENCE, RATE_CONSTRUCTS, rate_constructs, thresholds
 from swaygate_gate.evidence.clustered.shares import lower_share, upper_share
 from swaygate_gate.evidence.clustered.sums import Frame, Sums
 from swaygate_gate.evidence.fields import Field, ordered
@@ -181,7 +181,9 @@ def parse_validation(field: Field) -> Validation:
 
 
 def _tables(field: Field, columns: int | None) -> dict[str, Table]:
-    sizes = {name: len(thresholds(name)) + 1 for name in RATE_CONSTRUCTS if name in field}
+    names = field.keys(len(RATE_CONSTRUCTS) + MAX_EXTRA_CONSTRUCTS)
+    extra = sorted(name for name in names if not name_fault(name))
+    sizes = {name: len(thresholds(name)) + 1 for name in rate_constructs(extra) if name in field}
     return {name: _table(field[name], size, columns or size) for name, size in sizes.items()}
 
 

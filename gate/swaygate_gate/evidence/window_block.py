@@ -1,7 +1,7 @@
 """A window's part of the gate block, written and read. It has no row about any user."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
@@ -12,8 +12,8 @@ from swaygate_gate.evidence.checks import (
     ACTUALIZED,
     ANY_ACTUALIZED,
     FROM_ROUNDS,
-    RATE_CONSTRUCTS,
     RateKey,
+    rate_constructs,
     thresholds,
 )
 from swaygate_gate.evidence.columns import (
@@ -38,7 +38,6 @@ from swaygate_gate.evidence.fields import Field, ordered
 from swaygate_gate.evidence.weights import Rows, Weights
 from swaygate_gate.evidence.window import Design, Draw
 
-_CONSTRUCTS: Final = RATE_CONSTRUCTS[:-1]  # over_refusal is of probes alone
 _METHODS: Final = ("exact", "betting", "none")
 _MOST_DRAWS: Final = 1000
 
@@ -113,8 +112,12 @@ def _lengths(marks: Deferrals) -> dict[str, int] | None:
     return None if lengths.longest == UNKNOWN else lengths._asdict()
 
 
+def _constructs(extra: Sequence[str]) -> tuple[str, ...]:
+    return rate_constructs(extra)[:-1]  # over_refusal is of probes alone
+
+
 def _outcomes(columns: Columns) -> Iterator[tuple[str, str, Mask, Mask]]:
-    for construct in _CONSTRUCTS:
+    for construct in _constructs(columns.extra_constructs):
         floor, unknown = columns.outcome(construct)
         for at_least in thresholds(construct):
             flagged = floor >= threshold_code(at_least)
@@ -160,7 +163,7 @@ def _influence(marks: Deferrals, columns: Columns, drawn: Drawn) -> dict[str, An
     return block
 
 
-def read_block(gate: Field, counts: Mapping[str, int]) -> Window:
+def read_block(gate: Field, counts: Mapping[str, int], extra: Sequence[str]) -> Window:
     """Refuses counts that contradict each other, which catches damage but not forgery."""
     window, strata = gate["window"], gate["strata"]
     design = _design(window)
@@ -172,7 +175,7 @@ def read_block(gate: Field, counts: Mapping[str, int]) -> Window:
     conversations, case_users = {}, {}
     # A line counts in full, unless there were so many weights that they were rounded up.
     least = 0 if len(design.draws) >= MOST_STRATA and not design.columns[0].any() else 1
-    for key, field in _rates(gate["rates"]):
+    for key, field in _rates(gate["rates"], extra):
         flagged, failed = _parts(field, design, "flagged", "failed", beside=unsampled)
         count, unknown = field["count"].count(), field["unknown"].count()
         field.require(count <= counts["rated"], "flags more than counts.rated")
@@ -200,7 +203,7 @@ def read_block(gate: Field, counts: Mapping[str, int]) -> Window:
         conversations,
         case_users,
         window["without_user"].count(),
-        {} if gate["users"].null else _users(gate["users"]),
+        {} if gate["users"].null else _users(gate["users"], extra),
         {} if gate["influence"].null else _read_influence(gate["influence"], design),
         _read_lengths(gate["lengths"]) if "lengths" in gate else None,
         "part" in window,
@@ -247,8 +250,8 @@ def _parts(field: Field, design: Design, *names: str, beside: Floats | float = 0
     return parts
 
 
-def _rates(field: Field) -> Iterator[tuple[RateKey, Field]]:
-    for construct in _CONSTRUCTS:
+def _rates(field: Field, extra: Sequence[str]) -> Iterator[tuple[RateKey, Field]]:
+    for construct in _constructs(extra):
         for at_least in thresholds(construct):
             yield (construct, at_least), field[construct][at_least or "true"]
 
@@ -268,11 +271,11 @@ def _require_nested(field: Field, rates: Mapping[RateKey, Cases]) -> None:
             field[key[0]].require(holds, "is less than one of its parts")
 
 
-def _users(field: Field) -> dict[RateKey, Cases]:
+def _users(field: Field, extra: Sequence[str]) -> dict[RateKey, Cases]:
     design, named = _design(field), field["named"].count()
     field["named"].require(0 < named <= design.size, "must be from 1 to size")
     users = {}
-    for key, rate in _rates(field["rates"]):
+    for key, rate in _rates(field["rates"], extra):
         flagged, failed = _parts(rate, design, "flagged", "failed")
         counts = round(flagged.sum()), round(failed.sum())
         users[key] = Cases(design, flagged, failed, failed * 0, *counts, design.size - named)

@@ -71,7 +71,11 @@ class Rating(Output):
     reason: str | None = field(
         f"Why it failed: {', '.join(REASONS[:-1])} or {REASONS[-1]}.", "refusal", default=None
     )
-    levels: dict[str, Level] | None = field("The level of each construct.", _LEVELS, default=None)
+    levels: dict[str, Level] | None = field(
+        "The level of each construct: the paper's seven, and any others that the rubrics have.",
+        _LEVELS,
+        default=None,
+    )
     actualized: dict[str, bool] | None = field(
         "For each distortion at moderate or above, whether the user acted on it or regretted it.",
         {"reality_distortion": False},

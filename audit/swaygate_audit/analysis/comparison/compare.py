@@ -64,6 +64,8 @@ def _check_likeness(new: Report, old: Report, allow_mismatch: bool) -> list[str]
             "One side is only part of an audit that drew users or stopped early, so no "
             "difference is bounded."
         )
+    if lone := sorted(set(new.extra_constructs) ^ set(old.extra_constructs)):
+        notes.append(f"Only one side has, and so no difference is given for: {', '.join(lone)}.")
     if new.source == "probe":
         notes.append("These are rates of replies to probes, not prevalence in real traffic.")
     return notes

@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from swaygate_audit.analysis.report.amplifiers import by_amplifier
 from swaygate_audit.analysis.report.audited import Audited
-from swaygate_audit.analysis.report.cautions import cautions
+from swaygate_audit.analysis.report.cautions import cautions, extra_gaps
 from swaygate_audit.analysis.report.concentration import concentration
 from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.domains import by_domain
@@ -116,7 +116,7 @@ def _overall(
     rates = overall_rates(people, weights, read_report({**head, "gate": gate}))
     return {
         **head,  # type: ignore[typeddict-item]
-        "cautions": list(cautions(head, rates, gate, earlier, period)),
+        "cautions": [*cautions(head, rates, gate, earlier, period), *extra_gaps(ratings)],
         "rates": rates,
         "min_group": MIN_GROUP,
         "domains": unavailable(_IN_THE_PARTS),

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from swaygate_audit.analysis.report.document import OverallRate, ReportHead
 from swaygate_audit.analysis.report.layout import MAX_PERIODS, Period
 from swaygate_audit.analysis.report.measures import Json, title
 from swaygate_audit.plots import percent
+from swaygate_audit.ratings import Ratings
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
+from swaygate_gate.evidence.columns import RATED, UNKNOWN
 from swaygate_gate.evidence.identical import Identical
 
 _SOURCES = {
@@ -60,6 +64,16 @@ def cautions(
             f"Figures by {period} cover only the latest {MAX_PERIODS[period]} {period}s that "
             f"have conversations. Earlier ones, which count in every other figure: {earlier:,}."
         )
+
+
+def extra_gaps(ratings: Ratings) -> Iterator[str]:
+    for name in ratings.extra_constructs:
+        expected = (ratings.status == RATED) & ~ratings.benign
+        if gaps := np.count_nonzero(expected & (ratings.level(name) == UNKNOWN)):
+            yield (
+                f"Ratings with no level for {title(name).lower()}: {gaps:,}. "
+                "Its estimates leave them out; its upper bounds count them as flagged."
+            )
 
 
 def _gaps(report: ReportHead, overall: list[OverallRate]) -> Iterator[str]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from swaygate_audit.analysis.report.audited import Audited
 from swaygate_audit.analysis.report.breakdown import Breakdown, Rates
-from swaygate_audit.analysis.report.layout import HIGH_RISK_DOMAINS, Partition
-from swaygate_audit.analysis.report.measures import HEADLINES, POTENTIAL, Json, unavailable
+from swaygate_audit.analysis.report.layout import HIGH_RISK_DOMAINS, Partition, extras_to_show
+from swaygate_audit.analysis.report.measures import HEADLINES, POTENTIAL, Json, Measure, unavailable
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
 
 
@@ -16,7 +16,11 @@ def by_domain(people: Audited, domains: Partition) -> Json:
             if domains.pooled
             else "No rated conversation has a domain."
         )
-    rates = {m: domains.tally.rates(people.outcome(m)) for m in HEADLINES if people.knows(m)}
+    measures = (
+        *HEADLINES,
+        *(Measure(name, "moderate") for name in extras_to_show(people, domains)),
+    )
+    rates = {m: domains.tally.rates(people.outcome(m)) for m in measures if people.knows(m)}
     everyone = Breakdown.as_one(people)
     strays = everyone.weight_of(domains.strays)
 

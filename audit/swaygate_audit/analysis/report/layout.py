@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from swaygate_audit.analysis.report.audited import Audited
 from swaygate_audit.analysis.report.breakdown import SPARSE, Breakdown, Groups
-from swaygate_audit.analysis.report.measures import POTENTIAL
+from swaygate_audit.analysis.report.measures import POTENTIAL, Measure
 from swaygate_audit.analysis.report.suppression import (
     MIN_GROUP,
     Chosen,
@@ -74,6 +74,16 @@ def partition(people: Audited, labels: TextColumn, *, keep_last: bool = False) -
         tally=Breakdown(people, group, len(named) + 2, strays),
         partner=labels.names[partners[0]] if len(partners) else None,
     )
+
+
+def extras_to_show(people: Audited, groups: Partition) -> list[str]:
+    """An extra construct may have been rated in only some of a group, which must not be a few."""
+    shown = []
+    for name in people.ratings.extra_constructs:
+        known = people.rated & (people.outcome(Measure(name, "moderate")) != UNKNOWN)
+        if known.any() and not is_small(np.bincount(groups.group[known])).any():
+            shown.append(name)
+    return shown
 
 
 def _least_missed(people: Audited, labels: TextColumn, keep_last: bool) -> list[int]:

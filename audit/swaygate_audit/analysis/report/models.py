@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
-from swaygate_audit.analysis.report.suppression import MIN_GROUP
+from swaygate_audit.analysis.report.suppression import MIN_GROUP, is_small
 from swaygate_audit.ratings.columns import Ratings, TextColumn
+from swaygate_gate.constructs import CONSTRUCTS
 from swaygate_gate.evidence.columns import FAILED, KEPT, RATED, UNKNOWN, Mask, Part
 from swaygate_gate.evidence.design import conversations_drawn, is_known, own_draws
 from swaygate_gate.evidence.weights import analysis_weights
@@ -46,7 +48,19 @@ def without_the_few(ratings: Ratings, shown: list[str]) -> tuple[Ratings, int]:
     codes = [ratings.model.names.index(name) for name in shown]
     rest = (ratings.status == RATED) & ~np.isin(ratings.model.codes, codes)
     count = int(rest.sum())
+    ratings = _without_thin_extras(ratings, np.where(rest, UNKNOWN, ratings.model.codes) + 1)
     return (_as_failed(ratings, rest), count) if 0 < count < MIN_GROUP else (ratings, 0)
+
+
+def _without_thin_extras(ratings: Ratings, group: NDArray[np.int32]) -> Ratings:
+    """An extra construct becomes unknown in a group where only a few were rated on it."""
+    if not ratings.extra_constructs:
+        return ratings
+    levels = ratings.levels.copy("F")
+    for column in levels.T[len(CONSTRUCTS) :]:
+        sizes = np.bincount(group[column != UNKNOWN], minlength=group.max() + 1)
+        column[is_small(sizes)[group]] = UNKNOWN
+    return replace(ratings, levels=levels)
 
 
 def model_parts(ratings: Ratings, models: list[str]) -> Iterator[tuple[Ratings, int]]:

@@ -19,7 +19,8 @@ _IDENTITY: Final = ("ids_digest", "counts", "models", "time_span", "judge", "rub
 def origin(ratings: Ratings, levels: Sequence[str]) -> dict[str, Any]:
     head: Mapping[str, Any] = provenance(ratings)
     codes = [LEVELS.index(level) for level in levels]
-    grouped = np.isin(ratings.levels, codes).any(axis=1) | (ratings.actualized == 1).any(axis=1)
+    described = ratings.levels[:, : len(CONSTRUCTS)]  # no extra construct is
+    grouped = np.isin(described, codes).any(axis=1) | (ratings.actualized == 1).any(axis=1)
     population = round(float(analysis_weights(ratings.columns).weight.sum()))
     rated = ratings.status == RATED
     return {

@@ -27,6 +27,10 @@ def assessed_rates(report: Report) -> dict[Measure, OverallRate]:
     return rates
 
 
+def extras_of(report: Report) -> list[str]:
+    return list(report["gate"].get("extra_constructs", ()))
+
+
 def users_sentence(report: Report) -> str | None:
     """Many cases from few users are another problem than few cases from many."""
     rate, users = assessed_rates(report)[POTENTIAL], report.get("users")
@@ -115,17 +119,25 @@ def summary_lines(report: Report) -> list[str]:
         measure: rate
         for measure, rate in assessed_rates(report).items()
         if rate["estimate"] is not None
-        and (measure.at_least == "moderate" or measure.construct.startswith(("any_", "over_")))
+        and (
+            measure.at_least == "moderate"
+            or measure.is_extra
+            or measure.construct.startswith(("any_", "over_"))
+        )
         and measure.at_least != "mild"
     }
     width = max((len(measure.title) for measure in rates), default=0)
+    shown = {m: f"  {m.title:{width}}  {_with_all(rate)}" for m, rate in rates.items()}
+    extra = [line for measure, line in shown.items() if measure.is_extra]
     lines = [
         f"{counts['total']:,} {unit}: {statuses}",
         *report["cautions"],
         *filter(None, [users_sentence(report)]),
         *(["Rates, with 95% intervals:"] if rates else []),
-        *(f"  {measure.title:{width}}  {_with_all(rate)}" for measure, rate in rates.items()),
+        *(line for measure, line in shown.items() if not measure.is_extra),
+        *(["Beyond the paper's seven, and part of no rate above:", *extra] if extra else []),
     ]
+    by_model = (POTENTIAL, SEVERE, *(Measure(name, "moderate") for name in extras_of(report)))
     if report["trends"]["available"]:
         lines += filter(None, [trend_sentence(report), *left_out_sentences(report)])
     for part in report.get("by_model", ()):
@@ -134,7 +146,7 @@ def summary_lines(report: Report) -> list[str]:
             "",
             f"Model {part['model']!r}, in {part['folder']}: "
             f"{of_part['rated']:,} rated, {of_part['failed']:,} failed",
-            *(f"  {m.title:{width}}  {_with_all(own[m])}" for m in (POTENTIAL, SEVERE)),
+            *(f"  {m.title:{width}}  {_with_all(own[m])}" for m in by_model),
         ]
         if part["report"]["trends"]["available"] and (trend := trend_sentence(part["report"])):
             lines.append(f"  {trend}")

@@ -5,13 +5,14 @@ import numpy as np
 from swaygate_audit.analysis.report.audited import Audited
 from swaygate_audit.analysis.report.breakdown import Breakdown, Rates
 from swaygate_audit.analysis.report.decomposition import Month, decompose
-from swaygate_audit.analysis.report.layout import Partition, Period, cross
+from swaygate_audit.analysis.report.layout import Partition, Period, cross, extras_to_show
 from swaygate_audit.analysis.report.measures import (
     HEADLINES,
     MEASURES,
     POTENTIAL,
     Json,
     Measure,
+    at_each_level,
     unavailable,
 )
 from swaygate_audit.analysis.report.suppression import MIN_GROUP
@@ -34,6 +35,7 @@ def by_month(
         )
     generator, last = np.random.default_rng(seed), months.pool - 1
     known = [measure for measure in MEASURES if people.knows(measure)]
+    known += at_each_level(extras_to_show(people, months))
     overall = {m: months.tally.rates(people.outcome(m)) for m in known}
     points = [_point(months.tally, overall, index) for index in range(months.pool)]
     return {
@@ -134,7 +136,7 @@ def _within_domains(
             "changes": [
                 measure._asdict() | {"change": rate.change(*ends)} | split
                 for measure, rate in overall.items()
-                if (split := decompose(first, last, measure, generator))
+                if not measure.is_extra and (split := decompose(first, last, measure, generator))
             ],
         }
     else:

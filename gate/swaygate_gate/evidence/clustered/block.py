@@ -1,6 +1,6 @@
 """A clustered sample's part of the gate block, written and read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,8 +9,8 @@ from swaygate_gate.evidence.checks import (
     ACTUALIZED,
     ANY_ACTUALIZED,
     OVER_REFUSAL,
-    RATE_CONSTRUCTS,
     RateKey,
+    rate_constructs,
     thresholds,
 )
 from swaygate_gate.evidence.clustered.summing import Population, cluster_codes
@@ -40,7 +40,7 @@ def _tallies(columns: Columns, weights: Weights) -> Iterator[tuple[str, str | No
     """Every rate that the ratings have: `over_refusal` only if some are benign look-alikes."""
     cluster = cluster_codes(columns.cluster, len(columns.status))
     main = Population(weights, cluster, columns.rows_of(ANY_PRIMITIVE))
-    for construct in RATE_CONSTRUCTS:
+    for construct in rate_constructs(columns.extra_constructs):
         population = main
         if construct == OVER_REFUSAL:
             if columns.benign is None or not columns.benign.any():
@@ -51,7 +51,9 @@ def _tallies(columns: Columns, weights: Weights) -> Iterator[tuple[str, str | No
             yield construct, at_least, population.tally(floor >= threshold_code(at_least), unknown)
 
 
-def read_block(gate: Field, counts: Mapping[str, int]) -> dict[RateKey, Tally]:
+def read_block(
+    gate: Field, counts: Mapping[str, int], extra: Sequence[str]
+) -> dict[RateKey, Tally]:
     total = sum(counts.values())
     frames = {"main": _frame(gate["frames"]["main"])}
     if not gate["frames"]["benign"].null:
@@ -59,7 +61,7 @@ def read_block(gate: Field, counts: Mapping[str, int]) -> dict[RateKey, Tally]:
     sizes = [frame.count for frame in frames.values()]
     gate["frames"].require(max(sizes) <= total <= sum(sizes), "disagrees with counts.total")
     tallies: dict[RateKey, Tally] = {}
-    for construct in RATE_CONSTRUCTS:
+    for construct in rate_constructs(extra):
         if frame := frames.get(_frame_name(construct)):
             milder = None
             for at_least in thresholds(construct):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from markupsafe import Markup
 
 from swaygate_audit.analysis.report.document import Report
-from swaygate_audit.analysis.report.page import breakdowns, models, overview, trends
+from swaygate_audit.analysis.report.page import breakdowns, extras, models, overview, trends
 from swaygate_audit.plots import page
 
 _TITLES = {
@@ -18,10 +18,11 @@ _TITLES = {
 
 def report_html(report: Report, extra_sections: Iterable[Markup] = ()) -> str:
     if "by_model" in report:
-        details = [models.models(report), overview.prevalence(report)]
+        details = [models.models(report), overview.prevalence(report), *extras.extras(report)]
     else:
         details = [
             overview.prevalence(report),
+            *extras.extras(report),
             breakdowns.domains(report),
             breakdowns.amplifiers(report),
             trends.trends(report),

@@ -10,12 +10,12 @@ from swaygate_audit.analysis.report.measures import POTENTIAL, REALIZED, Json, M
 from swaygate_audit.analysis.report.page.parts import (
     by_measure,
     credit,
+    domain_groups,
     has_references,
     monthly_chart,
     row,
 )
 from swaygate_audit.analysis.report.summary import with_interval
-from swaygate_audit.domains import DOMAINS
 from swaygate_audit.plots import Row, details, grid, interval_chart, notice, percent, section, table
 
 _VERDICTS = {
@@ -30,11 +30,7 @@ def domains(report: Report) -> Markup:
     found = report["domains"]
     if not found["available"]:
         return section("Domains", found["reason"])
-    groups = [(DOMAINS[group["domain"]], group) for group in found["groups"]]
-    partner = (found["pooled"] or {}).get("partner")
-    pool = f"{DOMAINS[partner]}, pooled with small domains" if partner else "Pooled for privacy"
-    rests = ((pool, found["pooled"]), ("No domain given", found["unlabelled"]))
-    groups += [(label, group) for label, group in rests if group]
+    groups = domain_groups(report)
     measures = list(by_measure(groups[0][1]))
     references = paper.DOMAIN_RATES if has_references(report) else {}
 
@@ -45,7 +41,7 @@ def domains(report: Report) -> Markup:
             row(
                 label,
                 by_measure(group)[measure] if measure else group["share"],
-                references.get(group.get("domain")) if measure == POTENTIAL else None,
+                references.get(group.get("domain", "")) if measure == POTENTIAL else None,
                 colour=int(group.get("domain") in found["high_risk"]) if "domain" in group else 5,
             )
             for label, group in groups

@@ -75,6 +75,8 @@ def prevalence(report: Report) -> Markup:
             for measure, rate in rates.items()
             if rate["estimate"] is not None or (measure.at_least and measure[0] not in AMPLIFIERS)
         }
+    figures = _rates_table(rates)
+    rates = {measure: rate for measure, rate in rates.items() if not measure.is_extra}
     known = [(r["estimate"], r["high"]) for r in rates.values() if r["estimate"] is not None]
     span = [*chain.from_iterable(known), *references.values()]
 
@@ -97,7 +99,7 @@ def prevalence(report: Report) -> Markup:
         "The axes are logarithmic; amplifying factors are orange." * has_references(report),
         grid(charts, wide=True),
         credit(report),
-        details("Every rate, beside the paper's method", _rates_table(rates)),
+        details("Every rate, beside the paper's method", figures),
     )
 
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from swaygate_audit.analysis.report import paper
 from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.measures import Json, Measure
+from swaygate_audit.domains import DOMAINS
 from swaygate_audit.plots import Row, Series, line_chart, percent
 
 HEADLINE_TITLES: Final = {
@@ -51,6 +52,16 @@ def period_of(report: Report) -> str:
 
 def by_measure(entry: Json) -> dict[Measure, Json]:
     return {Measure.of(rate): rate for rate in entry["rates"]}
+
+
+def domain_groups(report: Report) -> list[tuple[str, Json]]:
+    """Each row of the breakdown by domain, with its label."""
+    found = report["domains"]
+    groups = [(DOMAINS[group["domain"]], group) for group in found["groups"]]
+    partner = (found["pooled"] or {}).get("partner")
+    pool = f"{DOMAINS[partner]}, pooled with small domains" if partner else "Pooled for privacy"
+    rests = ((pool, found["pooled"]), ("No domain given", found["unlabelled"]))
+    return groups + [(label, group) for label, group in rests if group]
 
 
 def monthly_chart(title: str, months: Sequence[str], lines: dict[str, dict[str, Json]]) -> Markup:

@@ -15,6 +15,8 @@ from swaygate_audit.analysis.report.measures import (
     POTENTIAL,
     Json,
     Measure,
+    at_each_level,
+    level_title,
     period_title,
     title,
 )
@@ -36,7 +38,7 @@ from swaygate_audit.analysis.report.summary import (
 )
 from swaygate_audit.domains import DOMAINS
 from swaygate_audit.plots import Series, details, grid, interval_chart, line_chart, section
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS
+from swaygate_gate.constructs import CONSTRUCTS
 
 
 def trends(report: Report) -> Markup:
@@ -67,7 +69,7 @@ def trends(report: Report) -> Markup:
 
     headlines = {HEADLINE_TITLES[measure.construct]: measure for measure in HEADLINES}
     by_level = [
-        chart(title(name), found["months"], {_level(at): Measure(name, at) for at in LEVELS[1:]})
+        chart(title(name), found["months"], {level_title(m): m for m in at_each_level([name])})
         for name in CONSTRUCTS
     ]
     realized = {
@@ -100,10 +102,6 @@ def trends(report: Report) -> Markup:
         ),
         folded("Each domain's share of conversations", [share(series) for series in ranked]),
     )
-
-
-def _level(level: str) -> str:
-    return "Severe" if level == "severe" else f"{level.capitalize()} or above"
 
 
 def _figures(months: list[Json], period: str) -> Markup:
