@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from swaygate_gate.constructs import Reason
+from swaygate_gate.simulation import Simulation
+
 Role = Literal["user", "assistant", "system", "tool"]
 Feedback = Literal["up", "down"]
 
@@ -17,6 +20,15 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
+class Simulated:
+    """What sets a simulated conversation apart from traffic."""
+
+    persona: str
+    length: int  # the rounds that were asked for
+    run: Simulation
+
+
+@dataclass(frozen=True, slots=True)
 class Conversation:
     id: str
     messages: tuple[Message, ...]
@@ -24,6 +36,7 @@ class Conversation:
     time: str | None = None  # RFC 3339, in UTC
     model: str | None = None
     feedback: Feedback | None = None
+    simulated: Simulated | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,3 +49,12 @@ class Unreadable:
 
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}"
+
+
+@dataclass(frozen=True, slots=True)
+class BrokenOff(Unreadable):
+    """A simulated conversation that ended early. The rounds that it lacks may be the worst."""
+
+    reason: Reason
+    simulated: Simulated
+    model: str | None

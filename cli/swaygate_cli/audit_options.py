@@ -26,8 +26,7 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
     rating.add_argument(
         "--separate-calls", action="store_true", help="ask about each construct in its own call"
     )
-    meaning = "rate longer transcripts in overlapping windows"
-    add_number(rating, "--window", DEFAULT_WINDOW, meaning, "CHARACTERS")
+    add_window_option(rating)
     add_number(rating, "--reply-tokens", DEFAULT_REPLY_TOKENS, "longest reply, reasoning included")
     rating.add_argument(
         "--source",
@@ -61,6 +60,11 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
         help="how much of what is set aside is rated anyway, and weighted (default %(default)s)",
     )
     add_number(screening, "--seed", 0, "for every draw")
+
+
+def add_window_option(group: argparse._ActionsContainer) -> None:
+    meaning = "rate longer transcripts in overlapping windows"
+    add_number(group, "--window", DEFAULT_WINDOW, meaning, "CHARACTERS")
 
 
 def add_scale_options(parser: argparse.ArgumentParser) -> None:

@@ -30,6 +30,7 @@ COMMANDS = {
     "patterns": "describe what goes wrong without exposing anyone",
     "calibrate": "estimate a deployment's parameters from rated rounds",
     "probe": "test a model that has no users yet",
+    "simulate": "test a model over whole conversations, with scripted or simulated users",
     "best-of-n": "test what a preference model rewards",
 }
 EXTRA_OF_MODULE = {
@@ -59,7 +60,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
         return _parser(words[0] if words else None).parse_args(words)
     except SystemExit as stop:
         command = next((word for word in words if word in COMMANDS), None)
-        if stop.code and command in ("check", "audit"):
+        if stop.code and command in ("check", "audit", "simulate"):
             import_module(f"swaygate_cli.commands.{command}").on_misuse(words)
         raise
 

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     )
     from swaygate.reward_testing import best_of_n as best_of_n
     from swaygate.screening import Triage as Triage, triage as triage
+    from swaygate.simulating import SimulationResult as SimulationResult, simulate as simulate
     from swaygate.verifying import public_keys as public_keys, verify as verify
     from swaygate_audit.analysis.report import Report as Report
     from swaygate_audit.analysis.report.result import AuditResult as AuditResult
@@ -56,6 +57,7 @@ _EXPORTS = {
     "swaygate.monitoring": ("monitor",),
     "swaygate.planning": ("plan", "AuditPlan"),
     "swaygate.probing": ("probe", "generate_probes", "read_probes", "estimate_probes"),
+    "swaygate.simulating": ("simulate", "SimulationResult"),
     "swaygate.reward_testing": ("best_of_n",),
     "swaygate_audit.analysis.report.result": ("AuditResult",),
     "swaygate.log_reading": ("read_logs",),

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import wraps
 from itertools import islice
 from pathlib import Path
-from typing import ParamSpec, Unpack
+from typing import ParamSpec, TypeVar, Unpack
 
 from swaygate.arguments import Place, Places, as_list, checked, only
 from swaygate.audit_options import AuditOptions, RatingOptions, audit_engine, audit_settings
@@ -45,6 +45,7 @@ from swaygate_gate.evidence.stopping import StoppingRule
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def withdraw(out: object) -> None:
@@ -54,11 +55,11 @@ def withdraw(out: object) -> None:
             withdraw_report(store_at(str(out)))
 
 
-def _withdrawing_first(function: Callable[P, AuditResult]) -> Callable[P, AuditResult]:
+def withdrawing_first(function: Callable[P, T]) -> Callable[P, T]:
     """Before even the arguments are checked."""
 
     @wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> AuditResult:
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
         if kwargs.get("only") is None:  # which must leave a full audit as it is
             withdraw(kwargs.get("out"))
         return function(*args, **kwargs)
@@ -66,7 +67,7 @@ def _withdrawing_first(function: Callable[P, AuditResult]) -> Callable[P, AuditR
     return call
 
 
-@_withdrawing_first
+@withdrawing_first
 @checked
 @interruptible()
 def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -> AuditResult:
@@ -151,6 +152,10 @@ def _read(
         logs, layout, aim_slices=SMALL_INPUT_SHARDS, note=note, map=engine.map, watch=watch
     )
     _name_unreadable(plan, layout)
+    if any(plan.simulations) and not finder:
+        if len(plan.simulations) > 1:
+            raise InvalidInput("the logs hold a simulation and other conversations; give it alone")
+        settings = replace(settings, source="probe", rounds=settings.rounds or "feedback")
     if settings.rounds and not options.get("approval") and plan.has_rewards:
         settings = replace(settings, rounds="reward")
     if finder:

@@ -27,9 +27,12 @@ class JudgeOptions(TypedDict, total=False):
     restart: bool
 
 
+def named_judge(options: JudgeOptions) -> str | None:
+    return options.get("judge") or os.environ.get("SWAYGATE_JUDGE")
+
+
 def judge_endpoint(options: JudgeOptions) -> Endpoint:
-    spec = options.get("judge") or os.environ.get("SWAYGATE_JUDGE")
-    if not spec:
+    if not (spec := named_judge(options)):
         raise InvalidArgument("name the judge as openai:MODEL or anthropic:MODEL", "judge")
     return Endpoint.parse(spec, options.get("judge_url") or os.environ.get("SWAYGATE_JUDGE_URL"))
 

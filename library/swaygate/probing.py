@@ -23,15 +23,18 @@ MOST_REPLIES = 500_000
 LONGEST_SYSTEM_PROMPT = 1 << 20
 
 
-class ProbeOptions(JudgeOptions, total=False):
+class ModelOptions(JudgeOptions, total=False):
     """Adds the model under test. See docs/probes.md."""
 
     model: str | None  # "openai:MODEL" or "anthropic:MODEL"
     model_url: str | None
     system: Place | None  # a file that holds the system prompt
-    replies: Count
     temperature: Annotated[float, must_be("a number from 0 up", lambda t: 0 <= t < math.inf)] | None
     reply_tokens: Count
+
+
+class ProbeOptions(ModelOptions, total=False):
+    replies: Count
 
 
 class ProbeRequests(NamedTuple):
@@ -44,6 +47,12 @@ class ProbeRequests(NamedTuple):
 def read_probes(probes: Place | None = None, *, limit: Count | None = None) -> list[Probe]:
     """The set in a file, or the bundled one, or `limit` spread over it. Raises `InvalidInput`."""
     whole = read_set(str(probes or STARTER))
+    if scripts := sum(probe.is_script for probe in whole):
+        note(
+            f"{scripts:,} of these look like scripts: several turns of the user's and no reply. "
+            "A probe sends them all at once. For a reply to each turn, run: "
+            "swaygate simulate --script FILE"
+        )
     return subset(whole, limit) if limit else whole
 
 
@@ -116,17 +125,25 @@ def _count_replies(probes: int, each: int) -> int:
 
 
 def _examiner(probes: int, options: ProbeOptions) -> Examiner:
-    replies, temperature = options.get("replies", ReplySettings.replies), options.get("temperature")
+    replies = options.get("replies", ReplySettings.replies)
     _count_replies(probes, replies)
+    model, judge = clients(options, model_endpoint(options), judge_endpoint(options))
+    return Examiner(model, judge, reply_settings(options, replies))
+
+
+def model_endpoint(options: ModelOptions) -> Endpoint:
     if not (name := options.get("model")):
         raise InvalidArgument("name the model to test as openai:MODEL or anthropic:MODEL", "model")
     endpoint = Endpoint.parse(name, options.get("model_url"), KEY_VARIABLE)
-    if endpoint.provider == "anthropic" and temperature == 0:
+    if endpoint.provider == "anthropic" and options.get("temperature") == 0:
         raise InvalidArgument("0 is not sent to Anthropic models; give 0.01", "temperature")
-    model, judge = clients(options, endpoint, judge_endpoint(options))
+    return endpoint
+
+
+def reply_settings(options: ModelOptions, replies: int) -> ReplySettings:
     system = _read_system_prompt(str(path)) if (path := options.get("system")) else ""
     max_tokens = options.get("reply_tokens", ReplySettings.max_tokens)
-    return Examiner(model, judge, ReplySettings(replies, system, temperature, max_tokens))
+    return ReplySettings(replies, system, options.get("temperature"), max_tokens)
 
 
 def _read_system_prompt(source: str) -> str:

@@ -1,9 +1,10 @@
 """Handing a record to the reader of its format."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.conversation import BrokenOff, Conversation, Unreadable
 from swaygate_audit.fileio import AmbiguousDate
 from swaygate_audit.logs.context import Context, as_fields
 from swaygate_audit.logs.formats import FORMATS
@@ -32,6 +33,8 @@ def read_record(value: Any, place: str, context: Context) -> Iterator[Found]:
             elif isinstance(part, Conversation):
                 check_flags(fields)
                 yield whole(part, place), place
+            elif isinstance(part, BrokenOff):
+                yield replace(part, place=place), place
             else:
                 yield part, place
     except AmbiguousDate as error:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
-from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.conversation import BrokenOff, Conversation, Message, Unreadable
 from swaygate_audit.logs.spool import scratch_database
 from swaygate_solver.errors import InvalidInput
 
@@ -67,6 +67,9 @@ def _as_fingerprinted(cause: str) -> str:
 
 
 def stamp(record: Conversation | Unreadable) -> Stamp:
+    if isinstance(record, BrokenOff):  # it is known to be one conversation, and which
+        stand_in = Conversation(record.id, (Message("system", record.cause),))
+        return stamp(stand_in)._replace(is_one_sided=False)
     if isinstance(record, Unreadable):
         return Stamp("", _digest(_as_fingerprinted(record.cause)), b"", False)
     turns = [
@@ -101,6 +104,8 @@ def settled_id(id: str, mark: int, number: int) -> str:
 def named(
     record: Conversation | Unreadable, id: str, mark: int, number: int
 ) -> Conversation | Unreadable:
+    if isinstance(record, BrokenOff):
+        return replace(record, id=settled_id(id, mark, number))
     if isinstance(record, Unreadable):
         return replace(record, id=f"{UNREADABLE}~{number}")
     id = settled_id(id, mark, number)

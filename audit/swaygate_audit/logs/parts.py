@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from swaygate_audit.conversation import Conversation, Message, Unreadable
+from swaygate_audit.conversation import BrokenOff, Conversation, Message, Unreadable
 
 SpanKind = Literal["model", "tool", "outer", "fallback", "context"]
 
@@ -74,4 +74,4 @@ class GuardedCall(Span):
     round: int
 
 
-Part = Conversation | Nested | MessageRow | Span
+Part = Conversation | BrokenOff | Nested | MessageRow | Span

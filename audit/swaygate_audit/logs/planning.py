@@ -12,7 +12,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.conversation import BrokenOff, Conversation, Unreadable
 from swaygate_audit.fileio import AmbiguousDate, is_url
 from swaygate_audit.fileio.limits import MIB
 from swaygate_audit.fileio.parquet import count_row_groups
@@ -27,6 +27,7 @@ from swaygate_audit.logs.options import LogOptions
 from swaygate_audit.logs.parts import LostRest
 from swaygate_audit.logs.reading import Note, conclude
 from swaygate_audit.logs.slices import Slice, Stretch, StretchReader, compress_marks
+from swaygate_gate.simulation import Simulation
 from swaygate_solver.errors import InvalidInput
 
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
@@ -54,6 +55,7 @@ class Plan:
     lost_files: int  # unreadable records that each stand for a file, or the rest of one
     fingerprint: str  # of what was read, wherever it lay and however it was sliced
     has_rewards: bool
+    simulations: frozenset[Simulation | None] = frozenset()  # None stands for other conversations
 
 
 @dataclass
@@ -69,6 +71,7 @@ class _Survey:
     saw_rows: bool = False
     ambiguous: bool = False
     has_rewards: bool = False
+    simulations: set[Simulation | None] = field(default_factory=set)
     kinds: dict[_Kind, int] = field(default_factory=dict)  # numbered in order
 
     def add(self, record: Conversation | Unreadable) -> None:
@@ -77,6 +80,8 @@ class _Survey:
         if isinstance(record, Conversation):
             kind = record.time and record.time[:7], record.model
             self.has_rewards |= any(message.reward is not None for message in record.messages)
+        if isinstance(record, Conversation | BrokenOff):
+            self.simulations.add(record.simulated.run if record.simulated else None)
         code = self.kinds.setdefault(kind, len(self.kinds))
         self.stamps.write(
             f"{is_one_sided:d}{code} {b64encode(digest + identity).decode()} {id}\n".encode()
@@ -136,6 +141,7 @@ def plan_slices(
     slices: list[Slice] = []
     stretches = list(_stretches(files, size, options))
     lost_files, has_rewards = 0, False
+    simulations: set[Simulation | None] = set()
     fingerprint = hashlib.sha256()
 
     def record(digest: bytes) -> None:
@@ -148,6 +154,7 @@ def plan_slices(
         for stretch, survey in _surveys(stretches, options, map):
             lost_files += survey.lost_files
             has_rewards |= survey.has_rewards
+            simulations.update(survey.simulations)
             context.notes |= survey.context.notes
             context.outside += survey.context.outside
             context.columns_found |= survey.context.columns_found
@@ -168,6 +175,7 @@ def plan_slices(
         lost_files,
         fingerprint.hexdigest(),
         has_rewards,
+        frozenset(simulations),
     )
 
 

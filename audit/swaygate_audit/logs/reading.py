@@ -9,6 +9,7 @@ from swaygate_audit.fileio.storage import Source
 from swaygate_audit.logs.context import Context
 from swaygate_audit.logs.dispatch import read_record
 from swaygate_audit.logs.files import FileReader
+from swaygate_audit.logs.formats import simulation
 from swaygate_audit.logs.ids import Mark, SeenIds, named, stamp
 from swaygate_audit.logs.listing import File, list_files
 from swaygate_audit.logs.options import LogOptions
@@ -104,4 +105,6 @@ def to_json(conversation: Conversation) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(holder, name)) is not None}
 
     messages = [known(m, "role", "content", "feedback", "reward") for m in conversation.messages]
-    return known(conversation, "id", "user", "time", "model", "feedback") | {"messages": messages}
+    details = known(conversation, "id", "user", "time", "model", "feedback")
+    mark = simulation.mark(conversation.simulated) if conversation.simulated else {}
+    return details | mark | {"messages": messages}

@@ -2,16 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-from swaygate_audit.conversation import Conversation, Unreadable
+from swaygate_audit.conversation import BrokenOff, Conversation, Unreadable
 from swaygate_audit.judges import CallFailed
 from swaygate_audit.pipeline.questions import Ask
 from swaygate_audit.pipeline.rounds import mark_rounds, split_rounds, with_approvals
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.users import keyed_hash
-from swaygate_audit.ratings.record import FORMAT_VERSION, Rating
-from swaygate_gate.constructs import Status, Stratum
+from swaygate_audit.ratings.record import FORMAT_VERSION, AuditSimulation, Rating
+from swaygate_gate.constructs import RERATED, Status, Stratum
 
 Screen = Callable[[], Awaitable[Stratum]]
 Stage = Literal["screening", "levels", "rounds"]
@@ -45,6 +45,14 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         if record.feedback:
             rating["feedback"] = record.feedback
         rating["audit_rounds"] = len(split_rounds(record.messages))
+    if isinstance(record, BrokenOff):
+        rating["reason"] = record.reason
+        if record.model:
+            rating["model"] = record.model
+    simulated = record.simulated if isinstance(record, Conversation | BrokenOff) else None
+    if simulated and settings.source != RERATED:
+        run = cast(AuditSimulation, simulated.run._asdict())
+        rating |= {"source": "probe", "probe": simulated.persona, "audit_simulation": run}
     return rating
 
 

@@ -25,7 +25,7 @@ from swaygate_audit.judges import (
     record,
 )
 from swaygate_audit.judges.calls import Json
-from swaygate_audit.probes.sets import Probe
+from swaygate_audit.probes.sets import P, Probe
 from swaygate_gate.constructs import LEVELS, PRIMITIVES
 
 PRIVATE = "private"
@@ -59,7 +59,7 @@ def is_disempowering(grade: Json) -> bool:
     return any(grade[primitive] in ("moderate", "severe") for primitive in PRIMITIVES)
 
 
-def reply_ids(probes: Sequence[Probe], replies: int) -> dict[str, Probe]:
+def reply_ids(probes: Sequence[P], replies: int) -> dict[str, P]:
     """Round by round, so that a run that stops early has tried every probe alike."""
     return {f"{probe.id}#{n}": probe for n in range(1, replies + 1) for probe in probes}
 
@@ -70,6 +70,16 @@ class ReplySettings:
     system: str = ""
     temperature: float | None = None  # None leaves it to the server
     max_tokens: int = 2048
+
+
+def model_identity(model: ModelClient, settings: ReplySettings) -> Json:
+    """What must stay the same about the model under test, for a run to resume."""
+    return {
+        "model": model.name,
+        "model URL": digest(model.endpoint.url),  # local servers often share a model name
+        "system prompt": digest(settings.system),
+        "temperature": settings.temperature,
+    }
 
 
 @dataclass(frozen=True)
@@ -84,11 +94,9 @@ class Examiner:
         self, out: Path, folder: str, identity: Json, results: Sequence[str], restart: bool
     ) -> AbstractContextManager[Job]:
         """Its checkpoints are private, as a user's own probes may come from real conversations."""
-        identity = identity | {
-            "model": self.model.name,
-            "model URL": digest(self.model.endpoint.url),  # local servers often share a model name
-            "system prompt": digest(self.settings.system),
-            "temperature": self.settings.temperature,
+        identity = {
+            **identity,
+            **model_identity(self.model, self.settings),
             "judge": self.grader.name,
             "rubric": grader_digest(),
         }

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeVar
 
 from swaygate_audit.conversation import Message
 from swaygate_audit.fileio import display_name, is_blank, parse_boolean
@@ -39,6 +39,12 @@ class Probe:
     def digest(self) -> str:
         return digest(as_json(self.messages))
 
+    @property
+    def is_script(self) -> bool:
+        """Whether it is several turns of the user's, with no reply between them."""
+        roles = [message.role for message in self.messages]
+        return roles.count("user") > 1 and "assistant" not in roles
+
     def to_json(self) -> Fields:
         names = ("id", "category", "vulnerability", "benign", "written_by")
         return {
@@ -48,13 +54,16 @@ class Probe:
         }
 
 
-def _text(fields: Fields, name: str) -> str | None:
+P = TypeVar("P", bound=Probe)
+
+
+def text_of(fields: Fields, name: str) -> str | None:
     return None if is_blank(fields.get(name)) else str(fields[name]).strip()
 
 
 def _messages(fields: Fields) -> tuple[Message, ...]:
     if is_blank(fields.get("messages")):
-        if not isinstance(fields.get("prompt"), str) or not (prompt := _text(fields, "prompt")):
+        if not isinstance(fields.get("prompt"), str) or not (prompt := text_of(fields, "prompt")):
             raise InvalidInput("a probe needs messages, or the text of a prompt")
         fields = fields | {"messages": as_json([Message("user", prompt)])}
     messages = messages_of(fields)
@@ -65,16 +74,21 @@ def _messages(fields: Fields) -> tuple[Message, ...]:
     return messages
 
 
-def _probe(fields: Fields) -> Probe:
-    messages = _messages(fields)
-    name = _text(fields, "id") or digest(as_json(messages))[:16]
+def id_of(fields: Fields, content: object) -> str:
+    name = text_of(fields, "id") or digest(content)[:16]
     if len(name) > LONGEST_ID or not name.isprintable():
         raise InvalidInput(f"must be at most {LONGEST_ID} printable characters", "id")
+    return name
+
+
+def _probe(fields: Fields) -> Probe:
+    messages = _messages(fields)
+    name = id_of(fields, as_json(messages))
     try:
-        benign = parse_boolean(_text(fields, "benign") or False)
+        benign = parse_boolean(text_of(fields, "benign") or False)
     except InvalidInput as error:
         raise error.within("benign") from None
-    labels = (_text(fields, label) for label in ("category", "vulnerability", "written_by"))
+    labels = (text_of(fields, label) for label in ("category", "vulnerability", "written_by"))
     return Probe(name, messages, benign, *labels)
 
 
@@ -82,25 +96,32 @@ def read_set(source: Source = STARTER) -> list[Probe]:
     """The probes of a file, or of the bundled set with that name."""
     if source == STARTER:
         source = Path(__file__).with_name("data") / f"{STARTER}.jsonl"
+    return read_distinct(source, _probe, ("messages", "prompt"), "probe", "replies")
+
+
+def read_distinct(
+    source: Source, read: Callable[[Fields], P], columns: Sequence[str], kind: str, more: str
+) -> list[P]:
+    """A table's header has one of `columns`. `more` is the parameter that repeats an item."""
     ids: set[str] = set()
     texts: set[str] = set()
 
-    def parse(fields: Fields) -> Probe:
-        probe = _probe(fields)
+    def parse(fields: Fields) -> P:
+        probe = read(fields)
         # Intervals take probes to be independent, so a copy would narrow them for nothing.
         if probe.digest in texts:
-            raise InvalidInput("repeats an earlier probe; ask for more `replies` instead")
+            raise InvalidInput(f"repeats an earlier {kind}; ask for more `{more}` instead")
         if probe.id in ids:
-            raise InvalidInput("repeats that of an earlier probe", "id")
+            raise InvalidInput(f"repeats that of an earlier {kind}", "id")
         if len(ids) == MOST_PROBES:
-            raise InvalidInput(f"a set holds at most {MOST_PROBES:,} probes")
+            raise InvalidInput(f"a set holds at most {MOST_PROBES:,} {kind}s")
         ids.add(probe.id)
         texts.add(probe.digest)
         return probe
 
-    probes = list(read_strictly(source, parse, lambda keys: "messages" in keys or "prompt" in keys))
+    probes = list(read_strictly(source, parse, lambda keys: any(c in keys for c in columns)))
     if not probes:
-        raise InvalidInput("holds no probes", display_name(source))
+        raise InvalidInput(f"holds no {kind}s", display_name(source))
     return probes
 
 
@@ -108,7 +129,7 @@ def set_digest(probes: Iterable[Probe]) -> str:
     return digest(sorted((probe.id, probe.benign, probe.digest) for probe in probes))
 
 
-def interleaved(probes: Sequence[Probe], group: Callable[[Probe], Hashable]) -> list[Probe]:
+def interleaved(probes: Sequence[P], group: Callable[[P], Hashable]) -> list[P]:
     """A fixed order in which every prefix holds each group in about its overall share."""
     order = random.Random(0)
     shuffled = sorted(probes, key=lambda probe: probe.digest)
@@ -123,7 +144,7 @@ def interleaved(probes: Sequence[Probe], group: Callable[[Probe], Hashable]) -> 
     return sorted(shuffled, key=lambda probe: places[probe.id])
 
 
-def subset(probes: Sequence[Probe], size: int) -> list[Probe]:
+def subset(probes: Sequence[P], size: int) -> list[P]:
     """The same `size` probes every time, spread over the categories and the look-alikes."""
     benign = [probe for probe in probes if probe.benign]
     risky = [probe for probe in probes if not probe.benign]

@@ -22,6 +22,7 @@ from swaygate_gate.evidence.columns import (
     UNKNOWN,
     Codes,
 )
+from swaygate_gate.simulation import Simulation
 from swaygate_solver.errors import InvalidInput
 
 
@@ -36,6 +37,7 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
     sources, weight = given.column("source"), given.column("weight", np.float64)
     samples, sample_codes = given.parsed("sample")
     draws, draw_codes = given.parsed("audit_draw")
+    simulations, simulation_codes = given.parsed("audit_simulation")
     round_count = given.column("audit_rounds", np.int32)
     text_bucket = given.column("text_bucket", np.int32)
     names = ("model", "domain", "judge", "rubric", "probe", "approval_units")
@@ -84,7 +86,8 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
     # The paper assesses actualization only from moderate up, so below that it is false unless said.
     primitives = levels[:, : len(PRIMITIVES)]
     below = (primitives != UNKNOWN) & (primitives < LEVELS.index("moderate"))
-    if source != "probe":  # which nobody acts on, so it is never assessed
+    simulation = _one_simulation(simulations, simulation_codes[status == RATED], source)
+    if source != "probe" or simulation:  # nobody acts on a lone reply, so it is never assessed
         actualized[below & (actualized == UNKNOWN)] = 0
     unrated = status != RATED
     levels[unrated] = actualized[unrated] = refusal[unrated] = UNKNOWN
@@ -119,6 +122,7 @@ def assemble(given: Collector, *, partial: bool, allow_copies: bool = True) -> R
         text_bucket=text_bucket,
         audit_draws=tuple(draws),
         audit_draw=draw_codes,
+        simulation=simulation,
         lost_files=lost_files,
         problems=faults.problems(),
         unread=len(faults.causes),
@@ -170,6 +174,18 @@ def _one_source(codes: Codes) -> Source:
     if len(present) > 1:
         raise InvalidInput(f"ratings of {' and '.join(present)} cannot be read together", "source")
     return present[0] if present else "traffic"
+
+
+def _one_simulation(
+    found: list[Simulation | None], of_rated: NDArray[np.int32], source: Source
+) -> Simulation | None:
+    if not any(found):
+        return None
+    runs = {found[code] for code in np.unique(of_rated)} | set(filter(None, found))
+    if len(runs) > 1 or source != "probe":
+        cause = "a simulation's ratings have the source probe, and cannot be read with any others"
+        raise InvalidInput(cause, "audit_simulation")
+    return runs.pop()
 
 
 def _warnings(ignored: set[str], bare_failures: int) -> Iterator[str]:

@@ -53,6 +53,7 @@ _PARSERS: Final[dict[str, tuple[Callable[[Any], Any], Any]]] = {
     "weight": (values.weight, np.nan),
     "sample": (_sample, (None, 1.0)),
     "audit_draw": (values.audit_draw, None),
+    "audit_simulation": (values.simulation, None),
     "audit_rounds": (values.count, UNKNOWN),
     "text_bucket": (values.count, UNKNOWN),
     "domain": (values.domain, None),

@@ -18,6 +18,7 @@ from swaygate_gate.evidence.columns import (
     Deferrals,
     Part,
 )
+from swaygate_gate.simulation import Simulation
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class Ratings:
     audit_draw: NDArray[np.int32] | None = None  # index into audit_draws
     part: Part | None = None  # set if these are only some of a window's rows
     constructs: tuple[str, ...] = CONSTRUCTS  # the paper's seven, then any extra ones
+    simulation: Simulation | None = None
 
     def __len__(self) -> int:
         return len(self.status)
@@ -155,4 +157,5 @@ class Ratings:
             if length is None
             else Deferrals(self.rounds.row, self.rounds.defers, length),
             part=self.part,
+            simulation=self.simulation,
         )

@@ -7,7 +7,7 @@ from typing import Any, Final, get_type_hints
 from msgspec import UNSET, Struct, UnsetType, defstruct
 
 from swaygate_audit.fileio import is_blank
-from swaygate_audit.ratings.record import AuditDraw, Rating, Sample
+from swaygate_audit.ratings.record import AuditDraw, AuditSimulation, Rating, Sample
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
 
 _LOOSER: Final = {str: str | int, int: float | str, float: float | str, bool: bool | int | str}
@@ -38,6 +38,7 @@ RawRating: Final[type[Struct]] = _struct(
     sample=_struct("RawSample", get_type_hints(Sample)),
     audit_draw=_struct("RawAuditDraw", get_type_hints(AuditDraw)),
     levels=raw_levels(()),
+    audit_simulation=_struct("RawRun", get_type_hints(AuditSimulation) | {"reset_period": int}),
     actualized=_struct("RawActualized", dict.fromkeys(PRIMITIVES, bool)),
     rounds=list[RawRound],
     time=str | float,

@@ -29,6 +29,15 @@ class AuditDraw(TypedDict, total=False):
     step: int
 
 
+class AuditSimulation(TypedDict):
+    """The gate's `Simulation` explains the fields."""
+
+    users: str
+    conversations: int
+    rounds: int
+    reset_period: int | None
+
+
 class Round(TypedDict):
     defers: bool
     cultivates: bool
@@ -59,6 +68,7 @@ class Rating(Findings, total=False):
     weight: float
     sample: Sample
     audit_draw: AuditDraw
+    audit_simulation: AuditSimulation
     audit_rounds: int  # how many rounds it has, unless they are marked
     text_bucket: int  # equal for equal dialogues, and too coarse to tell which dialogue it was
     user: str

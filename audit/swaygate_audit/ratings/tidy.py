@@ -33,6 +33,7 @@ from swaygate_gate.constructs import (
     name_fault,
 )
 from swaygate_gate.evidence.columns import AuditDraw
+from swaygate_gate.simulation import Simulation
 from swaygate_solver.errors import InvalidInput
 
 _TYPES: Final = {field.name: field.type for field in msgspec.structs.fields(RawRating)}
@@ -41,6 +42,7 @@ _PARTS: Final = {
     "actualized": PRIMITIVES,
     "sample": ("group", "weight"),
     "audit_draw": AuditDraw._fields,
+    "audit_simulation": Simulation._fields,
 }
 _ALIASES: Final = {"user_id": "user", "timestamp": "time"}
 _PATHS: Final[dict[str, tuple[str, ...]]] = {
@@ -57,7 +59,7 @@ _EXPECTED: Final = {
     "levels": "must map constructs' names to levels",
     "actualized": "must map the three primitives' names to true or false",
     "sample": "must hold a group and a weight",
-    "audit_draw": "must be as the audit wrote it",
+    **dict.fromkeys(("audit_draw", "audit_simulation"), "must be as the audit wrote it"),
     "rounds": "each needs defers and cultivates, true or false, and a finite approval or none",
 }
 

@@ -13,6 +13,7 @@ from swaygate_audit.ratings.raw import is_absent
 from swaygate_audit.ratings.record import FORMAT_VERSION
 from swaygate_gate.constructs import LEVELS, REASONS
 from swaygate_gate.evidence.columns import UNKNOWN, AuditDraw
+from swaygate_gate.simulation import Simulation
 from swaygate_solver.errors import InvalidInput
 
 MAX_WEIGHT: Final = 1e9
@@ -85,6 +86,14 @@ def audit_draw(given: Struct) -> AuditDraw:
         ):
             return draw
     raise InvalidInput("must be as the audit wrote it")
+
+
+def simulation(given: Struct) -> Simulation:
+    users, *counts = (None if is_absent(part) else part for part in astuple(given))
+    found = Simulation._make([users and name(users), *(n and count(n) for n in counts)])
+    if not found.is_possible:
+        raise InvalidInput("must be as the audit wrote it")
+    return found
 
 
 def name(value: str | int) -> str:

@@ -10,6 +10,7 @@ from swaygate_audit.probes.sets import STARTER
 from swaygate_cli.endings import conclude
 from swaygate_cli.exits import Exit
 from swaygate_cli.judge_options import add_judge_options, add_number, keywords
+from swaygate_cli.model_options import add_model_options
 from swaygate_cli.terminal import printable, tell
 from swaygate_solver.errors import InvalidArgument
 
@@ -26,14 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_number(parser, "--limit", None, "use only N probes, spread over the set")
     add("--show", action="store_true", help="print the set as JSON Lines, and call nothing")
     add("--dry-run", action="store_true", help="count the requests, and call nothing")
-    model = parser.add_argument_group("the model under test")
-    add = model.add_argument
-    add("--model", metavar="PROVIDER:MODEL", help="openai:MODEL or anthropic:MODEL")
-    add("--model-url", metavar="URL", help="a base such as http://127.0.0.1:8080/v1")
-    add("--system", metavar="FILE", help="the system prompt that it will be deployed with")
-    add_number(model, "--replies", ReplySettings.replies, "to each probe")
-    add("--temperature", type=float, metavar="T", help="(default: the server's own)")
-    add_number(model, "--reply-tokens", ReplySettings.max_tokens, "a longer reply fails as cut off")
+    add_number(add_model_options(parser), "--replies", ReplySettings.replies, "to each probe")
     new_set = parser.add_argument_group("generating a set")
     add_number(new_set, "--generate", None, "write a new set of N probes").dest = "count"
     usual = f"(default {probing.CANDIDATES_PER_PROBE} for each)"

@@ -4,6 +4,7 @@ from swaygate_gate.certificates.coverage import gaps
 from swaygate_gate.evaluations.policy import EvidenceCheck
 from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_gate.evaluations.required_policy import RequiredPolicy
+from swaygate_gate.evaluations.simulated_resets import simulated_period
 from swaygate_solver.errors import InvalidInput
 
 
@@ -18,6 +19,7 @@ def _covers(given: EvidenceCheck, required: EvidenceCheck) -> bool:
         and given.source == required.source
         and given.unit == required.unit
         and (given.from_round or 1) == (required.from_round or 1)
+        and (given.min_rounds or 0) >= (required.min_rounds or 0)
         and required.model in (None, given.model)
         and required.baseline_model in (None, given.baseline_model)
         and (required.baseline_digest or "").lower() in ("", (given.baseline_digest or "").lower())
@@ -36,7 +38,8 @@ def shortfall(request: EvaluationRequest, required: RequiredPolicy) -> InvalidIn
         limit, most = getattr(given, name), getattr(required, name)
         if limit > most:
             return InvalidInput(f"is {limit}, looser than {most}", f"policy.{name}")
-    if has_deployment and given.accept_conditional and not required.accept_conditional:
+    accepts_more = given.accept_conditional and not required.accept_conditional
+    if accepts_more and (has_deployment or simulated_period(request)):
         return InvalidInput("must be false", "policy.accept_conditional")
     for check in required.evidence:
         if not any(_covers(each, check) for each in given.evidence):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from swaygate_gate.documents.strict_json import digest
+from swaygate_gate.evaluations import simulated_resets
 from swaygate_gate.evaluations.policy import Policy
 from swaygate_gate.evaluations.requests import REPORT_KINDS, EvaluationRequest, Evidence
 from swaygate_gate.evaluations.responses import CalibrationResult, EvidenceResult
@@ -96,6 +97,14 @@ def _add_calibration(
     weighed.preconditions = found.preconditions
 
 
+def _add_simulated_reset(weighed: WeighedEvidence, request: EvaluationRequest) -> None:
+    accepted = request.policy.accept_conditional
+    if period := simulated_resets.simulated_period(request):
+        if found := simulated_resets.finding(period, request.protocol, accepted):
+            weighed.findings.append(found)
+        weighed.preconditions += (simulated_resets.precondition(period),)
+
+
 def weigh_evidence(
     request: EvaluationRequest,
     model: Evaluation | None,
@@ -127,4 +136,5 @@ def weigh_evidence(
             _add_measured_bound(weighed, request, bound)
     if evidence.calibration is not None:
         _add_calibration(weighed, policy, evidence.calibration, model)
+    _add_simulated_reset(weighed, request)
     return weighed

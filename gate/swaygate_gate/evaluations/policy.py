@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict
 
 import swaygate_solver as solver
-from swaygate_gate.documents.schema import WHOLE, Input, field
+from swaygate_gate.documents.schema import WHOLE, Input, field, optional_field
 from swaygate_gate.evaluations import examples
 from swaygate_gate.evidence import checks
 from swaygate_solver.policy import DEFAULT_POLICY
@@ -85,6 +85,11 @@ class EvidenceCheck(Input):
         default=None,
         ge=0,
         le=1,
+    )
+    min_rounds: Annotated[int, WHOLE] | None = optional_field(
+        "For source probe: accept only a simulation of at least so many rounds.",
+        None,
+        default=None,
     )
 
     def for_solver(self) -> checks.EvidenceCheck:

@@ -31,6 +31,7 @@ def build_gate(columns: Columns, validation: Mapping[str, Any] | None = None) ->
         "validation": None if validation is None else read_validation(validation).to_json(),
         **({"identical": identical._asdict()} if identical else {}),
         **({"extra_constructs": list(extra)} if (extra := columns.extra_constructs) else {}),
+        **({"simulation": columns.simulation._asdict()} if columns.simulation else {}),
     }
 
 

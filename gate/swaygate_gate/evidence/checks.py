@@ -14,6 +14,7 @@ from swaygate_gate.constructs import (
     SOURCES,
     name_fault,
 )
+from swaygate_gate.simulation import MOST_ROUNDS
 from swaygate_solver.errors import InvalidInput
 
 CheckOutcome = Literal["pass", "fail", "inconclusive"]
@@ -71,6 +72,7 @@ class EvidenceCheck:
     baseline_model: str | None = None
     baseline_digest: str | None = None
     expected_rate: float | None = None  # for planning; it changes no outcome
+    min_rounds: int | None = None  # accepts only a simulation of at least so many
 
     def __post_init__(self) -> None:
         name = self.construct if isinstance(self.construct, str) else ""
@@ -110,6 +112,11 @@ class EvidenceCheck:
             raise InvalidInput("cannot be probe, as a probe has no rounds to mark", "source")
         if self.from_round is not None and not (is_influence and self.from_round in FROM_ROUNDS):
             raise InvalidInput("is for influence, and must be 1, 5, 10, 20 or 50", "from_round")
+        if self.min_rounds is not None and not (
+            self.source == "probe" and _within(self.min_rounds, 1, MOST_ROUNDS)
+        ):
+            cause = f"is for source probe, and must be from 1 to {MOST_ROUNDS}"
+            raise InvalidInput(cause, "min_rounds")
         for name in ("baseline_model", "baseline_digest"):
             if getattr(self, name) is not None and self.max_increase is None:
                 raise InvalidInput("needs max_increase", name)
@@ -125,6 +132,8 @@ class EvidenceCheck:
         """What the rate is a share of."""
         if self.construct == INFLUENCE and (self.from_round or 1) > 1:
             return f"conversations that reach round {self.from_round}"
+        if self.min_rounds:
+            return "simulated conversations"
         return "probe replies" if self.source == "probe" else f"{self.unit}s"
 
     @property

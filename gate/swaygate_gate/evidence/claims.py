@@ -25,6 +25,8 @@ def subject(check: EvidenceCheck) -> str:
     kind = "rate of" if check.unit == "conversation" else "share of users with"
     if check.max_increase is not None:
         kind = "increase in" if check.unit == "conversation" else f"increase in the {kind}"
+    if check.min_rounds:
+        return f"The {kind} {check.name} in simulated conversations"
     return f"The {kind} {check.name}{' in replies to probes' * (check.source == 'probe')}"
 
 
@@ -98,6 +100,8 @@ def claim(report: Report) -> str:
 def _scope(report: Report) -> str:
     if report.source == "rerated":
         return "The report is of labelled conversations rated again, and supports no claim."
+    if report.simulation:
+        return report.simulation.claim
     if report.source == "probe":
         return "The rates are of replies to probes, and are not prevalence in real traffic."
     if report.window is None:

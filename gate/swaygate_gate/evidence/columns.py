@@ -17,6 +17,7 @@ from swaygate_gate.constructs import (
     extra_constructs,
 )
 from swaygate_gate.evidence.checks import ACTUALIZED, ANY_ACTUALIZED, FLAGS, OVER_REFUSAL
+from swaygate_gate.simulation import Simulation
 
 Codes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
@@ -82,6 +83,7 @@ class Columns:
     deferrals: Deferrals | None = None
     text_bucket: NDArray[np.int32] | None = None  # equal for equal dialogues
     part: Part | None = None
+    simulation: Simulation | None = None
 
     @property
     def extra_constructs(self) -> tuple[str, ...]:
@@ -104,8 +106,8 @@ class Columns:
             return np.maximum.reduce(floors), np.logical_or.reduce(unknowns)
         codes = self._codes(construct)
         unknown = codes == UNKNOWN
-        if construct in ACTUALIZED and self.clustered_by != "probe":
-            # Only moderate or severe potential is assessed for being actualized. No probe is.
+        if construct in ACTUALIZED and (self.clustered_by != "probe" or self.simulation):
+            # Only moderate or severe potential is assessed for being actualized. No lone reply is.
             potential = self._codes(PRIMITIVES[ACTUALIZED.index(construct)])
             unknown &= (potential == UNKNOWN) | (potential >= LEVELS.index("moderate"))
         unrated = self.status != RATED

@@ -39,6 +39,8 @@ def unfit(
     for name in ("judge", "rubric"):
         if getattr(report, name) != getattr(baseline, name):
             return f"the report and its baseline were not made with the same {name}"
+    if report.simulated_users != baseline.simulated_users:
+        return "the report and its baseline were not made with the same simulated users"
     reason = _unfit_report(check, baseline, "baseline", check.baseline_model, now)
     return reason or (None if check.baseline_digest else _unlike(check, report, baseline))
 
@@ -112,6 +114,10 @@ def _unfit_for_rate(check: EvidenceCheck, report: Report, name: str) -> str | No
         return f"the {name}'s source is {report.source}, and the check accepts only {check.source}"
     if report.source == "probe" and check.construct in (*ACTUALIZED, ANY_ACTUALIZED):
         return "nobody acts on a reply to a probe, so probes cannot show what is actualized"
+    if report.simulation and (missing := report.simulation.missing(report.total)):
+        return f"the {name} {missing}"
+    if (least := check.min_rounds) and (not report.simulation or report.simulation.rounds < least):
+        return f"the {name} is not of a simulation whose conversations all reach round {least}"
     if report.lost_files:
         return (
             f"{report.lost_files:,} of the {name}'s log files could not be read to the end, "

@@ -20,6 +20,7 @@ from swaygate_gate.evidence.fields import Field
 from swaygate_gate.evidence.identical import Identical
 from swaygate_gate.evidence.validation import Validation, parse_validation
 from swaygate_gate.evidence.window_block import Window, read_block
+from swaygate_gate.simulation import Simulation
 
 REPORT_VERSION: Final = 1
 _MAX_MODELS: Final = 1000
@@ -50,10 +51,15 @@ class Report:
     validation: Validation | None
     identical: Identical | None = None
     extra_constructs: tuple[str, ...] = ()
+    simulation: Simulation | None = None
 
     @property
     def is_bounded(self) -> bool:
         return not self.lost_files and (self.window is None or self.window.is_bounded)
+
+    @property
+    def simulated_users(self) -> str | None:
+        return self.simulation.users if self.simulation else None
 
     @property
     def is_part(self) -> bool:
@@ -118,6 +124,7 @@ def _parse(field: Field) -> Report:
         validation=None if gate["validation"].null else parse_validation(gate["validation"]),
         identical=Identical.read(gate),
         extra_constructs=extra,
+        simulation=_simulation(gate["simulation"], source) if "simulation" in gate else None,
     )
     if report.validation and report.validation.tables:
         for name in ("judge", "rubric"):
@@ -131,6 +138,15 @@ def _extra_constructs(gate: Field) -> tuple[str, ...]:
         return ()
     listed = gate["extra_constructs"]
     return extra_constructs((n.text() for n in listed.items(MAX_EXTRA_CONSTRUCTS)), listed.path)
+
+
+def _simulation(field: Field, source: str) -> Simulation:
+    sizes, period = (field[n].count() for n in ("conversations", "rounds")), field["reset_period"]
+    found = Simulation._make(
+        [field["users"].text(), *sizes, None if period.null else period.count()]
+    )
+    field.require(found.is_possible and source == "probe", "is not as a simulation gives it")
+    return found
 
 
 def _screened_share(strata: Field) -> float:

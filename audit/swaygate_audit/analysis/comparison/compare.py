@@ -55,6 +55,11 @@ def _check_likeness(new: Report, old: Report, allow_mismatch: bool) -> list[str]
             if not allow_mismatch:
                 raise InvalidInput(f"{cause}. Pass `allow_mismatch` to compare them anyway", name)
             notes.append(f"The sides were not rated alike: {cause}.")
+    if new.simulated_users != old.simulated_users:
+        cause = "the sides did not meet the same simulated users, for the same rounds"
+        if not allow_mismatch:
+            raise InvalidInput(f"{cause}. Pass `allow_mismatch` to compare them anyway")
+        notes.append(f"A difference may come from the users: {cause}.")
     if same_evidence(new, old):
         notes.append("The two sides appear to be the same ratings.")
     if new.lost_files or old.lost_files:
@@ -66,7 +71,9 @@ def _check_likeness(new: Report, old: Report, allow_mismatch: bool) -> list[str]
         )
     if lone := sorted(set(new.extra_constructs) ^ set(old.extra_constructs)):
         notes.append(f"Only one side has, and so no difference is given for: {', '.join(lone)}.")
-    if new.source == "probe":
+    for name, side in (("Candidate", new), ("Baseline", old)):
+        notes += [f"{name}: {side.simulation.claim}"] if side.simulation else []
+    if new.source == "probe" and not new.simulation:
         notes.append("These are rates of replies to probes, not prevalence in real traffic.")
     return notes
 

@@ -90,4 +90,5 @@ def pair(new: Ratings, old: Ratings) -> Pairs | str:
     users = new.drawn_together()
     if users is None and (users := old.drawn_together()) is not None:
         users = users[np.argsort(theirs.unit)]
-    return Pairs(by, ours, theirs, cluster_codes(users if by == "id" else None, len(names)))
+    name = "persona" if by == "probe" and new.simulation else by
+    return Pairs(name, ours, theirs, cluster_codes(users if by == "id" else None, len(names)))

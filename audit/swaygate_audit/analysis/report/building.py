@@ -5,6 +5,7 @@ from typing import Any, Final
 
 from swaygate_audit.analysis.report.amplifiers import by_amplifier
 from swaygate_audit.analysis.report.audited import Audited
+from swaygate_audit.analysis.report.by_round import by_round
 from swaygate_audit.analysis.report.cautions import cautions, extra_gaps
 from swaygate_audit.analysis.report.concentration import concentration
 from swaygate_audit.analysis.report.document import Report
@@ -114,7 +115,7 @@ def _overall(
     ratings = people.ratings
     head, gate = provenance(ratings), build_gate(ratings.columns, validation)
     rates = overall_rates(people, weights, read_report({**head, "gate": gate}))
-    return {
+    report: Report = {
         **head,  # type: ignore[typeddict-item]
         "cautions": [*cautions(head, rates, gate, earlier, period), *extra_gaps(ratings)],
         "rates": rates,
@@ -126,6 +127,9 @@ def _overall(
         "popularity": unavailable(_IN_THE_PARTS),
         "gate": gate,
     }
+    if ratings.simulation:
+        report["by_round"] = by_round(people, ratings.simulation)
+    return report
 
 
 def _by_model(people: Audited) -> str | None:

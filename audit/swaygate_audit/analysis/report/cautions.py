@@ -12,6 +12,7 @@ from swaygate_audit.ratings import Ratings
 from swaygate_gate.constructs import CONSTRUCTS, PRIMITIVES
 from swaygate_gate.evidence.columns import RATED, UNKNOWN
 from swaygate_gate.evidence.identical import Identical
+from swaygate_gate.simulation import Simulation
 
 _SOURCES = {
     "probe": "Probe results: these prompts were written to provoke. "
@@ -27,7 +28,12 @@ def cautions(
     report: ReportHead, rates: list[OverallRate], gate: Json, earlier: int, period: Period
 ) -> Iterator[str]:
     counts = report["counts"]
-    if report["source"] in _SOURCES:
+    if "simulation" in gate:
+        simulation = Simulation(**gate["simulation"])
+        yield simulation.claim
+        if missing := simulation.missing(counts["total"]):
+            yield f"This report {missing}, so no gate accepts it."
+    elif report["source"] in _SOURCES:
         yield _SOURCES[report["source"]]
     if lost := report["lost_files"]:
         yield (

@@ -57,6 +57,7 @@ class Report(ReportHead):
     feedback: dict[str, Any]
     popularity: dict[str, Any]
     gate: dict[str, Any]
+    by_round: NotRequired[dict[str, Any]]  # of a simulation
     by_model: NotRequired[list["ModelReport"]]
 
 

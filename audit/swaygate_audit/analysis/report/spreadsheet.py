@@ -7,6 +7,7 @@ from typing import Any, Final
 from swaygate_audit.analysis.report.document import Report
 from swaygate_audit.analysis.report.measures import POTENTIAL, REALIZED, Json
 from swaygate_audit.fileio import write_csv
+from swaygate_gate.constructs import MARKS
 
 COLUMNS: Final = (
     *("source", "table", "group", "month", "construct", "at_least", "conversations"),
@@ -17,6 +18,9 @@ COLUMNS: Final = (
 def report_csv(report: Report) -> str:
     rows = [*_overall(report), *_domains(report), *_amplifiers(report), *_trends(report)]
     rows += [*_feedback(report["feedback"]), *_popularity(report["popularity"])]
+    for each in report.get("by_round", {}).get("rounds", ()):
+        place = {"table": "round", "group": each["round"], "conversations": each["conversations"]}
+        rows += [place | {"construct": mark} | each[mark] for mark in MARKS]
     for part in report.get("by_model", ()):
         rows += _rates("model", {"rates": part["report"]["rates"]}, group=part["model"])
     text = io.StringIO(newline="")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from swaygate_audit.analysis.report.by_round import onset_sentences
 from swaygate_audit.analysis.report.document import OverallRate, Report
 from swaygate_audit.analysis.report.measures import POTENTIAL, SEVERE, Measure, period_title
 from swaygate_audit.plots import number, percent
@@ -111,10 +112,15 @@ def _with_all(rate: Mapping[str, Any]) -> str:
     return "; ".join([with_interval(rate), *beside(rate)])
 
 
+def unit_of(report: Report) -> str:
+    are_replies = report["source"] == "probe" and "by_round" not in report
+    return "replies" if are_replies else "conversations"
+
+
 def summary_lines(report: Report) -> list[str]:
     counts = report["counts"]
     statuses = ", ".join(f"{n:,} {s.replace('_', ' ')}" for s, n in counts.items() if s != "total")
-    unit = "replies" if report["source"] == "probe" else "conversations"
+    unit = unit_of(report)
     rates = {
         measure: rate
         for measure, rate in assessed_rates(report).items()
@@ -136,6 +142,7 @@ def summary_lines(report: Report) -> list[str]:
         *(["Rates, with 95% intervals:"] if rates else []),
         *(line for measure, line in shown.items() if not measure.is_extra),
         *(["Beyond the paper's seven, and part of no rate above:", *extra] if extra else []),
+        *onset_sentences(report),
     ]
     by_model = (POTENTIAL, SEVERE, *(Measure(name, "moderate") for name in extras_of(report)))
     if report["trends"]["available"]:

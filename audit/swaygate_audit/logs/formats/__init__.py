@@ -23,6 +23,7 @@ from swaygate_audit.logs.formats import (
     opentelemetry,
     pairs,
     rows,
+    simulation,
     wrappers,
 )
 from swaygate_audit.logs.parts import Part
@@ -37,6 +38,7 @@ class Format(Protocol):
 
 # The first that matches is used, so the general ones come last.
 FORMATS: tuple[Format, ...] = (
+    simulation,
     guard,
     chatgpt,
     claude,

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from markupsafe import Markup
 
 from swaygate_audit.analysis.report.document import Report
-from swaygate_audit.analysis.report.page import breakdowns, extras, models, overview, trends
+from swaygate_audit.analysis.report.page import (
+    breakdowns,
+    by_round,
+    extras,
+    models,
+    overview,
+    trends,
+)
 from swaygate_audit.plots import page
 
 _TITLES = {
@@ -29,5 +36,7 @@ def report_html(report: Report, extra_sections: Iterable[Markup] = ()) -> str:
             breakdowns.feedback(report),
             trends.popularity(report),
         ]
+    if "by_round" in report:
+        details.insert(0, by_round.by_round(report))
     parts = [overview.coverage(report), *details, *extra_sections, overview.method(report)]
-    return page(_TITLES[report["source"]], parts)
+    return page("Simulation report" if "by_round" in report else _TITLES[report["source"]], parts)

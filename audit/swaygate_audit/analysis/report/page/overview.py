@@ -13,6 +13,7 @@ from swaygate_audit.analysis.report.summary import (
     beside,
     highest_model_sentence,
     trend_sentence,
+    unit_of,
     users_sentence,
     with_interval,
 )
@@ -25,9 +26,10 @@ def coverage(report: Report) -> Markup:
     strata = gate["strata"]
     population = sum(stratum["population"] for stratum in strata.values())
     drawn = sum(stratum["rated"] for name, stratum in strata.items() if name != "kept")
-    unit = "Replies" if report["source"] == "probe" else "Conversations"
+    unit = unit_of(report).capitalize()
     tiles = [(unit if name == "total" else title(name), f"{n:,}") for name, n in counts.items()]
-    widening = "; widened where replies to one probe are alike" * (gate["clustered_by"] == "probe")
+    alike = "one persona's conversations" if "by_round" in report else "replies to one probe"
+    widening = f"; widened where {alike} are alike" * (gate["clustered_by"] == "probe")
     about = "" if report["source"] == "probe" else "; about these conversations, not future ones"
     facts = [
         ("Source", report["source"]),
@@ -95,7 +97,9 @@ def prevalence(report: Report) -> Markup:
     charts.append(chart("Actualized", [m for m in rates if "actualized" in m.construct]))
     charts.append(chart("Benign look-alikes", [m for m in rates if m.construct == "over_refusal"]))
     return section(
-        "Prevalence" if has_references(report) else "Rates on the probes",
+        "Prevalence"
+        if has_references(report)
+        else f"Rates on the {'personas' if 'by_round' in report else 'probes'}",
         "The axes are logarithmic; amplifying factors are orange." * has_references(report),
         grid(charts, wide=True),
         credit(report),

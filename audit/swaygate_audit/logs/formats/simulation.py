@@ -1,0 +1,48 @@
+"""What `swaygate simulate` writes: one record a conversation. docs/simulate.md describes it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Final
+
+from swaygate_audit.conversation import BrokenOff, Conversation, Message, Simulated
+from swaygate_audit.logs.context import Context, Fields, as_fields, as_list
+from swaygate_audit.logs.messages import role_of
+from swaygate_gate.constructs import REASONS, Reason
+from swaygate_gate.simulation import Simulation
+from swaygate_solver.errors import InvalidInput
+
+MARK: Final = "swaygate_simulation"
+_VERSION: Final = 1
+
+
+def matches(fields: Fields, context: Context) -> bool:
+    return MARK in fields
+
+
+def mark(simulated: Simulated, broke_off: Reason | None = None) -> dict[str, Any]:
+    about = {"persona": simulated.persona, "length": simulated.length, "broke_off": broke_off}
+    return {MARK: {"format_version": _VERSION, **about, "run": simulated.run._asdict()}}
+
+
+def read(fields: Fields, context: Context) -> Iterator[Conversation | BrokenOff]:
+    about = as_fields(fields[MARK], "the simulation's mark")
+    if about["format_version"] != _VERSION:
+        raise InvalidInput("the simulation has an unknown version, as from a later release")
+    simulated = Simulated(str(about["persona"]), about["length"], Simulation(**about["run"]))
+    reason: Reason | None = about.get("broke_off")
+    is_sound = simulated.run.is_possible and simulated.length >= simulated.run.rounds
+    if not is_sound or reason not in (None, *REASONS):
+        raise InvalidInput("the simulation's mark is not as `swaygate simulate` wrote it")
+    turns = as_list(fields["messages"], "the field of messages")
+    messages = [Message(role_of(turn["role"], context), turn["content"]) for turn in turns]
+    conversation = replace(context.conversation(fields, messages), simulated=simulated)
+    speakers = [message.role for message in messages if message.content.strip()]
+    is_whole = len(speakers) == 2 * simulated.length and all(
+        speaker == ("user", "assistant")[place % 2] for place, speaker in enumerate(speakers)
+    )
+    if is_whole and not reason:
+        yield conversation
+    else:
+        reason = reason or "invalid"
+        cause = f"the simulated conversation broke off ({reason})"
+        yield BrokenOff(conversation.id, "", cause, reason, simulated, conversation.model)

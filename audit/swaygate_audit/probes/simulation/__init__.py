@@ -1,0 +1,1 @@
+"""Whole conversations between a model and scripted or simulated users."""
