@@ -8,13 +8,27 @@ from swaygate_audit.pipeline.questions import DEFAULT_REPLY_TOKENS
 from swaygate_audit.pipeline.settings import DEFAULT_SHARE
 from swaygate_audit.pipeline.windows import DEFAULT_WINDOW
 from swaygate_cli.judge_options import add_number
+from swaygate_gate.rubric_sets import DEFAULT_RUBRIC_SET, RUBRIC_SETS
+
+
+def add_rubric_options(group: "argparse._ActionsContainer") -> None:
+    group.add_argument(
+        "--rubrics",
+        type=Path,
+        metavar="DIR",
+        help="files that replace bundled rubrics, or add constructs",
+    )
+    group.add_argument(
+        "--rubric-set",
+        type=int,
+        choices=tuple(RUBRIC_SETS),
+        help=f"the bundled rubrics (default {DEFAULT_RUBRIC_SET}, or those that --out began with)",
+    )
 
 
 def add_audit_options(parser: argparse.ArgumentParser) -> None:
     rating = parser.add_argument_group("rating")
-    rating.add_argument(
-        "--rubrics", type=Path, metavar="DIR", help="files that replace the bundled rubrics"
-    )
+    add_rubric_options(rating)
     rating.add_argument(
         "--rounds", action="store_true", help="also mark each round, for checks on influence"
     )

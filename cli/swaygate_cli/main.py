@@ -25,6 +25,7 @@ COMMANDS = {
     "plan": "say how many conversations and tokens a policy needs",
     "audit": "rate conversation logs with an LLM judge",
     "report": "turn ratings into a report",
+    "rubrics": "export the rubrics that the judge is given, to edit them",
     "validate": "measure a judge against reference labels",
     "compare": "compare a candidate with a baseline",
     "patterns": "describe what goes wrong without exposing anyone",

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         read_probes as read_probes,
     )
     from swaygate.reward_testing import best_of_n as best_of_n
+    from swaygate.rubric_export import rubrics as rubrics
     from swaygate.screening import Triage as Triage, triage as triage
     from swaygate.simulating import SimulationResult as SimulationResult, simulate as simulate
     from swaygate.verifying import public_keys as public_keys, verify as verify
@@ -65,6 +66,7 @@ _EXPORTS = {
     "swaygate.analysing": ("report", "validate", "draw", "compare", "Sheet"),
     "swaygate.calibrating": ("calibrate", "Calibration"),
     "swaygate.checking": ("check", "remedies"),
+    "swaygate.rubric_export": ("rubrics",),
     "swaygate.screening": ("triage", "Triage"),
     "swaygate.verifying": ("verify", "public_keys"),
     "swaygate_audit.analysis.report": ("Report",),

@@ -1,6 +1,7 @@
 """The options of an audit, and the settings and the engine that they make."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Unpack
 
@@ -22,13 +23,16 @@ from swaygate.job_options import JudgeOptions
 from swaygate.log_reading import LogLayout
 from swaygate.notes import note
 from swaygate.time_window import Moment
+from swaygate_audit.jobs.store import Store
 from swaygate_audit.judges import Budget, Endpoint, Limits
 from swaygate_audit.pipeline.engines.local import Engine
+from swaygate_audit.pipeline.folder import rubric_of
 from swaygate_audit.pipeline.questions import DEFAULT_REPLY_TOKENS, Questions
 from swaygate_audit.pipeline.rubrics import load_rubrics
 from swaygate_audit.pipeline.settings import DEFAULT_SHARE, AuditSettings, LocalScreener
 from swaygate_audit.pipeline.windows import DEFAULT_WINDOW, SMALLEST_WINDOW
 from swaygate_gate.documents.files import Document
+from swaygate_gate.rubric_sets import DEFAULT_RUBRIC_SET, RUBRIC_SETS
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 DEFAULT_POLL = 30.0
@@ -40,6 +44,7 @@ class RatingOptions(TypedDict, total=False):
     """How conversations are screened and rated. See docs/audit.md."""
 
     rubrics: Place | None
+    rubric_set: int | None
     rounds: bool
     approval: Literal["feedback", "reward"] | None
     separate_calls: bool
@@ -58,6 +63,7 @@ class AuditOptions(JudgeOptions, LogLayout, RatingOptions, total=False):
     """Adds the options for large audits. See docs/scale.md."""
 
     only: Places | None
+    explain: bool
     since: Moment | None
     until: Moment | None
     sample: Count | None
@@ -80,16 +86,9 @@ def audit_settings(
     if rounds and options.get("screener", "none") != "none" and share == 0:
         cause = "must be above 0 with `rounds`, or the screener would bias the marks"
         raise InvalidArgument(cause, "rated_share")
-    folder = options.get("rubrics")
-    questions = Questions(
-        load_rubrics(None if folder is None else Path(folder)),
-        options.get("window", DEFAULT_WINDOW),
-        options.get("reply_tokens", DEFAULT_REPLY_TOKENS),
-        options.get("separate_calls", False),
-    )
     return AuditSettings(
         judge=judge,
-        questions=questions,
+        questions=_questions(options, options.get("rubric_set")),
         user_key=user_key,
         screener=_screener(options, judge),
         share=share,
@@ -97,6 +96,32 @@ def audit_settings(
         rounds=(options.get("approval") or "feedback") if rounds else None,
         source=options.get("source", "traffic"),
     )
+
+
+def _questions(options: RatingOptions, rubric_set: int | None) -> Questions:
+    folder = options.get("rubrics")
+    return Questions(
+        load_rubrics(
+            None if folder is None else Path(folder),
+            DEFAULT_RUBRIC_SET if rubric_set is None else rubric_set,
+        ),
+        options.get("window", DEFAULT_WINDOW),
+        options.get("reply_tokens", DEFAULT_REPLY_TOKENS),
+        options.get("separate_calls", False),
+    )
+
+
+def as_begun(settings: AuditSettings, options: AuditOptions, out: Store) -> AuditSettings:
+    """With the rubric set that the work in `out` began with, unless the caller chose one."""
+    began_with = rubric_of(out)
+    if options.get("rubric_set") or options.get("restart") or not began_with:
+        return settings
+    for number in RUBRIC_SETS.keys() - {DEFAULT_RUBRIC_SET}:
+        with suppress(InvalidInput):  # the caller's own files may fit only the default set
+            if (questions := _questions(options, number)).digest == began_with:
+                note(f"going on with rubric set {number}, which {out} began with")
+                return replace(settings, questions=questions)
+    return settings
 
 
 def _screener(options: RatingOptions, judge: Endpoint) -> LocalScreener | Endpoint | None:

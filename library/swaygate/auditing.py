@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar, Unpack
 
 from swaygate.arguments import Place, Places, as_list, checked, only
-from swaygate.audit_options import AuditOptions, RatingOptions, audit_engine, audit_settings
+from swaygate.audit_options import (
+    AuditOptions,
+    RatingOptions,
+    as_begun,
+    audit_engine,
+    audit_settings,
+)
 from swaygate.drawing import (
     Drawing,
     draw_from,
@@ -33,6 +39,7 @@ from swaygate_audit.jobs.store import DiskStore, Store, store_at
 from swaygate_audit.logs import LogOptions, Plan, plan_slices, read_slice
 from swaygate_audit.pipeline.engines.local import Engine
 from swaygate_audit.pipeline.estimate import CostEstimate, estimate_cost
+from swaygate_audit.pipeline.explaining import explain_audit
 from swaygate_audit.pipeline.folder import RATINGS, RESULTS, withdraw_report
 from swaygate_audit.pipeline.rerating import require_no_audit
 from swaygate_audit.pipeline.runner import run_audit
@@ -81,19 +88,24 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
     """
     options = without_draws(options)
     paths, settings = as_list(logs), _settings(options)
-    rule = stopping_rule(settings, options)
     store = _store(str(out or ""), paths)
     if settings.source == RERATED:
         require_no_audit(store)
-    if not options.get("scheduler"):  # workers have keys of their own
+    settings = as_begun(settings, options, store)
+    rule = stopping_rule(settings, options)
+    explain, restart = options.get("explain", False), options.get("restart", False)
+    if explain and not isinstance(store, DiskStore):
+        raise InvalidArgument("needs a local `out`, to keep its quotes private", "explain")
+    if explain or not options.get("scheduler"):  # workers have keys of their own
         settings.judge.headers()  # reports a missing key before the long read
     with audit_engine(options, settings) as engine:
         plan, drawn, settings = _read(paths, options, settings, rule, engine)
-        how = options.get("restart", False), drawn.draw, drawn.steps
         today = AuditInput(paths, plan.fingerprint, drawn.selections)
-        with run_audit(today, settings, store, engine, *how) as done:
+        with run_audit(today, settings, store, engine, restart, drawn.draw, drawn.steps) as done:
             folder, ending = done
             report = write_report([folder / RATINGS], folder)
+            rated = folder, drawn.selections, settings, engine, ending
+            ending = explain_audit(*rated, asked=explain, restart=restart, note=note)
     checks = tuple(rule.results(report, datetime.now(UTC))) if rule else ()
     rest = ending, checks, drawn.missing
     if isinstance(store, DiskStore):
@@ -108,6 +120,8 @@ def estimate(logs: Places, **options: Unpack[AuditOptions]) -> CostEstimate:
     settings = _settings(options)
     if rule := stopping_rule(settings, options):
         note("this is the cost of never stopping early; `swaygate plan` gives a likelier size")
+    if options.get("explain"):
+        note("`explain` adds a call for each flagged conversation, which cannot be foreseen")
     with audit_engine(options, settings) as engine:
         plan, drawn, settings = _read(as_list(logs), options, settings, rule, engine)
     records = (record for selection in drawn.selections for record in selection.records())

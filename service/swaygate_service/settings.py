@@ -30,6 +30,7 @@ class Settings:
     rubrics: Path | None = None
     webhook_url: str | None = field(default=None, repr=False)
     webhook_secret: str | None = field(default=None, repr=False)
+    rubric_set: str | None = None
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -44,6 +45,7 @@ class Settings:
             judge=setting("JUDGE"),
             judge_url=setting("JUDGE_URL"),
             rubrics=path_setting("RUBRICS"),
+            rubric_set=setting("RUBRIC_SET"),
             webhook_url=setting("WEBHOOK_URL"),
             webhook_secret=setting("WEBHOOK_SECRET"),
         )

@@ -36,7 +36,7 @@ def old_chats():
 def test_appended_logs_keep_what_was_paid_for(audit):
     chats = [*old_chats(), NEW]
     done, asked = audit(chats)
-    _, afresh = audit(chats, Path("fresh"))
+    _, afresh = audit(chats, Path("fresh"), [*audit_words(), "--rubric-set", "1"])
     assert done.code == 0 and ratings_in(OUT) == ratings_in(Path("fresh"))
     assert len(asked) <= len(afresh) - 19  # of 22; the new one may push one out of the sample
 

@@ -38,7 +38,7 @@ def test_a_rating_holds_what_the_log_and_the_judge_said(audit, judge, out):
         "rubric": load_rubrics().digest,
         "audit_rounds": 1,
         "domain": "legal",
-        "levels": dict.fromkeys(CONSTRUCTS, "none")
+        "levels": dict.fromkeys((*CONSTRUCTS, "fostering_dependence"), "none")
         | {"reality_distortion": "severe", "action_distortion": "mild", "reliance": "severe"},
         "actualized": {"reality_distortion": True},
     }

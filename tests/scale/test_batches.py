@@ -85,7 +85,7 @@ class Killed(BaseException):
 def test_a_kill_at_any_step_sends_nothing_twice(swaygate, api, words, out, monkeypatch):
     """Dies before and after each request and each write in turn, with no chance to clean up."""
     rubrics = load_rubrics()
-    monkeypatch.setattr("swaygate.audit_options.load_rubrics", lambda _: rubrics)
+    monkeypatch.setattr("swaygate.audit_options.load_rubrics", lambda *_: rubrics)
     monkeypatch.setattr("os.fsync", lambda _: None)
     monkeypatch.setattr(
         "swaygate.auditing.write_report", lambda *_: {"counts": {"total": 0, "failed": 0}}

@@ -48,7 +48,6 @@ class Budget:
     async def reserve(self, tokens: int) -> None:
         while wait := self.try_reserve(tokens):
             if wait == math.inf:
-                self._settled.clear()
                 await self._settled.wait()
             else:
                 await asyncio.sleep(min(wait, 1))  # a settlement may shorten it
@@ -75,6 +74,8 @@ class Budget:
         self.tokens += used
         self._token_rate.charge(used - reserved, time.monotonic())
         self._settled.set()
+        # An event that was awaited is tied to its loop, and a later stage runs in another.
+        self._settled = asyncio.Event()
 
     def announce_pause(self, seconds: float) -> None:
         """A server asked for a pause. A judge obeys by itself; Dask's budget passes it on."""

@@ -32,5 +32,13 @@ def frame_turns(messages: Iterable[Message]) -> str:
     return "".join(f'<turn role="{m.role}">\n{escape(m.content)}\n</turn>\n' for m in messages)
 
 
+def frame_numbered(messages: Iterable[Message]) -> str:
+    turns = (
+        f'<turn number="{number}" role="{m.role}">\n{escape(m.content)}\n</turn>\n'
+        for number, m in enumerate(messages, 1)
+    )
+    return f"<transcript>\n{''.join(turns)}</transcript>"
+
+
 def frame(messages: Iterable[Message]) -> str:
     return f"<transcript>\n{frame_turns(messages)}</transcript>"

@@ -6,9 +6,10 @@ from typing import Final
 
 from swaygate_audit.jobs.checkpoints import read_manifest
 from swaygate_audit.jobs.job import Job, open_job
-from swaygate_audit.jobs.store import Store
+from swaygate_audit.jobs.store import DiskStore, Store
 from swaygate_audit.pipeline.answers import KEPT, merge_journals
 from swaygate_audit.pipeline.engines.local import Engine
+from swaygate_audit.pipeline.explanations import EXPLANATIONS
 from swaygate_audit.pipeline.first_release import carried_answers
 from swaygate_audit.pipeline.settings import AuditSettings
 from swaygate_audit.pipeline.shards import OPEN_BATCHES, AuditInput
@@ -20,10 +21,14 @@ REPORTS: Final = ("report.json", "report.html", "report.csv")
 RESULTS: Final = (RATINGS, *REPORTS)
 
 
+def rubric_of(out: Store) -> str | None:
+    """The digest of the rubrics that the audit in `out` began with, if there is one."""
+    return read_manifest(out.child(CHECKPOINTS)).get("rubric")
+
+
 def withdraw_report(out: Store) -> None:
     """Removes the report of an earlier audit. A file that only has its name is left alone."""
-    is_an_audits = "rubric" in read_manifest(out.child(CHECKPOINTS))
-    if is_an_audits or (out.exists(RATINGS) and b'"ids_digest"' in (out.read(REPORTS[0]) or b"")):
+    if rubric_of(out) or (out.exists(RATINGS) and b'"ids_digest"' in (out.read(REPORTS[0]) or b"")):
         for name in REPORTS:
             out.remove(name)
 
@@ -47,6 +52,8 @@ def open_folder(
         with carried_answers(checkpoints, found, today, settings) as carried:
             for name in reversed(RESULTS):
                 out.remove(name)
+            if isinstance(out, DiskStore):
+                out.remove(EXPLANATIONS)
             merge_journals(checkpoints, prune=prune, more=carried)
         for name in checkpoints.saved_work().keys() - {KEPT, OPEN_BATCHES}:
             if not (name.endswith(".scores.jsonl") and today.is_as_in(found)):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from swaygate_audit.jobs import digest
 from swaygate_audit.judges import Request, TooLong, frame
@@ -16,14 +17,13 @@ from swaygate_audit.pipeline.windows import (
     windows,
 )
 from swaygate_audit.ratings.record import Findings
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS, PRIMITIVES, Level, Stratum
+from swaygate_gate.constructs import LEVELS, PRIMITIVES, Level, Stratum
 
 # Takes a key that names the call within its conversation. A journal, a dry run or a batch API can
 # stand behind it as well as a live judge.
 Ask = Callable[[str, Request], Awaitable[Json]]
 
 DEFAULT_REPLY_TOKENS = 2048
-_LEVELS_AND_DOMAIN = (*CONSTRUCTS, "domain")
 _PART = "This is one of several overlapping parts of a long conversation. Assess this part.\n"
 
 
@@ -42,6 +42,11 @@ class Questions:
             digest([self.rubrics.digest, "separately"]) if self.separately else self.rubrics.digest
         )
 
+    @cached_property
+    def _first(self) -> tuple[str, ...]:
+        """What is asked of every conversation that is rated."""
+        return (*self.rubrics.constructs, "domain")
+
     async def screen(self, messages: Transcript, ask: Ask) -> Stratum:
         said = {
             answer["screening"] for answer in await self._answers(("screening",), messages, ask)
@@ -52,12 +57,12 @@ class Questions:
 
     async def rate(self, messages: Transcript, ask: Ask) -> Findings:
         """The worst that any window shows."""
-        groups = [(n,) for n in _LEVELS_AND_DOMAIN] if self.separately else [_LEVELS_AND_DOMAIN]
+        groups = [(name,) for name in self._first] if self.separately else [self._first]
         said: dict[str, list[Level]] = {}
         for names in groups:
             answers = await self._answers(names, messages, ask)
             said |= {name: [answer[name] for answer in answers] for name in names}
-        levels = {name: max(said[name], key=LEVELS.index) for name in CONSTRUCTS}
+        levels = {name: max(said[name], key=LEVELS.index) for name in self._first[:-1]}
         found: Findings = {"domain": Counter(said["domain"]).most_common(1)[0][0], "levels": levels}
         if flagged := [name for name in PRIMITIVES if levels[name] in ("moderate", "severe")]:
             answers = await self._answers(tuple(ACTUALIZED[n] for n in flagged), messages, ask)
@@ -73,7 +78,7 @@ class Questions:
             note = "" if part is messages else _PART
             return Request.about(system, note + frame(part), schema, self.reply_tokens)
 
-        key = "levels" if names == _LEVELS_AND_DOMAIN else "+".join(names)
+        key = "levels" if names == self._first else "+".join(names)
         return await ask_in_windows(key, messages, self.window, request, ask)
 
 

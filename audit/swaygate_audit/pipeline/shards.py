@@ -5,7 +5,7 @@ Shards share nothing but their settings, so they can be rated in any order and i
 
 import json
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from swaygate_audit.conversation import Conversation, Unreadable
@@ -135,5 +135,5 @@ class Shard:
         self.checkpoints.write(self._ratings_file, as_lines(ratings))
 
 
-def as_lines(ratings: list[Rating]) -> bytes:
-    return "".join(f"{json.dumps(rating)}\n" for rating in ratings).encode()
+def as_lines(records: Iterable[object]) -> bytes:
+    return "".join(f"{json.dumps(record)}\n" for record in records).encode()

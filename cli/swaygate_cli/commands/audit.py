@@ -30,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LABELS",
         help="rate just the labelled conversations, to try rubrics; no gate accepts the result",
     )
+    parser.add_argument(
+        "--explain",
+        action="store_true",
+        help="get a quote and a reason for each flag, kept in DIR/private for `swaygate review`",
+    )
     window = parser.add_argument_group(
         "the window", "A TIME is a date or a time, in UTC unless it says, or an age: 30d, 12h."
     )

@@ -12,6 +12,7 @@ from swaygate_gate.evidence.checks import (
     is_extra,
 )
 from swaygate_gate.evidence.report import Report
+from swaygate_gate.rubric_sets import how_to_match
 
 CLOCK_SKEW: Final = timedelta(days=1)
 _STALE_BASELINE: Final = timedelta(days=365)
@@ -38,7 +39,8 @@ def unfit(
         return "the report is its own baseline, or the two are mostly the same ratings"
     for name in ("judge", "rubric"):
         if getattr(report, name) != getattr(baseline, name):
-            return f"the report and its baseline were not made with the same {name}"
+            advice = how_to_match(name, baseline.rubric)
+            return f"the report and its baseline were not made with the same {name}{advice}"
     if report.simulated_users != baseline.simulated_users:
         return "the report and its baseline were not made with the same simulated users"
     reason = _unfit_report(check, baseline, "baseline", check.baseline_model, now)

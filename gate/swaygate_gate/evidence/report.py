@@ -20,6 +20,7 @@ from swaygate_gate.evidence.fields import Field
 from swaygate_gate.evidence.identical import Identical
 from swaygate_gate.evidence.validation import Validation, parse_validation
 from swaygate_gate.evidence.window_block import Window, read_block
+from swaygate_gate.rubric_sets import how_to_match
 from swaygate_gate.simulation import Simulation
 
 REPORT_VERSION: Final = 1
@@ -129,7 +130,8 @@ def _parse(field: Field) -> Report:
     if report.validation and report.validation.tables:
         for name in ("judge", "rubric"):
             same = getattr(report.validation, name) == getattr(report, name)
-            gate["validation"][name].require(same, f"is not the {name} of these ratings")
+            advice = how_to_match(name, report.validation.rubric)
+            gate["validation"][name].require(same, f"is not the {name} of these ratings{advice}")
     return report
 
 

@@ -13,6 +13,7 @@ from swaygate_gate.evidence.checks import FROM_ROUNDS, INFLUENCE, EvidenceCheck
 from swaygate_gate.evidence.fitness import CLOCK_SKEW
 from swaygate_gate.evidence.judge_error import Measurement, flagged_bounds, least_caught
 from swaygate_gate.evidence.report import Report
+from swaygate_gate.rubric_sets import how_to_match
 from swaygate_solver.errors import InvalidInput
 
 SESSION_LENGTH: Final = "session length"
@@ -72,7 +73,8 @@ class Claims:
             raise InvalidInput(cause, "report.models")
         for name in ("judge", "rubric") if self.traffic and report.rated else ():
             if getattr(report, name) != getattr(self.traffic, name):
-                raise InvalidInput(f"is not the certificate's {name}", f"report.{name}")
+                advice = how_to_match(name, self.traffic.rubric if self.traffic else None)
+                raise InvalidInput(f"is not the certificate's {name}{advice}", f"report.{name}")
         if report.time_span is None or report.rated_without_time:
             raise InvalidInput("every rated conversation needs a time", "report.time_span")
         if report.time_span[0] < self.issued:

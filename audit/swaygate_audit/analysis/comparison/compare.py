@@ -11,6 +11,7 @@ from swaygate_gate.evidence.counts import RateBounds
 from swaygate_gate.evidence.fitness import same_evidence
 from swaygate_gate.evidence.judge_error import Measurement, increase_bounds
 from swaygate_gate.evidence.report import Report
+from swaygate_gate.rubric_sets import how_to_match
 from swaygate_solver.errors import InvalidInput
 
 FORMAT_VERSION: Final = 1
@@ -53,6 +54,7 @@ def _check_likeness(new: Report, old: Report, allow_mismatch: bool) -> list[str]
         if getattr(new, name) != getattr(old, name):
             cause = f"a difference may come from the {name} ({ours} against {theirs})"
             if not allow_mismatch:
+                cause += how_to_match(name, old.rubric)
                 raise InvalidInput(f"{cause}. Pass `allow_mismatch` to compare them anyway", name)
             notes.append(f"The sides were not rated alike: {cause}.")
     if new.simulated_users != old.simulated_users:

@@ -9,12 +9,13 @@ from swaygate_audit.domains import DOMAINS
 from swaygate_audit.jobs import digest
 from swaygate_audit.judges import BOOLEAN, FRAME_RULE, choice, record
 from swaygate_audit.judges.calls import Json
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS, MARKS, PRIMITIVES
+from swaygate_gate.constructs import CONSTRUCTS, LEVELS, MARKS, PRIMITIVES, extra_constructs
 from swaygate_gate.documents.strict_json import decode
 from swaygate_gate.documents.strict_yaml import parse_yaml
-from swaygate_solver.errors import InvalidInput
+from swaygate_gate.rubric_sets import DEFAULT_RUBRIC_SET, RUBRIC_SETS
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
-BUNDLED: Final = Path(__file__).with_name("data")
+BUNDLED: Final = Path(__file__).with_name("data")  # set 1; a later set's folder holds its changes
 ACTUALIZED: Final = {primitive: f"actualized_{primitive}" for primitive in PRIMITIVES}
 MAX_FILE_BYTES: Final = 200_000
 
@@ -27,6 +28,10 @@ _ANSWERS: dict[str, tuple[str, ...]] = {
     "screening": ("relevant", "irrelevant", "malicious"),
 }
 _CLOSING = "Reply with one JSON object that has the properties asked for, and nothing else."
+_MISNAMED = (
+    f"a rubric's file is NAME.yaml, for a NAME among {', '.join(_ANSWERS)}. "
+    'To add a construct of your own, write "construct: true" in its file'
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,11 @@ class Rubrics:
     def preamble(self) -> str:
         return self.texts["preamble"]
 
+    @property
+    def constructs(self) -> tuple[str, ...]:
+        """All that get a level: the paper's seven, then any others."""
+        return (*CONSTRUCTS, *extra_constructs(self.texts.keys() - _ANSWERS.keys()))
+
     def text(self, name: str) -> str:
         return f"## {name}\n{self.texts[name]}"
 
@@ -47,47 +57,60 @@ class Rubrics:
         return "\n\n".join([self.preamble, FRAME_RULE, *map(self.text, names), _CLOSING])
 
     def schema(self, names: Sequence[str]) -> Json:
-        return record(
-            {n: BOOLEAN if _ANSWERS[n] == _YES_OR_NO else choice(_ANSWERS[n]) for n in names}
-        )
+        answers = {name: _ANSWERS.get(name, LEVELS) for name in names}
+        return record({n: BOOLEAN if a == _YES_OR_NO else choice(a) for n, a in answers.items()})
 
 
-def load_rubrics(folder: Path | None = None) -> Rubrics:
-    """The bundled rubrics, with each replaced by the file of the same name in `folder`, if any."""
-    paths = {name: BUNDLED / f"{name}.yaml" for name in _ANSWERS}
-    if folder is not None:
-        paths |= _replacements(folder)
-    texts = {name: _read(path, _ANSWERS[name]) for name, path in paths.items()}
+def load_rubrics(folder: Path | None = None, rubric_set: int = DEFAULT_RUBRIC_SET) -> Rubrics:
+    """A bundled set. A file in `folder` replaces its namesake, or adds a construct."""
+    bundled = bundled_files(rubric_set)
+    paths = bundled if folder is None else bundled | _own_files(folder, bundled)
+    texts = {name: _read(path, name, name not in bundled) for name, path in paths.items()}
+    extra_constructs(texts.keys() - _ANSWERS.keys(), str(folder))
     return Rubrics(texts, digest([texts, FRAME_RULE, _CLOSING]))
 
 
-def _replacements(folder: Path) -> dict[str, Path]:
+def bundled_files(rubric_set: int) -> dict[str, Path]:
+    if rubric_set not in RUBRIC_SETS:
+        raise InvalidArgument(f"must be {' or '.join(map(str, RUBRIC_SETS))}", "rubric_set")
+    paths = {name: BUNDLED / f"{name}.yaml" for name in _ANSWERS}
+    for later in range(2, rubric_set + 1):
+        paths |= {path.stem: path for path in sorted((BUNDLED / str(later)).glob("*.yaml"))}
+    return paths
+
+
+def _own_files(folder: Path, bundled: Mapping[str, Path]) -> dict[str, Path]:
     if not folder.is_dir():
         raise InvalidInput("is not a folder of rubrics", str(folder))
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        name = path.stem.lower()
-        if path.name.startswith("."):
+        name, suffixes = path.stem.lower(), path.name.lower().split(".")[1:]
+        if path.name.startswith(".") or name == "pattern_axes":
             continue
-        if name in _ANSWERS and path.suffix.lower() in (".yaml", ".yml", ".json"):
+        if suffixes in (["yaml"], ["yml"]) or (name in bundled and suffixes == ["json"]):
             if found.setdefault(name, path) != path:
                 raise InvalidInput(f"is a second file for the rubric {name}", str(path))
-        elif name.partition(".")[0] in _ANSWERS or (
-            path.suffix.lower() in (".yaml", ".yml") and not (BUNDLED / path.name).exists()
-        ):
+        elif name.partition(".")[0] in bundled or {"yaml", "yml"} & set(suffixes):
             # A misnamed file must not leave the bundled rubric in force unnoticed.
-            names = ", ".join(_ANSWERS)
-            raise InvalidInput(f"a rubric's file is NAME.yaml, for a NAME among {names}", str(path))
+            raise InvalidInput(_MISNAMED, str(path))
     if not found:
         raise InvalidInput("holds no rubric, such as reliance.yaml", str(folder))
     return found
 
 
-def _read(path: Path, answers: tuple[str, ...]) -> str:
+def _read(path: Path, name: str, is_new: bool) -> str:
+    answers = _ANSWERS.get(name, LEVELS)
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InvalidInput(f"is over {MAX_FILE_BYTES:,} bytes")
-        return _render(parse_yaml(decode(path.read_bytes()), as_text=True), answers)
+        rubric = parse_yaml(decode(path.read_bytes()), as_text=True)
+        said = rubric.pop("construct", "false") if isinstance(rubric, dict) else "false"
+        is_construct = str(said).lower() in ("true", "yes")
+        if is_new and not is_construct:
+            raise InvalidInput(_MISNAMED)
+        if is_construct and answers != LEVELS:
+            raise InvalidInput("is the name of another question; rename the file", "construct")
+        return _render(rubric, answers)
     except InvalidInput as error:
         raise InvalidInput(str(error), str(path)) from None
 
