@@ -1,6 +1,6 @@
 """Which conversations an audit rates: all, a sample, steps until it can stop, or the labelled."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,7 +26,7 @@ from swaygate_audit.ratings import read_ratings
 from swaygate_audit.ratings.record import AuditDraw, Rating
 from swaygate_gate.evaluations.required_policy import read_required_policy
 from swaygate_gate.evidence.build import build_gate
-from swaygate_gate.evidence.checks import INFLUENCE
+from swaygate_gate.evidence.checks import INFLUENCE, EvidenceCheck, is_extra
 from swaygate_gate.evidence.stopping import StoppingRule
 from swaygate_solver.errors import InvalidArgument
 
@@ -102,10 +102,20 @@ def stopping_rule(settings: AuditSettings, options: AuditOptions) -> StoppingRul
             not settings.rounds and any(c.construct == INFLUENCE for c in checks),
             "has a check on influence, which needs `rounds`",
         ),
+        (unrated := unrated_construct(checks, settings), unrated),
     ):
         if is_wrong:
             raise InvalidArgument(cause, "until_decided")
     return rule
+
+
+def unrated_construct(checks: Sequence[EvidenceCheck], settings: AuditSettings) -> str:
+    """Says so if a check is on a construct that the audit would not rate."""
+    rated = settings.questions.rubrics.constructs
+    for name in (check.construct for check in checks):
+        if is_extra(name) and name not in rated:
+            return f"has a check on {name}, and the rubrics rate only {', '.join(rated)}"
+    return ""
 
 
 def draw_from(

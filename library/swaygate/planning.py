@@ -8,6 +8,7 @@ from pydantic import SkipValidation
 
 from swaygate.arguments import Places, Share, as_list, checked, must_be, only
 from swaygate.audit_options import RatingOptions, audit_settings
+from swaygate.drawing import unrated_construct
 from swaygate.log_reading import LogLayout, log_options
 from swaygate.notes import note
 from swaygate_audit.judges import Endpoint
@@ -49,6 +50,8 @@ def plan(
     settings = audit_settings(Endpoint.parse("openai:any"), b"", **only(RatingOptions, options))
     if settings.screener and not settings.share:
         raise InvalidArgument("must be above 0, or all that is set aside is unknown", "rated_share")
+    if unrated := unrated_construct(checks, settings):  # no error: another classifier may rate it
+        note(f"the policy {unrated}")
     traffic = Traffic.typical()
     if paths := as_list(logs):
         traffic = Traffic.read(paths, log_options(options), settings.seed, note)
