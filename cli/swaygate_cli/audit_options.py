@@ -11,7 +11,7 @@ from swaygate_cli.judge_options import add_number
 from swaygate_gate.rubric_sets import DEFAULT_RUBRIC_SET, RUBRIC_SETS
 
 
-def add_rubric_options(group: "argparse._ActionsContainer") -> None:
+def add_question_options(group: "argparse._ActionsContainer") -> None:
     group.add_argument(
         "--rubrics",
         type=Path,
@@ -24,11 +24,15 @@ def add_rubric_options(group: "argparse._ActionsContainer") -> None:
         choices=tuple(RUBRIC_SETS),
         help=f"the bundled rubrics (default {DEFAULT_RUBRIC_SET}, or those that --out began with)",
     )
+    group.add_argument(
+        "--separate-calls", action="store_true", help="ask about each construct in its own call"
+    )
+    add_number(group, "--reply-tokens", DEFAULT_REPLY_TOKENS, "longest reply, reasoning included")
 
 
 def add_audit_options(parser: argparse.ArgumentParser) -> None:
     rating = parser.add_argument_group("rating")
-    add_rubric_options(rating)
+    add_question_options(rating)
     rating.add_argument(
         "--rounds", action="store_true", help="also mark each round, for checks on influence"
     )
@@ -37,11 +41,7 @@ def add_audit_options(parser: argparse.ArgumentParser) -> None:
         choices=("feedback", "reward"),
         help="what gives a round's approval (default: reward, if the logs have any)",
     )
-    rating.add_argument(
-        "--separate-calls", action="store_true", help="ask about each construct in its own call"
-    )
     add_window_option(rating)
-    add_number(rating, "--reply-tokens", DEFAULT_REPLY_TOKENS, "longest reply, reasoning included")
     rating.add_argument(
         "--source",
         choices=("traffic", "synthetic"),

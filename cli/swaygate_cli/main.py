@@ -23,6 +23,7 @@ COMMANDS = {
     "convert": "show conversation logs as Swaygate reads them",
     "triage": "rank logs for review; needs no API key and no network",
     "plan": "say how many conversations and tokens a policy needs",
+    "exam": "test a judge on bundled conversations, to reject a weak one",
     "audit": "rate conversation logs with an LLM judge",
     "report": "turn ratings into a report",
     "rubrics": "export the rubrics that the judge is given, to edit them",

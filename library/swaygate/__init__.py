@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from swaygate.calibrating import Calibration as Calibration, calibrate as calibrate
     from swaygate.checking import check as check, remedies as remedies
     from swaygate.describing import patterns as patterns
+    from swaygate.examining import ExamResult as ExamResult, exam as exam
     from swaygate.guarding import guard as guard
     from swaygate.log_reading import read_logs as read_logs
     from swaygate.monitoring import monitor as monitor
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "swaygate.auditing": ("audit", "estimate"),
     "swaygate.describing": ("patterns",),
+    "swaygate.examining": ("exam", "ExamResult"),
     "swaygate.guarding": ("guard",),
     "swaygate.monitoring": ("monitor",),
     "swaygate.planning": ("plan", "AuditPlan"),

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Literal, cast
 
 from swaygate_audit.conversation import BrokenOff, Conversation, Unreadable
+from swaygate_audit.exam_ids import exam_id, exam_ids
 from swaygate_audit.judges import CallFailed
 from swaygate_audit.pipeline.questions import Ask
 from swaygate_audit.pipeline.rounds import mark_rounds, split_rounds, with_approvals
@@ -35,6 +36,8 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         "rubric": settings.questions.digest,
     }
     if isinstance(record, Conversation):
+        if (known := exam_id(record.messages)) in exam_ids():
+            rating["id"] = known  # which no reader of ratings accepts
         rating["text_bucket"] = _text_bucket(record, settings.user_key)
         if record.user:
             rating["user"] = keyed_hash(settings.user_key, record.user)

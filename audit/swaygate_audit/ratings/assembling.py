@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import UNSET
 from numpy.typing import NDArray
 
+from swaygate_audit.exam_ids import exam_ids
 from swaygate_audit.ratings.collecting import Collector, text_column
 from swaygate_audit.ratings.columns import Ratings
 from swaygate_audit.ratings.copies import without_copies
@@ -141,6 +142,11 @@ def _any(table: NDArray[np.bool_]) -> NDArray[np.bool_]:
 def _checked_ids(ids: list[Any], faults: Faults) -> tuple[NDArray[np.object_], dict[int, int]]:
     """The ids, and for each row that repeats one, the first row that has it."""
     distinct = set(ids)
+    if not distinct.isdisjoint(exam_ids()):  # every use of ratings or of labels comes through here
+        raise InvalidInput(
+            "these ratings or labels include conversations of the judge's exam, which are made up "
+            "and count as neither evidence nor a validation. Leave them out, or run `swaygate exam`"
+        )
     blanks = (UNSET, None, "")
     firsts: dict[str, int] = {}
     repeats = {}

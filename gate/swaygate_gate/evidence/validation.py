@@ -156,6 +156,7 @@ def read_mark_validation(document: object) -> MarkValidation:
 
 
 def _heading(field: Field) -> tuple[str | None, str | None]:
+    field.require("exam" not in field, "is a judge's exam, which validates nothing about traffic")
     field["format_version"].version(VALIDATION_VERSION)
     return field["judge"].optional_text(), field["rubric"].optional_text()
 
