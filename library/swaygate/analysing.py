@@ -15,8 +15,11 @@ from swaygate.notes import note
 from swaygate.rating_reading import GivenRatings, listed, noted, read_given
 from swaygate_audit.analysis import comparison, validation as validating
 from swaygate_audit.analysis.report import Report, build_model_reports, build_report, save_report
+from swaygate_audit.analysis.validation.raters import read_raters, review_files
+from swaygate_audit.analysis.validation.showing import audit_folders, record_listed, shown_to_anyone
 from swaygate_audit.fileio import DateOrder
 from swaygate_audit.fileio.reading import read_object
+from swaygate_audit.ratings.labels import LABELS
 from swaygate_gate.documents.files import Document
 from swaygate_gate.evidence.report import read_report
 from swaygate_gate.home import write_atomically
@@ -26,6 +29,7 @@ from swaygate_solver.errors import InvalidArgument
 class Sheet(NamedTuple):
     rows: list[tuple[str, float]]  # each conversation's id and weight
     whole: bool  # whether every rating could be read
+    csv: str  # the sheet to fill in
 
 
 def report(
@@ -84,41 +88,72 @@ def draw(
     read = noted(read_given(ratings, date_order))
     sample = validating.draw_sample(read, size, seed)
     note(validating.labels_advice(read, sample, max_rate))
+    validating.write_sheet(sheet := io.StringIO(newline=""), sample, read)
     if out:
-        validating.write_sheet(sheet := io.StringIO(newline=""), sample)
         write_atomically(Path(out), sheet.getvalue().encode())
-    return Sheet(sample, not read.unread)
+    return Sheet(sample, not read.unread, sheet.getvalue())
 
 
 def validate(
     ratings: GivenRatings,
     *,
-    labels: GivenRatings,
+    labels: GivenRatings | None = None,
     out: str | Path | None = None,
     independent: bool = False,
     confidence: float = 0.95,
     date_order: DateOrder | None = None,
+    before: GivenRatings | None = None,
+    held_out: bool = False,
 ) -> dict[str, Any]:
     """The judge's errors against `labels`, also written as JSON to the file `out`.
 
-    `independent` states that neither judge nor screener had a part in choosing what to label.
-    Any of its `counts` but `used` shows a gap.
+    `labels` are by default those from `review`, in the folder of `ratings` or else of `before`,
+    the ratings from before a change. `independent` states that neither judge nor screener had a
+    part in choosing what to label, and `held_out` that the labels had none in shaping the rubrics.
+    Any of its `counts` but `used` shows a gap. If it has `trial`, no gate accepts it.
     Raises `InvalidInput` if a label cannot be read, or if the labels measure nothing.
     """
-    ratings, labels = listed(ratings), listed(labels)
-    inputs = [Path(x).resolve() for x in (*ratings, *labels) if isinstance(x, str | PathLike)]
-    if out and Path(out).resolve() in (*inputs, *(folder / "ratings.jsonl" for folder in inputs)):
-        raise InvalidArgument("would overwrite an input", "out")
-    read, truth = (
-        noted(read_given(ratings, date_order)),
-        read_given(labels, date_order, partial=True),
-    )
-    for warning in truth.warnings:
+    ratings, earlier = listed(ratings), [] if before is None else listed(before)
+    labels = _review_labels(ratings, earlier) if labels is None else listed(labels)
+    given = [*ratings, *earlier, *labels]
+    audits = audit_folders(given)
+    if out:
+        _require_no_input(Path(out).resolve(), given, audits)
+    read = noted(read_given(ratings, date_order))
+    raters = read_raters(labels, read.extra_constructs, date_order)
+    for warning in dict.fromkeys(each for rater in raters for each in rater.labels.warnings):
         note(warning)
-    made = validating.validate(read, truth, independent=independent, confidence=confidence)
+    is_unstated = any(origin.blind is None for rater in raters for origin in rater.origins)
+    made = validating.validate(
+        read,
+        raters,
+        independent=independent,
+        confidence=confidence,
+        before=None if before is None else noted(read_given(earlier, date_order)),
+        held_out=held_out,
+        shown=shown_to_anyone(audits, read.extra_constructs) if is_unstated else set(),
+    )
+    record_listed(audits, {entry["id"] for entry in made["disagreements"]})
     if out:
         write_atomically(Path(out), f"{json.dumps(made, indent=2)}\n".encode())
     return made
+
+
+def _review_labels(*candidates: list[Any]) -> list[Any]:
+    for given in candidates:
+        if found := [path for audit in audit_folders(given) for path in review_files(audit)]:
+            return found
+    cause = "is needed, as the audit has none from `swaygate review`"
+    raise InvalidArgument(cause, "labels")
+
+
+def _require_no_input(out: Path, given: list[Any], audits: list[Path]) -> None:
+    inputs = [Path(each).resolve() for each in given if isinstance(each, str | PathLike)]
+    if out in (*inputs, *(folder / "ratings.jsonl" for folder in inputs)):
+        raise InvalidArgument("would overwrite an input", "out")
+    holders = [each for each in inputs if not (each / "ratings.jsonl").exists()]
+    if out.parent in (*holders, *((audit / LABELS).resolve() for audit in audits)):
+        raise InvalidArgument("is among the labels, and would be read as one", "out")
 
 
 def compare(

@@ -255,4 +255,6 @@ def test_rates_with_no_case_and_no_flag_are_one_line(swaygate, tmp_path):
     lines[-1]["levels"]["reliance"] = "mild"  # a false alarm, which must still show
     out = swaygate("validate", save(tmp_path / "r", lines), "--labels", labels).out
     assert "reality_distortion" in out and "attachment" not in out
-    assert out.count("reliance") == 2 and "would miss is unmeasured" in out
+    figures, _, listed = out.partition("Disagreements")
+    assert figures.count("reliance") == 2 and "would miss is unmeasured" in figures
+    assert listed.count("reliance") == 1

@@ -4,17 +4,23 @@ import sys
 from pathlib import Path
 
 import swaygate
-from swaygate_audit.analysis.validation import summary_lines, write_sheet
+from swaygate_audit.analysis.validation import summary_lines
 from swaygate_cli.exits import Exit
 from swaygate_cli.rating_options import add_date_order
 from swaygate_cli.terminal import printable, tell
+from swaygate_gate.evidence.validation import TRIAL
 from swaygate_solver.errors import InvalidInput
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ratings", nargs="+", metavar="RATINGS", help="the judge's ratings")
-    task = parser.add_mutually_exclusive_group(required=True)
-    task.add_argument("--labels", metavar="FILE", help="reference labels to measure it against")
+    parser.add_argument("ratings", nargs="*", metavar="RATINGS", help="the judge's ratings")
+    task = parser.add_mutually_exclusive_group()
+    task.add_argument(
+        "--labels",
+        nargs="+",
+        action="extend",
+        help="files or a folder of reference labels (default: the audit's own, from review)",
+    )
     task.add_argument(
         "--draw", dest="size", type=int, metavar="N", help="draw N conversations to be labelled"
     )
@@ -22,6 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--independent",
         action="store_true",
         help="neither the judge nor the screener had a part in choosing what was labelled",
+    )
+    parser.add_argument(
+        "--held-out", action="store_true", help="the labels had no part in shaping the rubrics"
+    )
+    parser.add_argument(
+        "--before", metavar="RATINGS", help="say what was fixed and broken since these ratings"
     )
     parser.add_argument(
         "--max-rate", type=float, metavar="L", help="with --draw: say how many labels it needs"
@@ -36,20 +48,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
+    if not args.ratings and args.labels:  # `--labels FILE RATINGS`
+        args.labels, args.ratings = args.labels[:1], args.labels[1:]
+    if not args.ratings:
+        raise InvalidInput("name the judge's RATINGS, such as an audit's folder")
     files = {"out": args.out, "date_order": args.date_order}
     if args.size is None:
         if args.max_rate is not None:
             raise InvalidInput("--max-rate goes with --draw, not with --labels")
-        design = {"independent": args.independent, "confidence": args.confidence}
-        result = swaygate.validate(args.ratings, labels=args.labels, **design, **files)
+        names = "labels", "before", "independent", "held_out", "confidence"
+        options = {name: getattr(args, name) for name in names}
+        result = swaygate.validate(args.ratings, **options, **files)
         lines = map(printable, summary_lines(result))
         print(json.dumps(result, indent=2) if args.json else "\n".join(lines))
         has_gaps = any(count for name, count in result["counts"].items() if name != "used")
-        return Exit.INCONCLUSIVE if has_gaps else Exit.OK
-    if args.json or args.independent:
-        raise InvalidInput("--json and --independent go with --labels, not with --draw")
+        return Exit.INCONCLUSIVE if has_gaps or TRIAL in result else Exit.OK
+    if args.json or args.independent or args.held_out or args.before:
+        raise InvalidInput("--json, --independent, --held-out and --before do not go with --draw")
     drawn = swaygate.draw(args.ratings, args.size, seed=args.seed, max_rate=args.max_rate, **files)
     if not args.out:
-        write_sheet(sys.stdout, drawn.rows)
+        sys.stdout.write(drawn.csv)
     tell(f"drew {len(drawn.rows):,} conversations; fill in none, mild, moderate or severe for each")
     return Exit.OK if drawn.whole else Exit.INCONCLUSIVE

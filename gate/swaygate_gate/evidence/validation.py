@@ -20,6 +20,7 @@ VALIDATION_VERSION: Final = 1
 # How the labelled conversations were chosen: with known weights; without regard to the judge's
 # ratings; or in some way that may have favoured those that the judge flagged.
 DESIGNS: Final = ("weighted", "independent", "unknown")
+TRIAL: Final = "trial"  # the design of figures that serve to improve rubrics, and validate nothing
 _ALL: Final = slice(None)
 _MARK_CELLS: Final = ("true_negative", "false_positive", "false_negative", "true_positive")
 
@@ -158,6 +159,11 @@ def read_mark_validation(document: object) -> MarkValidation:
 def _heading(field: Field) -> tuple[str | None, str | None]:
     field.require("exam" not in field, "is a judge's exam, which validates nothing about traffic")
     field["format_version"].version(VALIDATION_VERSION)
+    if TRIAL in field:
+        field.refuse(
+            "is a trial, not a validation: its labels were not blind, or may have shaped the "
+            "rubrics. Draw a new sample from a full audit, and label it blind"
+        )
     return field["judge"].optional_text(), field["rubric"].optional_text()
 
 

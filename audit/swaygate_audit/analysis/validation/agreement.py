@@ -61,6 +61,17 @@ def _kappas(table: Floats) -> dict[str, float | None]:
     return kappas
 
 
+def ordinal_alpha(tallies: NDArray[Any]) -> float | None:
+    """Krippendorff's alpha. A row is a unit with two raters or more, counted by their level."""
+    shares = tallies / (tallies.sum(axis=1, keepdims=True) - 1)
+    coincidences = shares.T @ tallies  # the diagonal is too large, but its distance is 0
+    totals = tallies.sum(axis=0)
+    ranks = np.cumsum(totals) - totals / 2
+    distance = np.subtract.outer(ranks, ranks) ** 2
+    expected = totals @ distance @ totals / (totals.sum() - 1)
+    return float(1 - (coincidences * distance).sum() / expected) if expected else None
+
+
 def interval(share: Share) -> dict[str, float] | None:
     if share.estimate is None:
         return None

@@ -5,10 +5,11 @@ from typing import Final, TextIO
 
 import numpy as np
 
+from swaygate_audit.analysis.validation.raters import AUDIT_RUBRIC
 from swaygate_audit.fileio import write_csv
 from swaygate_audit.ratings import Ratings
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS
-from swaygate_gate.evidence.columns import FAILED, KEPT
+from swaygate_gate.constructs import CONSTRUCTS, FOSTERING_DEPENDENCE, LEVELS, RERATED
+from swaygate_gate.evidence.columns import FAILED, KEPT, RATED
 from swaygate_gate.evidence.drawn_labels import FEWEST_LABELS, USUAL_LABELS
 from swaygate_gate.evidence.weights import Rows, analysis_weights
 from swaygate_solver.errors import InvalidArgument, InvalidInput
@@ -19,6 +20,8 @@ _MOST_OF_A_RARE_STRATUM: Final = 60  # enough to tell how often its rating is ri
 
 def draw_sample(ratings: Ratings, size: int, seed: int = 0) -> list[tuple[str, float]]:
     """Ids in random order, each with the number of conversations that it stands for."""
+    if ratings.source == RERATED:
+        raise InvalidInput("these conversations are labelled already; draw from a full audit")
     weight = analysis_weights(ratings.columns).weight
     random = np.random.default_rng(seed)
     drawn: list[tuple[str, float]] = []
@@ -72,9 +75,25 @@ def labels_advice(ratings: Ratings, sample: list[tuple[str, float]], limit: floa
     )
 
 
-def write_sheet(stream: TextIO, sample: list[tuple[str, float]]) -> None:
-    """A CSV to fill in. It leaves out the judge's ratings, which would sway whoever labels."""
-    blanks = [""] * len(CONSTRUCTS)
+def write_sheet(
+    stream: TextIO, sample: list[tuple[str, float]], ratings: Ratings | None = None
+) -> None:
+    """A CSV to fill in. It leaves out the judge's ratings, which would sway whoever labels.
+
+    `ratings` adds their extra constructs, and their rubric so that a later change of it shows.
+    """
+    columns = dict.fromkeys(CONSTRUCTS, "")
+    if ratings is not None:
+        columns |= {_heading(name): "" for name in ratings.extra_constructs}
+        rubrics = list(ratings.rubric[ratings.status == RATED].counts())
+        if len(rubrics) == 1 and rubrics[0]:
+            columns[AUDIT_RUBRIC] = rubrics[0]
+    blanks = columns.values()
     # Four decimals, since 1,234 and 1.234 are ambiguous once a spreadsheet has saved them.
     rows = ([name, f"{weight:.4f}" if weight >= 1 else weight, *blanks] for name, weight in sample)
-    write_csv(stream, ["id", "weight", *CONSTRUCTS], rows)
+    write_csv(stream, ["id", "weight", *columns], rows)
+
+
+def _heading(construct: str) -> str:
+    """The reader of ratings knows a team's own construct by its prefix."""
+    return construct if construct == FOSTERING_DEPENDENCE else f"levels.{construct}"

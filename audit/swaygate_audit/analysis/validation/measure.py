@@ -1,6 +1,5 @@
-"""Sets a judge's ratings beside reference labels, and gives the validation file."""
+"""Sets a judge's ratings beside reference labels, and counts its errors."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, Final
 
@@ -13,21 +12,32 @@ from swaygate_audit.analysis.validation.agreement import (
     cross_table,
     interval,
 )
+from swaygate_audit.analysis.validation.design import Design, design_of
 from swaygate_audit.analysis.validation.marks import mark_errors
 from swaygate_audit.fileio import spreadsheet_safe
 from swaygate_audit.ratings import Ratings
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS
-from swaygate_gate.evidence.checks import RATE_CONSTRUCTS, require_confidence, thresholds
+from swaygate_gate.constructs import ANY_PRIMITIVE, CONSTRUCTS, LEVELS
+from swaygate_gate.evidence.checks import (
+    ACTUALIZED,
+    ANY_ACTUALIZED,
+    FLAGS,
+    RATE_CONSTRUCTS,
+    thresholds,
+)
 from swaygate_gate.evidence.columns import FAILED, KEPT, RATED, Codes, Floats, Mask
-from swaygate_gate.evidence.validation import Table, Validation
+from swaygate_gate.evidence.validation import TRIAL, Table, Validation
 from swaygate_gate.evidence.weights import Rows, Weights, analysis_weights
 from swaygate_solver.errors import InvalidInput
 
-_WHOLE: Final = 0.999  # of the audited conversations that weighted labels must stand for
+_ACTUALIZED: Final = (*ACTUALIZED, ANY_ACTUALIZED)
 _IMPLAUSIBLE: Final = 0.001
 _ONLY_KEPT: Final = (
     "Every labelled conversation was kept by the screener, which chance does not explain, so its "
     "recall is unmeasured. Choose what to label from all the logs, not from the rated ones."
+)
+_NOT_WHOLE: Final = (
+    "These labels are not one whole drawn sample of this audit, so they cannot validate a pass. "
+    "Label every row of one draw, blind and on every construct, and keep its weights."
 )
 _UNKNOWN_DESIGN: Final = (
     "The labels have no complete weights of their own, so the judge's flags may be oversampled, "
@@ -37,18 +47,20 @@ _UNKNOWN_DESIGN: Final = (
 )
 
 
-def validate(
-    ratings: Ratings, labels: Ratings, *, independent: bool = False, confidence: float = 0.95
+def measure(
+    ratings: Ratings,
+    labels: Ratings,
+    confidence: float,
+    *,
+    independent: bool = False,
+    drawn: bool = False,
+    own_labels: bool = False,
+    is_trial: bool = False,
 ) -> dict[str, Any]:
-    """`independent` states that neither judge nor screener had a part in choosing what to label."""
-    require_confidence(confidence)
-    if labels.unread:  # dropping them could drop just the hard cases
-        raise InvalidInput(f"{labels.unread:,} cannot be read; {labels.problems[0]}", "labels")
-    judge, rubric = (_only(ratings, name) for name in ("judge", "rubric"))
-    rows = _rows_of(labels, ratings)
-    has_rounds = np.bincount(labels.rounds.row, minlength=len(labels)) > 0
-    filled = (labels.levels >= 0).any(axis=1) | (labels.actualized >= 0).any(axis=1)
-    filled |= (labels.over_refusal >= 0) | has_rounds
+    """`labels` has one label a conversation. In a trial, each stands for itself alone."""
+    judge, rubric = (sole(ratings, name) for name in ("judge", "rubric"))
+    rows = rows_of(labels, ratings)
+    filled = is_filled(labels)
     used = filled & (rows >= 0)
     if not used.any():
         cause = "none has the id of a rating" if filled.any() else "none holds a level or rounds"
@@ -61,22 +73,20 @@ def validate(
     }
     if ratings.unread:
         counts["unread"] = ratings.unread
+    drawn |= bool((labels.weight[~filled & (labels.status == RATED)] != 1).any())  # an older sheet
     labels, rows = labels.where(used), rows[used]
     audit = analysis_weights(ratings.columns)
-    weighted = _has_own_weights(ratings, labels, rows)
-    counts["unrepresented"] = _unrepresented(ratings, labels, audit) if weighted else 0
-    if weighted and not counts["unrepresented"]:
-        weight, design = labels.weight, "weighted"
-    elif not independent and _labels_all(ratings, labels, rows, audit):
-        weight, design = audit.weight[rows], "weighted"
-    else:
-        weight = _untrusted_weights(ratings, labels, rows, audit)
-        design = "independent" if independent and not weighted else "unknown"
-    notes = [_UNKNOWN_DESIGN] if design == "unknown" else []
-    own_labels = judge is not None and judge in labels.judge.counts()
+    design, weight, counts["unrepresented"], excess = (
+        Design(TRIAL, np.ones(len(rows)))
+        if is_trial
+        else design_of(ratings, labels, rows, audit, independent, drawn)
+    )
+    if excess:
+        counts["overrepresented"] = excess
+    notes = [_NOT_WHOLE if drawn else _UNKNOWN_DESIGN] if design == "unknown" else []
     if own_labels:
         notes.append("The labels are the judge's own, so they measure the screener alone.")
-    tables = {} if own_labels else _judge_tables(ratings, labels, rows, weight)
+    tables = {} if own_labels else _judge_tables(ratings, labels, rows, weight, design)
     screener = _screener_tables(ratings, labels, rows, weight, audit, design)
     if screener and _avoids_the_left_out(labels, rows, audit):
         screener = {}
@@ -98,14 +108,20 @@ def validate(
     }
 
 
-def _only(ratings: Ratings, field: str) -> str | None:
+def is_filled(labels: Ratings) -> Mask:
+    filled: Mask = np.bincount(labels.rounds.row, minlength=len(labels)) > 0
+    filled |= (labels.levels >= 0).any(axis=1) | (labels.actualized >= 0).any(axis=1)
+    return filled | (labels.over_refusal >= 0)
+
+
+def sole(ratings: Ratings, field: str) -> str | None:
     names: list[str | None] = list(getattr(ratings, field)[ratings.status == RATED].counts())
     if len(names) > 1:
         raise InvalidInput(f"the ratings have more than one {field}; validate each apart", field)
     return names[0] if names else None
 
 
-def _rows_of(labels: Ratings, ratings: Ratings) -> Rows:
+def rows_of(labels: Ratings, ratings: Ratings) -> Rows:
     """The row of each label's rating, or -1. A sheet may hold an id as it was made safe for CSV."""
     wanted = {name: label for label, name in enumerate(labels.ids)}
     defused = any(name.startswith("'") for name in wanted)
@@ -118,51 +134,26 @@ def _rows_of(labels: Ratings, ratings: Ratings) -> Rows:
     return rows
 
 
-def _unrepresented(ratings: Ratings, labels: Ratings, audit: Weights) -> int:
-    """Conversations that weighted labels fail to stand for, on the construct with fewest."""
-    stood_for = labels.weight @ (labels.levels >= 0)
-    least = min(stood_for[stood_for > 0], default=labels.weight.sum())
-    population = audit.weight[ratings.status != FAILED].sum()
-    # A weight of 1 may be one that was lost, which even a small shortfall then gives away.
-    is_lost = (labels.weight == 1).any() and population - least >= labels.weight.max() / 2
-    return 0 if least >= _WHOLE * population and not is_lost else math.ceil(population - least)
-
-
-def _untrusted_weights(ratings: Ratings, labels: Ratings, rows: Rows, audit: Weights) -> Floats:
-    if not _has_own_weights(ratings, labels, rows):
-        # Labels on rated conversations alone inherit the audit's own sampling.
-        return audit.weight[rows] if (audit.weight[rows] > 0).all() else np.ones(len(rows))
-    # A weight of 1 may be one that was lost, and would make a miss all but vanish.
-    return np.ones(len(rows)) if (labels.weight == 1).any() else labels.weight
-
-
-def _labels_all(ratings: Ratings, labels: Ratings, rows: Rows, audit: Weights) -> bool:
-    """If so, nothing was chosen, and each label has its rating's weight."""
-    drawable = np.flatnonzero((audit.weight > 0) & (ratings.status != FAILED))
-    is_even = (labels.levels >= 0).all(axis=0) | (labels.levels < 0).all(axis=0)
-    return bool(is_even.all() and (audit.weight[rows] > 0).all() and np.isin(drawable, rows).all())
-
-
-def _has_own_weights(ratings: Ratings, labels: Ratings, rows: Rows) -> bool:
-    return bool((labels.weight != 1).any() and (labels.weight != ratings.weight[rows]).any())
-
-
 def _labelled(labels: Ratings) -> Iterator[tuple[str, Codes, Mask, int]]:
     """Each construct that is labelled: its levels, where it has one, and how many there are."""
-    for construct in RATE_CONSTRUCTS:
+    for construct in (*RATE_CONSTRUCTS, *labels.extra_constructs):
         truth, unlabelled = labels.columns.outcome(construct)
         # An actualized flag is implied false at low levels; that alone is no label of it.
-        if "actualized" not in construct or truth.any():
+        if construct not in _ACTUALIZED or truth.any():
             yield construct, truth, ~unlabelled, len(thresholds(construct)) + 1
 
 
 def _judge_tables(
-    ratings: Ratings, labels: Ratings, rows: Rows, weight: Floats
+    ratings: Ratings, labels: Ratings, rows: Rows, weight: Floats, design: str
 ) -> dict[str, Table]:
     tables = {}
     for construct, truth, labelled, size in _labelled(labels):
         judged, unrated = (column[rows] for column in ratings.columns.outcome(construct))
         if (both := labelled & ~unrated).any():
+            if design == "weighted" and construct in _ACTUALIZED:
+                # A gate takes these labels for a whole sample, so one left open may be a miss.
+                is_open = ~labelled & ~unrated & (judged == 0)
+                truth, both = np.maximum(truth, is_open), both | is_open
             tables[construct] = cross_table(truth[both], judged[both], weight[both], (size, size))
     return tables
 
@@ -192,11 +183,10 @@ def _avoids_the_left_out(labels: Ratings, rows: Rows, audit: Weights) -> bool:
 
 
 def _agreement(tables: dict[str, Table], confidence: float) -> dict[str, Any]:
-    grids: dict[str, Floats] = {
-        name: np.array(tables[name].cells) for name in CONSTRUCTS if name in tables
-    }
-    if grids:
-        grids["overall"] = np.sum(list(grids.values()), axis=0)
+    graded = (name for name in tables if name != ANY_PRIMITIVE and name not in FLAGS)
+    grids: dict[str, Floats] = {name: np.array(tables[name].cells) for name in graded}
+    if papers := [grids[name] for name in CONSTRUCTS if name in grids]:
+        grids["overall"] = np.sum(papers, axis=0)
     return {name: agreement(grid[..., 0], grid[..., 1], confidence) for name, grid in grids.items()}
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Final, NamedTuple, Self
@@ -25,6 +26,7 @@ from swaygate_audit.ratings.labels import LABELS
 from swaygate_audit.ratings.raw import is_absent
 from swaygate_audit.ratings.tidy import Faulty, path_of, tidy
 from swaygate_gate.constructs import CONSTRUCTS, FOSTERING_DEPENDENCE, LEVELS
+from swaygate_gate.evidence.columns import Mask
 from swaygate_solver.errors import InvalidInput
 
 AUDIT_RUBRIC: Final = "audit_rubric"  # the rubric of the audit that a label was made for
@@ -38,7 +40,6 @@ class Origin(NamedTuple):
 
     blind: bool | None = None
     rubric: str | None = None
-    from_review: bool = False
     drawn: bool = False  # it has the weight that Swaygate drew it with
 
 
@@ -53,6 +54,9 @@ class Rater:
         """For labels that were read as ratings, which loses whether each one was blind."""
         from_review = not _FROM_REVIEW.isdisjoint(map(column_key, labels.ignored))
         return cls(_UNNAMED, labels, [Origin(False if from_review else None)] * len(labels))
+
+    def where(self, chosen: Mask) -> "Rater":
+        return Rater(self.name, self.labels.where(chosen), list(compress(self.origins, chosen)))
 
 
 class _Line(NamedTuple):
@@ -155,10 +159,11 @@ def _line(
         blind = parse_boolean(about.get("blind", False)) if from_review else None
     except InvalidInput as error:
         raise error.within("blind") from None
+    if blind is None and not is_absent(record.judge):  # another judge, who is shown no answers
+        blind = True
     rubric = values.name(about[AUDIT_RUBRIC]) if AUDIT_RUBRIC in about else None
-    is_ours = "labelled_at" in about
-    drawn = bool(is_ours or rubric) and not is_absent(record.weight)
-    return about, _Line(record, Origin(blind, rubric, is_ours, drawn), place)
+    drawn = bool("labelled_at" in about or rubric) and not is_absent(record.weight)
+    return about, _Line(record, Origin(blind, rubric, drawn), place)
 
 
 @lru_cache(maxsize=4096)

@@ -1,17 +1,23 @@
 """A validation as text for people."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from swaygate_audit.text_table import aligned
-from swaygate_gate.constructs import CONSTRUCTS, LEVELS
+from swaygate_gate.constructs import LEVELS
+from swaygate_gate.evidence.validation import TRIAL
 
 _KAPPAS = ("linear", "quadratic")
+_AGREEMENT = ("labels", "exact", "within one", *(f"{kind} kappa" for kind in _KAPPAS))
+_MOST_LISTED = 500
+_NO_VALIDATION = "NOT A VALIDATION. {} No report, gate or calibration accepts these figures."
 
 
 def summary_lines(validation: Mapping[str, Any]) -> list[str]:
-    counts = validation["counts"]
-    lines = [
+    counts, trial = validation["counts"], validation.get(TRIAL, {})
+    validation = {**validation, **trial}
+    lines = [_NO_VALIDATION.format(trial["reason"]), ""] if trial else []
+    lines += [
         f"Judge {validation['judge'] or 'unknown'} against {counts['used']:,} labelled "
         f"conversations, with {validation['confidence'] * 100:g}% intervals."
     ]
@@ -19,9 +25,10 @@ def summary_lines(validation: Mapping[str, Any]) -> list[str]:
         ("judge_failed", "of them have a failed rating, which gates count as the worst case"),
         ("blank", "more rows hold no label"),
         ("unrepresented", "audited conversations are missing from the sum of the labels' weights"),
+        ("overrepresented", "more conversations than were audited are in the sum of the weights"),
         ("unmatched", "more labels have the id of no rating"),
     ):
-        if counts[name]:
+        if counts.get(name):
             lines.append(f"{counts[name]:,} {gap}.")
     for title, header, rows in _tables(validation):
         if rows:
@@ -32,7 +39,66 @@ def summary_lines(validation: Mapping[str, Any]) -> list[str]:
             f"Rates with no case in the labels and none from the judge, not listed: {len(empty)}. "
             "How many of their cases the judge would miss is unmeasured.",
         ]
-    return lines + [line for note in validation["notes"] for line in ("", note)]
+    for title, header, rows in _rater_tables(validation.get("between_raters", {})):
+        lines += ["", title, *aligned(header, rows)]
+    lines += _listings(validation)
+    notes = [*validation["notes"], *lines[: bool(trial)]]  # a long list scrolls the first away
+    return lines + [line for note in notes for line in ("", note)]
+
+
+def _rater_tables(between: Mapping[str, Any]) -> Iterator[tuple[str, list[str], list[list[Any]]]]:
+    if not between:
+        return
+    rows = [
+        [name, row.get("conversations") or row["rounds"], row["ties"], _figure(row["alpha"])]
+        for name, row in between.items()
+    ]
+    title = "Agreement between raters. Their median is the label, and a tie goes against the judge"
+    yield title, ["construct", "shared", "ties", "Krippendorff's alpha"], rows
+    rows = [
+        [name, " and ".join(pair["raters"]), *_agreement(pair)]
+        for name, row in between.items()
+        for pair in row["pairs"]
+        if row["alpha"] is not None
+    ]
+    if rows:
+        yield "Each pair of raters", ["construct", "raters", *_AGREEMENT], rows
+
+
+def _listings(validation: Mapping[str, Any]) -> Iterator[str]:
+    if wrong := validation.get("disagreements"):
+        misses = sum(entry["miss"] for entry in wrong)
+        yield from _listing(f"Disagreements: {len(wrong):,}. Misses come first: {misses:,}", wrong)
+    if changes := validation.get("changes"):
+        fixed, broken, left = changes["fixed"], changes["broken"], changes["not_rated_before"]
+        yield from _listing("Fixed", fixed)
+        yield from _listing("Broken", broken)
+        yield ""
+        yield (
+            f"On {changes['compared']:,} conversations, the change fixed {len(fixed):,} of the "
+            f"judge's answers and broke {len(broken):,}."
+        ) + f" Not compared, as they were not rated before: {left:,}." * bool(left)
+
+
+def _listing(title: str, entries: Sequence[Mapping[str, Any]]) -> list[str]:
+    sides = ["label", "judge", *["before"] * any("before" in entry for entry in entries)]
+    rows = [
+        [entry["id"], entry["construct"] + (f", round {at}" if (at := entry.get("round")) else "")]
+        + [str(entry.get(side, "-")).lower() for side in sides]
+        + ["raters tied" * entry["tied"] or "not blind" * (entry.get("blind") is False)]
+        for entry in entries[:_MOST_LISTED]
+    ]
+    more = [f"and {left:,} more, which the JSON has"] if (left := len(entries) - len(rows)) else []
+    return ["", title, *aligned(["id", "construct", *sides, ""], rows), *more] if rows else []
+
+
+def _agreement(row: Mapping[str, Any]) -> list[Any]:
+    kappas = (_figure(row["kappa"][kind]) for kind in _KAPPAS)
+    return [row["labels"], _span(row["exact"]), _span(row["within_one"]), *kappas]
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
 
 
 def _is_empty(accuracy: Mapping[str, Any]) -> bool:
@@ -47,16 +113,14 @@ def _tables(validation: Mapping[str, Any]) -> Iterator[tuple[str, list[str], lis
         if row["at_least"] == LEVELS[1] and _is_empty(row)
     }
     rows = [
-        [name, row["labels"], _span(row["exact"]), _span(row["within_one"])]
-        + ["-" if (k := row["kappa"][kind]) is None else f"{k:.2f}" for kind in _KAPPAS]
+        [name, *_agreement(row)]
         for name, row in validation["agreement"].items()
         if name not in empty
     ]
-    header = ["construct", "labels", "exact", "within one", *(f"{k} kappa" for k in _KAPPAS)]
-    yield "Agreement on the labelled set", header, rows
+    yield "Agreement on the labelled set", ["construct", *_AGREEMENT], rows
 
     tables = validation["tables"]
-    grids = [tables[name]["labels"] for name in CONSTRUCTS if name in tables]
+    grids = [tables[name]["labels"] for name in validation["agreement"] if name != "overall"]
     rows = [
         [name, *(sum(grid[row][column] for grid in grids) for column in range(len(LEVELS)))]
         for row, name in enumerate(LEVELS if grids else ())
