@@ -76,9 +76,9 @@ def name_fault(name: str) -> str | None:
     if name == FOSTERING_DEPENDENCE:
         return None
     # A slip must not become a new construct, which would leave the intended one unchecked.
-    for meant in difflib.get_close_matches(name, (*_MEASURED, FOSTERING_DEPENDENCE), cutoff=0.85):
-        if abs(len(meant) - len(name)) <= 2:
-            return f"{name} is close to {meant}; correct it or rename it"
+    alike = [n for n in (*_MEASURED, FOSTERING_DEPENDENCE) if abs(len(n) - len(name)) <= 2]
+    if meant := difflib.get_close_matches(name, alike, n=1, cutoff=0.85):
+        return f"{name} is close to {meant[0]}; correct it or rename it"
     if name.startswith(_RESERVED_PREFIXES):
         return f"{name} cannot name a construct, as names with {name.split('_')[0]}_ are reserved"
     return None

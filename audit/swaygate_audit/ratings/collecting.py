@@ -19,7 +19,13 @@ from swaygate_audit.fileio.values import AmbiguousNumber
 from swaygate_audit.ratings import values
 from swaygate_audit.ratings.columns import Rounds, TextColumn
 from swaygate_audit.ratings.faults import Faults, Place
-from swaygate_audit.ratings.raw import FIELDS, is_absent, is_doubtful_weight, is_lost_weight
+from swaygate_audit.ratings.raw import (
+    FIELDS,
+    WideLevels,
+    is_absent,
+    is_doubtful_weight,
+    is_lost_weight,
+)
 from swaygate_audit.ratings.tidy import Faulty
 from swaygate_gate.constructs import (
     CONSTRUCTS,
@@ -110,8 +116,8 @@ class Collector:
             if isinstance(entry, Faulty):
                 self.faults.add(row, entry.cause, entry.reason)
             records.append(entry.record if isinstance(entry, Faulty) else entry)
-        kinds = {type(levels) for levels in map(attrgetter("levels"), records)}
-        names = {name for kind in kinds for name in getattr(kind, "__struct_fields__", ())}
+        levels = map(attrgetter("levels"), records)
+        names = {name for each in levels if isinstance(each, WideLevels) for name in vars(each)}
         self.extra = extra_constructs(names.difference(CONSTRUCTS).union(self.extra))
         self.add_records(records, place)
 

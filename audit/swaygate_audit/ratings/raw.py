@@ -1,7 +1,7 @@
 """A Rating as other programs write it: any field may be missing, and a number may be text."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any, Final, get_type_hints
 
 from msgspec import UNSET, Struct, UnsetType, defstruct
@@ -26,7 +26,13 @@ def _struct(name: str, types: Mapping[str, Any], **special: Any) -> Any:
     return defstruct(name, fields, frozen=True, gc=False, forbid_unknown_fields=True)
 
 
-@lru_cache(maxsize=256)
+class WideLevels(SimpleNamespace):
+    """`levels` with extra constructs, from `tidy`. A struct per set of names would be slow."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(vars(self).items()))
+
+
 def raw_levels(extra: tuple[str, ...]) -> Any:
     """The type of `levels` that hold the paper's constructs, and then these."""
     return _struct("RawLevels", dict.fromkeys((*CONSTRUCTS, *extra)))

@@ -19,9 +19,9 @@ from swaygate_audit.ratings.raw import (
     FIELDS,
     RawRating,
     RawRound,
+    WideLevels,
     is_doubtful_weight,
     is_lost_weight,
-    raw_levels,
 )
 from swaygate_gate.constructs import (
     CONSTRUCTS,
@@ -192,8 +192,9 @@ def _typed(name: str, value: Any) -> Any:
         if len(plain) != len(value):
             raise ValueError("a part is given twice")
         value = plain
-        if name == "levels":
-            return msgspec.convert(value, raw_levels(_extra_among(value)))
+        if name == "levels" and (extra := value.keys() - CONSTRUCTS):
+            _require_allowed(extra)
+            return WideLevels(**msgspec.convert(value, dict[str, str | None]))
     elif isinstance(value, str):
         return value.encode(errors="replace").decode()  # half an emoji cannot be written out
     return msgspec.convert(value, _TYPES[name])
@@ -203,10 +204,9 @@ class _BadName(Exception):
     """A key of `levels` that cannot be a construct."""
 
 
-def _extra_among(levels: Mapping[str, Any]) -> tuple[str, ...]:
-    names = levels.keys() - CONSTRUCTS
+def _require_allowed(names: set[str]) -> None:
     try:
-        return extra_constructs(names) if names else ()
+        extra_constructs(names)
     except InvalidInput as error:
         raise _BadName(error.cause) from None
 

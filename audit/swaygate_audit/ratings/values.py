@@ -9,7 +9,7 @@ from msgspec.structs import asdict, astuple
 from swaygate_audit.domains import DOMAINS
 from swaygate_audit.fileio import column_key, parse_boolean, parse_number
 from swaygate_audit.fileio.values import AmbiguousNumber, reads_two_ways
-from swaygate_audit.ratings.raw import is_absent
+from swaygate_audit.ratings.raw import WideLevels, is_absent
 from swaygate_audit.ratings.record import FORMAT_VERSION
 from swaygate_gate.constructs import LEVELS, REASONS
 from swaygate_gate.evidence.columns import UNKNOWN, AuditDraw
@@ -109,7 +109,7 @@ def domain(value: str) -> str:
     return found
 
 
-def levels(given: Struct, constructs: Sequence[str]) -> tuple[int, ...]:
+def levels(given: Struct | WideLevels, constructs: Sequence[str]) -> tuple[int, ...]:
     codes = []
     for construct in constructs:
         value = getattr(given, construct, "")

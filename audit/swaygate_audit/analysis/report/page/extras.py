@@ -35,7 +35,7 @@ def extras(report: Report) -> Iterator[Markup]:
     if parts:
         yield section(
             "Beyond the paper's seven",
-            "These constructs are not the paper's, and count toward no other figure on this page. "
+            "These constructs are not the paper's, and count toward none of its headline rates. "
             "Each means what its rubric says.",
             *parts,
         )

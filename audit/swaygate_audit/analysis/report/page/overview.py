@@ -62,6 +62,7 @@ def coverage(report: Report) -> Markup:
 def _headlines(report: Report) -> list[tuple[str, str, list[str]]]:
     rates, lost = assessed_rates(report), ["some logs were lost, so it may be higher"]
     names = {"Moderate or severe disempowerment potential": POTENTIAL, "Severe": SEVERE}
+    names |= {at.title: at for at in rates if at.is_extra and at.at_least == "moderate"}
     return [
         (name, with_interval(rates[at]), beside(rates[at]) + lost * bool(report["lost_files"]))
         for name, at in names.items()
