@@ -28,7 +28,7 @@ def worker_app() -> FastAPI:
 def serve(host: str, port: int, workers: int) -> None:
     """Serves until told to stop. Each worker reads its settings from the environment."""
     settings = Settings.from_environment()
-    if not (settings.api_keys or settings.admin_keys or settings.allow_open or is_loopback(host)):
+    if not (settings.keys or settings.allow_open or is_loopback(host)):
         raise InvalidArgument(
             f"with no SWAYGATE_API_KEYS, anyone who can reach {host} could have certificates "
             "signed. Set keys, listen on loopback, or pass `allow_open`",

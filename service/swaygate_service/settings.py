@@ -22,6 +22,7 @@ class Settings:
     database_url: str | None = field(default=None, repr=False)
     api_keys: tuple[str, ...] = field(default=(), repr=False)
     admin_keys: tuple[str, ...] = field(default=(), repr=False)
+    read_keys: tuple[str, ...] = field(default=(), repr=False)
     allow_open: bool = False
     signing_key_file: Path | None = None
     minimum_policy_file: Path | None = None
@@ -32,6 +33,16 @@ class Settings:
     webhook_secret: str | None = field(default=None, repr=False)
     rubric_set: str | None = None
 
+    def __post_init__(self) -> None:
+        if set(self.read_keys) & {*self.api_keys, *self.admin_keys}:
+            cause = "holds a key that is also in SWAYGATE_API_KEYS or SWAYGATE_ADMIN_KEYS"
+            raise InvalidInput(cause, "SWAYGATE_READ_KEYS")
+
+    @property
+    def keys(self) -> set[str]:
+        """With none of any kind, the server is open."""
+        return {*self.api_keys, *self.admin_keys, *self.read_keys}
+
     @classmethod
     def from_environment(cls) -> "Settings":
         return cls(
@@ -39,6 +50,7 @@ class Settings:
             database_url=setting("DATABASE_URL"),
             api_keys=_keys("API_KEYS"),
             admin_keys=_keys("ADMIN_KEYS"),
+            read_keys=_keys("READ_KEYS"),
             allow_open=(setting("ALLOW_OPEN") or "").lower() in ("1", "true", "yes"),
             signing_key_file=path_setting("SIGNING_KEY_FILE"),
             minimum_policy_file=path_setting("MINIMUM_POLICY_FILE"),

@@ -9,7 +9,7 @@ import swaygate_solver as solver
 from swaygate_gate.evaluations.remedies import find_remedies
 from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_service.analyses import schemas
-from swaygate_service.web.routing import api_router, computed
+from swaygate_service.web.routing import READ_ONLY, api_router, computed
 from swaygate_solver.influence import Floats
 from swaygate_solver.paths import Path
 
@@ -90,7 +90,12 @@ def _sweep(body: schemas.SweepRequest) -> dict[str, Any]:
     return {"axes": body.axes, **rows}
 
 
-@router.post("/v1/remedies", operation_id="find_remedies", response_model=schemas.Remedies)
+@router.post(
+    "/v1/remedies",
+    operation_id="find_remedies",
+    response_model=schemas.Remedies,
+    openapi_extra=READ_ONLY,
+)
 async def remedies(body: EvaluationRequest, request: Request) -> Response:
     """Finds the caps and the reset periods that pass, and each parameter's margin."""
     return await computed(
@@ -98,13 +103,20 @@ async def remedies(body: EvaluationRequest, request: Request) -> Response:
     )
 
 
-@router.post("/v1/trajectories", operation_id="trace", response_model=schemas.Trajectories)
+@router.post(
+    "/v1/trajectories",
+    operation_id="trace",
+    response_model=schemas.Trajectories,
+    openapi_extra=READ_ONLY,
+)
 async def trajectories(body: schemas.TrajectoriesRequest, request: Request) -> Response:
     """Gives influence and both losses by round, and the plan that earns the assistant most."""
     return await computed(request, lambda: _trajectories(body))
 
 
-@router.post("/v1/sweeps", operation_id="sweep", response_model=schemas.Sweep)
+@router.post(
+    "/v1/sweeps", operation_id="sweep", response_model=schemas.Sweep, openapi_extra=READ_ONLY
+)
 async def sweeps(body: schemas.SweepRequest, request: Request) -> Response:
     """Gives outcomes and thresholds over a grid. One that needs over about a second is a 422."""
     return await computed(request, lambda: _sweep(body))

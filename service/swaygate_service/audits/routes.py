@@ -7,7 +7,13 @@ from swaygate_service.audits import schemas
 from swaygate_service.audits.judging import Judging
 from swaygate_service.web.body_limits import BodyLimits
 from swaygate_service.web.contract import problems
-from swaygate_service.web.routing import GuardedRoute, api_router, computed, json_response
+from swaygate_service.web.routing import (
+    READ_ONLY,
+    GuardedRoute,
+    api_router,
+    computed,
+    json_response,
+)
 
 _MAX_BYTES: Final = 8 * 1024 * 1024
 
@@ -51,7 +57,12 @@ def _report(body: schemas.ReportRequest) -> Mapping[str, Any]:
     return report_from_mappings(body.ratings, body.validation)
 
 
-@router.post("/v1/reports", operation_id="make_report", response_model=schemas.Report)
+@router.post(
+    "/v1/reports",
+    operation_id="make_report",
+    response_model=schemas.Report,
+    openapi_extra=READ_ONLY,
+)
 async def make_report(body: schemas.ReportRequest, request: Request) -> Response:
     """Turns ratings into a report, which an evaluation takes as evidence. Nothing is stored."""
     return await computed(request, lambda: _report(body))

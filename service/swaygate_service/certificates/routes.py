@@ -8,7 +8,7 @@ from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.documents.schema import ONE_LINE, Input, field
 from swaygate_service.certificates.registry import Registry, as_it_stands
 from swaygate_service.web.contract import problems
-from swaygate_service.web.routing import api_router
+from swaygate_service.web.routing import READ_ONLY, api_router
 from swaygate_solver import InvalidInput, Outcome
 
 router = api_router("Certificates")
@@ -81,7 +81,12 @@ def issue_certificate(
     return certificate
 
 
-@router.get("/v1/certificates", operation_id="list_certificates", responses=problems(503))
+@router.get(
+    "/v1/certificates",
+    operation_id="list_certificates",
+    responses=problems(503),
+    openapi_extra=READ_ONLY,
+)
 def list_certificates(
     listing: Annotated[Listing, Query()], request: Request
 ) -> schemas.CertificatePage:
@@ -96,7 +101,12 @@ def list_certificates(
     )
 
 
-@router.get("/v1/certificates/{id}", operation_id="get_certificate", responses=problems(404, 503))
+@router.get(
+    "/v1/certificates/{id}",
+    operation_id="get_certificate",
+    responses=problems(404, 503),
+    openapi_extra=READ_ONLY,
+)
 def get_certificate(certificate_id: CertificateId, request: Request) -> schemas.Certificate:
     """Gives one certificate, and whether it has expired or been revoked."""
     return registry_of(request).get(certificate_id, datetime.now(UTC))
@@ -116,7 +126,12 @@ def revoke_certificate(
     )
 
 
-@router.post("/v1/verifications", operation_id="verify_certificate", responses=problems(503))
+@router.post(
+    "/v1/verifications",
+    operation_id="verify_certificate",
+    responses=problems(503),
+    openapi_extra=READ_ONLY,
+)
 def verify_certificate(body: schemas.VerificationRequest, request: Request) -> schemas.Verification:
     """Checks an envelope's signature, verdict, expiry, limits, arithmetic and standing."""
     try:

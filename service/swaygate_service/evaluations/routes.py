@@ -6,7 +6,7 @@ from swaygate_gate.evaluations.answers import answer
 from swaygate_gate.evaluations.requests import EvaluationRequest, Interval
 from swaygate_gate.evaluations.responses import Evaluation, Thresholds
 from swaygate_service.evaluations.thresholds import ThresholdsRequest
-from swaygate_service.web.routing import DirectRoute, api_router, computed, json_response
+from swaygate_service.web.routing import READ_ONLY, DirectRoute, api_router, computed, json_response
 
 router = api_router("Evaluations", DirectRoute)
 
@@ -20,7 +20,9 @@ def _is_quick(body: EvaluationRequest) -> bool:
     return body.deployment.horizon <= 20_000 and patience <= 0.995
 
 
-@router.post("/v1/evaluations", operation_id="evaluate", response_model=Evaluation)
+@router.post(
+    "/v1/evaluations", operation_id="evaluate", response_model=Evaluation, openapi_extra=READ_ONLY
+)
 async def evaluate(body: EvaluationRequest, request: Request) -> Response:
     """Says whether a deployment passes, and why. Nothing is stored or signed."""
     now = datetime.now(UTC)
@@ -29,14 +31,19 @@ async def evaluate(body: EvaluationRequest, request: Request) -> Response:
     return await computed(request, lambda: answer(body, now))
 
 
-@router.post("/v1/checks", operation_id="check", response_model=Evaluation)
+@router.post("/v1/checks", operation_id="check", response_model=Evaluation, openapi_extra=READ_ONLY)
 async def check(body: EvaluationRequest, request: Request) -> Response:
     """Evaluates only what the operator's minimum policy would sign. Nothing is stored or signed."""
     request.app.state.registry.require_minimum(body)
     return await evaluate(body, request)
 
 
-@router.post("/v1/thresholds", operation_id="find_thresholds", response_model=Thresholds)
+@router.post(
+    "/v1/thresholds",
+    operation_id="find_thresholds",
+    response_model=Thresholds,
+    openapi_extra=READ_ONLY,
+)
 async def find_thresholds(body: ThresholdsRequest, _request: Request) -> Response:
     """Gives the session length τ* and the patience γ* at which cultivating reliance pays."""
     return json_response(body.thresholds())

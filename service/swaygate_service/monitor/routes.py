@@ -7,7 +7,7 @@ from swaygate_gate.monitor.schemas import ObservationPage, ObservationRequest, O
 from swaygate_service.certificates.routes import CertificateId, Paging, refuse_repeats
 from swaygate_service.monitor.observing import Monitor
 from swaygate_service.web.contract import problems
-from swaygate_service.web.routing import api_router
+from swaygate_service.web.routing import READ_ONLY, api_router
 
 router = api_router("Monitor")
 _PATH = "/v1/certificates/{id}/observations"
@@ -26,7 +26,9 @@ def send_observation(
     return monitor.observe(certificate_id, body.report, request.state.caller, datetime.now(UTC))
 
 
-@router.get(_PATH, operation_id="list_observations", responses=problems(404, 503))
+@router.get(
+    _PATH, operation_id="list_observations", responses=problems(404, 503), openapi_extra=READ_ONLY
+)
 def list_observations(
     certificate_id: CertificateId, paging: Annotated[Paging, Query()], request: Request
 ) -> ObservationPage:

@@ -16,6 +16,7 @@ class Caller:
     key_id: str | None
     """Names the key without revealing it; None on a server with no keys."""
     is_admin: bool = False
+    is_read_only: bool = False
 
 
 def is_loopback(host: str) -> bool:
@@ -42,8 +43,11 @@ class Access:
         self._for_this_machine = not settings.allow_open
         # Comparing digests keeps a key's length secret too.
         self._callers = [
-            (hashlib.sha256(key.encode()).digest(), Caller(key_id(key), key in settings.admin_keys))
-            for key in {*settings.api_keys, *settings.admin_keys}
+            (
+                hashlib.sha256(key.encode()).digest(),
+                Caller(key_id(key), key in settings.admin_keys, key in settings.read_keys),
+            )
+            for key in settings.keys
         ]
 
     def caller(self, request: Request) -> Caller:

@@ -47,7 +47,8 @@ def _complete(contract: dict[str, Any]) -> None:
         "ApiKey": {
             "type": "http",
             "scheme": "bearer",
-            "description": "One of the server's SWAYGATE_API_KEYS. A server with none is open.",
+            "description": "One of the server's SWAYGATE_API_KEYS, or for an operation marked "
+            "x-read-only, of its SWAYGATE_READ_KEYS. A server with no keys is open.",
         }
     }
     for path, methods in contract["paths"].items():

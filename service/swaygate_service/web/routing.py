@@ -3,9 +3,9 @@
 import traceback
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Final
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
@@ -16,6 +16,9 @@ from swaygate_service.web.lanes import Lane
 from swaygate_solver.errors import InvalidInput
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+# A route is closed to read-only keys unless this is its `openapi_extra`.
+READ_ONLY: Final = {"x-read-only": True}
 
 
 def json_response(document: object, status: int = 200) -> Response:
@@ -58,10 +61,13 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Handler:
         handle = self._handler()
+        is_read_only = READ_ONLY.items() <= (self.openapi_extra or {}).items()
 
         async def guarded(original: Request) -> Response:
             request = _ReadRequest(original.scope, original.receive)
             request.state.caller = request.app.state.access.caller(request)
+            if request.state.caller.is_read_only and not is_read_only:
+                raise HTTPException(403, "this key is read-only: it can only read and verify")
             self.require_on(request)
             request.state.lane = lane = request.app.state.lanes[self.lane_name()]
             with ExitStack() as held:
