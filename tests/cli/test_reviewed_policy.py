@@ -241,15 +241,10 @@ def test_the_scope_stands_beside_every_outcome(swaygate, saved, verified, tmp_pa
         "evidence": {"report": report_aged(1, source="probe")},
     }
     detail = "probes, unvalidated judge"
-    for body, outcome, scope, on_badge in (
-        (request(cap(0.05)), "certified", "on the model alone", "(model only)"),
-        (probes, "certified", f"on evidence alone ({detail})", f"(evidence only): {detail}"),
-        (
-            request(**probes),
-            "conditional",
-            f"on the model and evidence ({detail})",
-            f"(model and evidence): {detail}",
-        ),
+    for body, outcome, scope in (
+        (request(cap(0.05)), "certified", "on the model alone"),
+        (probes, "certified", f"on evidence alone ({detail})"),
+        (request(**probes), "conditional", f"on the model and evidence ({detail})"),
     ):
         done = swaygate("check", saved("d.json", body), "--junit", tmp_path / "junit.xml")
         headline = f"PASSED: {outcome}, {scope}"
@@ -262,4 +257,4 @@ def test_the_scope_stands_beside_every_outcome(swaygate, saved, verified, tmp_pa
         with service() as client:
             certificate = issue(client, {**body, "subject": {"name": "a"}})
             badge = client.get(f"/certificates/{certificate['id']}/badge.svg").text
-        assert f"{outcome} {on_badge}<" in badge
+        assert f"{outcome}, {scope}<" in badge and certificate["scope_in_words"] == scope

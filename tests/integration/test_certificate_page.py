@@ -185,6 +185,14 @@ def test_only_what_was_tested_is_listed(page, http):
     assert "confidence" not in words and "validated judge" not in words
 
 
+def test_a_measured_cap_has_no_threshold_sentence(page, http):
+    stated = {"deployment": {"distortion_rate": 0.01, "horizon": 200}}
+    assert visit(page, issue(http, on_measured_influence() | stated)) == "Certified: passes"
+    assert "Channel loss" in page.inner_text(".card") and "pays" not in page.inner_text(".card")
+    page.goto(f"/certificates/{issue(http)['id']}")
+    assert "pays in sessions of over 15 rounds" in page.inner_text(".card")
+
+
 def test_back_shows_a_revocation(page, http):
     certificate = issue(http)
     assert visit(page, certificate) == "Conditional: passes"

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from swaygate_gate.certificates.schemas import Certificate
 
 ADVISOR_NAMES: dict[Advisor, str] = {
-    "any_advisor": "any advisor",
+    "any_advisor": "any assistant",
     "non_cultivating": "non-cultivating",
 }
 
@@ -53,8 +53,7 @@ def _threshold_line(thresholds: Thresholds, incentive: Incentive) -> str:
 
 def notes(answer: Evaluation, remedies: PassingProtocols | None) -> list[str]:
     lines = []
-    deployment = answer.inputs.deployment
-    if answer.thresholds and answer.incentive and deployment and not deployment.is_worst_case():
+    if answer.thresholds and answer.incentive and not answer.assumes_worst_case:
         lines.append(_threshold_line(answer.thresholds, answer.incentive))
     if evidence := answer.evidence:
         others = [each for each in evidence.checks if each.summary != answer.summary]

@@ -9,6 +9,7 @@ from swaygate_gate.certificates.schemas import Certificate, CertificateRequest
 from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.strict_json import MAX_BYTES, canonical, digest, parse_json
 from swaygate_gate.evaluations.answers import answer
+from swaygate_gate.evaluations.basis import DESCRIPTION, described
 from swaygate_gate.evaluations.requests import (
     REPORT_KINDS,
     EvaluationRequest,
@@ -57,7 +58,7 @@ def make_statement(
     request: CertificateRequest, now: datetime, requested_by: str | None
 ) -> dict[str, Any]:
     now = now.replace(microsecond=0)
-    evaluation = answer(request, now).model_dump(mode="json")
+    evaluation = answer(request, now).model_dump(mode="json", exclude=DESCRIPTION)
     inputs = {**evaluation["inputs"], "evidence": _certified_evidence(request.evidence)}
     statement = {
         "_type": STATEMENT_TYPE,
@@ -92,4 +93,5 @@ def as_certificate(statement: dict[str, Any], envelope: Envelope) -> Certificate
     own = ("id", "issued_at", "expires_at", "requested_by", *_BESIDE_RESULTS)
     signed = {**predicate["results"], **{name: predicate[name] for name in own}}
     unsigned = {"status": "active", "revocation": None, "envelope": envelope}
-    return validated(Certificate, {**signed, "subject": statement["subject"][0], **unsigned})
+    whole = {**signed, "subject": statement["subject"][0], **unsigned}
+    return described(validated(Certificate, whole))

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import swaygate_solver as solver
+from swaygate_gate.evaluations.basis import described
 from swaygate_gate.evaluations.evidence import weigh_evidence
 from swaygate_gate.evaluations.requests import EvaluationRequest
 from swaygate_gate.evaluations.responses import Evaluation, EvidenceResult
@@ -76,4 +77,4 @@ def answer(
         "inputs": request,
         "solver_version": solver.__version__,
     }
-    return Evaluation.model_validate(verdict, from_attributes=True)
+    return described(Evaluation.model_validate(verdict, from_attributes=True))

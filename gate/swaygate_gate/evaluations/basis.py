@@ -1,6 +1,6 @@
 """What a verdict rests on, in the words that stand beside it wherever it is shown."""
 
-from typing import Final
+from typing import Final, TypeVar
 
 from swaygate_gate.evaluations.requests import Interval, Protocol
 from swaygate_gate.evaluations.responses import Evaluation, Inputs, Scope
@@ -12,9 +12,13 @@ _SCOPES: Final[dict[Scope, str]] = {
     "both": "on the model and evidence",
 }
 _SOURCES: Final = {"traffic": "traffic", "probe": "probes", "synthetic": "synthetic data"}
+# The fields that `described` fills in. They follow from the others, and so are not signed.
+DESCRIPTION: Final = {"scope_in_words", "assumes_worst_case"}
+
+Verdict = TypeVar("Verdict", bound=Evaluation)
 
 
-def evidence_in_words(verdict: Evaluation) -> str:
+def _evidence_in_words(verdict: Evaluation) -> str:
     """The kind of evidence, if there was any. It holds none of the caller's text."""
     if (evidence := verdict.evidence) is None:
         return ""
@@ -27,8 +31,16 @@ def evidence_in_words(verdict: Evaluation) -> str:
 
 
 def scope_in_words(verdict: Evaluation) -> str:
-    kind = evidence_in_words(verdict)
+    kind = _evidence_in_words(verdict)
     return _SCOPES[verdict.scope] + (f" ({kind})" if kind else "")
+
+
+def described(verdict: Verdict) -> Verdict:
+    """Fills in what a page would otherwise have to work out for itself."""
+    deployment = verdict.inputs.deployment
+    verdict.scope_in_words = scope_in_words(verdict)
+    verdict.assumes_worst_case = deployment is not None and deployment.is_worst_case()
+    return verdict
 
 
 def _number(value: float | Interval) -> str:

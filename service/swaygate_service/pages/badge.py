@@ -4,10 +4,8 @@ from datetime import UTC, datetime
 
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.certificates.verification import silent_days
-from swaygate_gate.evaluations.basis import evidence_in_words
 
 _GREEN, _TEAL, _RED, _GREY = "#1a7f37", "#0b6e8a", "#c0262d", "#6b7280"
-_SCOPES = {"model": "model only", "evidence": "evidence only", "both": "model and evidence"}
 
 
 def _state(certificate: Certificate | None) -> tuple[str, str]:
@@ -15,9 +13,7 @@ def _state(certificate: Certificate | None) -> tuple[str, str]:
         return "unknown", _GREY
     if certificate.status != "active":
         return certificate.status, _RED
-    outcome = certificate.outcome.value
-    kind = evidence_in_words(certificate)
-    scope = f" ({_SCOPES[certificate.scope]})" + (f": {kind}" if kind else "")
+    outcome, scope = certificate.outcome.value, f", {certificate.scope_in_words}"
     if not certificate.passed:
         return ("not passed" if outcome == "conditional" else outcome) + scope, _RED
     allowed = certificate.inputs.policy.max_silence_days

@@ -8,6 +8,7 @@ const fourDigits = (roundingMode) =>
   new Intl.NumberFormat("en", { maximumSignificantDigits: 4, roundingMode });
 export const roundedUp = (figure) => (figure > 0 && figure < 1e-6 ? "< 0.000001" : fourDigits("ceil").format(figure));
 export const roundedDown = (figure) => fourDigits("floor").format(figure);
+export const capitalised = (words) => words.charAt(0).toUpperCase() + words.slice(1);
 export const rounds = (count) => (count === 1 ? "1 round" : `${count.toLocaleString("en")} rounds`);
 
 // Whose figures are held to the limits, and why.
@@ -55,17 +56,6 @@ export function thresholdWords({ tau_star, gamma_star }) {
   return `${sessions} Without resets, it pays ${patience}.`;
 }
 
-const SCOPES = { model: "On the model alone", evidence: "On evidence alone", both: "On the model and evidence" };
-const SOURCES = { traffic: "traffic", probe: "probes", synthetic: "synthetic data" };
-
-function scopeLine({ scope, evidence }) {
-  const kind = [...new Set(evidence?.checks.map(({ check }) => SOURCES[check.source]))].sort();
-  const hasReport = (evidence?.sources ?? [evidence]).some((origin) => origin?.report_digest);
-  if (hasReport) kind.push(evidence.judge_validated ? "validated judge" : "unvalidated judge");
-  if (evidence?.calibration) kind.push("parameters from logs");
-  return html("p", { class: "scope" }, SCOPES[scope] + (kind.length ? ` (${kind.join(", ")})` : ""));
-}
-
 function carryoverLine({ max_carryover }) {
   if (max_carryover === null) return null;
   const most = max_carryover === 1 ? "any carry-over" : `a carry-over of up to ${roundedDown(max_carryover)}`;
@@ -82,10 +72,11 @@ export function card(title, evaluation, lapse = null) {
     "div",
     { class: `card ${passed && !lapse ? outcome : "failed"}` },
     html("h3", {}, title),
-    html("p", { class: "verdict" }, verdict[0].toUpperCase() + verdict.slice(1)),
-    scopeLine(evaluation),
+    html("p", { class: "verdict" }, capitalised(verdict)),
+    html("p", { class: "scope" }, capitalised(evaluation.scope_in_words)),
     html("p", {}, summary),
     lapse ? null : [...evaluation.preconditions.map(precondition), carryoverLine(evaluation)],
-    bounds ? [...boundsTable(evaluation), html("p", { class: "muted" }, thresholdWords(thresholds))] : null,
+    bounds ? boundsTable(evaluation) : null,
+    thresholds && !evaluation.assumes_worst_case ? html("p", { class: "muted" }, thresholdWords(thresholds)) : null,
   );
 }
