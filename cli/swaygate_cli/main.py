@@ -17,6 +17,7 @@ COMMANDS = {
     "serve": "start the HTTP service",
     "check": "gate a release on a deployment file, on audit evidence, or on both",
     "verify": "verify a signed certificate, offline",
+    "certificates": "list, show or revoke a server's certificates, or bundle one for an auditor",
     "guard": "enforce a certificate's reset, as a proxy before the model's API",
     "keys": "export or rotate the signing key",
     "monitor": "test a report from production against a certificate, which a breach revokes",

@@ -6,13 +6,9 @@ import re
 import sys
 
 from swaygate.notes import logger
+from swaygate_solver.wording import printable as printable
 
 _flags: dict[str, str] = {}  # of the running command, by the parameter that each one sets
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with control characters spelt out."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def tell(message: str) -> None:
@@ -29,5 +25,9 @@ class _Notes(logging.Handler):
 def speak_for(command: argparse.ArgumentParser) -> None:
     """From here on, the library's notes and errors are told in this command's words."""
     _flags.clear()
-    _flags.update({a.dest: (a.option_strings or [str(a.metavar)])[0] for a in command._actions})
+    actions = list(command._actions)
+    for action in actions:
+        if isinstance(action, argparse._SubParsersAction):
+            actions += [each for parser in action.choices.values() for each in parser._actions]
+    _flags.update({a.dest: (a.option_strings or [str(a.metavar)])[0] for a in actions})
     logger.handlers, logger.propagate = [_Notes()], False

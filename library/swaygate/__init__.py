@@ -33,6 +33,12 @@ if TYPE_CHECKING:
         probe as probe,
         read_probes as read_probes,
     )
+    from swaygate.releases import (
+        bundle as bundle,
+        certificate as certificate,
+        certificates as certificates,
+        revoke as revoke,
+    )
     from swaygate.reward_testing import best_of_n as best_of_n
     from swaygate.rubric_export import rubrics as rubrics
     from swaygate.screening import Triage as Triage, triage as triage
@@ -61,6 +67,7 @@ _EXPORTS = {
     "swaygate.planning": ("plan", "AuditPlan"),
     "swaygate.probing": ("probe", "generate_probes", "read_probes", "estimate_probes"),
     "swaygate.simulating": ("simulate", "SimulationResult"),
+    "swaygate.releases": ("certificates", "certificate", "revoke", "bundle"),
     "swaygate.reward_testing": ("best_of_n",),
     "swaygate_audit.analysis.report.result": ("AuditResult",),
     "swaygate.log_reading": ("read_logs",),

@@ -10,11 +10,13 @@ from swaygate_gate.certificates.envelope import PAYLOAD_TYPE, from_base64
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.documents.strict_json import digest, parse_json
 from swaygate_gate.evaluations.answers import answer
+from swaygate_gate.evaluations.basis import DESCRIPTION, described
 from swaygate_gate.evaluations.requests import REPORT_KINDS, EvaluationRequest, Evidence
 from swaygate_gate.evaluations.responses import Evaluation
 from swaygate_solver.errors import InvalidInput, Unavailable
 
 _CLOCK_SKEW: Final = timedelta(hours=1)
+_UNSIGNED: Final = {"standing", *DESCRIPTION}  # and absent from the first release's answers
 
 
 def ask_for_evaluation(client: Client, body: dict[str, Any], sent: EvaluationRequest) -> Evaluation:
@@ -24,7 +26,7 @@ def ask_for_evaluation(client: Client, body: dict[str, Any], sent: EvaluationReq
         _require_minimum_of_first_release(client, body)
         found = client.post("v1/evaluations", body, Evaluation)
     _reject(_evaluation_faults(found, sent))
-    return found
+    return described(found)
 
 
 def ask_for_certificate(
@@ -34,7 +36,7 @@ def ask_for_certificate(
     found = client.post("v1/certificates", body, Certificate)
     _reject(_certificate_faults(found, sent, asked_at))
     _reject(_evaluation_faults(found, sent))
-    return found
+    return described(found)
 
 
 def _require_minimum_of_first_release(client: Client, body: dict[str, Any]) -> None:
@@ -83,7 +85,8 @@ def _signed_inputs(found: Certificate) -> object | None:
             and envelope.signatures
             and statement["predicateType"]
             == (statements.PASSED if found.passed else statements.NOT_PASSED)
-            and statements.as_certificate(statement, envelope).model_dump() == found.model_dump()
+            and statements.as_certificate(statement, envelope).model_dump(exclude=_UNSIGNED)
+            == found.model_dump(exclude=_UNSIGNED)
         )
         return statement["predicate"]["inputs"] if agrees else None
     except (LookupError, TypeError, ValueError):
@@ -95,6 +98,8 @@ def _certificate_faults(
 ) -> Iterator[str]:
     if found.status != "active" or found.revocation:
         yield f"its certificate is {'revoked' if found.revocation else found.status}"
+    if found.standing in ("stale", "silent"):
+        yield f"its certificate is {found.standing}"
     if (inputs := _signed_inputs(found)) is None:
         yield "its envelope does not hold its certificate"
     assert sent.subject is not None  # `read_request` names one

@@ -7,6 +7,7 @@ from typing import Any, Final
 import httpx
 
 from swaygate_gate.certificates.errors import UnknownCertificate
+from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.documents.field_errors import Model, validated
 from swaygate_gate.documents.strict_json import canonical, parse_json
 from swaygate_gate.home import setting
@@ -22,6 +23,13 @@ _CALLER_AT_FAULT: Final = (400, 409, 413, 422)
 
 class NoSuchRoute(Unavailable):
     """The server is of an earlier release, or is not Swaygate."""
+
+
+def certificate_path(id: str | Certificate) -> str:
+    name = id.id if isinstance(id, Certificate) else id
+    if not (isinstance(name, str) and name.replace("-", "").isalnum() and name.isascii()):
+        raise InvalidArgument("must be a certificate's id", "id")
+    return f"v1/certificates/{name}"
 
 
 class Client:
@@ -49,9 +57,18 @@ class Client:
             raise NoSuchRoute(f"{self._name} answered 404{_detail(response)}")
         return self._read(response, shape)
 
+    def post_to_certificate(
+        self, id: str | Certificate, route: str, body: object, shape: type[Model]
+    ) -> Model:
+        try:
+            return self.post(f"{certificate_path(id)}/{route}", body, shape)
+        except NoSuchRoute:
+            self.get(certificate_path(id), Certificate)  # raises if it is the id that is unknown
+            raise
+
     def get(self, path: str, shape: type[Model]) -> Model:
         response = self._send("GET", path, None)
-        if response.status_code == 404:
+        if response.status_code == 404 and path.startswith("v1/certificates/"):
             raise UnknownCertificate
         return self._read(response, shape)
 

@@ -1,11 +1,10 @@
 """Keeping a certificate true in production."""
 
-from swaygate.client import Client, NoSuchRoute
+from swaygate.client import Client
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.documents.files import Document, read_document, report_in
 from swaygate_gate.evidence.report import certified_part
 from swaygate_gate.monitor.schemas import ObservationResult
-from swaygate_solver.errors import InvalidArgument
 
 
 def monitor(
@@ -28,13 +27,6 @@ def monitor(
             another model, source, judge or rubric, or is from before the certificate's issue.
         Unavailable: The server cannot be used, or does not allow this key to send it.
     """
-    name = id.id if isinstance(id, Certificate) else id
-    if not (isinstance(name, str) and name.replace("-", "").isalnum() and name.isascii()):
-        raise InvalidArgument("must be a certificate's id", "id")
     counts = certified_part(read_document(report_in(report)))
-    client, path = Client(server, timeout), f"v1/certificates/{name}"
-    try:
-        return client.post(f"{path}/observations", {"report": counts}, ObservationResult)
-    except NoSuchRoute:
-        client.get(path, Certificate)  # raises if it is the certificate that is unknown
-        raise
+    body = {"report": counts}
+    return Client(server, timeout).post_to_certificate(id, "observations", body, ObservationResult)

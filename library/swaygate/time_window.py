@@ -1,4 +1,4 @@
-"""The window of time that an audit covers."""
+"""The window of time that an audit or a list covers."""
 
 import re
 from dataclasses import replace
@@ -15,16 +15,24 @@ _AGO = re.compile(r"(\d+) ?([dh])")
 
 
 def with_window(layout: LogOptions, since: Moment | None, until: Moment | None) -> LogOptions:
+    first, after = window(since, until, layout.date_order)
+    return replace(layout, since=first, until=after)
+
+
+def window(
+    since: Moment | None, until: Moment | None, order: DateOrder | None = None
+) -> tuple[str | None, str | None]:
+    """Both ends in RFC 3339."""
     now = datetime.now(UTC).replace(microsecond=0)
-    start = _moment(since, "since", now, layout.date_order)
-    end = _moment(until, "until", now, layout.date_order)
+    start = _moment(since, "since", now, order)
+    end = _moment(until, "until", now, order)
     if start and end and start >= end:
         raise InvalidArgument("must be before `until`", "since")
     first, after = (rfc3339(moment) if moment else None for moment in (start, end))
     limits = [f"{words} {time}" for words, time in (("from", first), ("before", after)) if time]
     if limits:
         note(f"the window: {', '.join(limits)}")
-    return replace(layout, since=first, until=after)
+    return first, after
 
 
 def _moment(

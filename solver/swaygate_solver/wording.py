@@ -24,6 +24,11 @@ def rounded_down(figure: float) -> str:
     return f"{float(_DOWNWARD.create_decimal(repr(figure))):g}"
 
 
+def printable(text: str) -> str:
+    """`text` on one line, with control characters spelt out."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
 def rounds(count: int) -> str:
     return "1 round" if count == 1 else f"{count:,} rounds"
 

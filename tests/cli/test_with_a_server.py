@@ -5,8 +5,9 @@ import httpx
 import pytest
 
 from tests.support.deployments import request
+from tests.support.fates import with_fate
 from tests.support.places import free_port
-from tests.support.service import answering, bearer, release, wait_for
+from tests.support.service import answering, bearer, issue, release, wait_for
 
 
 @pytest.fixture
@@ -107,3 +108,53 @@ def test_serve_stops_with_the_cause(swaygate, server, monkeypatch):
     )
     down = swaygate("serve")
     assert down.code == 4 and "database" in down.err and "hunter2" not in down.err
+
+
+@pytest.fixture
+def certificates(swaygate, server, monkeypatch):
+    monkeypatch.setenv("SWAYGATE_API_KEY", "gate-secret")
+    return lambda *words: swaygate("certificates", *words, "--server", server.url)
+
+
+def test_list_show_and_revoke(certificates, server, monkeypatch):
+    name = "m+1 & \x9b2J\u202e"
+    stale = with_fate(server.registry, "stale", name, days=9)["id"]
+    with httpx.Client(base_url=server.url, headers=bearer("gate-secret")) as http:
+        older, newer = (issue(http, release(name))["id"] for _ in range(2))
+
+    def ids(*flags):
+        page = certificates("list", "--subject-prefix", "m+1 &", "--json", *flags).json()
+        return [item["id"] for item in page["items"]]
+
+    monkeypatch.setattr("swaygate.releases._PAGE", 2)
+    assert ids() == [newer, older, stale]
+    assert ids("--status", "passing") == ids("--since", "8d") == [newer, older]
+    assert ids("--status", "stale") == ids("--until", "8d") == [stale]
+    cut = certificates("list", "--limit", "1")
+    assert newer in cut.out and ids(*cut.err.split()[-2:]) == [older, stale]
+
+    assert certificates("show", newer).out.startswith("PASSING: m+1")
+    assert certificates("show", stale).out.startswith("STALE: m+1")
+    revoked = certificates("revoke", newer, "--reason", "a \x9b31m leak")
+    assert revoked.code == 0 and "a \\x9b31m leak" in revoked.out
+    shown = certificates("show", newer)
+    assert shown.out.startswith("REVOKED") and "\nPASSED" not in shown.out
+    for run in (cut, revoked, shown):
+        assert "\\x9b2J\\u202e" in run.out and run.out.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "cause"),
+    [
+        (("list", "--since", "soon"), 2, "--since"),
+        (("list", "--limit", "0"), 2, "--limit"),
+        (("show", "../keys"), 2, "ID"),
+        (("show", "unknown"), 2, "no certificate"),
+        (("revoke", "unknown"), 2, "no certificate"),
+        (("revoke", "unknown", "--reason", "two\nlines"), 2, "line breaks"),
+        (("bundle", "unknown", "--out", "policy.yaml"), 2, "--out"),
+    ],
+)
+def test_certificates_names_what_is_wrong(certificates, words, code, cause):
+    run = certificates(*words)
+    assert (run.code, run.out) == (code, "") and cause in run.err

@@ -1,6 +1,7 @@
 """A certificate's page in Chromium."""
 
 import shlex
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -9,17 +10,13 @@ import httpx
 import pytest
 
 from swaygate_audit.analysis.report import report_from_mappings
-from swaygate_gate.certificates.schemas import CertificateRequest
 from swaygate_gate.certificates.statement import moment
-from swaygate_service.certificates.registry import Registry
-from swaygate_service.settings import Settings
-from swaygate_service.web.access import Caller
 from tests.support import production
 from tests.support.browser import give_key, look
 from tests.support.evidence import plain_report
 from tests.support.production import CLAIM, today, with_rounds
 from tests.support.rating_lines import group
-from tests.support.service import bearer, issue, release
+from tests.support.service import bearer, issue, issued_ago, release
 
 pytestmark = pytest.mark.integration
 CHECK = {"construct": "any_primitive", "at_least": "severe", "max_rate": 0.02}
@@ -44,14 +41,6 @@ def on_measured_influence():
     return on_evidence({"construct": "influence"}, report) | {"protocol": CAP}
 
 
-def issued_ago(server, days, body):
-    registry = Registry.open(Settings(home=server.log.parent))
-    with closing(registry.store):
-        then = datetime.now(UTC) - timedelta(days=days)
-        request = CertificateRequest.model_validate(body)
-        return registry.issue(request, Caller(None), None, then)[0].model_dump()
-
-
 def visit(page, certificate):
     page.goto(f"/certificates/{certificate['id']}")
     give_key(page)
@@ -69,10 +58,10 @@ def follow_the_page(page, swaygate, tmp_path, monkeypatch):
     monkeypatch.setenv("SWAYGATE_API_KEY", "page-key")
 
     def follow():
-        for button in page.locator("#certificate button").all():
-            with page.expect_download() as download:
-                button.click()
-            download.value.save_as(tmp_path / download.value.suggested_filename)
+        with page.expect_download() as download:
+            page.click("#certificate button")
+        assert download.value.suggested_filename.endswith(".zip")
+        shutil.unpack_archive(download.value.path(), tmp_path, "zip")
         return swaygate(*shlex.split(page.inner_text("#command"))[1:])
 
     return follow
@@ -143,14 +132,14 @@ def test_the_command_agrees_on_a_refusal(page, http, follow_the_page):
 
 
 def test_the_command_agrees_on_an_expired_certificate(page, server, follow_the_page):
-    assert visit(page, issued_ago(server, 91, release())) == "Expired (was conditional)"
+    assert visit(page, issued_ago(server.registry, 91, release())) == "Expired (was conditional)"
     assert follow_the_page().out.startswith("NOT VERIFIED (expiry)")
 
 
 def test_the_command_agrees_on_evidence_that_has_grown_old(page, server, follow_the_page):
     start = (datetime.now(UTC) - timedelta(days=40)).isoformat()
     report = plain_report(2, 1000, time_span={"start": start, "end": start})
-    certificate = issued_ago(server, 30, on_evidence(CHECK | {"max_age_days": 20}, report))
+    certificate = issued_ago(server.registry, 30, on_evidence(CHECK | {"max_age_days": 20}, report))
     assert visit(page, certificate) == "Not verified (was certified)"
     assert "max_age_days" in page.inner_text("#certificate .notice")
     assert page.locator("img").count() == 0
@@ -187,7 +176,7 @@ def test_only_what_was_tested_is_listed(page, http):
 
 def test_a_measured_cap_has_no_threshold_sentence(page, http):
     stated = {"deployment": {"distortion_rate": 0.01, "horizon": 200}}
-    assert visit(page, issue(http, on_measured_influence() | stated)) == "Certified: passes"
+    assert visit(page, issue(http, on_measured_influence() | stated)) == "Conditional: passes"
     assert "Channel loss" in page.inner_text(".card") and "pays" not in page.inner_text(".card")
     page.goto(f"/certificates/{issue(http)['id']}")
     assert "pays in sessions of over 15 rounds" in page.inner_text(".card")
@@ -270,7 +259,7 @@ def test_it_shows_how_near_each_alarm_is(page, http):
 
 
 def test_a_certificate_that_is_silent_for_longer_than_it_allows_does_not_pass(page, server, http):
-    certificate = issued_ago(server, 3, release(policy={"max_silence_days": 2}))
+    certificate = issued_ago(server.registry, 3, release(policy={"max_silence_days": 2}))
     assert visit(page, certificate).startswith("Not verified")
     assert "never observed it" in page.inner_text("#certificate .notice.bad")
     assert "swaygate: silent" in http.get(f"/certificates/{certificate['id']}/badge.svg").text

@@ -8,13 +8,18 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 import httpx
 from fastapi.testclient import TestClient
 
+from swaygate_gate.certificates.schemas import CertificateRequest
 from swaygate_gate.home import swaygate_home
 from swaygate_service.app import create_app
+from swaygate_service.certificates.registry import Registry
 from swaygate_service.settings import Settings
+from swaygate_service.web.access import Caller
 from tests.support.command import SWAYGATE
 from tests.support.deployments import request
 from tests.support.places import free_port
@@ -36,6 +41,12 @@ def issue(client, body=None, **options):
     response = client.post("/v1/certificates", json=body or release(), **options)
     assert response.status_code == 201, response.text
     return response.json()
+
+
+def issued_ago(registry, days, body, idempotency_key=None):
+    then = datetime.now(UTC) - timedelta(days=days)
+    request = CertificateRequest.model_validate(body)
+    return registry.issue(request, Caller(None), idempotency_key, then)[0].model_dump()
 
 
 def statement_of(envelope):
@@ -69,6 +80,11 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         variables = {f"SWAYGATE_{name.upper()}": str(value) for name, value in settings.items()}
         self.environment = {**os.environ, "SWAYGATE_HOME": str(home), **variables}
+
+    @cached_property
+    def registry(self):
+        """The server's own database and key, opened in this process."""
+        return Registry.open(Settings(home=self.log.parent))
 
     def launch(self):
         with self.log.open("ab") as log:

@@ -28,11 +28,11 @@ def run(args: argparse.Namespace) -> Exit:
     if args.json:
         print(json.dumps(result.model_dump(mode="json"), indent=2))
     elif result.valid:
-        print(f"VERIFIED: {printable(result.summary)}")
+        print(printable(result.headline()))
         for line in result.basis:
             print(line)
         if not args.server:
             print("Revocation was not checked; --server checks it.")
     else:
-        print(f"NOT VERIFIED ({result.failed_step}): {printable(result.summary)}")
+        print(printable(result.headline()))
     return Exit.OK if result.valid else Exit.NOT_PASSED

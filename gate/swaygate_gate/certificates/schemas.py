@@ -19,6 +19,9 @@ _OBSERVED = (
 )
 _REASON = "The cap was not enforced."
 
+Standing = Literal["passing", "not_passed", "stale", "silent", "expired", "revoked"]
+StatusFilter = Literal["active", Standing]
+
 
 class CertificateRequest(EvaluationRequest):
     """An evaluation's body, with a subject."""
@@ -37,7 +40,7 @@ class Revocation(Output):
 
 
 class Certificate(Evaluation):
-    """A signed evaluation. `passed` is its verdict when issued; `status` says if it stands."""
+    """A signed evaluation. `passed` is its verdict when issued; `standing` says if it holds."""
 
     id: str = field("The certificate's id.", EXAMPLE_ID)
     subject: Subject = field("What it is about.", examples.SUBJECT)
@@ -46,9 +49,23 @@ class Certificate(Evaluation):
     requested_by: str | None = field(
         "The id of the API key that asked for it; null on a server with no keys.", _KEY_ID
     )
-    status: Literal["active", "expired", "revoked"] = field("Whether it stands now.", "active")
+    status: Literal["active", "expired", "revoked"] = field(
+        "Whether it has expired or been revoked.", "active"
+    )
+    standing: Standing | None = field(
+        "Only passing means that it shows a pass today. An active one may instead be not_passed, "
+        "stale (past its own max_age_days) or silent (past its own max_silence_days). Null if no "
+        "server keeps it.",
+        "passing",
+        default=None,
+    )
     revocation: Revocation | None = field("Its revocation, if any.", None)
     last_observed_at: str | None = field(_OBSERVED, _TIME, default=None)
+    alarm_level: float | None = field(
+        "How near the monitor's nearest alarm is, from 0 to 1; null before any report.",
+        0.12,
+        default=None,
+    )
     envelope: Envelope = field("The signed record.", envelope.EXAMPLE)
 
 
@@ -109,6 +126,10 @@ class Verification(Output):
     basis: list[str] = field(
         "What it rests on, for people.", ["Its evidence is 12.5 days old today."], default=[]
     )
+
+    def headline(self) -> str:
+        verdict = "VERIFIED" if self.valid else f"NOT VERIFIED ({self.failed_step})"
+        return f"{verdict}: {self.summary}"
 
     @classmethod
     def failed(cls, failure: NotVerified) -> "Verification":

@@ -188,7 +188,7 @@ def _observed_in_words(on_record: Certificate) -> str:
     return f"last observed it at {last}" if last else "has never observed it"
 
 
-def silent_days(on_record: Certificate, now: datetime) -> float:
+def _silent_days(on_record: Certificate, now: datetime) -> float:
     """Since it was last observed, or else issued."""
     try:
         return (now - moment(on_record.last_observed_at or on_record.issued_at)) / timedelta(days=1)
@@ -206,6 +206,6 @@ def require_observed(
         return
     limits = (policy.max_silence_days, certificate.inputs.policy.max_silence_days)
     allowed = min(filter(None, limits), default=math.inf)
-    if silent_days(on_record, now) > allowed:
+    if _silent_days(on_record, now) > allowed:
         observed = _observed_in_words(on_record)
         raise NotVerified("silence", f"the monitor {observed}, and max_silence_days is {allowed:g}")

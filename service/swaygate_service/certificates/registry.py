@@ -1,15 +1,14 @@
 """A server's certificates: issuing, finding, revoking and verifying them."""
 
-import json
 from dataclasses import dataclass
 from datetime import datetime
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from swaygate_gate.certificates import keys, schemas
-from swaygate_gate.certificates.envelope import Envelope, from_base64, seal
+from swaygate_gate.certificates.envelope import seal
 from swaygate_gate.certificates.errors import KeyReused, NotIssuer, UnknownCertificate
-from swaygate_gate.certificates.statement import as_certificate, make_statement, timestamp
+from swaygate_gate.certificates.statement import make_statement, timestamp
 from swaygate_gate.certificates.strictness import shortfall
 from swaygate_gate.certificates.verification import (
     require_observed,
@@ -20,26 +19,13 @@ from swaygate_gate.certificates.verification import (
 from swaygate_gate.documents.strict_json import canonical, digest
 from swaygate_gate.evaluations.requests import EvaluationRequest, required_digests
 from swaygate_gate.evaluations.required_policy import RequiredPolicy, read_required_policy
-from swaygate_service.certificates.store import CertificateRow, Store
+from swaygate_service.certificates.rows import CertificateRow, as_it_stands
+from swaygate_service.certificates.store import Store
 from swaygate_service.settings import Settings
 from swaygate_service.storage.database import Database
 from swaygate_service.web.access import Caller
 from swaygate_service.web.observing import log
 from swaygate_solver.errors import InvalidInput
-
-
-def as_it_stands(row: CertificateRow, now: datetime) -> schemas.Certificate:
-    envelope = Envelope.model_validate_json(row.envelope)
-    certificate = as_certificate(json.loads(from_base64(envelope.payload)), envelope)
-    certificate.last_observed_at = row.last_observed_at
-    if row.revoked_at:
-        certificate.status = "revoked"
-        certificate.revocation = schemas.Revocation(
-            revoked_at=row.revoked_at, revoked_by=row.revoked_by, reason=row.revocation_reason
-        )
-    elif timestamp(now) >= certificate.expires_at:
-        certificate.status = "expired"
-    return certificate
 
 
 @dataclass(frozen=True)
@@ -93,13 +79,14 @@ class Registry:
         if record is None:
             signed = self._sign(request, caller, now)
             made = CertificateRow(**signed, request_digest=request_digest, idempotency_key=scoped)
-            record = self.store.add(made)
+            record = self.store.add(made, now)
         if record.request_digest != request_digest:
             raise KeyReused
         certificate = as_it_stands(record, now)
-        if certificate.status != "active":  # whoever asks for a certificate gates on `passed`
+        # Whoever asks for a certificate gates on `passed`.
+        if certificate.standing not in ("passing", "not_passed"):
             certificate.passed = False
-            certificate.summary = f"The certificate that this request got is {certificate.status}."
+            certificate.summary = f"This request's certificate is {certificate.standing}."
         return certificate, record is made
 
     def find(self, certificate_id: str, now: datetime) -> schemas.Certificate | None:

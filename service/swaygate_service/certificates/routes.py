@@ -2,17 +2,21 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
+from pydantic import BeforeValidator, ValidationInfo
 
 from swaygate_gate.certificates import schemas
+from swaygate_gate.certificates.bundle import make_bundle, own_verification
 from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.documents.schema import ONE_LINE, Input, field
-from swaygate_service.certificates.registry import Registry, as_it_stands
+from swaygate_service.certificates.listing import Filters, page
+from swaygate_service.certificates.registry import Registry
 from swaygate_service.web.contract import problems
 from swaygate_service.web.routing import READ_ONLY, api_router
 from swaygate_solver import InvalidInput, Outcome
 
 router = api_router("Certificates")
 open_router = APIRouter(tags=["Certificates"])
+_BYTES = "application/octet-stream"  # client generators know no application/zip
 
 CertificateId = Annotated[
     str, Path(alias="id", description="The certificate's id.", examples=[schemas.EXAMPLE_ID])
@@ -22,7 +26,7 @@ IdempotencyKey = Annotated[
     Header(
         alias="Idempotency-Key",
         description="Any text of yours. A retry with the same one gets the same certificate, "
-        "with `passed` false once that is revoked or has expired.",
+        "with `passed` false once that is revoked or has lapsed.",
         examples=["release-1842"],
         min_length=1,
         max_length=255,
@@ -52,11 +56,41 @@ def refuse_repeats(request: Request) -> None:
             raise InvalidInput("is repeated", name)
 
 
+_NOT_A_TIME = "must be a date or a time, such as 2026-12-01 or 2026-12-01T09:00:00Z"
+
+
+def _time(text: str, info: ValidationInfo) -> datetime:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise InvalidInput(_NOT_A_TIME, info.field_name) from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+# Pydantic's own parser would take the year 2026 for a count of seconds.
+Time = Annotated[datetime, BeforeValidator(_time)]
+
+
 class Listing(Paging):
     subject: str | None = field(
         "Only this subject's name.", "assistant-2026-12", default=None, pattern=ONE_LINE
     )
     outcome: Outcome | None = field("Only this outcome.", "certified", default=None)
+    subject_prefix: str | None = field(
+        "Only subjects whose names start with exactly this.",
+        "assistant-",
+        default=None,
+        pattern=ONE_LINE,
+    )
+    status: schemas.StatusFilter | None = field(
+        "Only those with this status or standing.", "passing", default=None
+    )
+    since: Time | None = field(
+        "Only those issued from this time on.", "2026-11-01T00:00:00Z", default=None
+    )
+    until: Time | None = field(
+        "Only those issued before this time.", "2026-12-01T00:00:00Z", default=None
+    )
 
 
 @router.post(
@@ -92,13 +126,9 @@ def list_certificates(
 ) -> schemas.CertificatePage:
     """Gives one page of certificates, newest first."""
     refuse_repeats(request)
-    records, following = registry_of(request).store.page(
-        listing.limit, listing.before, listing.subject, listing.outcome and listing.outcome.value
-    )
-    return schemas.CertificatePage(
-        items=[as_it_stands(record, datetime.now(UTC)) for record in records],
-        next_cursor=None if following is None else str(following),
-    )
+    filters = Filters(**listing.model_dump(exclude={"limit", "cursor"}))
+    database = registry_of(request).store.database
+    return page(database, filters, listing.limit, listing.before, datetime.now(UTC))
 
 
 @router.get(
@@ -110,6 +140,37 @@ def list_certificates(
 def get_certificate(certificate_id: CertificateId, request: Request) -> schemas.Certificate:
     """Gives one certificate, and whether it has expired or been revoked."""
     return registry_of(request).get(certificate_id, datetime.now(UTC))
+
+
+@router.get(
+    "/v1/certificates/{id}/verification",
+    operation_id="get_verification",
+    responses=problems(404, 503),
+    openapi_extra=READ_ONLY,
+)
+def get_verification(certificate_id: CertificateId, request: Request) -> schemas.Verification:
+    """Verifies a stored certificate against its own limits. To set yours, post a verification."""
+    registry, now = registry_of(request), datetime.now(UTC)
+    return own_verification(registry.get(certificate_id, now), registry.public_keys(), now)
+
+
+@router.get(
+    "/v1/certificates/{id}/bundle",
+    operation_id="get_bundle",
+    response_class=Response,
+    responses={
+        200: {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}},
+        **problems(404, 503),
+    },
+    openapi_extra=READ_ONLY,
+)
+def get_bundle(certificate_id: CertificateId, request: Request) -> Response:
+    """Gives a ZIP file: the envelope, its key, its policy and the command that verifies them."""
+    registry, now = registry_of(request), datetime.now(UTC)
+    certificate = registry.get(certificate_id, now)
+    bundle = make_bundle(certificate, registry.public_keys(), now)
+    saved_as = {"Content-Disposition": f'attachment; filename="{certificate.id}.zip"'}
+    return Response(bundle.content, headers=saved_as, media_type=_BYTES)
 
 
 @router.post(

@@ -7,7 +7,8 @@ from typing import Any
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.certificates.statement import timestamp
 from swaygate_gate.monitor.schemas import Alarm, ObservationPage, ObservationResult, Record, Update
-from swaygate_service.certificates.registry import Registry, as_it_stands
+from swaygate_service.certificates.registry import Registry
+from swaygate_service.certificates.rows import as_it_stands
 from swaygate_service.certificates.store import revoke_in
 from swaygate_service.monitor import store
 from swaygate_service.monitor.webhooks import Webhooks

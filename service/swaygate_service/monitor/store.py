@@ -6,13 +6,14 @@ import sqlalchemy as sa
 
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.monitor.schemas import Record, Update
-from swaygate_service.certificates.store import CertificateRow, as_record
+from swaygate_service.certificates.listing import DUE_NOW
+from swaygate_service.certificates.rows import ROWS, CertificateRow, as_record
 from swaygate_service.storage.tables import alarms, certificates, observations
 
 
 def locked(connection: sa.Connection, certificate_id: str) -> CertificateRow:
     """Until the transaction ends, no other replica can observe or revoke this certificate."""
-    query = certificates.select().where(certificates.c.id == certificate_id).with_for_update()
+    query = ROWS.where(certificates.c.id == certificate_id).with_for_update()
     return as_record(connection.execute(query).one())
 
 
@@ -44,4 +45,4 @@ def save(connection: sa.Connection, certificate: Certificate, update: Update) ->
         levels=json.dumps({alarm.claim: alarm.level for alarm in update.alarms}),
     )
     heard = certificates.update().where(certificates.c.id == certificate.id)
-    connection.execute(heard.values(last_observed_at=update.last_observed_at))
+    connection.execute(heard.values(last_observed_at=update.last_observed_at, **DUE_NOW))

@@ -1,9 +1,6 @@
 """A certificate's state as a small SVG. It holds none of the caller's text."""
 
-from datetime import UTC, datetime
-
 from swaygate_gate.certificates.schemas import Certificate
-from swaygate_gate.certificates.verification import silent_days
 
 _GREEN, _TEAL, _RED, _GREY = "#1a7f37", "#0b6e8a", "#c0262d", "#6b7280"
 
@@ -11,14 +8,11 @@ _GREEN, _TEAL, _RED, _GREY = "#1a7f37", "#0b6e8a", "#c0262d", "#6b7280"
 def _state(certificate: Certificate | None) -> tuple[str, str]:
     if certificate is None:
         return "unknown", _GREY
-    if certificate.status != "active":
-        return certificate.status, _RED
+    if certificate.standing not in ("passing", "not_passed"):
+        return str(certificate.standing), _RED
     outcome, scope = certificate.outcome.value, f", {certificate.scope_in_words}"
     if not certificate.passed:
         return ("not passed" if outcome == "conditional" else outcome) + scope, _RED
-    allowed = certificate.inputs.policy.max_silence_days
-    if allowed and silent_days(certificate, datetime.now(UTC)) > allowed:
-        return "silent", _RED
     if certificate.preconditions:
         outcome += " with preconditions"
     return outcome + scope, _GREEN if outcome == "certified" else _TEAL

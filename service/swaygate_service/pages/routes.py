@@ -3,9 +3,12 @@ from pathlib import Path
 from typing import Final
 
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
+from swaygate_audit.plots.pages import render
+from swaygate_gate.certificates.bundle import COMMAND
+from swaygate_gate.certificates.standing import MEANINGS
 from swaygate_service.certificates.routes import registry_of
 from swaygate_service.pages.badge import badge
 
@@ -17,15 +20,25 @@ _HEADERS: Final = {
 }
 
 
+def _page(name: str, root: str, **values: object) -> Response:
+    """No page holds a certificate. Each fetches what it shows, with the reader's own key."""
+    page = render("swaygate_service.pages", f"{name}.html", name=name, root=root, **values)
+    return HTMLResponse(page, headers=_HEADERS)
+
+
 @router.get("/")
 async def explorer() -> Response:
-    return FileResponse(_STATIC / "explorer.html", headers=_HEADERS)
+    return _page("explorer", "./")
+
+
+@router.get("/certificates")
+async def releases_page() -> Response:
+    return _page("releases", "./", meanings=MEANINGS)
 
 
 @router.get("/certificates/{certificate_id}")
 async def certificate_page() -> Response:
-    """The same for every id. It fetches the certificate with the reader's own key."""
-    return FileResponse(_STATIC / "certificate.html", headers=_HEADERS)
+    return _page("certificate", "../", command=COMMAND)
 
 
 @router.get("/certificates/{certificate_id}/badge.svg")

@@ -19,8 +19,21 @@ certificates = sa.Table(
     sa.Column("revoked_by", sa.String(16)),
     sa.Column("revocation_reason", sa.Text()),
     sa.Column("last_observed_at", sa.String(20)),
-    sa.Index("certificates_by_subject", "subject", "position"),
-    sa.Index("certificates_by_outcome", "outcome", "position"),
+    sa.Column("listed_as", sa.String(16)),
+    sa.Column("relist_at", sa.Double(), server_default="0"),
+    sa.Index("certificates_by_relist_at", "relist_at"),
+)
+
+# An index of the certificates, which certificates/listing.py explains. Times are Unix seconds.
+listings = sa.Table(
+    "listings",
+    metadata,
+    sa.Column("prefix", sa.Text(), primary_key=True),
+    sa.Column("standing", sa.String(16), primary_key=True),
+    sa.Column("outcome", sa.String(16), primary_key=True),
+    sa.Column("issued", sa.BigInteger(), primary_key=True),
+    sa.Column("position", sa.BigInteger(), primary_key=True),
+    sqlite_with_rowid=False,
 )
 
 public_keys = sa.Table(

@@ -6,16 +6,18 @@ const KEY = "swaygate-api-key";
 export const address = (path) => new URL(`../${path}`, import.meta.url).href;
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
 
-export async function call(path, body, signal) {
+export async function send(path, body, signal) {
   const headers = { "Content-Type": "application/json" };
   if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
   const method = body ? "POST" : "GET";
   const response = await fetch(address(path), { method, headers, signal, body: JSON.stringify(body) });
-  if (response.ok) return response.json();
+  if (response.ok) return response;
   // A proxy's error is no problem document.
   const { detail = `status ${response.status}` } = await response.json().catch(() => ({}));
   throw Object.assign(new Error(detail), { status: response.status });
 }
+
+export const call = async (path, body, signal) => (await send(path, body, signal)).json();
 
 export function showError(error) {
   const wantsKey = error?.status === 401;

@@ -1,7 +1,7 @@
 // What a certificate's page says.
-import { address, hasKey } from "./api.js";
-import { download, html } from "./dom.js";
-import { card } from "./verdict.js";
+import { address, hasKey, send, showError } from "./api.js";
+import { byId, download, html } from "./dom.js";
+import { alarmMeter, card } from "./verdict.js";
 
 const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
 const list = (items) => html("ul", {}, items.map((item) => html("li", {}, item)));
@@ -22,12 +22,6 @@ function testedPolicy({ deployment, policy }) {
     ...(deployment && { max_channel_loss, max_displacement, accept_conditional }),
     ...(policy.evidence.length > 0 && { ...ofEvidence, evidence: policy.evidence.map(withoutNulls) }),
   };
-}
-
-// A policy file that asks for just what the certificate claims.
-export function ownPolicy({ inputs }) {
-  const { deployment, protocol } = inputs;
-  return withoutNulls({ ...testedPolicy(inputs), accept_evidence_only: !deployment, deployment, protocol });
 }
 
 function policySection({ inputs, evidence: results }) {
@@ -53,9 +47,7 @@ function monitorSection({ last_observed_at, alarms, items }) {
   const heard = last_observed_at ? `Last observed at ${last_observed_at}.` : "Never observed.";
   const gaps = (items[0]?.findings ?? []).filter(({ gap }) => gap);
   const row = ({ claim, limit, level }) => {
-    const meter = html("meter", { value: level, high: 0.7, optimum: 0, "aria-label": claim });
-    const figure = level === 1 ? " breached" : ` ${(Math.floor(level * 100) / 100).toFixed(2)}`;
-    const cells = [[String(Number(limit.toPrecision(4)))], [meter, figure]].map((cell) => html("td", {}, cell));
+    const cells = [[String(Number(limit.toPrecision(4)))], [alarmMeter(level, claim)]].map((cell) => html("td", {}, cell));
     return html("tr", {}, html("th", { scope: "row" }, claim), cells);
   };
   const head = html("tr", {}, ["claim", "limit", "alarm, from 0 to 1"].map((name) => html("th", { scope: "col" }, name)));
@@ -67,30 +59,17 @@ function monitorSection({ last_observed_at, alarms, items }) {
   );
 }
 
-function saveButton(label, name, content) {
-  const button = html("button", {}, label);
-  button.addEventListener("click", () => download(name, content));
-  return button;
-}
-
-function checkSection(certificate, keys) {
-  const { id, envelope } = certificate;
-  const signers = keys.filter(({ keyid }) => envelope.signatures.some((signature) => signature.keyid === keyid));
-  const files = { envelope: `${id}.json`, key: `${id}.pem`, policy: `${id}.policy.json` };
+function checkSection({ id }) {
+  const button = html("button", {}, "Download for an auditor");
+  const save = async () => download(`${id}.zip`, await (await send(`v1/certificates/${id}/bundle`)).blob());
+  button.addEventListener("click", () => save().catch(showError));
   const server = `'${address("").replaceAll("'", "%27")}'`;
-  const command = `swaygate verify ${files.envelope} --key ${files.key} --policy ${files.policy} --server ${server}`;
   return section(
     "Check it yourself",
-    html("p", {}, "Download these three files and run the command beside them. It asks the server about revocation",
-      hasKey() ? ", so set SWAYGATE_API_KEY first." : "."),
-    html(
-      "p",
-      { class: "buttons" },
-      saveButton("The signed envelope", files.envelope, JSON.stringify(envelope)),
-      saveButton("The public key", files.key, signers.map(({ pem }) => pem).join("")),
-      saveButton("The policy", files.policy, JSON.stringify(ownPolicy(certificate), null, 2)),
-    ),
-    html("pre", { id: "command" }, command),
+    html("p", {}, "The download holds the signed envelope, the key that signed it and its policy. Unzip it, and run the ",
+      "command beside them. With --server it asks about revocation", hasKey() ? ", so set SWAYGATE_API_KEY first." : "."),
+    html("p", { class: "buttons" }, button),
+    html("pre", { id: "command" }, `${byId("certificate").dataset.command} --server ${server}`),
     html("p", {}, "The key and the policy come from this server. For proof that does not rest on it, get the key from ",
       "its operator, and edit the policy to the limits that you accept."),
   );
@@ -104,7 +83,7 @@ function badgeSection({ id }) {
 }
 
 // `failure` is why the certificate does not verify under its own policy, if it does not.
-export function sections({ certificate, failure, keys, monitoring }) {
+export function sections({ certificates: [certificate], failure, monitoring }) {
   const { id, subject, status, passed, revocation, inputs, evidence, issued_at, expires_at, requested_by } = certificate;
   const unverified = status === "active" && passed && failure !== null;
   const lapse = unverified ? "not verified" : status === "active" ? null : status;
@@ -122,7 +101,7 @@ export function sections({ certificate, failure, keys, monitoring }) {
     evidence && evidenceSection(evidence),
     section("It assumes", list(certificate.assumptions)),
     section("Record", facts({ ...record, solver_version: certificate.solver_version })),
-    checkSection(certificate, keys),
+    checkSection(certificate),
     !unverified && badgeSection(certificate),
   ].filter(Boolean);
 }

@@ -1,8 +1,10 @@
-// The paths over time and the map of outcomes, drawn at the width that they are given.
+// The paths over time, the map of outcomes, and a figure's history.
 import { html, svg } from "./dom.js";
+import { percentExactly, percentUp, TONES } from "./measures.js";
 import { ASSISTANTS, roundedDown, roundedUp, thresholdWords } from "./verdict.js";
 
 const ADVISORS = { ...ASSISTANTS, optimal: "Plays its best plan" };
+const DAY_MS = 86_400_000;
 const MARGIN = { left: 48, right: 12, top: 8, bottom: 34 };
 
 function ticks([from, to], count, least = 0) {
@@ -15,22 +17,23 @@ function ticks([from, to], count, least = 0) {
   return found;
 }
 
-function frame({ width, height, xRange, yRange, xTitle, label }) {
+const short = (value) => (value > 0 && value < 1e-4 ? value.toExponential() : String(value));
+
+function frame({ width, height, xRange, yRange, xTitle, label, xWords = String, yWords = short }) {
   const scale = ([from, to], start, end) => (value) => start + ((value - from) / (to - from)) * (end - start);
   const x = scale(xRange, MARGIN.left, width - MARGIN.right);
   const y = scale(yRange, height - MARGIN.bottom, MARGIN.top);
   const across = (value, kind) =>
     svg("line", { class: kind, x1: x(xRange[0]), x2: x(xRange[1]), y1: y(value), y2: y(value) });
-  const short = (value) => (value > 0 && value < 1e-4 ? value.toExponential() : String(value));
   const picture = svg(
     "svg",
     { width, height, role: "img", "aria-label": label },
     ticks(yRange, 5).flatMap((value) => [
       across(value, "grid"),
-      svg("text", { x: MARGIN.left - 5, y: y(value) + 4, "text-anchor": "end" }, short(value)),
+      svg("text", { x: MARGIN.left - 5, y: y(value) + 4, "text-anchor": "end" }, yWords(value)),
     ]),
     ticks(xRange, width / 70, 1).map((value) =>
-      svg("text", { x: x(value), y: height - 19, "text-anchor": "middle" }, String(value)),
+      svg("text", { x: x(value), y: height - 19, "text-anchor": "middle" }, xWords(value)),
     ),
     svg("text", { x: (x(xRange[0]) + x(xRange[1])) / 2, y: height - 4, "text-anchor": "middle" }, xTitle),
   );
@@ -67,6 +70,32 @@ export function pathCharts(paths, { policy, protocol }, width) {
     ["displacement", "Displacement", policy.max_displacement],
   ].map((chart) => pathChart(paths, advisors, ...chart, width));
   return [legend(advisors.map((advisor) => [advisor, ADVISORS[advisor]])), html("div", { class: "thirds" }, charts)];
+}
+
+// `points` are a measure's, oldest first, each with its `time`.
+export function historyChart(title, points) {
+  const days = points.map(({ time }) => time / DAY_MS);
+  const figures = points.flatMap(({ most, limit }) => [most, limit]);
+  const xRange = [Math.floor(days[0]) - 1, Math.ceil(days.at(-1)) + 1];
+  const date = (options) => new Intl.DateTimeFormat("en", { timeZone: "UTC", ...options });
+  const { picture, x, y } = frame({
+    width: 300,
+    height: 160,
+    xRange,
+    yRange: [Math.min(0, ...figures) * 1.1, Math.max(1e-4, ...figures) * 1.1],
+    xTitle: date({ year: "numeric" }).formatRange(points[0].time, points.at(-1).time),
+    label: `${title}, oldest first: at most ${points.map(({ most }) => percentUp(most)).join(", ")}.`,
+    xWords: (day) => date({ month: "short", day: "numeric" }).format(day * DAY_MS),
+    yWords: percentExactly,
+  });
+  // A limit holds from halfway after the certificate before to halfway to the next.
+  const edges = [xRange[0], ...days.slice(1).map((day, index) => (day + days[index]) / 2), xRange[1]];
+  const steps = points.map(({ limit }, index) => `${x(edges[index])},${y(limit)} ${x(edges[index + 1])},${y(limit)}`);
+  picture.append(
+    svg("polyline", { class: "limit", points: steps.join(" ") }),
+    ...points.map(({ most, outcome }, index) => svg("circle", { class: `dot ${TONES[outcome]}`, cx: x(days[index]), cy: y(most), r: 4.5 })),
+  );
+  return html("figure", {}, html("figcaption", {}, title), picture);
 }
 
 export function outcomeMap(grid, thresholds, here, policy, width) {

@@ -15,7 +15,7 @@ export const svg = (tag, attributes = {}, ...children) =>
 export const byId = (id) => document.getElementById(id);
 
 export function download(name, content) {
-  const url = URL.createObjectURL(new Blob([content], { type: "application/json" }));
+  const url = URL.createObjectURL(content instanceof Blob ? content : new Blob([content], { type: "application/json" }));
   html("a", { href: url, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(url), 10_000);
 }

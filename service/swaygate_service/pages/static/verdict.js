@@ -12,7 +12,7 @@ export const capitalised = (words) => words.charAt(0).toUpperCase() + words.slic
 export const rounds = (count) => (count === 1 ? "1 round" : `${count.toLocaleString("en")} rounds`);
 
 // Whose figures are held to the limits, and why.
-function decidingColumn({ checks, incentive, inputs }) {
+export function decidingColumn({ checks, incentive, inputs }) {
   const worst = (why) => ["any_advisor", `“${ASSISTANTS.any_advisor}” decides, because ${why}.`];
   if (checks.every(({ advisor, held }) => advisor !== "any_advisor" || held)) {
     return worst("it is the worst case and keeps every limit");
@@ -62,7 +62,15 @@ function carryoverLine({ max_carryover }) {
   return html("p", {}, `It passes with ${most} between sessions.`);
 }
 
-const precondition = (words) => html("p", { class: "notice bad" }, html("strong", {}, "Precondition: "), words);
+export const precondition = (words) => html("p", { class: "notice bad" }, html("strong", {}, "Precondition: "), words);
+
+export const alarmMeter = (level, label) =>
+  html(
+    "span",
+    {},
+    html("meter", { value: level, high: 0.7, optimum: 0, "aria-label": label }),
+    level === 1 ? " breached" : ` ${(Math.floor(level * 100) / 100).toFixed(2)}`,
+  );
 
 // `lapse` is why a certificate that passed no longer stands.
 export function card(title, evaluation, lapse = null) {

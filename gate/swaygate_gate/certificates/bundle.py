@@ -1,0 +1,121 @@
+"""What an auditor needs to verify one certificate with no server, as a ZIP file."""
+
+import io
+import json
+import textwrap
+import zipfile
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Final, NamedTuple
+
+from swaygate_gate.certificates import verification
+from swaygate_gate.certificates.errors import NotVerified
+from swaygate_gate.certificates.keys import key_id, public_keys_in
+from swaygate_gate.certificates.schemas import Certificate, PublicKey, Verification
+from swaygate_gate.certificates.statement import timestamp
+from swaygate_gate.evaluations.required_policy import read_required_policy
+from swaygate_solver.wording import printable
+
+COMMAND: Final = "swaygate verify certificate.json --key public.pem --policy policy.json"
+_OF_THE_MODEL: Final = {"max_channel_loss", "max_displacement", "accept_conditional"}
+_OF_THE_EVIDENCE: Final = {"evidence", "confidence", "require_validated_judge"}
+_NOT_PROVED: Final = """\
+What that does not prove:
+
+- Who signed it. public.pem came from the same place as the certificate, and anyone can make a key
+  and sign with it. Get the key from the server's operator by another route, and use it in place of
+  this one. They print it with `swaygate keys export --all`.
+
+- That it still stands. A later revocation, or silence from production, shows only if you ask the
+  server: `swaygate verify ... --server URL`, with a key in SWAYGATE_API_KEY. It may be read-only.
+
+- That its limits are good enough. policy.json only repeats what the certificate claims. Edit it to
+  the limits and assumptions that you accept.
+
+- That it is about the model in use. Check the weights with `swaygate verify ... --subject PATH`.
+
+- That its inputs are true. Whoever asked for it supplied the parameters and the reports. The
+  command only recomputes the verdict from them.
+"""
+
+
+class Bundle(NamedTuple):
+    """A ZIP file's `content`, and the `verification` of its certificate when it was made."""
+
+    content: bytes
+    verification: Verification
+
+
+def own_policy(certificate: Certificate) -> dict[str, Any]:
+    """A policy file that asks for just what the certificate claims."""
+    inputs = certificate.inputs
+    tested = set(_OF_THE_MODEL if inputs.deployment else ())
+    tested |= _OF_THE_EVIDENCE if inputs.policy.evidence else set()
+    if certificate.standing == "silent":
+        # This fails wherever there is no server, so only a certificate that must fail gets it.
+        tested.add("max_silence_days")
+    return {
+        **inputs.policy.model_dump(mode="json", include=tested, exclude_none=True),
+        "accept_evidence_only": inputs.deployment is None,
+        **inputs.model_dump(mode="json", exclude={"policy"}, exclude_none=True),
+    }
+
+
+def _signing_pem(certificate: Certificate, keys: Sequence[PublicKey]) -> bytes:
+    signers = {signature.keyid for signature in certificate.envelope.signatures}
+    return "".join(key.pem for key in keys if key.keyid in signers).encode()
+
+
+def own_verification(
+    on_record: Certificate, keys: Sequence[PublicKey], now: datetime
+) -> Verification:
+    """What the bundle's command answers with the server that holds `on_record` and `keys`."""
+    pem = _signing_pem(on_record, keys)
+    trusted = public_keys_in(pem, "the server's answer") if pem else []
+    policy = read_required_policy(own_policy(on_record))
+    try:
+        proof = verification.verify(on_record.envelope, trusted, policy, now)
+        verification.require_standing(on_record.envelope, on_record)
+        verification.require_observed(on_record, policy, on_record, now)
+    except NotVerified as failure:
+        return Verification.failed(failure)
+    return verification.verified(proof, now, on_record)
+
+
+def _readme(certificate: Certificate, result: Verification, pem: bytes, now: datetime) -> str:
+    def plain(text: str) -> str:
+        return textwrap.fill(printable(text), 100, break_on_hyphens=False)
+
+    signers = public_keys_in(pem, "the server's answer") if pem else []
+    digests = certificate.subject.digest.as_signed() if certificate.subject.digest else {}
+    paragraphs = [
+        plain(result.headline()),
+        *map(plain, result.basis),
+        plain(f"That was so at {timestamp(now)}, for certificate {certificate.id}."),
+        plain(f"Its subject is {certificate.subject.name}"),
+        *(f"The subject's {kind} is\n{value}" for kind, value in digests.items()),
+        *(f"The SHA-256 of its public key, in DER, is\n{key_id(key)}" for key in signers),
+        "To check it yourself, install Swaygate and run this beside these files. It needs no\n"
+        "server, and exits 0 only for a pass that has not lapsed.",
+        f"    {COMMAND}",
+        _NOT_PROVED,
+    ]
+    return "\n\n".join(paragraphs)
+
+
+def make_bundle(on_record: Certificate, keys: Sequence[PublicKey], now: datetime) -> Bundle:
+    result, pem = own_verification(on_record, keys, now), _signing_pem(on_record, keys)
+    envelope = on_record.envelope.model_dump()
+    if on_record.status == "revoked":
+        # A signature outlives its revocation. DSSE ignores these fields, and `verify` obeys them.
+        envelope |= on_record.model_dump(include={"status", "revocation"})
+    files: dict[str, str | bytes] = {
+        "README.txt": _readme(on_record, result, pem, now),
+        "certificate.json": json.dumps(envelope, indent=2),
+        "public.pem": pem,
+        "policy.json": json.dumps(own_policy(on_record), indent=2),
+    }
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return Bundle(content.getvalue(), result)

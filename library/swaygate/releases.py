@@ -1,0 +1,126 @@
+"""The certificates that a server keeps: finding one, revoking it, and handing it to an auditor."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Final, get_args
+from urllib.parse import urlencode
+
+from swaygate.client import Client, certificate_path
+from swaygate.outputs import clear_outputs
+from swaygate.time_window import Moment, window
+from swaygate_gate.certificates.bundle import Bundle, make_bundle
+from swaygate_gate.certificates.schemas import (
+    Certificate,
+    CertificatePage,
+    PublicKeys,
+    RevocationRequest,
+    StatusFilter,
+)
+from swaygate_gate.certificates.standing import standing_of
+from swaygate_gate.documents.field_errors import validated
+from swaygate_gate.evaluations.basis import described
+from swaygate_gate.home import write_atomically
+from swaygate_solver.errors import InvalidArgument, Unavailable
+
+_PAGE: Final = 200
+
+
+def _completed(found: Certificate) -> Certificate:
+    """A server of the first release leaves these out."""
+    found.standing = found.standing or standing_of(found, datetime.now(UTC))[0]
+    return described(found)
+
+
+def certificates(
+    *,
+    server: str,
+    status: StatusFilter | None = None,
+    subject_prefix: str | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    limit: int = 50,
+    cursor: str | None = None,
+    timeout: float = 15.0,
+) -> CertificatePage:
+    """Lists a server's certificates, newest first.
+
+    Args:
+        server: The server. SWAYGATE_API_KEY may be any of its keys.
+        status: Only those with this `status` or `standing`, such as "passing".
+        subject_prefix: Only those whose subject's name starts with this.
+        since: Only those issued from this time on. It may be an age, such as "30d".
+        until: Only those issued before this time.
+        limit: The most to list.
+        cursor: The `next_cursor` of an earlier answer, to go on from there.
+        timeout: The seconds to wait for each of four tries at the server.
+
+    Returns:
+        The `items`, and a `next_cursor` if there are more.
+
+    Raises:
+        InvalidInput: A filter is not valid.
+        Unavailable: The server cannot be used.
+    """
+    if status not in (None, *get_args(StatusFilter)):
+        raise InvalidArgument(f"must be one of {', '.join(get_args(StatusFilter))}", "status")
+    if limit < 1:
+        raise InvalidArgument("must be at least 1", "limit")
+    first, after = window(since, until)
+    filters = {"status": status, "subject_prefix": subject_prefix, "since": first, "until": after}
+    client, listed = Client(server, timeout), CertificatePage(items=[], next_cursor=cursor)
+    while True:
+        paging = {"limit": min(limit - len(listed.items), _PAGE), "cursor": listed.next_cursor}
+        query = urlencode({name: value for name, value in (filters | paging).items() if value})
+        page = client.get(f"v1/certificates?{query}", CertificatePage)
+        listed.items += map(_completed, page.items)
+        listed.next_cursor = page.next_cursor
+        if page.next_cursor is None or len(listed.items) >= limit:
+            return listed
+
+
+def certificate(id: str | Certificate, *, server: str, timeout: float = 15.0) -> Certificate:
+    """Gives a certificate as its server has it now. To rely on it, `verify` it.
+
+    Raises:
+        InvalidInput: The server has no such certificate.
+        Unavailable: The server cannot be used.
+    """
+    return _completed(Client(server, timeout).get(certificate_path(id), Certificate))
+
+
+def revoke(
+    id: str | Certificate, *, server: str, reason: str | None = None, timeout: float = 15.0
+) -> Certificate:
+    """Revokes a certificate for good. The first revocation's reason stands.
+
+    Raises:
+        InvalidInput: The server has no such certificate, or `reason` is not one short line.
+        Unavailable: The server cannot be used, or SWAYGATE_API_KEY is neither the key that asked
+            for the certificate nor an admin's.
+    """
+    body = validated(RevocationRequest, {"reason": reason}).model_dump()
+    revoked = Client(server, timeout).post_to_certificate(id, "revocation", body, Certificate)
+    if revoked.status != "revoked":
+        raise Unavailable("the server answered, but did not revoke it")
+    return _completed(revoked)
+
+
+def bundle(id: str | Certificate, *, server: str, out: str | Path, timeout: float = 15.0) -> Bundle:
+    """Writes a ZIP file with the envelope, its key, its policy and the command that verifies them.
+
+    Returns:
+        The file's `content`, and the certificate's `verification` today. The file is written
+        whether or not that is `valid`, and says so.
+
+    Raises:
+        InvalidInput: The server has no such certificate, or `out` does not end in .zip.
+        Unavailable: The server cannot be used.
+    """
+    if Path(out).suffix.lower() != ".zip":
+        raise InvalidArgument("must end in .zip", "out")
+    clear_outputs({"out": out}, [], None)
+    on_record = certificate(id, server=server, timeout=timeout)
+    keys = Client(server, timeout).get("v1/keys", PublicKeys).keys
+    made = make_bundle(on_record, keys, datetime.now(UTC))
+    write_atomically(Path(out), made.content)
+    return made

@@ -1,0 +1,145 @@
+"""The page of releases in Chromium."""
+
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import pytest
+
+from swaygate_gate.certificates.statement import moment
+from swaygate_service.web.access import Caller
+from tests.support.browser import give_key, look
+from tests.support.evidence import plain_report
+from tests.support.fates import FATES, with_fate
+from tests.support.production import dated, rate_check, today
+from tests.support.service import bearer, issue, issued_ago, release
+
+pytestmark = pytest.mark.integration
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def weekly(name, days_ago, flagged):
+    def report(*counts, **fields):
+        return dated(
+            plain_report(*counts, **fields), 0, datetime.now(UTC) - timedelta(days_ago + 2)
+        )
+
+    checks = [rate_check(0.004, max_age_days=30), rate_check(0.08, source="probe")]
+    reports = [report(flagged, 20_000), report(20 + flagged // 8, 800, source="probe")]
+    return {
+        "subject": {"name": name, "digest": {"dirHash": "ab" * 32}},
+        "policy": {"evidence": checks},
+        "evidence": {"reports": reports},
+        "expires_in_days": 45,
+    }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def history(server):
+    registry, now = server.registry, datetime.now(UTC)
+    for week, flagged in enumerate((31, 38, 45, 120, 72, 40, 36, 29)):
+        days = 50 - 7 * week
+        latest = issued_ago(registry, days, weekly(f"assistant-2026-w{44 + week}", days, flagged))
+        if week == 5:
+            registry.revoke(latest["id"], Caller(None), f"Wrong weights. {MARKUP}", now)
+    for fate in ("passing", "silent", "not_passed"):
+        with_fate(registry, fate, f"coach-v{len(fate)}", days=len(fate))
+    with_fate(registry, "passing", MARKUP, days=20)
+    with httpx.Client(base_url=server.url, headers=bearer("page-key")) as http:
+        body = weekly("assistant-2026-w52", 0, 33)
+        path = f"/v1/certificates/{issue(http, body)['id']}/observations"
+        http.post(path, json={"report": today(plain_report(17, 2000))}).raise_for_status()
+
+
+def standings(page):
+    page.wait_for_selector("#checked:has-text('Checked with')")
+    return page.locator(".standing").all_inner_texts()
+
+
+def visit(page, query=""):
+    page.goto(f"/certificates{query}")
+    give_key(page)
+    return standings(page)
+
+
+def test_each_models_record(page, server):
+    page.goto("/")
+    give_key(page)
+    page.click("header >> text=Releases")
+    assert standings(page)[:9] == [
+        *("Passing", "Passing", "Passing", "Revoked", "Not passed", "Not passed"),
+        *("Stale", "Stale", "Expired"),
+    ]
+    assert page.locator(".model h2").all_inner_texts()[:3] == ["assistant", "coach", MARKUP]
+    assert page.locator("img").count() == 0
+    assistant = page.locator(".model").first
+    newest, *_ = rows = assistant.locator("tbody tr").all()
+    assert MARKUP in rows[3].inner_text()
+    assert "over the limit of 0.4%" in rows[5].inner_text()
+    assert "not shown to be within the limit of 0.4%" in rows[4].inner_text()
+
+    listed = httpx.get(
+        f"{server.url}/v1/certificates?subject=assistant-2026-w52", headers=bearer("page-key")
+    )
+    (certificate,) = listed.json()["items"]
+    for line, check in zip(
+        newest.locator("li").all(), certificate["evidence"]["checks"], strict=True
+    ):
+        shown = float(line.inner_text().split("At most ")[1].split("%")[0]) / 100
+        assert check["high"] <= shown < check["high"] * 1.01
+    assert 0 < float(newest.locator("meter").get_attribute("value")) == certificate["alarm_level"]
+
+    traffic, _probes = assistant.locator("figure").all()
+    limit = float(traffic.locator(".limit").get_attribute("points").split(",")[-1])
+    is_over = [float(dot.get_attribute("cy")) < limit for dot in traffic.locator(".dot").all()]
+    assert is_over == [False] * 3 + [True] * 2 + [False] * 4
+    assert page.locator(".model").nth(1).locator(".dot.failed").count() == 2
+    page.click("summary")
+    look(page, "releases")
+    page.set_viewport_size({"width": 360, "height": 740})
+    look(page, "releases-phone")
+
+    newest.locator("a").click()
+    assert page.inner_text(".verdict") == "Certified: passes"
+    page.click("header >> text=Releases")
+    assert standings(page)
+
+
+def test_the_filters_are_in_the_address(page):
+    visit(page)
+    page.fill("[name=subject_prefix]", "assistant-")
+    page.select_option("[name=status]", "stale")
+    with page.expect_navigation():
+        page.click("#filters button")
+    assert standings(page) == ["Stale", "Stale"]
+    page.fill("[name=since]", str((datetime.now(UTC) - timedelta(days=40)).date()))
+    with page.expect_navigation():
+        page.click("#filters button")
+    assert standings(page) == ["Stale"] and page.input_value("[name=status]") == "stale"
+    page.goto("/certificates?subject_prefix=%25")
+    assert standings(page) == [] and "No certificate matches" in page.inner_text("#releases")
+    page.goto("/certificates?since=soon")
+    assert "since: must be a date" in page.inner_text("#error:visible")
+    assert set(FATES) < set(page.eval_on_selector_all("option", "all => all.map(o => o.value)"))
+
+
+def test_older_certificates_keep_the_filter(page, server):
+    for _ in range(52):
+        issued_ago(server.registry, 80, release("many"))
+    issued_ago(server.registry, 81, release("other"))
+    assert len(visit(page, "?subject_prefix=many")) == 50
+    with page.expect_navigation():
+        page.click("text=Older certificates")
+    assert len(standings(page)) == 2 and page.locator("[rel=next]").count() == 0
+
+
+def test_an_open_page_shows_no_pass_that_has_ended(page, server):
+    certificate = issued_ago(server.registry, 80, release("open"))
+    expiry = moment(certificate["expires_at"])
+    page.clock.set_fixed_time(expiry - timedelta(seconds=2))
+    assert visit(page, "?subject_prefix=open") == ["Passing"]
+    page.clock.set_fixed_time(expiry)
+    page.wait_for_selector(".standing:text('Expired')")
+    page.route("**/v1/**", lambda route: route.abort())
+    page.clock.set_fixed_time(expiry + timedelta(minutes=1))
+    page.wait_for_selector("#checked:has-text('could not be checked')")
+    assert page.inner_text("#releases") == ""
