@@ -70,6 +70,15 @@ def test_a_whole_prompt_with_the_count_of_a_cut_one_does_not_vouch_for_it(halves
     assert [text is None for text in found] == [False, True, True, False]
 
 
+@pytest.mark.parametrize("halves", [True, False])
+def test_a_gateway_with_an_odd_context_and_text_of_many_tokens(halves):
+    server = Cutting(6789, halves, is_named=False)
+    texts = ["7" * digits for digits in (7000, 4000, 7100, 100)]
+    with MockJudge(server) as mock:
+        found = replies(mock.url, list(map(about, texts)), at_once=1)
+    assert [text is None for text in found] == [True, False, True, False]
+
+
 def test_a_chat_whose_first_turns_were_dropped_is_too_long():
     def chat(words):
         turns = Message("user", "a " * words), Message("assistant", "b"), Message("user", "c")

@@ -54,6 +54,7 @@ class Truncation:
         self._usage = endpoint.protocol.usage
         self._is_trusted = httpx.URL(endpoint.url).host.endswith(_HOSTS_THAT_NEVER_CUT)
         self._most_read = 0
+        self._cut_to: set[int] = set()  # one context cuts every prompt to the same count
         self._fixed_count: int | None = None
 
     def check(self, size: Size, response: object) -> Check:
@@ -75,6 +76,7 @@ class Truncation:
         if padded >= read + needed or (not is_ollama and 0 < padded < read // 2):
             return
         if is_ollama or read > _LARGEST_FIXED_COUNT or self._read((yield _tiny)) != read:
+            self._cut_to.add(read)
             raise TooLong(cause="cut the prompt to fit its context")
         self._fixed_count = read  # a placeholder, which says nothing of any prompt
 
@@ -83,7 +85,7 @@ class Truncation:
         if read <= _SMALLEST_CUT or read == self._fixed_count or abs(read - size.tokens) <= 2:
             return False
         is_far_too_few = read < size.tokens * 2 / 3
-        may_be_the_limit = self._most_read <= read < size.tokens
+        may_be_the_limit = read >= self._most_read or read in self._cut_to
         # Digits and some scripts take so many tokens that even a cut prompt has enough.
         is_round = read >= 4000 and any((read + 1) % step <= 4 for step in (500, 512))
         return is_far_too_few or may_be_the_limit or is_round
