@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from swaygate_audit.fileio.limits import (
     MIB,
@@ -98,18 +98,11 @@ def _zstd(compressed: IO[bytes]) -> Iterator[bytes]:
         raise EOFError
 
 
-def _gzip(compressed: IO[bytes]) -> Iterator[bytes]:
-    return chunks_of(cast(IO[bytes], gzip.GzipFile(fileobj=compressed)))
+def _through(opener: Callable[[IO[bytes]], Any]) -> Decompressor:
+    return lambda compressed: chunks_of(opener(compressed))
 
 
-def _bzip2(compressed: IO[bytes]) -> Iterator[bytes]:
-    return chunks_of(bz2.BZ2File(compressed))
-
-
-def _lzma(compressed: IO[bytes]) -> Iterator[bytes]:
-    return chunks_of(lzma.LZMAFile(compressed))
-
-
+_gzip, _bzip2, _lzma = _through(gzip.open), _through(bz2.open), _through(lzma.open)
 _DECOMPRESSORS: dict[bytes, Decompressor] = {
     rb"\x1f\x8b": _gzip,
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _zstd,

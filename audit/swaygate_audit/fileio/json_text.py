@@ -21,7 +21,7 @@ from swaygate_gate.documents.strict_json import Pairs, decoder
 from swaygate_solver.errors import InvalidInput
 
 NOT_JSON = "not valid JSON: it is damaged or cut short"
-_BETWEEN = re.compile(r"[\s,\ufeff\x1a\x1e]*")
+_START = re.compile(r"[^\s,\ufeff\x1a\x1e]")
 _NEXT_MARK = re.compile(r'(?:[^"\[\]{},]++|"(?:[^"\\]++|\\.)*+"?)*+(.?)', re.DOTALL)
 _HALF_A_PAIR = re.compile(
     r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<![^\\]\\u[dD][89abAB]..\\u[dD])[c-fC-F])"
@@ -58,9 +58,9 @@ def parse_values(text: str) -> list[Any]:
         _check_limits(text)
     values: list[Any] = []
     position = 0
-    while (position := _skip_between(text, position)) < len(text):
+    while start := _START.search(text, position):
         try:
-            value, position = _DECODER.raw_decode(text, position)
+            value, position = _DECODER.raw_decode(text, start.start())
         except InvalidInput:
             raise
         except ValueError:
@@ -71,11 +71,6 @@ def parse_values(text: str) -> list[Any]:
     if _HALF_A_PAIR.search(text):  # an emoji cut in two could not be written out again
         return list(json.loads(whole_characters(json.dumps(values, ensure_ascii=False))))
     return values
-
-
-def _skip_between(text: str, position: int) -> int:
-    gap = _BETWEEN.match(text, position)
-    return gap.end() if gap else position
 
 
 def parse_json(text: str) -> Any:

@@ -33,10 +33,6 @@ _COMMENTS = re.compile(rb"\A(?:(?:#|//|```).*\n\s*)+")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
-class NoHeader(InvalidInput):
-    """Text that is neither JSON nor a table with the columns that were asked for."""
-
-
 @dataclass
 class Content:
     """A file's decompressed bytes, in UTF-8 if they are text. They can be read once."""
@@ -91,7 +87,8 @@ class Content:
         elif self.kind == "table":
             header = find_header(self.head, is_header)
             if header is None:
-                raise NoHeader("not JSON, and no row names the columns that are needed", self.name)
+                cause = "not JSON, and no row names the columns that are needed"
+                raise InvalidInput(cause, self.name)
             yield from table_rows(stream_of(self.chunks), header, self.name, self.head)
         elif self.kind == "zip":
             raise InvalidInput(

@@ -1,7 +1,6 @@
 """Byte streams that are read once, front to back, so that pipes and URLs work like files."""
 
 import io
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -61,6 +60,6 @@ def _failing(fault: Exception) -> Iterator[bytes]:
 def spooled(chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
     """A seekable copy, in a temporary file that has no name."""
     with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(stream_of(chunks), copy)
+        copy.writelines(chunks)
         copy.seek(0)
         yield copy
