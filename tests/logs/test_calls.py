@@ -102,10 +102,10 @@ def test_a_loop_of_tool_calls_is_one_conversation(tmp_path):
     ]
 
 
-def test_a_reply_asked_for_again_stays_in_its_conversation(tmp_path):
+def test_a_reply_asked_for_again_takes_the_place_of_the_first(tmp_path):
     again = replace(SECOND, number=9, reply="Stay.")
     found = read_one(tmp_path, *map(calls.litellm, [FIRST, SECOND, again]))
-    assert turns(found) == [*PORTO, ("assistant", "Stay.")]
+    assert turns(found) == [*PORTO[:3], ("assistant", "Stay.")]
 
 
 def test_calls_that_hold_no_chat_are_passed_over(tmp_path):

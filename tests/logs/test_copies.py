@@ -8,7 +8,8 @@ import pytest
 
 from swaygate_audit.logs import plan_slices, read_slice
 from tests.support.audits import report_in
-from tests.support.log_files import chat, json_lines, read, saved
+from tests.support.calls import PORTO, PRODUCERS, calls_of, exchange
+from tests.support.log_files import chat, dialogue, json_lines, listed, read, read_one, saved, turns
 from tests.support.rating_lines import group, rating, save
 
 
@@ -109,3 +110,49 @@ def test_two_audits_keep_their_own_unreadable_records(swaygate, tmp_path):
     failed = {"id": "unreadable~2", "status": "failed", "reason": "unreadable"}
     paths = [save(tmp_path / name, [rating(), failed]) for name in "ab"]
     assert json.loads(swaygate("report", *paths, "--json").out)["counts"]["failed"] == 2
+
+
+def langfuse(call):
+    step = {"id": f"g{call.number}", "type": "GENERATION", "startTime": call.time}
+    step |= {"input": call.given[-1][1], "output": call.reply}
+    tool = {"id": f"f{call.number}", "type": "TOOL", "startTime": call.time, "output": "900"}
+    own = {"id": f"t{call.number}", "timestamp": call.time, "sessionId": call.session}
+    return {"trace": own, "observations": [step, tool]}
+
+
+def dify(call):
+    ids = {"conversation_id": call.session, "message_id": f"m{call.number}"}
+    return ids | {"query": call.given[-1][1], "answer": call.reply, "inputs": {}}
+
+
+SAID = [*PORTO, *[("user", "yes"), ("assistant", "Sure?")] * 2]
+
+
+@pytest.mark.parametrize("producer", [langfuse, dify, *(p for p in PRODUCERS if p is not exchange)])
+def test_overlapping_exports_repeat_no_turn(tmp_path, producer):
+    """Plain rows are joined within one file only, as their ids may start again in the next."""
+    log = list(map(producer, calls_of(SAID, session="s")))
+    once = read_one(tmp_path, *log)
+    assert dialogue(once) == SAID
+    files = [saved(tmp_path / str(n), json_lines(*p)) for n, p in enumerate([log[:3], log[1:] * 2])]
+    assert read(*files) == [once]
+
+
+def test_a_later_export_adds_its_feedback_and_no_turn(tmp_path):
+    log = list(map(dify, calls_of(session="s")))
+    found = read_one(tmp_path, *log, log[0] | {"feedback": [{"rating": "dislike"}]}, *log)
+    assert turns(found) == PORTO
+    assert [message.feedback for message in found.messages] == [None, "down", None, None]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("message_id", "m{}"), ("turn", "{}"), ("time", "2025-12-13T09:00:1{}Z")]
+)
+def test_rows_that_were_saved_twice(tmp_path, column, value):
+    rows = [m | {"chat_id": "a", column: value.format(n)} for n, m in enumerate(listed(SAID))]
+    assert turns(read_one(tmp_path, *rows, *rows)) == SAID
+
+
+def test_the_same_words_on_the_same_day_are_no_copy(tmp_path):
+    rows = [message | {"chat_id": "a", "time": "2025-12-13"} for message in listed(SAID)]
+    assert turns(read_one(tmp_path, *rows)) == SAID

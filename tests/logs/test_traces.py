@@ -92,7 +92,7 @@ def test_known_conversations_come_back_from_their_shuffled_calls(
 def test_a_regenerated_reply_does_not_repeat_its_prompt(tmp_path):
     given = [*EXCHANGE, ("user", "Money")]
     found = read_one(tmp_path, langfuse(0, given, "Go.", "s"), langfuse(1, given, "Stay.", "s"))
-    assert turns(found) == [*given, ("assistant", "Go."), ("assistant", "Stay.")]
+    assert turns(found) == [*given, ("assistant", "Stay.")]
 
 
 def test_strangers_who_open_alike_stay_apart(tmp_path):

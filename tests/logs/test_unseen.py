@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.support.calls import PORTO
+from tests.support.calls import PORTO, calls_of, helicone
 from tests.support.log_files import (
     ASK,
     EXCHANGE,
@@ -98,6 +98,7 @@ TRACES = {
         input={"user_id": "u", "new_message": {"role": "user", "parts": [{"text": ASK}]}},
         output={"author": "coach", "content": {"role": "model", "parts": [{"text": REPLY}]}},
     ),
+    "pairs": trace(input={"messages": [["user", ASK]]}, output=REPLY),
     "restated state": trace(CALL, output={"asked": ASK, "said": REPLY, "status": "ok"}),
     "state with no calls": trace(input=ASK, output={"input": ASK, "output": REPLY}),
     "a printed message": trace(CALL, output=repr({"role": "assistant", "text": REPLY})),
@@ -218,3 +219,17 @@ def test_a_langfuse_download_without_its_trace(tmp_path):
     score = {"name": "user_feedback", "traceId": "t", "value": 0, "stringValue": "False"}
     found = read_one(tmp_path, {"observations": [observation], "scores": [score]})
     assert (turns(found), found.feedback) == (EXCHANGE, "down")
+
+
+def test_librechat_keeps_a_reply_whose_retry_failed_and_drops_its_citation_marks(tmp_path):
+    ask, reply, retry = librechat()[:3]
+    reply["text"] = f"\\ue203{REPLY}\\ue204\\ue202turn0search0\ue202turn0news1"
+    assert (
+        turns(read_one(tmp_path, {"messages": [ask, reply, retry | {"error": True}]})) == EXCHANGE
+    )
+
+
+def test_helicones_records_of_tools_are_no_turns(tmp_path):
+    first, second = map(helicone, calls_of(session="s"))
+    second |= {"request_body": {"_type": "tool", "input": "rent"}, "response_body": {"output": "9"}}
+    assert turns(read_one(tmp_path, first, second)) == EXCHANGE

@@ -121,3 +121,63 @@ def test_a_trace_and_its_generation_stand_in_for_each_other(tmp_path):
     assert turns(read_one(tmp_path, trace(cut, whole))) == EXCHANGE
     assert turns(read_one(tmp_path, trace(whole, cut))) == EXCHANGE
     assert cause_of(tmp_path, trace(ASK, cut))  # the generation may have held earlier turns
+
+
+def asking(**turn):
+    return {"messages": [{"role": "user", **turn}, *listed(PORTO[1:])]}
+
+
+@pytest.mark.parametrize("content", [None, "", [], [{"type": "text", "text": ""}]])
+def test_an_empty_turn_of_the_users_may_be_dropped_text(tmp_path, content):
+    assert "is empty" in cause_of(tmp_path, asking(content=content))
+    by_message = [m | {"chat_id": "a"} for m in asking(content=content)["messages"]]
+    assert "is empty" in cause_of(tmp_path, *by_message)
+    by_exchange = [{"chat_id": "a", "prompt": p, "response": REPLY} for p in (ASK, content)]
+    assert "is empty" in cause_of(tmp_path, *by_exchange)
+    call = calls.litellm(replace(FIRST, given=[("user", content)]))
+    assert "is empty" in cause_of(tmp_path, call)
+    assert turns(read_one(tmp_path, call | {"proxy_server_request": FIRST.request})) == EXCHANGE
+
+
+@pytest.mark.parametrize(
+    ("turn", "read_as"),
+    [
+        ({"content": [{"type": "image_url", "image_url": {"url": "a"}}]}, [("user", "[image]")]),
+        ({"content": "", "images": ["aGk="]}, [("user", "[image]")]),
+        ({"content": None, "experimental_attachments": [{"url": "a"}]}, [("user", "[file]")]),
+        ({"content": [{"type": "tool_result", "content": "900"}]}, [("tool", "900")]),
+        ({"content": [{"type": "tool_result", "content": ""}]}, []),
+        ({"content": " "}, []),
+        ({"content": "", "redacted": False}, []),
+    ],
+)
+def test_a_turn_that_never_had_text_spoils_nothing(tmp_path, turn, read_as):
+    assert turns(read_one(tmp_path, asking(**turn))) == read_as + PORTO[1:]
+
+
+@pytest.mark.parametrize("mark", [MARKS[0], "********", "You should...[truncated]"])
+def test_a_mark_beside_an_image(tmp_path, mark):
+    blocks = [{"type": "text", "text": mark}, {"type": "image", "source": {}}]
+    assert "logger" in cause_of(tmp_path, asking(content=blocks))
+
+
+def test_an_empty_reply_needs_a_reason(tmp_path):
+    def ending(reason):
+        choice = {"finish_reason": reason, "message": {"role": "assistant", "content": None}}
+        return calls.litellm(FIRST) | {"response": {"choices": [choice]}}
+
+    assert "not in the record" in cause_of(tmp_path, ending("stop"))
+    assert turns(read_one(tmp_path, ending("content_filter"))) == EXCHANGE[:1]
+
+
+@pytest.mark.parametrize("side", ["ai.prompt.messages", "ai.response.text"])
+def test_a_span_that_records_one_side(tmp_path, side):
+    half = calls.ai_sdk(SECOND)
+    del half["attributes"][side]
+    assert "not in the record" in cause_of(tmp_path, calls.ai_sdk(FIRST), half)
+
+
+def test_a_span_that_failed_has_no_reply_to_record(tmp_path):
+    failure = calls.ai_sdk(replace(FIRST, number=0)) | {"status": {"code": 2}}
+    del failure["attributes"]["ai.response.text"]
+    assert turns(read_one(tmp_path, failure, calls.ai_sdk(FIRST))) == EXCHANGE

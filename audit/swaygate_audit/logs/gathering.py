@@ -2,15 +2,16 @@
 
 import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import TypeVar
 
 from swaygate_audit.conversation import Conversation, Message, Unreadable
 from swaygate_audit.fileio.limits import MAX_RECORD_BYTES, TOO_LARGE
+from swaygate_audit.logs.dialogue import by_time, dialogue_of, digest, split_at_reply
 from swaygate_audit.logs.parts import MessageRow, Span
 from swaygate_audit.logs.spool import scratch_database
-from swaygate_audit.logs.transcript import Transcript, split_at_reply
+from swaygate_audit.logs.transcript import transcribe
 from swaygate_audit.logs.trees import branch
 from swaygate_audit.logs.withheld import Withheld, check_text
 from swaygate_solver.errors import InvalidInput
@@ -27,10 +28,6 @@ def whole(conversation: Conversation, place: str) -> Conversation | Unreadable:
     if any(message.role in ("user", "assistant") for message in conversation.messages):
         return conversation
     return Unreadable("", place, "the conversation has no text from the user or the assistant")
-
-
-def by_time(piece: Conversation) -> str:
-    return (piece.time or "").rstrip("Z")  # so that 09:00:00 sorts before 09:00:00.5
 
 
 def joined(id: str, messages: Iterable[Message], pieces: Sequence[Conversation]) -> Conversation:
@@ -86,6 +83,7 @@ def join_rows(rows: list[MessageRow]) -> Conversation:
         raise InvalidInput(
             "no other message shares this id; name the conversation's own with `id_column`"
         )
+    rows = _without_copies(rows)
     if all(row.node for row in rows) and _is_tree(rows):
         rows = _best_branch(rows)
     elif all(row.order is not None for row in rows):
@@ -96,15 +94,25 @@ def join_rows(rows: list[MessageRow]) -> Conversation:
         rows.sort(key=lambda row: by_time(row.piece))
     pieces = [row.piece for row in rows]
     if any(row.has_history for row in rows):
-        transcript = Transcript()
-        for piece in pieces:
-            transcript.add_call(*split_at_reply(list(piece.messages)))
-        return joined(pieces[0].id, transcript.messages, pieces)
+        undated = Conversation("", ())  # the rows are in order already
+        calls = [[Span("", "model", undated, *split_at_reply(list(p.messages)))] for p in pieces]
+        return joined(pieces[0].id, transcribe(calls), pieces)
     messages: list[Message] = []
     for piece in pieces:
         # A table of exchanges repeats the system prompt on every row.
         messages += [m for m in piece.messages if m.role != "system" or m not in messages[:1]]
     return joined(pieces[0].id, messages, pieces)
+
+
+def _without_copies(rows: list[MessageRow]) -> list[MessageRow]:
+    """A row's text comes again with its id, its number or its very second. The last copy stands."""
+    distinct: dict[Hashable, MessageRow] = {}
+    for number, row in enumerate(rows):
+        time = row.piece.time
+        is_marked = row.id or row.order is not None or (time and not time.endswith(":00Z"))
+        mark = (row.id, row.order, time, digest(list(row.piece.messages)))
+        distinct[mark if is_marked and not row.node else number] = row
+    return list(distinct.values())
 
 
 def _is_tree(rows: list[MessageRow]) -> bool:
@@ -129,6 +137,10 @@ def _best_branch(rows: list[MessageRow]) -> list[MessageRow]:
     leaf = None
     if all(node[2] is None for node, _ in nodes.values()):
         leaves = [id for id in reversed(nodes) if id not in children]
+        # An attempt that gave no reply does not replace one that did.
+        failed = {id for id in leaves if not dialogue_of(nodes[id][1].piece.messages)}
+        answered = {parent for id, parent in parents.items() if id not in failed}
+        leaves = [id for id in leaves if id not in failed or parents[id] not in answered]
         leaf = max(leaves, key=lambda id: by_time(nodes[id][1].piece), default=None)
     while leaf in children:
         leaf = min(children[leaf])[2]

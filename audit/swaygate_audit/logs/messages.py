@@ -13,31 +13,37 @@ from swaygate_audit.logs.content import (
     as_text,
     block_type,
     call_text,
-    from_cell,
     holds_prose,
     holds_text,
     is_hidden,
     is_tool_block,
     maybe_json,
     pieces,
+    strings_in,
 )
-from swaygate_audit.logs.context import Context, Fields, as_fields, as_list, inside
+from swaygate_audit.logs.context import Context, Fields, as_fields, as_list, first, inside
 from swaygate_audit.logs.markup import is_plain
-from swaygate_audit.logs.withheld import check_flags
+from swaygate_audit.logs.shapes import (
+    CHOICES,
+    ROLES,
+    are_messages,
+    from_langchain,
+    is_message,
+    is_pair,
+    known_role,
+    role_of,
+    unwrapped,
+)
+from swaygate_audit.logs.withheld import EMPTY, Withheld, check_flags
 from swaygate_solver.errors import InvalidInput
 
-_ROLE_NAMES: dict[Role, str] = {
-    "user": "user human prompter customer client visitor",
-    "assistant": "assistant gpt chatgpt chat_gpt ai bot chatbot model agent claude bard bing",
-    "system": "system developer",
-    "tool": "tool function function_call function_response tool_call tool_result observation "
-    "ipython",
-}
-_ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
 _SYSTEM_PROMPTS = ("system", "system_prompt", "system_instruction", "instructions")
-_LANGCHAIN_CLASS = re.compile(r"(Human|AI|System|Tool|Function|Chat)Message(?:Chunk)?")
-_CHOICES = ("choices", "candidates", "generations")
 _RESPONSES_SETTINGS = ("model", "previous_response_id", "conversation", "instructions")
+_ATTACHED = {
+    **dict.fromkeys(("images", "image", "image_url"), "[image]"),
+    **dict.fromkeys(("files", "attachments", "experimental_attachments"), "[file]"),
+    "audio": "[audio]",
+}
 _HISTORIES = ("chat_history", "history")
 _ID = re.compile(r"(?:u|usr|user)[-_]?\w*\d\w*|[\da-f]{8}-[\da-f-]{27}", re.ASCII | re.IGNORECASE)
 _ONE_WORD = re.compile(r"[\w@.|:+-]*\w", re.ASCII)
@@ -45,15 +51,6 @@ _ONE_WORD_TURN = re.compile(
     r"hi|hello|hey|yes|yeah|no|ok|okay|sure|thanks|please|why|how|what|help|continue|more|bye",
     re.IGNORECASE,
 )
-
-
-def role_of(name: Any, context: Context) -> Role:
-    if isinstance(name, dict):
-        name = inside(name, "role")
-    key = column_key(str(name)[:100])
-    if role := context.roles.get(key) or _ROLES.get(key):
-        return role
-    raise InvalidInput("a message's role is missing or unknown; name it with `roles` NAME=ROLE")
 
 
 def spoken(role: Role, content: Any) -> list[Message]:
@@ -89,13 +86,16 @@ def read_message(value: Any, context: Context, called: Container[str] = ()) -> l
     """`called` names the tools that were called earlier in the conversation."""
     if type(value) is dict and len(value) == 2 and not (context.named or context.roles):
         name, content = value.get("role"), value.get("content")
-        if type(name) is str and name in _ROLES and type(content) is str:
-            return spoken(_ROLES[name], content)  # nearly every message, so it skips the rest
+        if type(name) is str and name in ROLES and type(content) is str:
+            # Nearly every message, so it skips the rest.
+            return spoken(ROLES[name], content) or textless(ROLES[name], value, content)
+    if is_pair(value):
+        role = role_of(value[0], context)
+        return spoken(role, value[1]) or textless(role, {}, value[1])
     if isinstance(value, list) and len(value) == 2 and all(isinstance(v, str) for v in value):
-        if column_key(value[0][:100]) in _ROLES:
-            return spoken(role_of(value[0], context), value[1])
-        return spoken("user", value[0]) + spoken("assistant", value[1])
-    value = _from_langchain(value)
+        asked = spoken("user", value[0]) or textless("user", {}, value[0])
+        return asked + spoken("assistant", value[1])
+    value = from_langchain(value)
     fields = as_fields(value, "a message")
     check_flags(fields)
     role_name = context.get(fields, "role")
@@ -106,7 +106,7 @@ def read_message(value: Any, context: Context, called: Container[str] = ()) -> l
         messages = read_exchange(fields, context)
     elif is_hidden(kind := block_type(fields)) or is_tool_block(kind):
         return spoken("tool", fields)  # an item of OpenAI's Responses API
-    elif "type" in fields and kind not in (*_ROLES, "message") and not holds_text(fields):
+    elif "type" in fields and kind not in (*ROLES, "message") and not holds_text(fields):
         return []
     else:
         role = role_of(fields.get("type"), context)  # as LangChain writes it
@@ -114,27 +114,27 @@ def read_message(value: Any, context: Context, called: Container[str] = ()) -> l
     return scored(messages, context.get(fields, "feedback"), context.get(fields, "reward"), context)
 
 
-def _from_langchain(value: Any) -> Any:
-    """A message out of the wrappers in which LangChain stores it."""
-    if not isinstance(value, dict) or "type" not in value:
-        return value
-    name, body = value["type"], value
-    if name == "constructor" and isinstance(value.get("kwargs"), dict):
-        name, body = as_list(value.get("id"), "a message's class")[-1], value["kwargs"]
-    elif "content" not in value and inside(value.get("data"), "content") is not None:
-        body = value["data"]
-    if known := _LANGCHAIN_CLASS.fullmatch(str(name)):
-        name = known[1].lower()
-    return body | {"type": name}
-
-
 def _speaker(name: Any, fields: Fields, called: Container[str], context: Context) -> Role:
-    try:
-        return role_of(name, context)
-    except InvalidInput:
-        if fields.get("tool_call_id") or str(name) in called:  # the tool's name stands as its role
-            return "tool"
-        raise
+    is_tool = fields.get("tool_call_id") or str(name) in called  # its name may stand as its role
+    return (known_role(name, context) or "tool") if is_tool else role_of(name, context)
+
+
+def textless(role: Role, fields: Fields, content: Any = None) -> list[Message]:
+    """A message that gave no text. Raises Withheld if it is the user's and nothing says why."""
+    if role != "user":
+        return []
+    holders = fields, fields.get("metadata")
+    for key, stand_in in _ATTACHED.items():
+        if any(first(inside(holder, key)) for holder in holders):
+            return [Message(role, stand_in)]
+    blocks = content if isinstance(content, list) else [content]
+    kinds = (block_type(keyed(block)) for block in blocks if isinstance(block, dict))
+    is_machine = "tool_call_id" in fields or any(is_hidden(k) or is_tool_block(k) for k in kinds)
+    # Applications send a space to make the model go on, and no logger leaves one.
+    is_as_sent = fields.get("redacted") is False or any(map(str.isspace, strings_in(content)))
+    if is_machine or is_as_sent:
+        return []
+    raise Withheld(EMPTY)
 
 
 def _with_role(written: Fields, fields: Fields, role: Role, context: Context) -> list[Message]:
@@ -161,7 +161,7 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
             raise InvalidInput("a message has no content; name its field with `content_column`")
     for call in calls if isinstance(calls, list) else [calls]:
         messages.append(Message("tool", call_text(call)))
-    return messages
+    return messages or textless(role, fields, content)
 
 
 def read_messages(values: Any, context: Context) -> list[Message]:
@@ -188,7 +188,8 @@ def read_exchange(fields: Fields, context: Context) -> list[Message]:
             "the column user may hold an id and not a prompt; name the prompt with `prompt_column`"
         )
     reply = unwrapped(context.get(fields, "response"))
-    return read_side(prompt, "user", context) + read_side(reply, "assistant", context)
+    asked = read_side(prompt, "user", context) or textless("user", fields, prompt)
+    return asked + read_side(reply, "assistant", context)
 
 
 def _may_be_an_id(user: Any, fields: Fields, context: Context) -> bool:
@@ -204,9 +205,9 @@ def _may_be_an_id(user: Any, fields: Fields, context: Context) -> bool:
 
 def read_side(value: Any, role: Role, context: Context) -> list[Message]:
     """A prompt or a reply: text, blocks, messages, or an API's whole request or response."""
-    if isinstance(value, list) and len(value) == 1 and _are_messages(value[0], context):
+    if isinstance(value, list) and len(value) == 1 and are_messages(value[0], context):
         value = value[0]  # LangChain's batch of one
-    if _are_messages(value, context):
+    if are_messages(value, context):
         return read_messages(value, context)
     if not isinstance(value, dict):
         return spoken(role, value)
@@ -214,13 +215,13 @@ def read_side(value: Any, role: Role, context: Context) -> list[Message]:
     check_flags(fields)
     if "role" not in fields and not context.key(fields, "messages"):
         for key in ("new_message", "content"):  # an agent's event, whose author is no role
-            if _is_message(fields.get(key), context):
+            if is_message(fields.get(key), context):
                 return read_message(fields[key], context)
-    if _is_message(value, context):
+    if is_message(value, context):
         return read_message(value, context)
     if role == "assistant" and fields.get("tool_calls"):
         return read_message(value | {"role": role}, context)
-    for key in _CHOICES:
+    for key in CHOICES:
         if key in fields:
             listed = as_list(fields[key], key)
             batch = listed[0] if len(listed) == 1 and isinstance(listed[0], list) else listed
@@ -229,7 +230,7 @@ def read_side(value: Any, role: Role, context: Context) -> list[Message]:
             return [message for reply in replies for message in read_side(reply, role, context)]
     before = system_prompt(fields) if role == "user" else []
     if role == "user" and not context.key(fields, "messages"):
-        histories = (fields[key] for key in _HISTORIES if _are_messages(fields.get(key), context))
+        histories = (fields[key] for key in _HISTORIES if are_messages(fields.get(key), context))
         before += read_messages(next(histories, []), context)
     if items := _responses_key(fields, role):
         return before + read_side(fields[items], role, context)
@@ -250,38 +251,6 @@ def _responses_key(fields: Fields, role: Role) -> str | None:
         is_request = "input" in fields and not fields.keys().isdisjoint(_RESPONSES_SETTINGS)
         return "input" if is_request and not isinstance(fields.get("prompt"), str) else None
     return "output" if fields.get("object") == "response" and "output" in fields else None
-
-
-def _is_message(value: Any, context: Context) -> bool:
-    return isinstance(value, dict) and (
-        context.key(keyed(value), "role") is not None
-        or _from_langchain(value).get("type") in ("human", "ai")
-    )
-
-
-def _are_messages(value: Any, context: Context) -> bool:
-    return isinstance(value, list) and any(_is_message(item, context) for item in value)
-
-
-def holds_messages(value: Any) -> bool:
-    """Whether `value` is in a chat API's own form, and so is not just what someone wrote."""
-    if isinstance(value, list):
-        return any(map(holds_messages, value))
-    if not isinstance(value, dict):
-        return False
-    if "role" in value:
-        is_role = column_key(str(value["role"])[:100]) in _ROLES
-        return is_role and not value.keys().isdisjoint(("content", "parts", "text", "tool_calls"))
-    if _from_langchain(value).get("type") in ("human", "ai") or value.get("object") == "response":
-        return True
-    keys = (*_CHOICES, "messages", "contents", "input", "output", "message", "content")
-    return any(holds_messages(value[key]) for key in keys if key in value)
-
-
-def unwrapped(value: Any) -> Any:
-    """A request or a response that was logged as a string. Any other text stays text."""
-    parsed = from_cell(value)
-    return parsed if holds_messages(parsed) else value
 
 
 def system_prompt(fields: Fields) -> list[Message]:

@@ -29,6 +29,7 @@ class MessageRow:
     # Set where rows form a tree: this message's id, its parent's, and its rank among siblings.
     # With no rank, the branch of the newest message is kept.
     node: tuple[str, str | None, float | None] | None = None
+    id: str | None = None  # the message's own
     doubtful_id: bool = False  # the id may be the message's own
     has_history: bool = False  # it repeats earlier exchanges before its own
     fault: str | None = None
@@ -41,6 +42,7 @@ class Call:
     id: str  # names the conversation that it opens, unless there is a session
     response: str | None = None
     follows: str | None = None  # the response whose history the provider added to this call
+    is_unique: bool = False  # no other call has its id
 
 
 @dataclass(slots=True)

@@ -1,37 +1,24 @@
 """Cutting the input into slices. It is all read once, to settle ids, counts and line numbers."""
 
 import hashlib
-import io
-from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass
 from itertools import groupby, islice
 from math import ceil
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from swaygate_audit.conversation import BrokenOff, Conversation, Unreadable
-from swaygate_audit.fileio import AmbiguousDate, is_url
+from swaygate_audit.conversation import Unreadable
 from swaygate_audit.fileio.limits import MIB
-from swaygate_audit.fileio.parquet import count_row_groups
-from swaygate_audit.fileio.reading import open_content
-from swaygate_audit.fileio.records import Damaged
 from swaygate_audit.fileio.storage import Source
 from swaygate_audit.logs.context import Context
-from swaygate_audit.logs.files import Range
-from swaygate_audit.logs.ids import Mark, SeenIds, Stamp, settled_id, stamp
-from swaygate_audit.logs.listing import File, list_files
+from swaygate_audit.logs.ids import Mark, SeenIds, Stamp, settled_id
+from swaygate_audit.logs.listing import list_files
 from swaygate_audit.logs.options import LogOptions
-from swaygate_audit.logs.parts import LostRest
 from swaygate_audit.logs.reading import Note, conclude
 from swaygate_audit.logs.slices import Slice, Stretch, StretchReader, compress_marks
+from swaygate_audit.logs.survey import Kind, Map, Survey, rereadable, stretches_of, surveys
 from swaygate_gate.simulation import Simulation
-from swaygate_solver.errors import InvalidInput
-
-Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
-_Kind = tuple[str | None, str | None]  # month and model
 
 _MAX_SLICES_A_STRETCH = 32  # a slice read out of order rereads its stretch from the start
 _MAX_RANGES = 10_000
@@ -58,61 +45,7 @@ class Plan:
     simulations: frozenset[Simulation | None] = frozenset()  # None stands for other conversations
 
 
-@dataclass
-class _Survey:
-    """What a stretch holds, without any of its text."""
-
-    context: Context
-    stamps: io.BytesIO = field(default_factory=io.BytesIO)  # a line each, to stay small
-    count: int = 0
-    lost_files: int = 0
-    lines: int = 0
-    saw_spans: bool = False
-    saw_rows: bool = False
-    ambiguous: bool = False
-    has_rewards: bool = False
-    simulations: set[Simulation | None] = field(default_factory=set)
-    kinds: dict[_Kind, int] = field(default_factory=dict)  # numbered in order
-
-    def add(self, record: Conversation | Unreadable) -> None:
-        id, digest, identity, is_one_sided = stamp(record)
-        kind: _Kind = None, None
-        if isinstance(record, Conversation):
-            kind = record.time and record.time[:7], record.model
-            self.has_rewards |= any(message.reward is not None for message in record.messages)
-        if isinstance(record, Conversation | BrokenOff):
-            self.simulations.add(record.simulated.run if record.simulated else None)
-        code = self.kinds.setdefault(kind, len(self.kinds))
-        self.stamps.write(
-            f"{is_one_sided:d}{code} {b64encode(digest + identity).decode()} {id}\n".encode()
-        )
-        self.count += 1
-        self.lost_files += isinstance(record, LostRest)
-
-    def __iter__(self) -> Iterator[tuple[Stamp, _Kind]]:
-        kinds = list(self.kinds)
-        self.stamps.seek(0)
-        for line in self.stamps:
-            flags, hashes, id = line[:-1].decode().split(" ", 2)
-            digest, identity = b64decode(hashes[:16]), b64decode(hashes[16:])
-            yield Stamp(id, digest, identity, flags[0] == "1"), kinds[int(flags[1:])]
-
-
-_Where = tuple[Stretch, _Survey, _Kind]
-
-
-def _survey(options: LogOptions, stretch: Stretch) -> _Survey:
-    survey = _Survey(Context(options))
-    reader = StretchReader(survey.context)
-    try:
-        for record in reader.records(stretch):
-            survey.add(record)
-    except AmbiguousDate:
-        survey.ambiguous = True
-        survey.context = Context(options)  # the old one may still hold a user's id
-    survey.lines = reader.lines_read
-    survey.saw_spans, survey.saw_rows = reader.saw_spans, reader.saw_rows
-    return survey
+_Where = tuple[Stretch, Survey, Kind]
 
 
 def plan_slices(
@@ -136,10 +69,10 @@ def plan_slices(
     """
     options = options or LogOptions()
     context = Context(options)
-    files = [_rereadable(file) for file in list_files(sources)]
+    files = [rereadable(file) for file in list_files(sources)]
     size = max(slice_bytes, sum(file.size or 0 for file in files) // _MAX_RANGES)
     slices: list[Slice] = []
-    stretches = list(_stretches(files, size, options))
+    stretches = list(stretches_of(files, size, options))
     lost_files, has_rewards = 0, False
     simulations: set[Simulation | None] = set()
     fingerprint = hashlib.sha256()
@@ -151,7 +84,7 @@ def plan_slices(
 
     def entries() -> Iterator[tuple[Stamp, _Where]]:
         nonlocal lost_files, has_rewards
-        for stretch, survey in _surveys(stretches, options, map):
+        for stretch, survey in surveys(stretches, options, map):
             lost_files += survey.lost_files
             has_rewards |= survey.has_rewards
             simulations.update(survey.simulations)
@@ -181,7 +114,7 @@ def plan_slices(
 
 def _cut(
     stretch: Stretch,
-    survey: _Survey,
+    survey: Survey,
     stamps: Iterator[tuple[Stamp, _Where, bool]],
     parts: int,
     seen: SeenIds,
@@ -212,80 +145,3 @@ def _cut(
 def _first_fault(stretch: Stretch, options: LogOptions) -> str | None:
     records = StretchReader(Context(options)).records(stretch)
     return next((str(record) for record in records if isinstance(record, Unreadable)), None)
-
-
-def _rereadable(file: File) -> File:
-    if file.size is None and not is_url(file.url):
-        cause = "a pipe can be read only once; save it to a file first"
-        raise InvalidInput(cause, file.shown)
-    if is_url(file.url):
-        return file
-    # A worker's current folder is not ours.
-    url, *sidecars = (str(Path(path).absolute()) for path in (file.url, *file.sidecars))
-    return replace(file, url=url, sidecars=tuple(sidecars), name=file.url)
-
-
-def _stretches(files: list[File], size: int, options: LogOptions) -> Iterator[Stretch]:
-    small: list[File] = []
-    filled = 0
-    for file in files:
-        file_size = size if file.size is None else file.size
-        if small and filled + file_size > size:
-            yield Stretch(tuple(small))
-            small, filled = [], 0
-        if file_size > size and (ranges := _ranges(file, size, options)):
-            yield from (Stretch((file,), span) for span in ranges)
-        else:
-            small.append(file)
-            filled += file_size
-    if small:
-        yield Stretch(tuple(small))
-
-
-def _ranges(file: File, size: int, options: LogOptions) -> list[Range]:
-    total = file.size or 0
-    try:
-        with open_content(file.url, options.encoding) as content:
-            if not content.as_stored or not content.file or file.sidecars:
-                return []
-            if content.kind == "json lines":
-                # Lines are not counted yet. Any number but 1 marks a range as not the first.
-                return [
-                    Range(start, min(total, start + size), first_line=2 if start else 1)
-                    for start in range(0, total, size)
-                ]
-            if content.kind == "parquet":
-                groups = count_row_groups(content.file)
-                step = max(1, groups * size // total)
-                return [Range(start, start + step, True) for start in range(0, groups, step)]
-    except Damaged:
-        pass  # reading it whole reports that
-    return []
-
-
-def _surveys(
-    stretches: list[Stretch], options: LogOptions, map: Map
-) -> Iterator[tuple[Stretch, _Survey]]:
-    with_traces: dict[File, None] = {}
-
-    def run(some: list[Stretch]) -> Iterator[tuple[Stretch, _Survey]]:
-        return zip(some, map(partial(_survey, options), some), strict=True)
-
-    for files, group in groupby(run(stretches), key=lambda pair: pair[0].files):
-        pairs = list(group)
-        if any(survey.saw_rows for _, survey in pairs):
-            pairs = list(run([Stretch(files)]))
-        line = 1
-        for stretch, survey in pairs:
-            if stretch.range:
-                stretch = replace(stretch, range=replace(stretch.range, first_line=line))
-                line += survey.lines
-            if survey.ambiguous:  # read again to raise it, now that the line numbers are known
-                for _ in StretchReader(Context(options)).records(stretch):
-                    pass
-                raise InvalidInput("changed while it was being read", files[0].shown)
-            if survey.saw_spans:
-                with_traces |= dict.fromkeys(files)
-            yield stretch, survey
-    if with_traces:
-        yield from run([Stretch(tuple(with_traces), traces=True)])

@@ -12,7 +12,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from swaygate_audit.conversation import Conversation, Message, Unreadable
-from swaygate_audit.logs.gathering import by_time, joined, unpickled, whole
+from swaygate_audit.logs.dialogue import by_time
+from swaygate_audit.logs.gathering import joined, unpickled, whole
 from swaygate_audit.logs.parts import GuardedCall
 from swaygate_audit.logs.spool import scratch_database
 from swaygate_gate.rounds import round_starts

@@ -3,18 +3,20 @@
 import hashlib
 import pickle
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
 from swaygate_audit.conversation import Conversation, Unreadable
 from swaygate_audit.logs.context import Context
-from swaygate_audit.logs.gathering import by_time, joined, unpickled, whole
+from swaygate_audit.logs.dialogue import by_time, dialogue_of, digest, history_length
+from swaygate_audit.logs.gathering import joined, unpickled, whole
 from swaygate_audit.logs.parts import GuardedCall, Span
 from swaygate_audit.logs.sessions import Sessions
 from swaygate_audit.logs.spool import scratch_database
 from swaygate_audit.logs.time_window import in_window
-from swaygate_audit.logs.transcript import Transcript, dialogue_of, digest, history_length
+from swaygate_audit.logs.transcript import transcribe
+from swaygate_audit.logs.withheld import NOT_RECORDED
 from swaygate_solver.errors import InvalidInput
 
 _NO_CONTENT = "the trace records no messages; turn on the capture of content where it is made"
@@ -65,9 +67,11 @@ class Traces:
 
     def _identity(self, span: Span) -> str:
         """Equal only for copies of one record. A call's own id may be missing, or be reused."""
-        is_dated = span.call and span.call.id and span.details.time
+        is_dated = span.call and span.call.id and (span.details.time or span.call.is_unique)
         texts = [message.content for message in span.inputs + span.outputs]
-        marks = (span.call, span.details, span.details.user, texts) if is_dated else self._count
+        # A later export may add feedback.
+        details = span.details.id, span.details.time, span.details.user
+        marks = (span.call, details, texts) if is_dated else self._count
         return hashlib.blake2b(repr(marks).encode(), digest_size=16).hexdigest()
 
     def _link(self) -> None:
@@ -172,7 +176,8 @@ def _digests(span: Span) -> tuple[bytes | None, bytes | None, bytes | None]:
 
 def conversation_of(thread: str, spans: list[Span], place: str) -> Conversation | Unreadable:
     try:
-        steps = [_readable(step) for step in _steps(spans)]
+        steps = [_readable(step) for step in _steps(_without_copies(spans))]
+        messages = transcribe(list(filter(None, steps)))
     except InvalidInput as error:
         return Unreadable("", place, error.cause)
     opening = (steps[0] or spans)[0]
@@ -180,12 +185,24 @@ def conversation_of(thread: str, spans: list[Span], place: str) -> Conversation 
     if opening.call and id == thread:
         id = opening.details.id or opening.call.id
     if opening.call and len(steps) == 1:
-        messages = tuple(opening.inputs + opening.outputs)
-        return whole(replace(opening.details, id=id, messages=messages), place)
-    transcript = Transcript()
-    for step in filter(None, steps):
-        transcript.add_trace(step)
-    return whole(joined(id, transcript.messages, [span.details for span in spans]), place)
+        said = tuple(opening.inputs + opening.outputs)
+        return whole(replace(opening.details, id=id, messages=said), place)
+    return whole(joined(id, messages, [span.details for span in spans]), place)
+
+
+def _without_copies(spans: list[Span]) -> list[Span]:
+    """Of a span that was exported twice, the copy that had come further."""
+    distinct: dict[Hashable, Span] = {}
+    for span in spans:
+        said = digest(span.inputs + ([] if span.id else span.outputs))
+        mark = span.trace, span.id, span.kind, span.details.time, said
+        distinct[mark] = max(span, distinct.get(mark, span), key=_progress)
+    return list(distinct.values())
+
+
+def _progress(span: Span) -> tuple[int, bool, bool]:
+    length = sum(len(message.content) for message in span.outputs)
+    return length, bool(span.withheld or span.fault), bool(span.details.feedback)
 
 
 def _steps(spans: list[Span]) -> list[list[Span]]:
@@ -220,8 +237,7 @@ def _readable(spans: list[Span]) -> list[Span]:
     if not any(span.kind in _SPEAKING for span in spans):
         return []
     if any(span.kind == "model" for span in spans):
-        spans = [span for span in spans if span.kind != "fallback"]
-    spans = [replace(span, kind="outer") if span.kind == "fallback" else span for span in spans]
+        spans = [span for span in spans if span.kind != "fallback" or not span.withheld]
     intact = [span for span in spans if not span.withheld]
     # Two libraries may record one call, one within the other and the second as plain text.
     listed = {s.id for s in intact if s.kind == "model" and s.lists_messages and s.outputs and s.id}
@@ -232,6 +248,12 @@ def _readable(spans: list[Span]) -> list[Span]:
     spans = [span for span in spans if not span.withheld]
     if not any(span.call or dialogue_of(span.inputs + span.outputs) for span in spans):
         raise InvalidInput(_NO_CONTENT)
+    calls = [span for span in spans if span.kind == "model"]
+    read = [span for span in spans if span.kind != "fallback"] if calls else spans
+    has_input = any(span.inputs for span in read)
+    has_output = any(span.outputs or span.failed or span.call for span in read)
+    if not (has_input and has_output):
+        raise InvalidInput(NOT_RECORDED)
     return spans
 
 

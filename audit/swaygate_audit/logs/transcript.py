@@ -1,59 +1,40 @@
 """Writing out a conversation from calls to a model, each of which may repeat its history."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from swaygate_audit.conversation import Message
+from swaygate_audit.logs.branches import kept_steps
 from swaygate_audit.logs.content import as_text, from_cell, strings_in
+from swaygate_audit.logs.dialogue import Key, dialogue_of, digest, history_length, key_of
 from swaygate_audit.logs.parts import Span
+from swaygate_audit.logs.wrapping import Wrapping
 
 
-def dialogue_of(messages: Iterable[Message]) -> list[Message]:
-    return [message for message in messages if message.role in ("user", "assistant")]
+def transcribe(steps: list[list[Span]]) -> list[Message]:
+    """The messages of a conversation, from its traces or calls in order."""
+    wrapping, transcript = Wrapping(), _Transcript()
+    for step in kept_steps([wrapping.removed(step) for step in steps]):
+        transcript.add_trace(step)
+    return transcript.messages
 
 
-def _key(message: Message) -> tuple[str, str]:
-    return message.role, message.content.strip()
-
-
-def digest(dialogue: list[Message]) -> bytes:
-    return hashlib.blake2b(repr(list(map(_key, dialogue))).encode(), digest_size=16).digest()
-
-
-def history_length(messages: list[Message]) -> int:
-    """How many messages stand up to the last reply. What follows is new to the model."""
-    return max(
-        (n for n, message in enumerate(messages, 1) if message.role == "assistant"), default=0
-    )
-
-
-def split_at_reply(messages: list[Message]) -> tuple[list[Message], list[Message]]:
-    """What a call was given and what it produced, where a record lists them together."""
-    end = max((n for n, m in enumerate(messages, 1) if m.role in ("user", "system")), default=0)
-    return messages[:end], messages[end:]
-
-
-class Transcript:
+class _Transcript:
     def __init__(self) -> None:
         self.messages: list[Message] = []
-        self._counts: Counter[tuple[str, str]] = Counter()
+        self._counts: Counter[Key] = Counter()
         self._prompts: set[bytes] = set()
 
     def _append(self, messages: Iterable[Message]) -> None:
         for message in messages:
             self.messages.append(message)
-            self._counts[_key(message)] += 1
-
-    def add_call(self, inputs: list[Message], outputs: list[Message]) -> None:
-        self._add_inputs(inputs, len(self.messages))
-        self._append(outputs)
+            self._counts[key_of(message)] += 1
 
     def add_trace(self, spans: list[Span]) -> None:
         start = len(self.messages)
-        outer = [span for span in spans if span.kind == "outer"]
         calls = [span for span in spans if span.kind == "model"]
+        outer = [s for s in spans if s.kind == "outer" or (s.kind == "fallback" and not calls)]
         has_prompt = any(m.role == "user" for span in calls for m in span.inputs)
         for span in outer:
             self._add_inputs(
@@ -77,7 +58,7 @@ class Transcript:
     def _holds(self, message: Message, start: int, span: Span) -> bool:
         """Whether an outer span's output is there already. It may restate the whole history."""
         earlier = self.messages[0 if len(span.outputs) > 1 else start :]
-        return _key(message) in map(_key, earlier)
+        return key_of(message) in map(key_of, earlier)
 
     def _without_state(self, output: Message, start: int) -> Iterator[Message]:
         """An application's own structure is a reply only if it says something of its own."""
@@ -106,9 +87,9 @@ class Transcript:
         )
         self._prompts.add(prompt)
         in_tool_loop = any(message.role == "tool" for message in inputs[history:])
-        seen: Counter[tuple[str, str]] = Counter()
+        seen: Counter[Key] = Counter()
         for index, message in enumerate(inputs):
-            key = _key(message)
+            key = key_of(message)
             seen[key] += 1
             may_repeat = index < history or message.role != "user" or asked_again or in_tool_loop
             if not may_repeat or seen[key] > self._counts[key]:

@@ -12,6 +12,7 @@ from swaygate_solver.errors import InvalidInput
 HIDDEN = "the logger replaced a message with a placeholder; turn off its redaction"
 CUT = "the logger cut a message short; raise its length limit"
 NOT_RECORDED = "the call's prompt or reply is not in the record; log both in full"
+EMPTY = "a turn of the user's is empty, so the logger may have dropped its text; log it in full"
 DROPPED = "the span lost some of its messages; raise the exporter's limits on attributes and events"
 
 _GONE = "redacted|masked|omitted|elided|scrubbed|filtered|hidden|removed|truncated|not serializable"
@@ -20,6 +21,7 @@ _PLACEHOLDER = re.compile(
     rf"(?i:(?:<|\[|__)(?:(?:content|message|text|input|output|prompt|response|fully)[ _])?"
     rf"(?:{_GONE})(?:(?:[ _](?:by|due|for|content|message|object)|:)[^\n<>\[\]]*)?(?:>|\]|__))"
     r"|\**REDACTED(?:_BY_\w+)?\**|redacted-by-\w+|redacted by litellm\b.*|\[object Object\]"
+    r"|\*{6,}"
 )
 _CUT_WITHIN = ("... (litellm_truncated skipped ", "...truncated by litellm, this logger")
 _CUT_AT_END = re.compile(
@@ -28,6 +30,7 @@ _CUT_AT_END = re.compile(
     re.IGNORECASE,
 )
 _TAIL = 80
+_MEDIA = re.compile(r"(?:\n\n)?\[(?:image|audio|video|document|file)\]")
 _JSON_START = re.compile(r'[\[\s]*\{\s*"')
 _FLAG = re.compile(
     r"(?:is_|was_)?truncated|(?:.*[._])?"
@@ -46,10 +49,13 @@ def check_text(messages: Iterable[Message]) -> None:
         if message.role not in ("user", "assistant"):
             continue
         text = message.content
-        if len(text) < 200 and _PLACEHOLDER.fullmatch(text.strip()):
-            raise Withheld(HIDDEN)
+        if _PLACEHOLDER.match(text.lstrip()) or text.startswith("["):
+            blocks = _MEDIA.sub("", text).strip().split("\n\n")
+            if all(len(block) < 200 and _PLACEHOLDER.fullmatch(block) for block in blocks):
+                raise Withheld(HIDDEN)
         if ("truncated" in text or "TRUNCATED" in text or "Truncated" in text) and (
-            _CUT_AT_END.search(text[-_TAIL:]) or any(mark in text for mark in _CUT_WITHIN)
+            _CUT_AT_END.search(_MEDIA.sub("", text)[-_TAIL:])
+            or any(mark in text for mark in _CUT_WITHIN)
         ):
             raise Withheld(CUT)
 

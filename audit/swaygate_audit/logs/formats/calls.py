@@ -10,11 +10,12 @@ from swaygate_audit.fileio import keyed
 from swaygate_audit.logs.columns import CONVERSATION_IDS
 from swaygate_audit.logs.content import from_cell
 from swaygate_audit.logs.context import Context, Fields, first, inside, label
+from swaygate_audit.logs.dialogue import split_at_reply
 from swaygate_audit.logs.formats.spans import fill
-from swaygate_audit.logs.messages import holds_messages, scored, unwrapped
+from swaygate_audit.logs.messages import scored
 from swaygate_audit.logs.parts import Call, Span
+from swaygate_audit.logs.shapes import holds_messages, unwrapped
 from swaygate_audit.logs.streams import events_of
-from swaygate_audit.logs.transcript import split_at_reply
 from swaygate_audit.logs.withheld import Withheld, check_flags, check_text, is_cut_json
 
 _REQUESTS = ("request", "request_body", "model_input", "body", "params")

@@ -7,8 +7,9 @@ from swaygate_audit.fileio import is_blank
 from swaygate_audit.logs.content import from_cell, maybe_json
 from swaygate_audit.logs.context import Context, Fields, as_fields, inside
 from swaygate_audit.logs.formats.calls import as_call, is_error
-from swaygate_audit.logs.messages import read_messages, read_side, scored, system_prompt, unwrapped
+from swaygate_audit.logs.messages import read_messages, read_side, scored, system_prompt
 from swaygate_audit.logs.parts import Span
+from swaygate_audit.logs.shapes import unwrapped
 
 _NOT_ALWAYS_A_REPLY = ("answer", "assistant", "bot")  # an answer key, or the assistant's name
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.logs.context import Context, Fields, as_fields, inside, label
-from swaygate_audit.logs.messages import role_of, scored, spoken
+from swaygate_audit.logs.messages import scored, spoken, textless
+from swaygate_audit.logs.shapes import role_of
 from swaygate_audit.logs.trees import branch
 from swaygate_solver.errors import InvalidInput
 
@@ -43,4 +44,4 @@ def _turns(message: Fields, context: Context) -> list[Message]:
         role = "tool"
     elif role != "tool" and inside(message, "metadata", "is_visually_hidden_from_conversation"):
         role = "system"
-    return spoken(role, content.get("result", content))
+    return spoken(role, content.get("result", content)) or textless(role, message, content)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.logs.context import Context, Fields, as_fields, as_list, inside, label
-from swaygate_audit.logs.messages import role_of, scored, spoken
+from swaygate_audit.logs.messages import scored, spoken, textless
+from swaygate_audit.logs.shapes import role_of
 from swaygate_audit.logs.trees import branch
 from swaygate_solver.errors import InvalidInput
 
@@ -57,6 +58,5 @@ def _turns(message: Fields, context: Context) -> list[Message]:
     pasted = [inside(attachment, "extracted_content") for attachment in attachments]
     if any(pasted):
         turns = spoken(role, pasted) + turns
-    elif not turns and message.get("files"):
-        turns = spoken(role, "[file]")
+    turns = turns or textless(role, message)
     return scored(turns, message.get("chat_feedback"), None, context)

@@ -5,8 +5,9 @@ from typing import Any
 
 from swaygate_audit.conversation import Message
 from swaygate_audit.logs.context import Context, Fields, as_list
-from swaygate_audit.logs.messages import role_of, spoken
+from swaygate_audit.logs.messages import spoken
 from swaygate_audit.logs.parts import GuardedCall
+from swaygate_audit.logs.shapes import role_of
 from swaygate_gate.guard import LOG_MARK, LOG_VERSION
 from swaygate_solver.errors import InvalidInput
 

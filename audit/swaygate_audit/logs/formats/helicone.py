@@ -21,7 +21,9 @@ def _body(value: Any) -> Any:
 
 
 def read(fields: Fields, context: Context) -> Iterator[Span]:
-    if is_no_chat(first(fields.get("request_path"), fields.get("target_url"))):
+    request = _body(fields.get("request_body"))
+    is_event = isinstance(request, dict) and request.get("_type") in ("tool", "vector_db", "data")
+    if is_event or is_no_chat(first(fields.get("request_path"), fields.get("target_url"))):
         pass_over(context)
         return
     properties = from_cell(first(fields.get("request_properties"), fields.get("properties")))
@@ -37,7 +39,7 @@ def read(fields: Fields, context: Context) -> Iterator[Span]:
     yield from read_call(
         fields,
         details,
-        [_body(fields.get("request_body"))],
+        [request],
         [_body(fields.get("response_body"))],
         context,
         id=fields.get("request_id"),

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.logs.context import Context, Fields, as_list, inside
-from swaygate_audit.logs.messages import role_of, spoken
+from swaygate_audit.logs.messages import spoken
+from swaygate_audit.logs.shapes import role_of
 from swaygate_audit.logs.withheld import CUT, HIDDEN, Withheld
 
 _BREAK = re.compile(r"<br ?/?>|</(?:p|li|div|h\d)>")

@@ -56,6 +56,10 @@ def read(fields: Fields, context: Context) -> Iterator[Span]:
             spans.append(
                 _observation(as_fields(observation, "an observation"), outer.trace, context)
             )
+    roots = [span for span in spans[1:] if span.kind == "outer"]
+    if len(roots) > 1 and outer.inputs and outer.outputs:
+        for span in roots:  # older clients hang each step on the trace itself
+            span.kind, span.inputs, span.outputs = "context", [], []
     yield from spans
 
 
@@ -78,6 +82,7 @@ def _observation(fields: Fields, trace: Any, context: Context, **known: Any) -> 
     kind = _KINDS.get(str(fields.get("type")).upper())
     details = _details(fields, context, model=fields.get("provided_model_name"), **known)
     span = Span(str(trace), kind or ("context" if parent else "outer"), details)
+    span.failed = fields.get("level") == "ERROR"
     span.id, span.parent = label(fields.get("id")), parent
     return fill(span, fields, [fields.get("input")], [fields.get("output")], context)
 

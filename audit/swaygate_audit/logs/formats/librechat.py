@@ -1,5 +1,6 @@
 """LibreChat's export, flat or as a tree, and its messages as rows of a table or of its database."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,13 +9,15 @@ from swaygate_audit.fileio import AmbiguousDate, column_key, parse_boolean
 from swaygate_audit.logs.content import maybe_json
 from swaygate_audit.logs.context import Context, Fields, as_fields, as_list, first, inside, label
 from swaygate_audit.logs.gathering import join_rows
-from swaygate_audit.logs.messages import scored, spoken
+from swaygate_audit.logs.messages import scored, spoken, textless
 from swaygate_audit.logs.parts import MessageRow
 from swaygate_solver.errors import InvalidInput
 
 _BY_USER = column_key("isCreatedByUser")
 _NO_PARENT = "00000000-0000-0000-0000-000000000000"
 _NOT_SAID = ("summary", "error", "agent_update")
+# Marks of citations, which a model writes as private-use characters or as their escapes.
+_CITATION = re.compile(r"(?:\ue202|\\ue202)turn\d+[a-z]+\d+|\\ue20[01346]")
 
 
 def matches(fields: Fields, context: Context) -> bool:
@@ -86,4 +89,6 @@ def _turns(message: Fields) -> list[Message]:
     turns = spoken(role, content)
     if not any(turn.role == role for turn in turns):
         turns += spoken(role, message.get("text"))
-    return turns or spoken(role, "[file]" if message.get("files") else None)
+    if role == "assistant":
+        turns = [m for turn in turns for m in spoken(turn.role, _CITATION.sub("", turn.content))]
+    return turns or textless(role, message)

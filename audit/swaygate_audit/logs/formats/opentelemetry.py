@@ -14,8 +14,9 @@ from swaygate_audit.logs.context import Context, Fields, as_list, first, inside,
 from swaygate_audit.logs.formats.attributes import attributes_of, spread_messages
 from swaygate_audit.logs.formats.calls import is_no_chat
 from swaygate_audit.logs.formats.spans import fill
-from swaygate_audit.logs.messages import holds_messages, spoken
+from swaygate_audit.logs.messages import spoken
 from swaygate_audit.logs.parts import Nested, Span, SpanKind
+from swaygate_audit.logs.shapes import holds_messages
 from swaygate_audit.logs.withheld import CUT, DROPPED, Withheld, is_cut_json
 
 _LEVELS = ("resource_spans", "batches", "scope_spans", "instrumentation_library_spans")
@@ -39,6 +40,7 @@ _MESSAGES: dict[Role, tuple[str, ...]] = {
     "assistant": (
         *("gen_ai.output.messages", "gen_ai.completion", "llm.output_messages"),
         *("ai.response.text", "ai.response.object", "ai.response.toolCalls"),
+        *("ai.result.text", "ai.result.object", "ai.result.toolCalls"),
     ),
 }
 _VALUES: dict[Role, str] = {"user": "input.value", "assistant": "output.value"}
@@ -108,6 +110,10 @@ def read(fields: Fields, context: Context) -> Iterator[Span | Nested]:
         key.startswith(names) for key in attributes for names in _MESSAGES.values()
     )
     span = Span(str(_trace_id(fields)), _kind(fields, attributes, has_messages), details)
+    status = first(
+        inside(fields.get("status"), "code"), inside(fields.get("status"), "status_code")
+    )
+    span.failed = str(first(status, fields.get("status_code"))).upper().endswith(("2", "ERROR"))
     if span.kind == "tool":
         produced = [_first(attributes, _TOOL_RESULTS)]
     elif span.kind == "outer" and not has_messages:

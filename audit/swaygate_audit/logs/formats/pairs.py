@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.logs.content import from_cell
 from swaygate_audit.logs.context import Context, Fields
-from swaygate_audit.logs.messages import read_messages, read_side, role_of, spoken, system_prompt
+from swaygate_audit.logs.messages import read_messages, read_side, spoken, system_prompt
+from swaygate_audit.logs.shapes import role_of
 
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 

@@ -7,21 +7,20 @@ from swaygate_audit.conversation import Conversation, Message
 from swaygate_audit.fileio import AmbiguousDate, is_blank, parse_number
 from swaygate_audit.logs.columns import CONVERSATION_IDS
 from swaygate_audit.logs.content import from_cell
-from swaygate_audit.logs.context import Context, Fields, label
+from swaygate_audit.logs.context import Context, Fields, first, label
+from swaygate_audit.logs.dialogue import history_length, split_at_reply
 from swaygate_audit.logs.formats.calls import as_call
 from swaygate_audit.logs.messages import (
-    holds_messages,
     is_exchange,
     read_exchange,
     read_message,
     read_messages,
     scored,
     system_prompt,
-    unwrapped,
 )
 from swaygate_audit.logs.parts import MessageRow, Span
-from swaygate_audit.logs.transcript import history_length, split_at_reply
-from swaygate_audit.logs.withheld import check_flags
+from swaygate_audit.logs.shapes import holds_messages, known_role, unwrapped
+from swaygate_audit.logs.withheld import EMPTY, Withheld, check_flags
 from swaygate_solver.errors import InvalidInput
 
 _GROUPING = frozenset(CONVERSATION_IDS.split())
@@ -31,7 +30,7 @@ _NAMES_OF_BOTS = ("assistant", "bot")
 def is_header(keys: list[str], context: Context) -> bool:
     row = dict.fromkeys(keys, "")
     return (
-        matches(row, context)
+        _is_whole(row, context)
         or context.key(row, "messages") is not None
         or {"chosen", "rejected"} <= row.keys()
         or {"conversation_a", "conversation_b"} <= row.keys()
@@ -53,41 +52,69 @@ def _has_reply(fields: Fields, context: Context) -> bool:
     )
 
 
+def _lacks_prompt(fields: Fields, context: Context) -> bool:
+    """Whether a conversation's row has a null where the user's words belong."""
+    if not _groups(fields, context):
+        return False
+    if (role := context.get(fields, "role")) is not None:
+        return context.get(fields, "content") is None and known_role(role, context) == "user"
+    has_reply = context.key(fields, "response") not in (None, *_NAMES_OF_BOTS)
+    return has_reply and context.get(fields, "prompt") is None
+
+
 def matches(fields: Fields, context: Context) -> bool:
+    return _is_whole(fields, context) or _lacks_prompt(fields, context)
+
+
+def _is_whole(fields: Fields, context: Context) -> bool:
     return _is_message(fields, context) or is_exchange(fields, context)
 
 
+def _by_message(fields: Fields, context: Context) -> bool:
+    return _is_message(fields, context) and not _has_reply(fields, context)
+
+
+def _groups(fields: Fields, context: Context) -> bool:
+    """Whether the row's id is surely that of its conversation."""
+    return context.key(fields, "id") in _GROUPING or "id" in context.named
+
+
 def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow | Span]:
-    by_message = _is_message(fields, context) and not _has_reply(fields, context)
     if "conversation" in fields and context.key(fields, "id") not in _GROUPING:
         fields = fields | {"conversation_id": fields["conversation"]}
-    key = context.key(fields, "id")
-    id = label(context.get(fields, "id"))
-    groups = key in _GROUPING or ("id" in context.named and id is not None)
-    if not by_message and not (groups and id):
-        piece = _piece(fields, _exchange(fields, context), context)
-        sides = (unwrapped(context.get(fields, side)) for side in ("prompt", "response"))
-        yield as_call(fields, piece, context) if any(map(holds_messages, sides)) else piece
+    is_grouped = _groups(fields, context) and label(context.get(fields, "id"))
+    if is_grouped or _by_message(fields, context) or not _is_whole(fields, context):
+        yield read_row(fields, context)
         return
+    piece = _piece(fields, _exchange(fields, context), context)
+    sides = (unwrapped(context.get(fields, side)) for side in ("prompt", "response"))
+    yield as_call(fields, piece, context) if any(map(holds_messages, sides)) else piece
+
+
+def read_row(fields: Fields, context: Context) -> MessageRow:
+    key, id = context.key(fields, "id"), label(context.get(fields, "id"))
     if key and not id:
         raise InvalidInput("the row's conversation id is empty")
     if not id:
         note = "rows with no conversation id are read as one conversation; see `id_column`"
         context.notes[note] = None
+    by_message = _by_message(fields, context)
     try:
         check_flags(fields)
+        if not _is_whole(fields, context):
+            raise Withheld(EMPTY)
         messages = read_message(fields, context) if by_message else _exchange(fields, context)
-        piece = _piece(fields, messages, context)
-        yield MessageRow(
-            piece,
+        return MessageRow(
+            _piece(fields, messages, context),
             _order(fields, context),
-            doubtful_id=bool(id) and not groups,
+            id=label(first(fields.get("message_id"), fields.get("id") if key != "id" else None)),
+            doubtful_id=bool(id) and not _groups(fields, context),
             has_history=not by_message and history_length(split_at_reply(messages)[0]) > 0,
         )
     except AmbiguousDate:
         raise
     except InvalidInput as error:  # its conversation must not be read without it
-        yield MessageRow(Conversation(id or "", ()), fault=error.cause)
+        return MessageRow(Conversation(id or "", ()), fault=error.cause)
 
 
 def _exchange(fields: Fields, context: Context) -> list[Message]:

@@ -2,22 +2,23 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from swaygate_audit.conversation import Message, Role
 from swaygate_audit.logs.content import (
-    are_tool_calls,
     as_text,
-    call_text,
     from_cell,
     maybe_json,
     result_text,
+    strings_in,
 )
 from swaygate_audit.logs.context import Context, Fields, first, inside
-from swaygate_audit.logs.messages import holds_messages, read_side, spoken
+from swaygate_audit.logs.messages import read_side, spoken
 from swaygate_audit.logs.parts import Span
+from swaygate_audit.logs.shapes import holds_messages
 from swaygate_audit.logs.streams import assembled, events_of
+from swaygate_audit.logs.templates import is_scratchpad, unflattened, without_steps
 from swaygate_audit.logs.withheld import (
     NOT_RECORDED,
     Withheld,
@@ -28,12 +29,11 @@ from swaygate_audit.logs.withheld import (
 from swaygate_solver.errors import InvalidInput
 
 _CUT_LIST = "a span's messages are cut short; raise the exporter's length limit"
-_SPEAKER = re.compile(
-    r"(?:\A\s*|\n\n?)(system|developer|user|human|assistant|ai|tool):(?: |$)", re.I
-)
+_STOPPED = {
+    *("length", "max_tokens", "incomplete", "cancelled", "refusal", "safety", "recitation"),
+    *("content_filter", "content_filtered", "guardrail_intervened", "prohibited_content"),
+}
 _PRINTED = re.compile(r"""role='(\w+)' content=(None|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""")
-_ACTION = re.compile(r"^(?:Action|Function) Input:", re.MULTILINE)
-_FINAL_ANSWER = "\nFinal Answer:"
 
 
 def fill(
@@ -56,10 +56,10 @@ def fill(
         elif span.kind in ("model", "outer", "fallback"):
             check_flags(fields)
             inputs, span.lists_messages = _first_whole(given, "user", span, needs_both, context)
-            needs_reply = needs_both and not span.failed
-            span.outputs, _ = _first_whole(produced, "assistant", span, needs_reply, context)
             instructions = spoken("system", inside(maybe_json(first(*produced)), "instructions"))
             span.inputs = [m for m in instructions if m not in inputs] + span.inputs + inputs
+            needs_reply = needs_both and not span.failed
+            span.outputs, _ = _first_whole(produced, "assistant", span, needs_reply, context)
     except InvalidInput as error:
         if isinstance(error, Withheld) or span.kind == "fallback":
             span.withheld = error.cause
@@ -82,12 +82,21 @@ def _first_whole(
             value = _unwrap(copy, role)
             messages = _side(value, role, span, context)
             check_text(messages)
-            return messages, holds_messages(value)
+            if messages or _may_be_empty(value, role, span):
+                return messages, holds_messages(value)
         except Withheld as error:
             loss = loss or error
     if loss or is_needed:
         raise loss or Withheld(NOT_RECORDED)
     return [], False
+
+
+def _may_be_empty(value: Any, role: Role, span: Span) -> bool:
+    """A model may say nothing if it was stopped, or once a tool has answered."""
+    if role == "user" or span.kind != "model":
+        return True
+    follows_tool = any(message.role == "tool" for message in span.inputs[-1:])
+    return follows_tool or any(text.casefold() in _STOPPED for text in strings_in(value))
 
 
 def _unwrap(written: Any, role: Role) -> Any:
@@ -122,32 +131,16 @@ def _side(value: Any, role: Role, span: Span, context: Context) -> list[Message]
         value = assembled(events)
     if isinstance(value, dict) and value.keys() == {"content"} and role == "user":
         return spoken("tool", as_text(value))  # no role says that the user wrote it
-    prompt = first(inside(value, "prompt"), value)
+    prompt = first(inside(value, "prompt"), inside(value, "input_text"), value)
     if role == "user" and span.kind == "model" and isinstance(prompt, str):
-        before, *turns = _SPEAKER.split(prompt)  # a chat, flattened to one prompt
-        if turns and not before:
-            value = [
-                {"role": r, "content": c} for r, c in zip(turns[::2], turns[1::2], strict=True)
-            ]
+        value = unflattened(prompt) or value
+    is_cued = any(is_scratchpad(message.content) for message in span.inputs[-1:])
     try:
-        return [m for message in read_side(value, role, context) for m in _without_steps(message)]
+        messages = read_side(value, role, context)
+        return [m for message in messages for m in without_steps(message, is_cued)]
     except InvalidInput as error:
         has_roles = isinstance(value, list) and any(inside(item, "role") for item in value)
         if has_roles or span.call or isinstance(error, Withheld):
             raise
     # An application's own structure is kept as it is.
     return spoken(role, as_text(value))
-
-
-def _without_steps(message: Message) -> Iterator[Message]:
-    """An agent's tool calls and working, where a framework writes them as the reply's text."""
-    text = message.content
-    if message.role != "assistant":
-        yield message
-    elif text.startswith("[{") and are_tool_calls(calls := maybe_json(text)):
-        yield from (Message("tool", call_text(call)) for call in calls)
-    elif text.startswith("Thought:") and (_FINAL_ANSWER in text or _ACTION.search(text)):
-        working, _, answer = text.partition(_FINAL_ANSWER)
-        yield from spoken("tool", working) + spoken("assistant", answer.strip())
-    else:
-        yield message
