@@ -3,8 +3,9 @@ description: Fail the job unless the deployment passes Swaygate's release gate.
 
 inputs:
   file:
-    description: The request, in JSON, YAML or TOML.
-    required: true
+    description: The request or policy file, in JSON, YAML or TOML.
+    required: false
+    default: swaygate.yaml
   server:
     description: A Swaygate server's URL. Without one, the check runs in the job.
     required: false
@@ -12,13 +13,13 @@ inputs:
     description: The key to send to the server.
     required: false
   report:
-    description: An audit's report.json, for the policy's evidence checks.
+    description: Audits' folders or report.json files, one a line and one for each source.
     required: false
   baseline:
-    description: The report that max_increase checks compare with.
+    description: The reports that max_increase checks compare with, in the same way.
     required: false
   subject:
-    description: The released file, whose digest the certificate holds.
+    description: The released file or folder, whose digest the certificate holds.
     required: false
   envelope:
     description: Where to write the signed certificate.
@@ -53,10 +54,17 @@ runs:
         if [ "$RUNNER_OS" = Linux ]; then
           export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         fi
+        reports=()
+        add_each_line() {
+          while read -r path; do
+            if [ -n "$path" ]; then reports+=("--$1=$path"); fi
+          done <<< "$2"
+        }
+        add_each_line report "$REPORT"
+        add_each_line baseline "$BASELINE"
         "$PYTHON" "$GITHUB_ACTION_PATH/run.py" check \
           ${SERVER:+"--server=$SERVER"} \
-          ${REPORT:+"--report=$REPORT"} \
-          ${BASELINE:+"--baseline=$BASELINE"} \
+          "${reports[@]}" \
           ${SUBJECT:+"--subject=$SUBJECT"} \
           ${ENVELOPE:+"--out=$ENVELOPE"} \
           ${JUNIT:+"--junit=$JUNIT"} \

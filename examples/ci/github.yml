@@ -11,6 +11,11 @@ jobs:
       - uses: ./
         with:
           file: examples/reset-15.json
+          # For a policy with evidence checks, such as the swaygate.yaml that `swaygate init` writes:
+          # report: |
+          #   audit
+          #   simulation
+          # subject: weights
           server: ${{ vars.SWAYGATE_SERVER }}
           api-key: ${{ secrets.SWAYGATE_API_KEY }}
           envelope: certificate.json

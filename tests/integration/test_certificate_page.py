@@ -263,3 +263,20 @@ def test_a_certificate_that_is_silent_for_longer_than_it_allows_does_not_pass(pa
     assert visit(page, certificate).startswith("Not verified")
     assert "never observed it" in page.inner_text("#certificate .notice.bad")
     assert "swaygate: silent" in http.get(f"/certificates/{certificate['id']}/badge.svg").text
+
+
+def test_it_shows_each_report_and_a_folders_digest(page, http, follow_the_page):
+    reports = [plain_report(2, 1000), plain_report(0, 1000, source="probe", judge="openai:other")]
+    body = {
+        "subject": {"name": "sharded", "digest": {"dirHash": "ab" * 32}},
+        "policy": {"evidence": [CHECK, CHECK | {"source": "probe"}]},
+        "evidence": {"reports": reports},
+    }
+    certificate = issue(http, body)
+    assert visit(page, certificate) == "Certified: passes"
+    shown = page.inner_text("#certificate")
+    digests = [each["report_digest"] for each in certificate["evidence"]["sources"]]
+    for words in (*digests, "ab" * 32, "openai:other", "(probes, traffic, unvalidated judge)"):
+        assert words in shown
+    look(page, "several-reports")
+    assert follow_the_page().code == 0

@@ -10,6 +10,7 @@ import sys
 import pytest
 import yaml
 
+from tests.support.evidence import plain_report
 from tests.support.places import ROOT, program
 from tests.support.processes import run, succeed
 from tests.support.service import Server, running
@@ -29,6 +30,9 @@ def test_cosign_accepts_only_an_untouched_pass(swaygate, tmp_path):
     for name in ("reset-15", "reset-16"):
         example = ROOT / f"examples/{name}.json"
         swaygate("check", example, "--subject", weights, "--out", tmp_path / name)
+    (shards := tmp_path / "shards").mkdir()
+    shutil.copy(weights, shards)
+    swaygate("check", ROOT / "examples/cap.json", "--subject", shards, "--out", tmp_path / "folder")
     key.write_text(swaygate("keys", "export").out)
     envelope = json.loads((tmp_path / "reset-15").read_text())
     payload = base64.b64decode(envelope["payload"]).replace(b'"period":15', b'"period":99')
@@ -49,6 +53,7 @@ def test_cosign_accepts_only_an_untouched_pass(swaygate, tmp_path):
         (cosign("tampered"), "signature"),
         (cosign("reset-16"), "predicate type"),
         (cosign("reset-15", blob=key), "subject"),
+        (cosign("folder"), "subject"),
     ):
         assert rejected.returncode and cause in rejected.stderr, rejected.stderr
 
@@ -131,6 +136,35 @@ def test_the_action_passes_actionlint_and_its_script_gates(tmp_path):
             JUNIT=str(junit),
         )
         assert (result.returncode, junit.exists()) == (code, True), result.stderr
+
+
+def test_the_action_takes_several_reports_and_a_folder_as_data(tmp_path):
+    shutil.copy(ROOT / "cli/swaygate_cli/__main__.py", tmp_path / "run.py")
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    check = {"construct": "any_primitive", "at_least": "moderate", "max_rate": 0.1}
+    names = {"traffic": "-a $(touch ran) *", "probe": "`touch ran`; b\\c"}
+    policy = {"evidence": [check | {"source": s} for s in names], "accept_evidence_only": True}
+    (tmp_path / action["inputs"]["file"]["default"]).write_text(json.dumps(policy))
+    for flagged, code in ((0, 0), (90, 1)):
+        for source, name in names.items():
+            (tmp_path / name).mkdir(exist_ok=True)
+            report = plain_report(flagged * (source == "probe"), 200, source=source)
+            (tmp_path / name / "report.json").write_text(json.dumps(report))
+        result = run(
+            *("bash", "-eo", "pipefail", "-c", action["runs"]["steps"][-1]["run"]),
+            cwd=tmp_path,
+            PYTHON=sys.executable,
+            GITHUB_ACTION_PATH=str(tmp_path),
+            FILE="swaygate.yaml",
+            REPORT="{traffic}\n\n  {probe}\n".format(**names),
+            SUBJECT=names["traffic"],
+            ENVELOPE="signed.json",
+        )
+        assert result.returncode == code, result.stderr
+    assert b'"dirHash"' in base64.b64decode(
+        json.loads((tmp_path / "signed.json").read_text())["payload"]
+    )
+    assert not (tmp_path / "ran").exists()
 
 
 def test_the_action_finds_pythons_library_wherever_the_tool_cache_is(tmp_path):
