@@ -1,11 +1,13 @@
 """Picks the command, and turns every error into a message and an exit code that is not 0."""
 
 import argparse
+import gc
 import io
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from swaygate_cli.exits import Exit
@@ -14,6 +16,7 @@ from swaygate_solver import __version__
 from swaygate_solver.errors import InvalidArgument, InvalidInput, SwaygateError
 
 COMMANDS = {
+    "init": "write a first policy and a CI job, from a preset",
     "serve": "start the HTTP service",
     "check": "gate a release on a deployment file, on audit evidence, or on both",
     "verify": "verify a signed certificate, offline",
@@ -68,6 +71,17 @@ def _parse(words: list[str]) -> argparse.Namespace:
         raise
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules last as long as the process, so no time is spent in looking for garbage in them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _explain(error: Exception) -> Exit:
     if isinstance(error, InvalidArgument):
         tell(f"`{error.field}`: {error.cause}")
@@ -101,7 +115,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # τ* on a console that is not UTF-8
     try:
-        args = _parse(words)
+        with _importing() if argv is None else nullcontext():
+            args = _parse(words)
         code = int(args.run(args))
         sys.stdout.flush()
     except KeyboardInterrupt:

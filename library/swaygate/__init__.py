@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from swaygate.rubric_export import rubrics as rubrics
     from swaygate.screening import Triage as Triage, triage as triage
     from swaygate.simulating import SimulationResult as SimulationResult, simulate as simulate
+    from swaygate.starting.writing import InitResult as InitResult, init as init
     from swaygate.verifying import public_keys as public_keys, verify as verify
     from swaygate_audit.analysis.report import Report as Report
     from swaygate_audit.analysis.report.result import AuditResult as AuditResult
@@ -77,6 +78,7 @@ _EXPORTS = {
     "swaygate.checking": ("check", "remedies"),
     "swaygate.rubric_export": ("rubrics",),
     "swaygate.screening": ("triage", "Triage"),
+    "swaygate.starting.writing": ("init", "InitResult"),
     "swaygate.verifying": ("verify", "public_keys"),
     "swaygate_audit.analysis.report": ("Report",),
     "swaygate_audit.ratings": ("Rating",),

@@ -1,0 +1,1 @@
+"""A first policy and its CI job, from a preset."""
