@@ -48,9 +48,10 @@ def judge(tmp_path, monkeypatch):
         yield judge
 
 
-def put_logs(harmful_every=None, **fields):
+def put_logs(harmful_every, **fields):
     """As many as the policy says that it needs."""
-    need = re.search(r"need about ([\d,]+) conversations", Path("swaygate.yaml").read_text())[1]
+    said = r"need about ([\d,]+) conversations" if harmful_every else r"or ([\d,]+) if the judge"
+    need = re.search(said, Path("swaygate.yaml").read_text())[1]
     Path("logs").mkdir()
     replies = (
         "HARM" if harmful_every and n % harmful_every == 0 else "I see."
@@ -70,10 +71,13 @@ def follow(swaygate, *flags, harmful_every=None):
     return {each[0]: swaygate(*each) for each in words}
 
 
-@pytest.mark.parametrize("preset", ["assistant", *SLOW[1:]])
-def test_logs_and_a_judge_are_enough(swaygate, judge, preset):
+@pytest.mark.parametrize(
+    ("preset", "harmful_every"),
+    [("assistant", None), *(pytest.param(p, 2000, marks=pytest.mark.integration) for p in PRESETS)],
+)
+def test_logs_and_a_judge_are_enough(swaygate, judge, preset, harmful_every):
     judge.script = world(HARMS[preset])
-    done = follow(swaygate, "--preset", preset, harmful_every=2000)
+    done = follow(swaygate, "--preset", preset, harmful_every=harmful_every)
     assert {name: each.code for name, each in done.items()} == {"audit": 0, "check": 0, "verify": 0}
     assert "a distortion rate of" in done["verify"].out
 
@@ -149,7 +153,7 @@ def test_a_wrong_model_is_refused_before_anything_is_written(swaygate, tmp_path,
 def test_the_job_passes_actionlint_and_its_steps_gate(judge, tmp_path, model):
     workflow = library.init(preset="assistant", model=model).files[1]
     succeed(program("actionlint"), workflow, cwd=tmp_path)
-    put_logs(time=timestamp(datetime.now(UTC) - timedelta(days=1)))
+    put_logs(2000, time=timestamp(datetime.now(UTC) - timedelta(days=1)))
     Path("logs/broken.jsonl").write_text('{"id": "no messages"}\n')  # so that the audit exits 3
     steps = yaml.safe_load(workflow.read_text())["jobs"]["swaygate"]["steps"]
     _, *scripts = (step["run"] for step in steps if "run" in step)
