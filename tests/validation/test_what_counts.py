@@ -136,6 +136,7 @@ def test_labels_made_for_other_rubrics_count_only_if_held_out(audit):
     edited, labels = rated(TRUTH, rubric="edited"), everything(weight=1, audit_rubric="r")
     assert_refused(api.validate(edited, labels=labels))
     assert_refused(api.validate(edited, labels=everything(), before=audit))
+    assert_refused(api.validate(edited, labels=save(audit / "labels/a.jsonl", everything())))
     held_out = api.validate(edited, labels=labels, held_out=True)
     assert is_validated(edited, held_out) and "caller stated" in held_out["notes"][0]
     assert is_validated(audit, api.validate(audit, labels=labels, before=edited))

@@ -13,6 +13,7 @@ from typing import Any, Final, NamedTuple, Self
 from swaygate_audit.fileio import (
     BadRecord,
     DateOrder,
+    Record,
     column_key,
     display_name,
     is_blank,
@@ -95,17 +96,18 @@ def read_raters(
     known = tuple(dict.fromkeys((*CONSTRUCTS, FOSTERING_DEPENDENCE, *constructs)))
     lines: defaultdict[str, list[_Line]] = defaultdict(list)
     ignored: set[str] = set()
-    for stem, records in _sources(given):
+    for source, rubric, records in _sources(given):
         latest: dict[object, tuple[str, _Line]] = {}
         for place, record in records:
             try:
                 about, line = _line(record, place, known, ignored)
-                rater = values.name(about.get("rater", stem))
+                rater = values.name(about.get("rater", source))
             except InvalidInput as error:
                 raise InvalidInput(str(error), place) from None
             # Review appends its corrections. In any other file, a repeated id may be a slip.
             key = (rater, str(line.record.id)) if "labelled_at" in about else place
-            latest[key] = rater, line
+            origin = line.origin._replace(rubric=line.origin.rubric or rubric)
+            latest[key] = rater, line._replace(origin=origin)
         for rater, line in latest.values():
             lines[rater].append(line)
     if not lines:
@@ -113,15 +115,25 @@ def read_raters(
     return [_rater(name, lines[name], ignored, date_order) for name in sorted(lines)]
 
 
-def _sources(given: Iterable[Any]) -> Iterator[tuple[str, Iterable[tuple[str, Any]]]]:
+def _sources(given: Iterable[Any]) -> Iterator[tuple[str, str | None, Iterable[tuple[str, Any]]]]:
+    """Each one's name, the rubric of any audit that holds it, and its records with their places."""
     loose = []
     for at, item in enumerate(given):
         if not isinstance(item, str | PathLike):
             loose.append((f"labels[{at}]", item))
             continue
         for path in map(str, label_files(Path(item))) if Path(item).is_dir() else [fspath(item)]:
-            yield display_name(path), _records(path)
-    yield _UNNAMED, loose
+            yield display_name(path), _rubric_beside(Path(path)), _records(path)
+    yield _UNNAMED, None, loose
+
+
+def _rubric_beside(file: Path) -> str | None:
+    ratings = file.parent.parent / "ratings.jsonl"
+    if file.parent.name != LABELS or not ratings.is_file():
+        return None
+    first = next(read_records(ratings), None)
+    line = first.value if isinstance(first, Record) else None
+    return values.name(line["rubric"]) if isinstance(line, dict) and line.get("rubric") else None
 
 
 def _records(path: str) -> Iterator[tuple[str, Any]]:

@@ -41,4 +41,5 @@ def record_listed(audits: Iterable[Path], ids: Set[str]) -> None:
     """A disagreement shows the judge's answer. Without this record, whoever labelled it could
     go back to review and agree with the judge, in a label that still passed for blind."""
     for files in _reviewers(audits):
-        files.record_shown(ids & files.labels().keys())
+        if labelled := ids & files.labels().keys():
+            files.record_shown(labelled)
