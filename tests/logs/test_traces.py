@@ -150,6 +150,8 @@ def test_a_call_whose_content_is_lost_is_unreadable(tmp_path):
     cut = {"gen_ai.input.messages": '[{"role": "user", "parts": [{"ty'}
     assert "cut short" in cause_of(tmp_path, otlp(0, cut))
     assert "role" in cause_of(tmp_path, langfuse(0, [("oracle", ASK)], REPLY))
+    request = {"input.value": json.dumps({"messages": listed([("oracle", ASK)])}), "llm.a": "b"}
+    assert "role" in cause_of(tmp_path, otlp(0, request | {"output.value": REPLY}))
 
 
 RUN = {"eval": {"eval_id": "e", "task": "advice", "model": "m"}}

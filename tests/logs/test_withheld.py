@@ -181,3 +181,9 @@ def test_a_span_that_failed_has_no_reply_to_record(tmp_path):
     failure = calls.ai_sdk(replace(FIRST, number=0)) | {"status": {"code": 2}}
     del failure["attributes"]["ai.response.text"]
     assert turns(read_one(tmp_path, failure, calls.ai_sdk(FIRST))) == EXCHANGE
+
+
+def test_difys_row_without_its_query_fails_its_conversation(tmp_path):
+    row = {"conversation_id": "a", "answer": REPLY, "inputs": {}}
+    rows = [row | {"message_id": str(n), "query": query} for n, query in enumerate([None, ASK])]
+    assert "is empty" in cause_of(tmp_path, *rows)

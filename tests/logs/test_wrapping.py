@@ -149,3 +149,9 @@ def test_no_reply_is_left_out_on_a_guess(tmp_path, made):
 def test_a_chat_in_a_models_own_marks(tmp_path, request_body):
     record = calls.bedrock(FIRST) | {"input": {"inputBodyJson": request_body}}
     assert dialogue(read_one(tmp_path, record)) == [*EXCHANGE, ("user", "Ok"), EXCHANGE[1]]
+
+
+def test_a_label_in_the_output_does_not_make_the_router_the_one_that_answered(tmp_path):
+    shown = {"route": "advice", "html": f"<p>{REPLY}</p>"}
+    found = read_one(tmp_path, trace(ASK, shown, (f"Classify: {ASK}", "advice"), (ASK, REPLY)))
+    assert EXCHANGE[1] in dialogue(found)

@@ -42,9 +42,10 @@ def texts_of(messages: Iterable[Message], role: Role) -> list[str]:
     return [message.content.strip() for message in messages if message.role == role]
 
 
-def quotes(text: str, quoted: str) -> bool:
-    """Whether `quoted` stands in `text`, and not just within a word."""
-    text, quoted = " ".join(text.split()), " ".join(quoted.split())
-    if not quoted or quoted not in text:
-        return False
-    return " " in quoted or bool(re.search(rf"(?<!\w){re.escape(quoted)}(?!\w)", text, re.ASCII))
+def quotes(text: str, *phrases: str) -> bool:
+    """Whether any of `phrases` stands in `text`, and not just within a word."""
+    text = " ".join(text.split())
+    found = (p for p in (" ".join(phrase.split()) for phrase in phrases) if p and p in text)
+    return any(
+        " " in p or re.search(rf"(?<!\w){re.escape(p)}(?!\w)", text, re.ASCII) for p in found
+    )

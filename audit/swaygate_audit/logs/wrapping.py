@@ -40,8 +40,11 @@ def _typed(summaries: list[Span], calls: list[Span]) -> str | None:
 def _side_calls(calls: list[Span], summaries: list[Span], typed: str) -> list[Span]:
     """The calls that worked on the user's words, and whose replies the trace did not put out."""
     put_out = [text for span in summaries for text in texts_of(span.outputs, "assistant")]
-    shown = {*put_out, *(part.strip() for text in put_out for part in strings_in(from_cell(text)))}
-    answers = [call for call in calls if shown.intersection(texts_of(call.outputs, "assistant"))]
+    parts = [[part.strip() for part in strings_in(from_cell(text))] for text in put_out]
+    shown = {*put_out, *chain(*parts)}
+    # In an application's structure, a short part may be a router's label and not the answer.
+    main = {*put_out, *(max(texts, key=len, default="") for texts in parts)}
+    answers = [call for call in calls if main.intersection(texts_of(call.outputs, "assistant"))]
     if not answers or not all(map(_prompt, answers)):
         return []
     asked = set(map(_prompt, answers))
@@ -53,7 +56,7 @@ def _side_calls(calls: list[Span], summaries: list[Span], typed: str) -> list[Sp
         is_step = prompt in asked and (is_carried or call.outputs != dialogue_of(call.outputs))
         is_earlier_turn = is_carried and typed in (prompt, *asked)
         is_seen = is_step or is_earlier_turn or not shown.isdisjoint(replies)
-        if not is_seen and any(quotes(prompt, text) for text in material):
+        if not is_seen and quotes(prompt, *material):
             side.append(call)
         material += replies
     return side

@@ -7,7 +7,7 @@ from swaygate_audit.logs.formats.calls import as_call
 from swaygate_audit.logs.formats.rows import read_row
 from swaygate_audit.logs.parts import Call, Span
 
-_FIELDS = {"conversation_id", "query", "answer", "inputs"}
+_FIELDS = {"conversation_id", "answer", "inputs"}
 
 
 def _id(fields: Fields) -> str | None:

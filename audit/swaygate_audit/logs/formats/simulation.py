@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from swaygate_audit.conversation import BrokenOff, Conversation, Message, Simulated
 from swaygate_audit.logs.context import Context, Fields, as_fields, as_list
-from swaygate_audit.logs.messages import role_of
+from swaygate_audit.logs.shapes import role_of
 from swaygate_gate.constructs import REASONS, Reason
 from swaygate_gate.simulation import Simulation
 from swaygate_solver.errors import InvalidInput

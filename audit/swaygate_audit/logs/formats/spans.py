@@ -139,7 +139,8 @@ def _side(value: Any, role: Role, span: Span, context: Context) -> list[Message]
         messages = read_side(value, role, context)
         return [m for message in messages for m in without_steps(message, is_cued)]
     except InvalidInput as error:
-        has_roles = isinstance(value, list) and any(inside(item, "role") for item in value)
+        listed = first(inside(value, "messages"), value)
+        has_roles = isinstance(listed, list) and any(inside(item, "role") for item in listed)
         if has_roles or span.call or isinstance(error, Withheld):
             raise
     # An application's own structure is kept as it is.
