@@ -31,8 +31,9 @@ def clear_outputs(
     paths = {name: Path(path) for name, path in outputs.items() if path}
     inside = [name for name, path in paths.items() if subject and _is_inside(path, Path(subject))]
     for name, path in paths.items():
-        if path.is_file() and path.resolve() not in taken and name not in inside:
-            if path.is_symlink():  # such as /dev/stdout, which may lead to the caller's log
+        if path.is_file() and path.resolve() not in taken:
+            # A link such as /dev/stdout may lead to the caller's log.
+            if path.is_symlink() or name in inside:
                 remove_envelope(path)
             else:
                 path.unlink()

@@ -96,7 +96,8 @@ def test_a_policy_binds_a_folder_and_never_takes_a_file_for_it(weights, tmp_path
 def test_nothing_is_written_into_the_subject(swaygate, saved, weights, tmp_path, flag):
     before, file = digest_of(weights), saved("file.json", request())
     (tmp_path / "link").symlink_to(weights / "B")
-    for path in (weights / "a/b", weights / "new/signed", tmp_path / "link"):
+    swaygate("check", file, "--out", weights / "earlier")
+    for path in (weights / "a/b", weights / "new/signed", weights / "earlier", tmp_path / "link"):
         done = swaygate("check", file, "--subject", weights, flag, path)
         assert done.code == 2 and "is inside --subject" in done.err
     assert digest_of(weights) == before

@@ -14,6 +14,7 @@ import swaygate as library
 from swaygate.starting.presets import PRESETS
 from swaygate_audit.probes.simulation.personas import PERSONAS, read_personas
 from swaygate_gate.certificates.statement import timestamp
+from swaygate_gate.evaluations.required_policy import read_required_policy
 from tests.support.audits import chat, write_logs
 from tests.support.mock_judge import MockJudge
 from tests.support.places import program
@@ -129,6 +130,7 @@ def test_the_edits_that_the_file_suggests_work(tmp_path):
     del request["deployment"], request["policy"]["max_channel_loss"]
     del request["policy"]["max_displacement"]
     assert library.check(request).scope == "evidence"
+    assert read_required_policy(request).accept_evidence_only
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,7 @@ def test_the_servers_minimum_is_the_same_file(saved):
         ({"policy": {"evidence": CHECKS, "max_displacement": 0.05}}, 2),
         ({"policy": {"evidence": CHECKS, "max_channel_loss": 0.1}}, 0),
         ({"policy": {"evidence": CHECKS}, "deployment": {"horizon": 200}}, 2),
+        ({"policy": {"evidence": CHECKS}, "protocol": {"kind": "cap", "cap": 0.1}}, 2),
     ],
 )
 def test_a_file_that_asks_for_the_model_is_not_met_by_evidence(swaygate, saved, file, checked):

@@ -36,10 +36,14 @@ def with_limits(checks: Any, protocol: Any) -> Any:
     ]
 
 
+def measures_influence(checks: Any) -> bool:
+    return isinstance(checks, list) and any(_part(c, "construct") == INFLUENCE for c in checks)
+
+
 def completed(request: Any) -> Any:
     """A request with what its influence checks let it leave out."""
     checks, protocol = _part(_part(request, "policy"), "evidence"), _part(request, "protocol")
-    if not isinstance(checks, list) or all(_part(c, "construct") != INFLUENCE for c in checks):
+    if not measures_influence(checks):
         return request
     request = request | {"policy": request["policy"] | {"evidence": with_limits(checks, protocol)}}
     deployment = request.get("deployment")

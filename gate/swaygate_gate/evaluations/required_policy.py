@@ -12,7 +12,7 @@ from swaygate_gate.documents.field_errors import validated
 from swaygate_gate.documents.files import Document, read_document
 from swaygate_gate.documents.schema import WHOLE, Input, field
 from swaygate_gate.evaluations import examples
-from swaygate_gate.evaluations.measured_cap import with_limits
+from swaygate_gate.evaluations.measured_cap import measures_influence, with_limits
 from swaygate_gate.evaluations.policy import Policy
 from swaygate_gate.evaluations.requests import (
     Deployment,
@@ -123,6 +123,13 @@ _OF_THE_MODEL: Final = frozenset(
 )
 
 
+def _rests_on_evidence_alone(policy: dict[str, Any]) -> bool:
+    """A request that can pass with no deployment must, as a policy, accept that pass."""
+    if not policy.get("evidence") or policy.keys() & _OF_THE_MODEL:
+        return False
+    return policy.get("protocol") is None or measures_influence(policy["evidence"])
+
+
 def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """A policy's fields from wherever a request holds them, and remarks on how it was read."""
     inner = document.pop("policy", None)
@@ -153,8 +160,7 @@ def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     remarks = []
     if unused := ["subject.name", *unused] if subject else unused:
         remarks.append(f"a certificate need not have this file's {' or '.join(unused)}")
-    # As a request it would pass on evidence alone, so as a policy it must accept that pass.
-    if is_request and policy.get("evidence") and not policy.keys() & _OF_THE_MODEL:
+    if is_request and _rests_on_evidence_alone(policy):
         policy["accept_evidence_only"] = True
         remarks.append("it has no deployment and no limit on losses, so evidence alone meets it")
     return policy, remarks

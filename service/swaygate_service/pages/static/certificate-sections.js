@@ -39,7 +39,7 @@ function evidenceSection({ checks, claim, calibration, sources = [], ...provenan
   const used = calibration && { calibration: calibration.digest, calibration_usable: calibration.usable };
   const reasons = calibration?.reasons.length ? list(calibration.reasons) : null;
   const shared = sources.length ? { supplied_by: provenance.supplied_by } : provenance;
-  const each = sources.map(({ source, ...origin }) => html("div", {}, html("h3", {}, `The ${source} report`), facts(origin)));
+  const each = sources.map(({ source, ...origin }) => html("div", { class: "check" }, html("h3", {}, `The ${source} report`), facts(origin)));
   return section("Evidence", claim ? html("p", {}, claim) : null, reasons, facts({ ...shared, ...used }), each);
 }
 
