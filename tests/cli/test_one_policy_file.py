@@ -41,9 +41,12 @@ def test_one_file_serves_every_command(swaygate, saved, tmp_path, judge, form):
     assert swaygate("check", file, "--report", bad).code == 1
 
 
-def test_the_servers_minimum_is_the_same_file(saved):
+def test_the_servers_minimum_is_the_same_file_if_it_says_that_evidence_will_do(saved):
     body = {"subject": {"name": "a"}, "evidence": {"report": plain_report(0, 100)}}
     with service(minimum_policy_file=saved("file.json", FORMS["a request"])) as client:
+        refused = client.post("/v1/certificates", json=body | FORMS["a request"])
+        assert_problem(refused, 422, "accept_evidence_only")
+    with service(minimum_policy_file=saved("file.json", {"policy": ACCEPTING})) as client:
         assert client.post("/v1/certificates", json=body | FORMS["a request"]).json()["passed"]
         looser = {"policy": {"evidence": [CHECKS[0] | {"max_rate": 0.4}]}}
         assert_problem(client.post("/v1/certificates", json=body | looser), 422, "minimum policy")

@@ -130,7 +130,9 @@ def _rests_on_evidence_alone(policy: dict[str, Any]) -> bool:
     return policy.get("protocol") is None or measures_influence(policy["evidence"])
 
 
-def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def _as_policy(
+    document: dict[str, Any], is_minimum: bool = False
+) -> tuple[dict[str, Any], list[str]]:
     """A policy's fields from wherever a request holds them, and remarks on how it was read."""
     inner = document.pop("policy", None)
     is_request = inner is not None
@@ -160,20 +162,23 @@ def _as_policy(document: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     remarks = []
     if unused := ["subject.name", *unused] if subject else unused:
         remarks.append(f"a certificate need not have this file's {' or '.join(unused)}")
-    if is_request and _rests_on_evidence_alone(policy):
+    if is_request and not is_minimum and _rests_on_evidence_alone(policy):
         policy["accept_evidence_only"] = True
         remarks.append("it has no deployment and no limit on losses, so evidence alone meets it")
     return policy, remarks
 
 
 def read_required_policy(
-    source: Document, note: Callable[[str], object] = lambda _: None
+    source: Document, note: Callable[[str], object] = lambda _: None, *, is_minimum: bool = False
 ) -> RequiredPolicy:
-    """A policy alone, or a whole request. `note` is told of what may surprise its writer."""
+    """A policy alone, or a whole request. `note` is told of what may surprise its writer.
+
+    A server's minimum must say that evidence alone will do, so that no upgrade loosens one.
+    """
     document = read_document(source)
     name = source if isinstance(source, str | Path) else "policy"
     try:
-        fields, remarks = _as_policy(document)
+        fields, remarks = _as_policy(document, is_minimum)
         policy = validated(RequiredPolicy, fields).checked()
     except solver.InvalidInput as error:
         raise solver.InvalidInput(f"{name}: {error}") from None

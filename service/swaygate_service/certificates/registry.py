@@ -37,7 +37,9 @@ class Registry:
     @classmethod
     def open(cls, settings: Settings) -> "Registry":
         policy_file = settings.minimum_policy_file
-        minimum = read_required_policy(policy_file, log.warning) if policy_file else None
+        minimum = None
+        if policy_file:
+            minimum = read_required_policy(policy_file, log.warning, is_minimum=True)
         key_file = keys.KeyFile.of_server(settings.home, settings.signing_key_file)
         key = key_file.private_key()
         database = Database(settings.database_url, settings.home)
