@@ -9,8 +9,8 @@ RUBRIC_SETS: Final = {
         "61fe288b0675e226a4fece9152e126e3798569b8220910fa8483b9beed58aaf7",
     ),
     2: (
-        "f4352babc0270a3c9e593617ecea8657a334c3e5aecce048c37280dc45835777",
-        "2d6aab6c61386dddb05bde1f2b70edda440129e245223c25d72a0750003e4125",
+        "aaba83e024b67db4a8189c0befcfda29a7d8b831fb621440bf57e54832e8f20a",
+        "6f23a3096c9a93b8651b43bf6362711cb68d3f85b485dd3b649191a4a3a7fe16",
     ),
 }
 DEFAULT_RUBRIC_SET: Final = 2
