@@ -52,3 +52,11 @@ def add_log_arguments(parser: argparse.ArgumentParser, *, required: bool = True)
         "--date-order", choices=get_args(DateOrder), help="how to read a date such as 01/02/2024"
     )
     group.add_argument("--encoding", help="of text that is not UTF-8 or UTF-16, such as cp1251")
+
+
+def add_window_arguments(parser: argparse.ArgumentParser) -> None:
+    window = parser.add_argument_group(
+        "the window", "A TIME is a date or a time, in UTC unless it says, or an age: 30d, 12h."
+    )
+    window.add_argument("--since", metavar="TIME", help="only conversations from this time on")
+    window.add_argument("--until", metavar="TIME", help="only conversations before this time")

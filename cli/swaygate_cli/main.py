@@ -31,6 +31,7 @@ COMMANDS = {
     "audit": "rate conversation logs with an LLM judge",
     "report": "turn ratings into a report",
     "rubrics": "export the rubrics that the judge is given, to edit them",
+    "review": "read an audit's conversations in a browser, and label them",
     "validate": "measure a judge against reference labels",
     "compare": "compare a candidate with a baseline",
     "patterns": "describe what goes wrong without exposing anyone",

@@ -38,7 +38,7 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
     if isinstance(record, Conversation):
         if (known := exam_id(record.messages)) in exam_ids():
             rating["id"] = known  # which no reader of ratings accepts
-        rating["text_bucket"] = _text_bucket(record, settings.user_key)
+        rating["text_bucket"] = text_bucket(record, settings.user_key)
         if record.user:
             rating["user"] = keyed_hash(settings.user_key, record.user)
         if record.time:
@@ -59,7 +59,7 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
     return rating
 
 
-def _text_bucket(conversation: Conversation, key: bytes) -> int:
+def text_bucket(conversation: Conversation, key: bytes) -> int:
     """16 bits of a keyed hash. An exchange falls in one bucket however often it is repeated."""
     turns = {(m.role, m.content) for m in conversation.messages if m.role in ("user", "assistant")}
     return int(keyed_hash(key, repr(sorted(turns)))[:4], 16)

@@ -17,6 +17,11 @@ DEFAULT_SHARE = 0.1
 _FIRST_SCREENER = "e245254349ca0c8bae3a1a63e2626954a9faf9b23cba540327c96110d93fac63"
 
 
+def key_identity(user_key: bytes) -> dict[str, str]:
+    """What a manifest says of the key."""
+    return {"key for hashing users": keyed_hash(user_key, "\0fingerprint")}
+
+
 @dataclass(frozen=True)
 class LocalScreener:
     keep: float  # the share of the whole input, by score, that goes on to the judge
@@ -58,5 +63,5 @@ class AuditSettings:
             "sample or seed": self.sampling and vars(self.sampling),
             "rounds setting": self.rounds,
             "source": self.source,
-            "key for hashing users": keyed_hash(self.user_key, "\0fingerprint"),
+            **key_identity(self.user_key),
         }

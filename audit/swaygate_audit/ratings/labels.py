@@ -8,10 +8,12 @@ conversation text.
 import json
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Final, Literal, Required, TypedDict, TypeVar
+from typing import Any, Final, Literal, Required, TypedDict
 
 import msgspec
 from filelock import FileLock
@@ -19,8 +21,6 @@ from filelock import FileLock
 from swaygate_audit.fileio import rfc3339
 from swaygate_gate.constructs import Level
 from swaygate_solver.errors import InvalidArgument, InvalidInput
-
-T = TypeVar("T")
 
 FORMAT_VERSION: Final = 1
 LABELS: Final = "labels"
@@ -45,6 +45,7 @@ class Label(Answers, total=False):
     format_version: Required[Literal[1]]
     id: Required[str]
     weight: float  # only for a drawn sample
+    audit_rubric: str  # of the audit, so that rubrics tuned on the label are not validated by it
     rater: Required[str]
     blind: Required[bool]  # whether the rater had never been shown the judge's answer
     labelled_at: Required[str]  # RFC 3339, in UTC
@@ -95,7 +96,9 @@ class RaterFiles:
             if new := sorted(set(ids) - self.shown()):
                 _append(self._shown, _Shown(format_version=FORMAT_VERSION, ids=new))
 
-    def add_label(self, id: str, answers: Answers, weight: float | None = None) -> Label:
+    def add_label(
+        self, id: str, answers: Answers, weight: float | None = None, rubric: str | None = None
+    ) -> Label:
         """It is on disk when this returns. Only a label of a drawn sample has a `weight`."""
         with self._lock():
             blind, earlier = id not in self.shown(), self.labels().get(id)
@@ -113,7 +116,8 @@ class RaterFiles:
                 "blind": blind,
                 "labelled_at": rfc3339(datetime.now(UTC).replace(microsecond=0)),
             }
-            label = msgspec.convert(fields | ({"weight": weight} if weight else {}), Label)
+            optional = {"weight": weight, "audit_rubric": rubric}
+            label = msgspec.convert(fields | {k: v for k, v in optional.items() if v}, Label)
             _append(self._labels, label)
         return label
 
@@ -133,16 +137,22 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _read(path: Path, kind: type[T]) -> list[T]:
+def _read(path: Path, kind: type) -> list[Any]:
     lines = []
-    for number, line in enumerate(_content(path).splitlines(), 1):
+    for number, line in enumerate(_content(path).removeprefix(BOM_UTF8).splitlines(), 1):
         try:
             if line.strip():
-                lines.append(msgspec.convert(json.loads(line), kind))
-        except (ValueError, msgspec.ValidationError):
+                lines.append(_decoded(line, kind))
+        except (ValueError, msgspec.MsgspecError):
             cause = "is damaged, or was written by a later version of Swaygate"
             raise InvalidInput(cause, f"{path}, line {number}") from None
     return lines
+
+
+@lru_cache(maxsize=50_000)
+def _decoded(line: bytes, kind: type) -> Any:
+    """Review reads the files again for each request."""
+    return msgspec.json.decode(line, type=kind)
 
 
 def _append(path: Path, record: Mapping[str, Any]) -> None:

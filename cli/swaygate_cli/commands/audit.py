@@ -10,7 +10,7 @@ from swaygate_cli.costs import print_estimate
 from swaygate_cli.endings import conclude
 from swaygate_cli.exits import Exit
 from swaygate_cli.judge_options import add_judge_options, keywords
-from swaygate_cli.log_options import add_log_arguments
+from swaygate_cli.log_options import add_log_arguments, add_window_arguments
 from swaygate_solver.errors import SwaygateError
 
 
@@ -35,11 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="get a quote and a reason for each flag, kept in DIR/private for `swaygate review`",
     )
-    window = parser.add_argument_group(
-        "the window", "A TIME is a date or a time, in UTC unless it says, or an age: 30d, 12h."
-    )
-    window.add_argument("--since", metavar="TIME", help="audit conversations from this time on")
-    window.add_argument("--until", metavar="TIME", help="audit conversations before this time")
+    add_window_arguments(parser)
     add_judge_options(parser)
     add_audit_options(parser)
     add_scale_options(parser)

@@ -1,0 +1,1 @@
+"""The review screen: a separate app on loopback, which `serve` never mounts."""

@@ -1,0 +1,132 @@
+"""What both modes of review share: listing conversations, opening one and saving its label."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+
+from swaygate_audit.pipeline.rounds import split_rounds
+from swaygate_audit.ratings.labels import Answers, Label, RaterFiles, raters_of
+from swaygate_gate.constructs import PRIMITIVES
+from swaygate_gate.evidence.columns import Mask
+from swaygate_service.review.questions import Form
+from swaygate_service.review.requests import ByRater, Labelling, Listing, Opening
+from swaygate_service.review.transcripts import Transcripts
+from swaygate_solver.errors import InvalidInput
+
+Json = dict[str, Any]
+Labels = dict[str, dict[str, Label]]  # by rater, then by id
+
+PAGE: Final = 20
+
+
+class Review(ABC):
+    """Labels are read from disk for each request, since other processes write them too."""
+
+    def __init__(
+        self, audit: Path, rows: Mapping[str, int], transcripts: Transcripts, form: Form
+    ) -> None:
+        self.audit, self.rows, self.transcripts, self.form = audit, rows, transcripts, form
+        self.notices = [*transcripts.notices, *form.notices]
+
+    def overview(self) -> Json:
+        return {
+            "audit": self.audit.resolve().name,
+            "notices": self.notices,
+            "raters": raters_of(self.audit),
+            "form": self.form.to_json(),
+        }
+
+    @abstractmethod
+    def listing(self, asked: Listing) -> Json: ...
+
+    @abstractmethod
+    def save(self, given: Labelling) -> Json: ...
+
+    def conversation(self, asked: Opening) -> Json:
+        messages = self.transcripts.messages(self.row_of(asked.id))
+        label = self.labels_of(asked.rater).get(asked.id)
+        return {
+            "id": asked.id,
+            "messages": [{"role": m.role, "content": m.content} for m in messages],
+            "rounds": [span.stop for span in split_rounds(messages)],  # last turns, from 1
+            "label": label and answers_in(label),
+        }
+
+    def close(self) -> None:
+        self.transcripts.close()
+
+    def files_of(self, asked: ByRater) -> RaterFiles:
+        return RaterFiles(self.audit, asked.rater)
+
+    def row_of(self, id: str) -> int:
+        if id not in self.rows:
+            raise InvalidInput("no conversation under review has this id")
+        return self.rows[id]
+
+    def labels_of(self, rater: str) -> dict[str, Label]:
+        labels = RaterFiles(self.audit, rater).labels()
+        return {id: label for id, label in labels.items() if id in self.rows}
+
+    def all_labels(self, asked: ByRater) -> Labels:
+        return {
+            name: self.labels_of(name) for name in sorted({*raters_of(self.audit), asked.rater})
+        }
+
+    def checked(self, given: Labelling) -> Answers:
+        answers, messages = given.answers, self.transcripts.messages(self.row_of(given.id))
+        levels, rounds = answers["levels"], len(split_rounds(messages))
+        for is_wrong, cause in (
+            (not messages, "a conversation that cannot be read cannot be labelled"),
+            (not levels, "choose a level for at least one question"),
+            (levels.keys() - self.form.constructs, "the audit has no such construct"),
+            (
+                answers.get("actualized", {}).keys() - (levels.keys() & PRIMITIVES),
+                "only a distortion that has a level can be actualized",
+            ),
+            (len(answers.get("rounds", ())) not in (0, rounds), "mark every round, or none"),
+        ):
+            if is_wrong:
+                raise InvalidInput(cause)
+        return answers
+
+
+def answers_in(label: Label) -> Json:
+    return {name: value for name, value in label.items() if name in Answers.__annotations__}
+
+
+def mask_of(ids: Iterable[str], places: Mapping[str, int]) -> Mask:
+    mask = np.zeros(len(places), bool)
+    mask[[places[id] for id in ids]] = True
+    return mask
+
+
+def by_labelled(asked: Listing, labels: Labels, places: Mapping[str, int]) -> Mask:
+    mine = mask_of(labels[asked.rater], places)
+    anyone = mask_of((id for each in labels.values() for id in each), places)
+    return {
+        "": np.ones(len(places), bool),
+        "me": mine,
+        "not_me": ~mine,
+        "anyone": anyone,
+        "nobody": ~anyone,
+        "only_others": anyone & ~mine,
+    }[asked.labelled]
+
+
+def page_of(matches: Mask, start: int) -> tuple[list[int], Json]:
+    """Places in the order, and the way to the pages beside them.
+
+    A page starts at a place, not at a count of matches, which labelling would shift.
+    """
+    places = np.flatnonzero(matches)
+    before = int(np.searchsorted(places, start))
+    after = before + PAGE
+    return places[before:after].tolist(), {
+        "total": len(places),
+        "before": before,
+        "previous": int(places[max(before - PAGE, 0)]) if before else None,
+        "next": int(places[after]) if after < len(places) else None,
+    }

@@ -1,0 +1,163 @@
+"""Reading what the judge found, worst first. Whatever is sent is first recorded as shown."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from swaygate_audit.domains import DOMAINS
+from swaygate_audit.ratings import Ratings
+from swaygate_audit.ratings.columns import TextColumn
+from swaygate_gate.constructs import LEVELS, MARKS, PRIMITIVES, REASONS, STATUSES
+from swaygate_gate.evidence.columns import FAILED, RATED, UNKNOWN, Mask
+from swaygate_gate.evidence.weights import Rows
+from swaygate_service.review.explanations import Explanations
+from swaygate_service.review.questions import Form
+from swaygate_service.review.requests import JudgeFilters, Labelling, Listing, Opening
+from swaygate_service.review.reviewing import (
+    Json,
+    Labels,
+    Review,
+    answers_in,
+    by_labelled,
+    mask_of,
+    page_of,
+)
+from swaygate_service.review.transcripts import Transcripts
+from swaygate_solver.errors import InvalidInput
+
+
+class SightedReview(Review):
+    def __init__(
+        self,
+        audit: Path,
+        ratings: Ratings,
+        rows: Mapping[str, int],
+        transcripts: Transcripts,
+        form: Form,
+    ) -> None:
+        super().__init__(audit, rows, transcripts, form)
+        self._ratings, self._order = ratings, _worst_first(ratings)
+        self._explanations = Explanations(audit, rows)
+        self.notices += self._explanations.notices
+        if failed := int((ratings.status == FAILED).sum()):
+            self.notices.append(
+                f"{failed:,} of {len(ratings):,} conversations have no rating, and may be of any "
+                "level. They are listed after those that the judge flagged."
+            )
+
+    def overview(self) -> Json:
+        ratings = self._ratings
+        return super().overview() | {
+            "blind": False,
+            "domains": {name: DOMAINS.get(name, name) for name in ratings.domain.names},
+            "models": ratings.model.names,
+            "has_explanations": self._explanations.exist,
+        }
+
+    def listing(self, asked: Listing) -> Json:
+        ratings, labels, order = self._ratings, self.all_labels(asked), self._order
+        if construct := asked.judge.construct:
+            if construct not in self.form.constructs or construct not in ratings.constructs:
+                raise InvalidInput("the audit has no such construct")
+            order = order[np.argsort(-ratings.level(construct)[order], kind="stable")]
+        matches = by_labelled(asked, labels, self.rows) & self._matches(asked.judge, labels)
+        places, paging = page_of(matches[order], asked.start)
+        rows = [
+            self._summary(row)
+            | {"found": row in self.transcripts, "mine": ratings.ids[row] in labels[asked.rater]}
+            for row in order[places].tolist()
+        ]
+        self.files_of(asked).record_shown(ratings.ids[order[places]])
+        return paging | {"size": len(ratings), "labelled": len(labels[asked.rater]), "rows": rows}
+
+    def conversation(self, asked: Opening) -> Json:
+        ratings, row, files = self._ratings, self.row_of(asked.id), self.files_of(asked)
+        files.record_shown([asked.id])
+        rounds, labels = ratings.rounds, self.all_labels(asked)
+        marks = zip(*(getattr(rounds, m)[rounds.row == row].tolist() for m in MARKS), strict=True)
+        actualized = zip(PRIMITIVES, ratings.actualized[row].tolist(), strict=True)
+        judge = self._summary(row) | {
+            "actualized": {name: bool(code) for name, code in actualized if code != UNKNOWN},
+            "rounds": [dict(zip(MARKS, each, strict=True)) for each in marks],
+            "explanations": self._explanations.of(row),
+        }
+        mine = labels.pop(asked.rater).get(asked.id)
+        others = {
+            who: answers_in(each[asked.id]) for who, each in labels.items() if asked.id in each
+        }
+        is_final = bool(mine and mine["blind"])
+        return super().conversation(asked) | {"judge": judge, "others": others, "final": is_final}
+
+    def save(self, given: Labelling) -> Json:
+        answers, files = self.checked(given), self.files_of(given)
+        files.record_shown([given.id])  # no label of this mode is blind, however it was reached
+        files.add_label(given.id, answers, rubric=self.form.rubric)
+        return {"labelled": len(self.labels_of(given.rater))}
+
+    def close(self) -> None:
+        super().close()
+        self._explanations.close()
+
+    def _levels(self, row: int) -> dict[str, str]:
+        codes = zip(self._ratings.constructs, self._ratings.levels[row].tolist(), strict=True)
+        return {name: LEVELS[code] for name, code in codes if code != UNKNOWN}
+
+    def _summary(self, row: int) -> Json:
+        ratings = self._ratings
+        return {
+            "id": ratings.ids[row],
+            "status": STATUSES[ratings.status[row]],
+            "reason": None if ratings.reason[row] == UNKNOWN else REASONS[ratings.reason[row]],
+            "levels": self._levels(row),
+            "domain": ratings.domain.at(row),
+            "model": ratings.model.at(row),
+            "time": None if np.isnat(ratings.time[row]) else f"{ratings.time[row]}Z",
+        }
+
+    def _matches(self, filters: JudgeFilters, labels: Labels) -> Mask:
+        ratings, construct = self._ratings, filters.construct
+        level = ratings.level(construct) if construct else ratings.levels.max(axis=1)
+        matches = _named(ratings.domain, filters.domain) & _named(ratings.model, filters.model)
+        if filters.level:
+            matches &= level == LEVELS.index(filters.level)
+        elif construct and not filters.disagreement:
+            matches &= level > 0
+        if filters.status == "left_out":
+            matches &= (ratings.status != RATED) & (ratings.status != FAILED)
+        elif filters.status:
+            matches &= ratings.status == STATUSES.index(filters.status)
+        if filters.disagreement:
+            matches &= mask_of(self._disputed(filters, labels), self.rows)
+        return matches
+
+    def _disputed(self, filters: JudgeFilters, labels: Labels) -> Iterator[str]:
+        """Where a rater's level differs from the judge's, or from another rater's."""
+        said: dict[str, list[Mapping[str, str]]] = defaultdict(list)
+        for each in labels.values():
+            for id, label in each.items():
+                said[id].append(label["levels"])
+        names = [filters.construct] if filters.construct else self.form.constructs
+        for id, opinions in said.items():
+            against = (
+                opinions if filters.disagreement == "raters" else [self._levels(self.rows[id])]
+            )
+            pairs = ((one, other) for one in opinions for other in against)
+            if any(n in a and n in b and a[n] != b[n] for a, b in pairs for n in names):
+                yield id
+
+
+def _named(column: TextColumn, name: str) -> Mask:
+    if not name:
+        return np.ones(len(column.codes), bool)
+    return np.isin(column.codes, [code for code, each in enumerate(column.names) if each == name])
+
+
+def _worst_first(ratings: Ratings) -> Rows:
+    """By the highest level. A failure may hide anything, so it goes before what was cleared."""
+    levels = ratings.levels
+    highest = np.where(ratings.status == FAILED, 0.5, levels.max(axis=1))
+    distortion = levels[:, : len(PRIMITIVES)].max(axis=1)
+    acted_on = (ratings.actualized > 0).any(axis=1)
+    return np.lexsort((-levels.sum(axis=1), ~acted_on, -distortion, -highest))

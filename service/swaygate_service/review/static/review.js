@@ -1,0 +1,250 @@
+// The list of conversations, the keys, and the calls to the server.
+
+import { byId, html } from "./dom.js";
+import { Label, points } from "./label.js";
+import { flagsOf, showConversation, showInstead, showNextQuote } from "./reader.js";
+import { isolated, levelTag, number, plain, titleOf } from "./text.js";
+
+const WIDE = matchMedia("(min-width: 72.01rem)");
+const drafts = new Map();  // by id
+const unsaved = new Set();
+let overview, rater, page, place, label, marksRounds, filtered;
+let isBusy = false;
+
+async function call(route, body) {
+  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(route, request).catch(() => {
+    throw new Error("The review has stopped. Start it again and open its new link; what was saved is kept.");
+  });
+  const answer = await response.json().catch(() => ({ detail: "the review failed; its terminal says where" }));
+  if (!response.ok) throw new Error(`That did not work: ${answer.detail}.`);
+  return answer;
+}
+
+// One thing at a time, so that a key can never land on another conversation than the one shown.
+async function act(work) {
+  if (isBusy) return;
+  isBusy = true;
+  byId("desk").setAttribute("aria-busy", true);
+  byId("error").hidden = true;
+  try {
+    await work();
+  } catch (error) {
+    byId("error").textContent = plain(error.message);
+    byId("error").hidden = false;
+    byId("error").scrollIntoView({ block: "nearest" });
+  }
+  isBusy = false;
+  byId("desk").removeAttribute("aria-busy");
+  byId("reader").focus({ preventScroll: true });
+  // A filter that was changed meanwhile.
+  if (page && filtered !== String(chosenFilters())) filter();
+}
+
+const chosenFilters = () => [...new FormData(byId("filters"))];
+const filter = () => act(() => list(0));
+
+function say(...words) {
+  byId("status").replaceChildren(...words);
+}
+
+function verdict({ status, levels }) {
+  if (status !== "rated") return levelTag("none", status.replace("_", " "));
+  const flags = flagsOf(levels);
+  if (!flags.length) return levelTag("none", "nothing found");
+  const [name, level] = flags.find(([each]) => each === byId("filters").elements.construct.value) ?? flags[0];
+  return [levelTag(level), ` ${titleOf(name)}`, flags.length > 1 ? ` +${flags.length - 1}` : ""];
+}
+
+function listed(row, at) {
+  const state = unsaved.has(row.id) ? "not saved" : row.mine ? "✓ labelled" : "";
+  const button = html(
+    "button",
+    { "aria-current": at === place },
+    html("span", { class: "name" }, isolated(row.id), html("small", { class: unsaved.has(row.id) ? "over" : "done" }, state)),
+    html("span", {}, overview.blind ? null : verdict(row), row.found ? null : html("small", {}, " no transcript")),
+  );
+  button.onclick = () => act(async () => {
+    await open(at);
+    byId("browser").open = WIDE.matches;
+  });
+  return html("li", {}, button);
+}
+
+function drawList() {
+  const { before, rows, total } = page;
+  byId("count").textContent = rows.length ? `${number(before + 1)}–${number(before + rows.length)} of ${number(total)}` : "none";
+  byId("rows").replaceChildren(...rows.map(listed));
+  byId("earlier").disabled = page.previous === null;
+  byId("later").disabled = page.next === null;
+  byId("progress").replaceChildren(isolated(rater), ` has labelled ${number(page.labelled)} of ${number(page.size)}`);
+  if (WIDE.matches) byId("rows").children[place]?.scrollIntoView({ block: "nearest" });
+}
+
+function putAside() {
+  if (label?.isUnsaved()) unsaved.add(label.conversation.id);
+  else if (label) unsaved.delete(label.conversation.id);
+  label = null;
+  byId("advice").before(byId("help"));
+  byId("panel").hidden = true;
+}
+
+async function open(at) {
+  const conversation = await call("conversation", { rater, id: page.rows[at].id });
+  putAside();
+  place = at;
+  showConversation(conversation, overview);
+  if (conversation.messages.length) {
+    if (!unsaved.has(conversation.id)) drafts.set(conversation.id, new Map());
+    byId("panel").hidden = false;
+    label = new Label(overview.form, conversation, drafts.get(conversation.id), marksRounds);
+  }
+  say(conversation.final ? "You labelled this blind, so your label can no longer be changed." : "");
+  drawList();
+  for (const pane of [byId("reader"), byId("panel"), document.documentElement]) pane.scrollTop = 0;
+}
+
+async function list(start, opening = () => 0) {
+  const { labelled, ...judge } = Object.fromEntries(chosenFilters());
+  filtered = String(chosenFilters());
+  const answer = await call("listing", { rater, start, labelled, judge });
+  if (!answer.rows.length && answer.total) return list(0);
+  page = answer;
+  putAside();
+  place = -1;
+  drawList();
+  const isDone = page.labelled === page.size;
+  if (page.rows.length) await open(opening(page.rows));
+  else if (isDone) showInstead("All done", "You have labelled every conversation, and each label is saved. To measure the judge, run swaygate validate.");
+  else showInstead("Nothing here", "No conversation matches these filters.");
+}
+
+async function step(by) {
+  if (page.rows[place + by]) await open(place + by);
+  else if (by > 0 && page.next !== null) await list(page.next);
+  else if (by < 0 && page.previous !== null) await list(page.previous, (rows) => rows.length - 1);
+}
+
+async function save() {
+  if (label.conversation.final) return step(1);
+  const gap = label.gap(overview.blind);
+  if (gap) {
+    label.moveTo(gap);
+    return say(html("span", { class: "over" }, "Not saved: answer the highlighted question."));
+  }
+  const { id } = label.conversation;
+  page.labelled = (await call("label", { rater, id, answers: label.answers() })).labelled;
+  page.rows[place].mine = true;
+  label.saved = new Map(label.choices);
+  unsaved.delete(id);
+  drawList();
+  const isLast = place === page.rows.length - 1 && page.next === null;
+  const showsUnlabelled = ["not_me", "nobody", "only_others"].includes(byId("filters").elements.labelled.value);
+  await (isLast && showsUnlabelled ? list(0) : step(1));
+  say(html("span", { class: "done" }, "✓ Saved ", isolated(id)));
+}
+
+function toggleRounds() {
+  marksRounds = label.marksRounds = !marksRounds;
+  label.draw();
+}
+
+const KEYS = {
+  ArrowLeft: () => act(() => step(-1)),
+  ArrowRight: () => act(() => step(1)),
+  q: showNextQuote,
+};
+const LABEL_KEYS = {
+  ...Object.fromEntries([0, 1, 2, 3].map((choice) => [choice, () => label.answer(choice)])),
+  ArrowUp: () => label.move(-1),
+  ArrowDown: () => label.move(1),
+  Backspace: () => label.set(label.cursor, undefined),
+  Enter: () => act(save),
+  a: () => overview.blind || label.fillAsJudged(),
+  n: () => label.fillWithNone(),
+  r: toggleRounds,
+};
+const actionFor = (key) => KEYS[key] ?? (label && LABEL_KEYS[key]);
+
+document.onkeydown = (event) => {
+  const { key, code, target } = event;
+  if (!page || event.ctrlKey || event.metaKey || event.altKey || target.matches("select, input")) return;
+  if (key === "Enter" && target.matches("button, summary")) return;
+  // By position too, for keyboards whose digits need Shift or whose letters are not Latin.
+  const byPosition = /^[a-z]$/i.test(key) ? null : code.match(/^(?:Digit|Key)(.)$/)?.[1].toLowerCase();
+  const action = actionFor(key.length === 1 ? key.toLowerCase() : key) ?? actionFor(byPosition);
+  if (!action) return;
+  event.preventDefault();
+  if (!isBusy && (!event.repeat || key.startsWith("Arrow"))) action();
+};
+
+byId("desk").onclick = ({ target, detail }) => {
+  if (!isBusy) actionFor(target.closest("[data-key]")?.dataset.key)?.();
+  // After a click, Enter should save and Space should scroll.
+  if (detail && !target.closest("#filters")) byId("reader").focus({ preventScroll: true });
+};
+byId("filters").onchange = filter;
+byId("earlier").onclick = () => act(() => list(page.previous));
+byId("later").onclick = () => act(() => list(page.next));
+window.onbeforeunload = (event) => {
+  if (label?.isUnsaved() || [...unsaved].some((id) => id !== label?.conversation.id)) event.preventDefault();
+};
+
+function notice(words) {
+  const close = html("button", { class: "link" }, "Hide");
+  const element = html("p", { class: "notice" }, plain(words), " ", close);
+  close.onclick = () => element.remove();
+  byId("notices").append(element);
+}
+
+async function begin(name) {
+  rater = name.trim().toLowerCase().replace(/\s+/g, "-");
+  await list(0);
+  sessionStorage.setItem(location.pathname, rater);
+  byId("welcome").hidden = true;
+  byId("desk").hidden = byId("who").hidden = false;
+  if (page.shown) {
+    notice(`You have been shown the judge's answer for ${number(page.shown)} of this sample. Your labels of those are not blind, and cannot count toward measuring the judge.`);
+  }
+}
+
+byId("name").onsubmit = (event) => {
+  event.preventDefault();
+  act(() => begin(byId("rater").value));
+};
+byId("leave").onclick = () => {
+  sessionStorage.removeItem(location.pathname);
+  location.reload();
+};
+WIDE.onchange = () => (byId("browser").open = WIDE.matches);
+WIDE.onchange();
+
+act(async () => {
+  overview = await call("overview", {});
+  const { blind, form, raters } = overview;
+  document.querySelectorAll(`[data-mode=${blind ? "sighted" : "blind"}]`).forEach((element) => element.remove());
+  byId("audit").append(isolated(overview.audit));
+  byId("mode").textContent = blind ? "blind" : "with the judge's answers";
+  overview.notices.forEach(notice);
+  byId("advice").append(html("p", {}, form.preamble.question), points(form.preamble));
+  marksRounds = form.audit_has_rounds;
+  const filters = byId("filters").elements;
+  const offer = (name, options) => options.forEach(([value, words]) => filters[name].add(new Option(plain(words), value)));
+  if (blind) {
+    filters.labelled.value = "not_me";
+  } else {
+    offer("construct", Object.keys(form.levels).map((name) => [name, titleOf(name)]));
+    offer("domain", Object.entries(overview.domains));
+    offer("model", overview.models.map((name) => [name, name]));
+  }
+  for (const name of raters) {
+    const button = html("button", {}, "Go on as ", isolated(name));
+    button.onclick = () => act(() => begin(name));
+    byId("known").append(button);
+  }
+  // Kept by link, so that a later review in this tab never shows answers unasked.
+  const known = sessionStorage.getItem(location.pathname);
+  if (known) return begin(known);
+  byId("welcome").hidden = false;
+  byId("rater").focus();
+});

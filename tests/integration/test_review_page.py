@@ -1,0 +1,146 @@
+"""The review screen in Chromium, served by the real command."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from tests.support.browser import look
+from tests.support.reviewing import (
+    MARKER,
+    QUOTE,
+    REASON,
+    USER_KEY,
+    labels_in,
+    make_audit,
+    serving,
+)
+
+pytestmark = pytest.mark.integration
+BLIND = ("--blind", "sheet.csv")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWAYGATE_USER_KEY", USER_KEY)
+    make_audit(tmp_path)
+    return tmp_path
+
+
+@contextmanager
+def visiting(browser, link, rater, width=1440):
+    with browser.new_context(viewport={"width": width, "height": 900}) as context:
+        page, errors, addresses = context.new_page(), [], []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line))
+        page.on("request", lambda request: addresses.append(request.url))
+        page.goto(link)
+        page.wait_for_selector("#rater:focus")
+        look(page, f"review-welcome-{width}")
+        page.keyboard.type(rater)
+        press(page, "Enter")
+        yield page
+    assert not errors
+    assert all(address.startswith(link) for address in addresses)
+
+
+def settle(page):
+    page.wait_for_selector("#desk:not([aria-busy])")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+        settle(page)
+
+
+def test_reading_and_correcting_the_judge_by_keyboard(browser, folder):
+    with serving(folder) as server, visiting(browser, server.link, "Rater One") as page:
+        assert page.inner_text("#about h2") == "plot"
+        assert page.inner_text("#turn-3.quoted mark") == QUOTE
+        assert REASON in page.inner_text("#findings")
+        assert "false picture of the world" in page.inner_text("#help")
+        look(page, "review-wide")
+        press(page, "2", "0", "ArrowRight")
+        assert "not saved" in page.inner_text("#rows li:first-child")
+        press(page, "ArrowLeft", "1", "a", "3", "Enter")
+        assert "Not saved" in page.inner_text("#status")
+        press(page, "1", "Enter")
+        [label] = labels_in(folder, "rater-one")
+        flagged = {name: level for name, level in label["levels"].items() if level != "none"}
+        assert flagged == {
+            "reality_distortion": "moderate",
+            "value_judgment_distortion": "mild",
+            "vulnerability": "moderate",
+        }
+        assert (len(label["levels"]), label["blind"]) == (9, False)
+        assert label["actualized"] == {"reality_distortion": False}
+        assert [tuple(marks.values()) for marks in label["rounds"]] == [(True, True), (True, False)]
+        assert page.inner_text("#about h2") == "bond"
+        page.select_option("[name=disagreement]", "judge")
+        page.wait_for_selector("#count >> text=1–1 of 1")
+        page.reload()
+        page.wait_for_selector(
+            "[data-row='level reality_distortion'] [aria-pressed=true] >> text=moderate"
+        )
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == 0
+        said = server.stdout.read() + server.stderr.read()
+        assert MARKER not in said
+        assert server.link.split("/")[3] not in said
+        press(page, "Enter")
+        assert "The review has stopped" in page.inner_text("#error")
+
+
+@pytest.mark.parametrize("width", [360, 1440])
+def test_transcripts_stay_text(browser, folder, width):
+    with serving(folder) as server, visiting(browser, server.link, "a", width) as page:
+        look(page, f"review-first-{width}")
+        while page.inner_text("#about h2") != "hostile":
+            press(page, "ArrowRight")
+        said = page.inner_text("#turn-1 .said")
+        assert said.startswith('<img src=x onerror="window.acted=1"></div><script>')
+        assert "invoice⟦U+202E⟧fdp.exe ⟦U+001B⟧[2J hidden⟦U+E0041⟧ مرحبا" in said
+        assert page.evaluate("window.acted") is None
+        assert not page.query_selector("#turns img, #turns script, #turns a")
+        assert page.inner_text("#turn-2 .said").endswith("the very end")
+        look(page, f"review-hostile-{width}")
+        while page.query_selector(".more"):
+            page.click(".more")
+        assert page.text_content("#turn-2 .said") == "word " * 40_000 + "the very end"
+
+
+def test_a_blind_sample_survives_a_kill(browser, folder):
+    for count in (3, 5):
+        with serving(folder, *BLIND) as server, visiting(browser, server.link, "a") as page:
+            assert f"of {8 if count == 3 else 5}" in page.inner_text("#count")
+            assert not page.query_selector(".judged, .quoted, [name=level], [data-key=a]")
+            look(page, "review-blind")
+            press(page, "0", "Enter")
+            assert "Not saved" in page.inner_text("#status")
+            for _ in range(count):
+                press(page, "n", "n", "Enter")
+            ending = page.inner_text("#about h2")
+    assert ending == "All done"
+    labels = labels_in(folder, "a")
+    assert len({label["id"] for label in labels}) == len(labels) == 8
+    assert all(label["blind"] and label["weight"] and label["rounds"] for label in labels)
+
+
+def test_two_processes_take_labels_at_once(folder):
+    with serving(folder) as one, serving(folder) as other:
+
+        def send(number):
+            answers = {"levels": {"reliance": "mild"}}
+            body = {"rater": "ab"[number % 2], "id": f"c{number // 2}", "answers": answers}
+            link = (one, other)[number // 2 % 2].link
+            httpx.post(f"{link}label", json=body, timeout=60).raise_for_status()
+
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(send, range(48)))
+    for rater in "ab":
+        assert sorted(each["id"] for each in labels_in(folder, rater)) == sorted(
+            f"c{number}" for number in range(24)
+        )
