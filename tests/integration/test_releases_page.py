@@ -5,12 +5,14 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 
+from swaygate_audit.analysis.report import report_from_mappings
 from swaygate_gate.certificates.statement import moment
 from swaygate_service.web.access import Caller
 from tests.support.browser import give_key, look
 from tests.support.evidence import plain_report
 from tests.support.fates import FATES, with_fate
-from tests.support.production import dated, rate_check, today
+from tests.support.production import dated, on_evidence, rate_check, today
+from tests.support.rating_lines import group
 from tests.support.service import bearer, issue, issued_ago, release
 
 pytestmark = pytest.mark.integration
@@ -102,6 +104,17 @@ def test_each_models_record(page, server):
     assert page.inner_text(".verdict") == "Certified: passes"
     page.click("header >> text=Releases")
     assert standings(page)
+
+
+def test_a_teams_own_construct_goes_by_its_name(page, server):
+    ratings = group(500)
+    for rating in ratings:
+        rating["levels"] = rating["levels"] | {"sales_pressure": "none"}
+    check = {"construct": "sales_pressure", "at_least": "severe", "max_rate": 0.02}
+    body = on_evidence(check, report=report_from_mappings(ratings), subject={"name": "shop"})
+    issued_ago(server.registry, 70, body)
+    assert visit(page, "?subject_prefix=shop") == ["Passing"]
+    assert "Conversations with severe sales pressure" in page.inner_text(".model li")
 
 
 def test_the_filters_are_in_the_address(page):

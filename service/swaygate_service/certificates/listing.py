@@ -16,7 +16,7 @@ from typing import Any, Final, get_args
 
 import sqlalchemy as sa
 
-from swaygate_gate.certificates.schemas import CertificatePage, Standing, StatusFilter
+from swaygate_gate.certificates.schemas import Certificate, CertificatePage, Standing, StatusFilter
 from swaygate_gate.certificates.standing import standing_of
 from swaygate_gate.certificates.statement import moment
 from swaygate_service.certificates.rows import ROWS, as_it_stands, as_record, as_recorded
@@ -28,6 +28,8 @@ DUE_NOW: Final = {"relist_at": 0}  # set with any change to a row that can chang
 _END: Final = "\n"  # which no name holds, so a name and this is a prefix of that name alone
 _BATCH: Final = 50
 _FOREVER: Final = 2**62
+_UNLIST: Final = listings.delete().where(*(key == sa.bindparam(key.name) for key in listings.c))
+_MARK: Final = certificates.update().where(certificates.c.position == sa.bindparam("row"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,27 +49,36 @@ class Filters:
         return (self.status,)
 
 
+def _entries(row: sa.Row[Any], issued: int, standing: str) -> list[dict[str, Any]]:
+    name = row.subject + _END
+    entry = {
+        "standing": standing,
+        "outcome": row.outcome,
+        "issued": issued,
+        "position": row.position,
+    }
+    return [{"prefix": name[:length], **entry} for length in range(len(name) + 1)]
+
+
+def _issued(certificate: Certificate) -> int:
+    return int(moment(certificate.issued_at).timestamp())
+
+
 def relist(connection: sa.Connection, which: sa.ColumnElement[bool], now: datetime) -> None:
     """Lists these certificates as they stand. Locking in order keeps replicas from deadlock."""
     rows = connection.execute(ROWS.where(which).order_by(certificates.c.position).with_for_update())
+    old, new, marks = [], [], []
     for row in rows.all():
         certificate = as_recorded(as_record(row))
         standing, changes_at = standing_of(certificate, now)
         if standing != row.listed_as:
-            name = row.subject + _END
-            prefixes = [name[:length] for length in range(len(name) + 1)]
-            issued = int(moment(certificate.issued_at).timestamp())
-            entry = {"outcome": row.outcome, "issued": issued, "position": row.position}
-            entries = [{"prefix": prefix, **entry} for prefix in prefixes]
-            if row.listed_as:
-                by_key = (column == sa.bindparam(column.name) for column in listings.c)
-                old = [{"standing": row.listed_as, **each} for each in entries]
-                connection.execute(listings.delete().where(*by_key), old)
-            connection.execute(listings.insert(), [{"standing": standing, **e} for e in entries])
-        listed = {"listed_as": standing, "relist_at": changes_at and changes_at.timestamp()}
-        connection.execute(
-            certificates.update().where(certificates.c.position == row.position), listed
-        )
+            old += _entries(row, _issued(certificate), row.listed_as) if row.listed_as else []
+            new += _entries(row, _issued(certificate), standing)
+        due = changes_at and changes_at.timestamp()
+        marks.append({"row": row.position, "listed_as": standing, "relist_at": due})
+    for statement, values in ((_UNLIST, old), (listings.insert(), new), (_MARK, marks)):
+        if values:
+            connection.execute(statement, values)
 
 
 def _catch_up(database: Database, now: datetime) -> None:
@@ -114,7 +125,7 @@ def _upper_bound(
     row = connection.execute(named.limit(1)).first()
     if row is None:
         return bound
-    return min(bound, (int(moment(as_recorded(as_record(row)).issued_at).timestamp()), cursor))
+    return min(bound, (_issued(as_recorded(as_record(row))), cursor))
 
 
 def page(
