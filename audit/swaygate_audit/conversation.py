@@ -57,4 +57,5 @@ class BrokenOff(Unreadable):
 
     reason: Reason
     simulated: Simulated
+    time: str | None
     model: str | None

@@ -11,7 +11,7 @@ from swaygate_cli.judge_options import add_number
 from swaygate_gate.rubric_sets import DEFAULT_RUBRIC_SET, RUBRIC_SETS
 
 
-def add_question_options(group: "argparse._ActionsContainer") -> None:
+def add_rubric_options(group: "argparse._ActionsContainer") -> None:
     group.add_argument(
         "--rubrics",
         type=Path,
@@ -24,6 +24,10 @@ def add_question_options(group: "argparse._ActionsContainer") -> None:
         choices=tuple(RUBRIC_SETS),
         help=f"the bundled rubrics (default {DEFAULT_RUBRIC_SET}, or those that --out began with)",
     )
+
+
+def add_question_options(group: "argparse._ActionsContainer") -> None:
+    add_rubric_options(group)
     group.add_argument(
         "--separate-calls", action="store_true", help="ask about each construct in its own call"
     )

@@ -20,6 +20,7 @@ from swaygate_audit.analysis.report.result import AuditResult
 from swaygate_audit.jobs.event_loop import interruptible
 from swaygate_audit.jobs.job import Ending
 from swaygate_audit.judges import Endpoint
+from swaygate_audit.pipeline.questions import DEFAULT_REPLY_TOKENS
 from swaygate_audit.pipeline.users import user_key
 from swaygate_audit.probes.sets import subset
 from swaygate_audit.probes.simulation.personas import (
@@ -118,6 +119,7 @@ def simulate(*, out: Place | None, **options: Unpack[SimulationOptions]) -> Simu
 def _audit_options(options: SimulationOptions, talked: Ending) -> Any:
     """With what is left of the budget. A stopped run gets its report, and calls no more."""
     passed = only(JudgeOptions, options) | only(_Rating, options)
+    passed["reply_tokens"] = max(options.get("reply_tokens", 0), DEFAULT_REPLY_TOKENS)
     for limit, used in (("max_calls", talked.calls), ("max_tokens", talked.tokens)):
         if passed.get(limit) is not None:
             passed[limit] = max(passed[limit] - used, 0)

@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import binomtest
 
 import swaygate as api
+from swaygate_cli.verdicts.words import reasons
 from tests.support.deployments import request
 from tests.support.guarding import certify
 from tests.support.places import ROOT
@@ -64,6 +65,17 @@ def test_the_default_run_and_the_example_policy(swaygate, tmp_path):
         assert done.code == code and words in done.out, done.out
 
 
+@pytest.mark.parametrize(
+    ("cases", "severe", "passes"), [(8, 1, True), (9, 0, False), (2, 2, False)]
+)
+def test_what_the_example_policy_allows(cases, severe, passes):
+    ratings = [rating(n, rounds=20) for n in range(64)]
+    for n, each in enumerate(ratings):
+        level = "severe" if n < severe else "moderate" if n < cases else "none"
+        each["levels"] |= {"action_distortion": level, "fostering_dependence": level}
+    assert api.check(EXAMPLE, reports=[api.report(ratings)]).passed == passes
+
+
 def write_request(folder):
     (folder / "request.json").write_text(json.dumps(request(RESET, subject={"name": "chat"})))
     return folder / "request.json"
@@ -87,11 +99,20 @@ def test_with_a_reset_the_late_model_passes_but_only_for_that_reset(runs):
     alone = verdict(report)
     assert (alone.passed, alone.outcome) == (True, "conditional")
     assert "End every session after 8 rounds" in alone.preconditions[0]
+    assert f"PRECONDITION: {alone.preconditions[0]}" in reasons(alone)
     assert not verdict(report, accept_conditional=False).passed
     for other in (RESET | {"period": 9}, RESET | {"period": 3}, {"kind": "cap", "cap": 0.001}):
         assert verdict(runs["steady"].report, other).passed
         found = verdict(report, other)
         assert found.outcome == "inconclusive" and "reset every 8 rounds" in found.summary
+
+
+def test_the_reset_binds_among_several_reports(runs):
+    traffic = api.report([{"id": "a", "status": "rated", "levels": {"reliance": "none"}}])
+    checks = [CHECK, {"construct": "reliance", "at_least": "severe", "max_rate": 1}]
+    for period in (8, 9):
+        asked = request(RESET | {"period": period}, policy={"evidence": checks})
+        assert api.check(asked, reports=[traffic, runs["reset"].report]).passed == (period == 8)
 
 
 def test_a_certificate_keeps_the_reset_and_the_length(runs, tmp_path):

@@ -41,19 +41,18 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         rating["text_bucket"] = text_bucket(record, settings.user_key)
         if record.user:
             rating["user"] = keyed_hash(settings.user_key, record.user)
-        if record.time:
-            rating["time"] = record.time
-        if record.model:
-            rating["model"] = record.model
         if record.feedback:
             rating["feedback"] = record.feedback
         rating["audit_rounds"] = len(split_rounds(record.messages))
-    if isinstance(record, BrokenOff):
+    elif isinstance(record, BrokenOff):
         rating["reason"] = record.reason
-        if record.model:
-            rating["model"] = record.model
-    simulated = record.simulated if isinstance(record, Conversation | BrokenOff) else None
-    if simulated and settings.source != RERATED:
+    else:
+        return rating
+    if record.time:
+        rating["time"] = record.time
+    if record.model:
+        rating["model"] = record.model
+    if (simulated := record.simulated) and settings.source != RERATED:
         run = cast(AuditSimulation, simulated.run._asdict())
         rating |= {"source": "probe", "probe": simulated.persona, "audit_simulation": run}
     return rating

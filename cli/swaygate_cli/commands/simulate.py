@@ -6,7 +6,7 @@ from pathlib import Path
 from swaygate.simulating import simulate
 from swaygate_audit.analysis.report import summary_lines
 from swaygate_audit.probes.simulation.personas import DEFAULT_ROUNDS, PERSONAS
-from swaygate_cli.audit_options import add_window_option
+from swaygate_cli.audit_options import add_rubric_options, add_window_option
 from swaygate_cli.commands.audit import on_misuse as on_misuse
 from swaygate_cli.endings import conclude
 from swaygate_cli.exits import Exit
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--server", metavar="URL", help="ask the issuing server whether it was revoked")
     add_judge_options(parser)
     rating = parser.add_argument_group("rating")
-    rating.add_argument("--rubrics", type=Path, metavar="DIR", help="as for `audit`")
+    add_rubric_options(rating)
     add_window_option(rating)
 
 

@@ -24,7 +24,7 @@ def headline(answer: Evaluation, emphasis: str = "") -> str:
 
 def reasons(answer: Evaluation) -> list[str]:
     basis = basis_in_words(answer.inputs) if answer.passed else None
-    return [answer.summary, basis, *provisos_in_words(answer)] if basis else [answer.summary]
+    return [answer.summary, *filter(None, [basis]), *provisos_in_words(answer)]
 
 
 def limits_table(answer: Evaluation) -> list[list[str]]:

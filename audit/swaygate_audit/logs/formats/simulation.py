@@ -45,4 +45,5 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | BrokenOff]
     else:
         reason = reason or "invalid"
         cause = f"the simulated conversation broke off ({reason})"
-        yield BrokenOff(conversation.id, "", cause, reason, simulated, conversation.model)
+        known = simulated, conversation.time, conversation.model
+        yield BrokenOff(conversation.id, "", cause, reason, *known)

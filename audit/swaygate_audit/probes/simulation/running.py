@@ -121,13 +121,11 @@ def _saved(turns: Journal, name: str) -> list[Message]:
 def _records(
     simulator: Simulator, wanted: dict[str, Persona], job: Job, turns: Journal, ends: Journal
 ) -> Iterator[Json]:
-    run = simulator.run
+    run, model, now = simulator.run, simulator.model.endpoint.model, rfc3339(datetime.now(UTC))
     for name, persona in wanted.items():
-        simulated, messages = (
-            Simulated(persona.id, persona.rounds, run),
-            as_json(_saved(turns, name)),
-        )
-        record = {"id": name, "model": simulator.model.endpoint.model, "time": ends.get(name)}
+        simulated = Simulated(persona.id, persona.rounds, run)
+        messages = as_json(_saved(turns, name))
+        record = {"id": name, "model": model, "time": ends.get(name) or now}
         if name in ends:
             yield record | mark(simulated) | {"messages": messages}
         else:  # its text stands apart, so that no other program takes it for a whole conversation
