@@ -227,12 +227,13 @@ def test_a_blind_sample_resumes_and_validates_the_judge(folder, swaygate):
     assert [each["weight"] for each in labels] == [weights.pop(each["id"]) for each in labels]
     assert not weights
     assert {each["audit_rubric"] for each in labels} == {ratings["plot"]["rubric"]}
-    result = swaygate(
-        "validate", folder / "audit", "--labels", folder / "audit/labels/a.jsonl", "--json"
-    )
+    result = swaygate("validate", folder / "audit", "--json")
     assert result.code == 0, result.err
     assert result.json()["design"] == "weighted"
     assert result.json()["marks"]["defers"]["false_negative"] == 9
+    with blind(folder) as client:  # the validation has listed the judge's answer for this one
+        body = {"rater": "a", "id": "plot", "answers": {"levels": CLEAR}}
+        assert_problem(client.post("label", json=body), 422, "that label stands")
 
 
 def test_a_sheet_must_be_of_this_audit_and_of_one_draw(folder):
@@ -245,11 +246,19 @@ def test_a_sheet_must_be_of_this_audit_and_of_one_draw(folder):
     for rows, cause in (
         ([("plot", 29)], "labels of another draw"),
         ([("plot", 1), ("elsewhere", 28)], "1 of its 2 ids are not in this audit"),
-        ([("plot", 1), ("bond", -1)], "1 rows cannot be read"),
+        ([("plot", 1), ("bond", -1)], "cannot be read"),
     ):
         write_sheet(folder / "other.csv", rows)
         with pytest.raises(InvalidInput, match=cause), blind(folder, "other.csv"):
             pass
+
+
+def test_a_sheet_from_before_a_change_of_rubrics_is_refused(folder, swaygate):
+    sheet, rubric = folder / "sheet.csv", ratings_in(folder / "audit")["plot"]["rubric"]
+    sheet.write_text(sheet.read_text().replace(rubric, "earlier"))
+    result = swaygate("review", folder / "audit", folder / "logs.jsonl", "--blind", sheet)
+    assert result.code == 2
+    assert "--blind: was drawn under other rubrics" in result.err
 
 
 def test_a_faulty_label_is_refused_and_not_stored(folder):

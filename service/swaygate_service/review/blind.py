@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from swaygate_audit.analysis.validation.measure import rows_of
-from swaygate_audit.ratings import Ratings, read_ratings
+from swaygate_audit.analysis.validation.raters import read_raters
+from swaygate_audit.ratings import Ratings
 from swaygate_audit.ratings.labels import LABELS, Label, RaterFiles, raters_of
 from swaygate_gate.evidence.columns import FAILED
 from swaygate_gate.evidence.weights import analysis_weights
@@ -30,12 +31,16 @@ class Sample(NamedTuple):
 
 
 def read_sample(sheet: Path, audit: Path, ratings: Ratings) -> Sample:
-    drawn = read_ratings([sheet], partial=True)
-    if drawn.unread:
-        raise InvalidArgument(f"{drawn.unread:,} rows cannot be read; {drawn.problems[0]}", "blind")
+    read, *others = read_raters([sheet], ratings.extra_constructs)
+    if others:
+        raise InvalidArgument("holds several raters' labels; give the sheet as drawn", "blind")
+    # Its conversations may have shaped these rubrics, and their answers were shown elsewhere.
+    if {origin.rubric for origin in read.origins} - {None, *ratings.rubric.names}:
+        raise InvalidArgument("was drawn under other rubrics; draw from this audit", "blind")
+    drawn = read.labels
     rows = rows_of(drawn, ratings)
     if strays := int((rows < 0).sum()):
-        cause = f"{strays:,} of its {len(rows):,} ids are not in this audit; draw from it afresh"
+        cause = f"{strays:,} of its {len(rows):,} ids are not in this audit; draw from it"
         raise InvalidArgument(cause, "blind")
     ids = ratings.ids[rows].tolist()
     weights = dict(zip(ids, drawn.weight.tolist(), strict=True))
