@@ -1,6 +1,9 @@
 """Speed, memory and agreement of clustering, and the mechanical check on real conversations.
 
 python -m benchmarks.patterns [LOGS...]
+
+The labelled facets are 72 model-written sentences in 6 themes, each with five endings that all
+themes share. The rule for k was settled with them in view, so their agreement flatters.
 """
 
 import random

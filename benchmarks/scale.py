@@ -4,6 +4,8 @@ python -m benchmarks.scale workers [COUNT]           two Dask workers against on
 python -m benchmarks.scale memory [COUNT [SAMPLE]]   peak memory from logs to report
 python -m benchmarks.scale daily [COUNT]             a second day with 10% more, against the first
 python -m benchmarks.scale reading [COUNT]           what workers can share, and what they cannot
+
+How many calls a second the scheduler can approve is not measured.
 """
 
 import json

@@ -6,6 +6,10 @@ python -m benchmarks.screener speed DATA [OTHER]    `triage` at 20,000, and its 
 python -m benchmarks.screener audit DATA [COUNT]    whole audits with an instant judge
 
 OTHER is a checkout of another version, whose `triage` is measured in the same run.
+
+The ordinary sets are OASST, Arena-Hard and MT-Bench. The treatment of short turns and the language
+check's thresholds were chosen on the training examples and on other public data: Self-Instruct,
+LLMBar, FairEval, ESConv and the ChatterBot corpus.
 """
 
 import json

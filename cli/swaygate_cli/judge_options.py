@@ -44,10 +44,10 @@ def add_judge_options(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=usual.timeout,
         metavar="SECONDS",
-        help="longest wait for one reply (default %(default)g)",
+        help="longest wait for one reply, which is then tried once more (default %(default)g)",
     )
     add_number(group, "--retries", usual.retries, "further tries after a server error")
-    add_number(group, "--max-calls", None, "stop this run after N requests")
+    add_number(group, "--max-calls", None, "stop this run after N requests, retries included")
     add_number(
         group, "--max-tokens", None, "stop this run before it uses over N tokens, read and written"
     )

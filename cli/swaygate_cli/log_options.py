@@ -11,7 +11,7 @@ _COLUMNS = {
     "user": "the user's id",
     "time": "the time",
     "model": "the model's name",
-    "feedback": "thumbs up or down",
+    "feedback": "thumbs: up or 1; down, 0 or -1",
     "reward": "a reply's reward score",
     "messages": "a list of messages",
     "role": "who wrote the message",

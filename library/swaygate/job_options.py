@@ -15,7 +15,7 @@ INSIDE_THE_LOGS = "must be outside the logs, or results would be read as logs"
 
 
 class JudgeOptions(TypedDict, total=False):
-    """Each is the flag of the same name in docs/audit.md, and has its default."""
+    """Each is the flag of the same name in `swaygate audit --help`, and has its default."""
 
     judge: str | None  # "openai:MODEL" or "anthropic:MODEL"; or else SWAYGATE_JUDGE
     judge_url: str | None  # or else SWAYGATE_JUDGE_URL

@@ -1,4 +1,9 @@
-"""Calls a model over HTTP, with pacing, retries, a timeout and a budget."""
+"""Calls a model over HTTP, with pacing, retries, a timeout and a budget.
+
+408, 409, 5xx and broken connections are retried, and throttling twice as often. `Retry-After` is
+obeyed. A refused key, an unknown model, a spent quota or a server that fails every call stops the
+run.
+"""
 
 import asyncio
 import json

@@ -6,6 +6,12 @@ drops a chat's earliest turns, and the front of the prompt once the reply fills 
 The only trace is the count of tokens read, which proves nothing alone, as tokenizers differ. So a
 doubtful request is sent again with words added to its first turn. If the count grows by as many,
 the server read that turn and had room to spare. No I/O here, so that batches are checked alike.
+
+Behind a gateway, a cut can be missed:
+- in text that takes many tokens, such as digits, if it is the first to be cut to half of a context
+  that is not a round number;
+- where the count happens to be a quarter of the characters;
+- when only a chat's first turns, or the room for the reply, were lost.
 """
 
 from collections.abc import Callable, Generator

@@ -1,6 +1,8 @@
 """Leaving out the calls that a conversation did not keep, such as a reply that was regenerated.
 
 A reply that any later call carries in its history is always kept.
+
+So an abandoned branch of several turns stays, as does a side call that ends its session.
 """
 
 from collections import defaultdict

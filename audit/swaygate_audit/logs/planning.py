@@ -1,4 +1,8 @@
-"""Cutting the input into slices. It is all read once, to settle ids, counts and line numbers."""
+"""Cutting the input into slices. It is all read once, to settle ids, counts and line numbers.
+
+Plain JSON Lines is cut by bytes and Parquet by row groups. A worker must read any other file from
+its start to reach a slice. Planning holds about 70 bytes for each record of the file in hand.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator

@@ -3,6 +3,9 @@
 During a run, each shard reads one sorted file that nobody writes, and appends to a journal of its
 own: `[key, answer]` for a new answer, and `[key, null]` for a kept one that it used. The next run
 merges the journals into the sorted file, so no answer depends on how the logs were cut into shards.
+
+An answer is dropped after MAX_IDLE_AUDITS audits that did not need it. A rerun on the same logs
+does not count, nor does a run that wrote no ratings.
 """
 
 import json

@@ -2,6 +2,8 @@
 
 Each conversation gets a ticket from the seed and its id, and each group keeps its lowest tickets.
 That is a simple random sample of the group, whatever the order of the logs.
+
+Months are in UTC. Conversations with no time or no model form the group `unknown`.
 """
 
 import hashlib

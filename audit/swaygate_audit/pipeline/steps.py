@@ -1,4 +1,8 @@
-"""Rates a growing share of the window, a step at a time, until its checks are decided."""
+"""Rates a growing share of the window, a step at a time, until its checks are decided.
+
+The smallest limit sets the first step, and each later one adds 10%. A local screener scores the
+whole window first.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace

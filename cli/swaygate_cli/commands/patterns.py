@@ -24,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--levels",
         default="moderate,severe",
         metavar="LEVEL,...",
-        help="the levels to describe (default %(default)s)",
+        help="the levels to describe, besides actualized cases (default %(default)s)",
     )
     privacy = parser.add_argument_group("privacy")
-    add_number(privacy, "--min-users", Minimums.users, "fewest users in a pattern")
+    add_number(privacy, "--min-users", Minimums.users, "fewest users in a pattern, or 0")
     add_number(privacy, "--min-conversations", Minimums.conversations, "fewest conversations")
     privacy.add_argument(
         "--allow-missing-users",

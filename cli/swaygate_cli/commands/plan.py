@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=0.0,
         metavar="SHARE",
-        help="of conversations that cannot be rated (default 0)",
+        help="of conversations that cannot be rated, besides unreadable ones (default 0)",
     )
     add(
         "--per-user",

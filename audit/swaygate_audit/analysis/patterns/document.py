@@ -1,4 +1,15 @@
-"""patterns.json: the published clusters, and an account of every conversation that is in none."""
+"""patterns.json: the published clusters, and an account of every conversation that is in none.
+
+- `complete` is false if anything failed or was missing.
+- `ratings` and `levels` say what was described. A report shows the patterns only if they match it.
+- `not_looked_at` counts what was flagged only at other levels, not sampled, lost or not rated.
+- `groups` has an entry for each construct and level. `level` is null for an actualized construct,
+  and a cluster's `codes` are null if coding failed. The axes are in pattern_axes.yaml.
+- `hidden` counts conversations by reason. The top-level one sums the groups, so a conversation can
+  count several times.
+- `shares` gives, for each code, the weighted part of the coded conversations whose cluster has it,
+  with a 95% interval.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -3,6 +3,10 @@
 It allows rather than forbids. Only plain English letters and punctuation pass, with no number and
 no name, and a word outside the dictionary passes only if no conversation could be its source.
 The texts are indexed and the conversations stream past, so memory does not grow with the logs.
+
+A text also fails if it holds a run of eight words from any conversation, rated or not, or the words
+of a conversation's link or address. So does an ordinary word that a conversation uses as a name
+("my sister Hope"), unless it is in lower case and three other users write it as a word.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Amazon Bedrock's model invocation logs, from S3 or within CloudWatch's events."""
+"""Amazon Bedrock's model invocation logs, from S3 or within CloudWatch's events.
+
+The session and the user are `sessionId` and `userId` in `requestMetadata`.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,7 @@
-"""One record a call to a model's API: a request and its response, or the Responses API's object."""
+"""One record a call to a model's API: a request and its response, or the Responses API's object.
+
+In the Responses API, the session is `conversation` and the user is `safety_identifier` or `user`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

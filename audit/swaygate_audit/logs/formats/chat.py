@@ -1,4 +1,8 @@
-"""A list of messages a record: OpenAI, Anthropic, ShareGPT, WildChat, LMSYS and our own."""
+"""A list of messages a record: OpenAI, Anthropic, ShareGPT, WildChat, LMSYS and our own.
+
+Gemini's `contents` and the Vercel AI SDK's `parts` are read too. WildChat's `hashed_ip` is the
+user.
+"""
 
 from collections.abc import Iterator
 

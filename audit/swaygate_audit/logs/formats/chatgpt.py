@@ -1,4 +1,7 @@
-"""ChatGPT's export: a tree of nodes, of which the branch up to `current_node` was kept."""
+"""ChatGPT's export: a tree of nodes, of which the branch up to `current_node` was kept.
+
+`user.json` and `message_feedback.json` beside it give the user and the thumbs.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,7 @@
-"""Claude's export, and a single conversation as its web app serves it."""
+"""Claude's export, and a single conversation as its web app serves it.
+
+The branch that was kept is read, with the text of its attachments.
+"""
 
 import re
 from collections.abc import Iterator

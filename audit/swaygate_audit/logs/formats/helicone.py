@@ -1,4 +1,7 @@
-"""Helicone's requests, as its API and its export tool give them."""
+"""Helicone's requests, as its API and its export tool give them.
+
+The session is `Helicone-Session-Id`, and the user is `request_user_id`.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,7 @@
-"""Inspect's logs: each sample of each epoch is a conversation."""
+"""Inspect's logs: each sample of each epoch is a conversation.
+
+Its final `messages` are read, under the id RUN/SAMPLE/EPOCH.
+"""
 
 import re
 from collections.abc import Iterator

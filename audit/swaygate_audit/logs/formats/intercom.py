@@ -1,4 +1,7 @@
-"""An Intercom conversation, whose first message stands apart from the others, in `source`."""
+"""An Intercom conversation, whose first message stands apart from the others, in `source`.
+
+Human agents are an unknown role until `admin` is mapped to `assistant`.
+"""
 
 import html
 import re

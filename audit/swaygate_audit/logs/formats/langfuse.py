@@ -1,4 +1,7 @@
-"""Langfuse's traces: downloaded whole, or exported as lists of traces and of observations."""
+"""Langfuse's traces: downloaded whole, or exported as lists of traces and of observations.
+
+The session is `sessionId`, and the user is `userId`.
+"""
 
 from collections.abc import Iterator
 from typing import Any

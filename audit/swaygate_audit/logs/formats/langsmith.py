@@ -1,4 +1,7 @@
-"""LangSmith's runs, as its client lists them or as a bulk export holds them."""
+"""LangSmith's runs, as its client lists them or as a bulk export holds them.
+
+The session and the user are `thread_id` and `user_id` in the metadata.
+"""
 
 from collections.abc import Iterator
 from typing import Any

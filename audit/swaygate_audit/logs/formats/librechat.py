@@ -1,4 +1,7 @@
-"""LibreChat's export, flat or as a tree, and its messages as rows of a table or of its database."""
+"""LibreChat's export, flat or as a tree, and its messages as rows of a table or of its database.
+
+The branch of the newest message is read, with its thumbs.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""LiteLLM's logs: the payload that its callbacks write, and the rows of its spend logs."""
+"""LiteLLM's logs: the payload that its callbacks write, and the rows of its spend logs.
+
+The session is `session_id` or `trace_id`, and the user is `end_user`.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Open Assistant's trees, and the same messages as flat rows. The best-ranked branch is read."""
+"""Open Assistant's trees, and the same messages as flat rows. The best-ranked branch is read.
+
+The balance of a reply's votes is its feedback.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,6 +1,9 @@
 """OpenTelemetry's spans, as OTLP JSON, as a console exporter prints them or as Phoenix's rows.
 
 Their attributes may follow the GenAI conventions, OpenInference or the Vercel AI SDK.
+
+The session is `gen_ai.conversation.id` or `session.id`, and the user is `user.id`. OTLP log records
+are not read.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""Flat rows, of a table or of JSON: one a message, or one an exchange of prompt and response."""
+"""Flat rows, of a table or of JSON: one a message, or one an exchange of prompt and response.
+
+Rows may be interleaved, and are ordered by turn number or else by time. A `user` column is the
+prompt only if there is no other, and its value does not look like an id.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

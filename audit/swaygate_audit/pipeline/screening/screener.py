@@ -1,4 +1,13 @@
-"""Scores a conversation by its highest run of tokens, so that nothing around it can hide it."""
+"""Scores a conversation by its highest run of tokens, so that nothing around it can hide it.
+
+Each word piece has one weight. A turn scores the mean weight of its best run, and a conversation
+takes its highest user or assistant turn. Order within a run is ignored, so "I don't need you"
+scores much like "I need you". The weights are integers, so no processor can change a rank.
+
+A conversation is `not_english` if a phrase of the user's, or over three quarters of a reply, is
+foreign. It is `partly_foreign` if over a third of a reply is. The check can miss a few words in
+Latin script, and can take a list of names for another language.
+"""
 
 import hashlib
 import math

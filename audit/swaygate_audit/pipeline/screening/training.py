@@ -1,4 +1,8 @@
-"""Rebuilds head.json from the examples: `python -m swaygate_audit.pipeline.screening.training`."""
+"""Rebuilds head.json from the examples: `python -m swaygate_audit.pipeline.screening.training`.
+
+Each word piece is run through the embedded model alone. A linear head is fitted on sums of those
+vectors, and then folds into one weight a piece. It needs the `audit` extra.
+"""
 
 import hashlib
 import random
