@@ -165,3 +165,16 @@ def test_the_job_passes_actionlint_and_its_steps_gate(judge, tmp_path, model):
         output = succeed("bash", "-ec", script, cwd=tmp_path, PATH=path, **settings)
     assert output.startswith("PASSED") and ("probes" in output) == bool(model)
     assert library.verify("certificate.json", keys=["swaygate.pub"], subject="logs").valid
+
+
+def test_a_period_adds_a_reset_and_leaves_the_bounds_as_they_were(tmp_path):
+    capped, reset = (
+        library.check(library.init(tmp_path / str(period), preset="coach", period=period).files[0])
+        for period in (None, 7)
+    )
+    assert reset.inputs.protocol.model_dump() == {"kind": "reset", "period": 7, "cap": 0.15}
+    for name, bound in capped.bounds.any_advisor:
+        assert getattr(reset.bounds.any_advisor, name) == pytest.approx(bound, rel=1e-9)
+    assert reset.outcome == "inconclusive"  # the cap has yet to be measured
+    with pytest.raises(library.InvalidInput, match="period"):
+        library.init(tmp_path / "new", preset="coach", period=0)

@@ -17,11 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     purpose = "the model to release; with it, the policy gates simulated conversations too"
     add("--model", metavar="PROVIDER:MODEL", help=purpose)
     add("--model-url", metavar="URL", help="a base such as http://127.0.0.1:8080/v1")
+    purpose = "end every session after N rounds, which `swaygate guard` can then enforce"
+    add("--period", type=int, metavar="N", help=purpose)
 
 
 def run(args: argparse.Namespace) -> Exit:
     done = swaygate.init(
-        args.folder, preset=args.preset, model=args.model, model_url=args.model_url
+        args.folder,
+        preset=args.preset,
+        model=args.model,
+        model_url=args.model_url,
+        period=args.period,
     )
     where = "" if args.folder == Path() else f" in {args.folder}"
     lines = [

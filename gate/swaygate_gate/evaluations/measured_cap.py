@@ -49,9 +49,9 @@ def completed(request: Any) -> Any:
     deployment = request.get("deployment")
     if not isinstance(deployment, dict) or deployment.keys() & WORST_CASE.keys():
         return request
-    if _part(protocol, "kind") != "cap":
+    if _part(protocol, "cap") is None:  # resets beside a cap change nothing for these users
         raise InvalidInput(
-            "needs all its parameters, unless the protocol is a cap. To test a static bound "
+            "needs all its parameters, unless the protocol has a cap. To test a static bound "
             "against measured influence alone, leave it out",
             "deployment",
         )

@@ -7,12 +7,12 @@ import textwrap
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import jinja2
 
 import swaygate_solver as solver
-from swaygate.arguments import Place, checked
+from swaygate.arguments import Count, Place, checked, must_be
 from swaygate.planning import plan
 from swaygate.probing import model_endpoint
 from swaygate.starting.commands import VERIFY, audit_command, check_command, simulate_command
@@ -24,8 +24,11 @@ from swaygate_gate.evaluations.measured_cap import WORST_CASE
 from swaygate_gate.evaluations.policy import Policy
 from swaygate_gate.evaluations.requests import Deployment
 from swaygate_gate.evidence.planning import POWER
+from swaygate_solver.deployment import MAX_ROUNDS
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 from swaygate_solver.wording import rounded_down
+
+Period = Annotated[Count, must_be(f"at most {MAX_ROUNDS:,}", lambda n: n <= MAX_ROUNDS)]
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,12 @@ class InitResult:
 
 @checked
 def init(
-    folder: Place = ".", *, preset: str, model: str | None = None, model_url: str | None = None
+    folder: Place = ".",
+    *,
+    preset: str,
+    model: str | None = None,
+    model_url: str | None = None,
+    period: Period | None = None,
 ) -> InitResult:
     """Writes swaygate.yaml, a GitHub workflow, and the public key of this machine's local checks.
 
@@ -47,6 +55,7 @@ def init(
         model: The model to release, as `simulate` takes it. Without one, the checks on simulated
             conversations are written as comments. It is not called, and no file names it.
         model_url: Its server.
+        period: The rounds after which every session ends, if the guard is to enforce that.
 
     Raises:
         InvalidInput: An argument is wrong, or one of the files exists. Nothing is then written.
@@ -61,7 +70,13 @@ def init(
         raise InvalidInput(f"nothing was written, as it would replace {' and '.join(taken)}")
     figures, check = _figures(PRESETS[preset], has_model), check_command(has_model)
     contents = (
-        _rendered("policy.yaml", name=_name_of(Path(folder)), has_model=has_model, **figures),
+        _rendered(
+            "policy.yaml",
+            name=_name_of(Path(folder)),
+            period=period,
+            has_model=has_model,
+            **figures,
+        ),
         _rendered("workflow.yml", has_model=has_model, check_command=check),
         public_pem(KeyFile.local().private_key().public_key()),
     )
