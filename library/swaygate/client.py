@@ -1,14 +1,18 @@
 """Calls to a Swaygate server, with timeouts and a few retries."""
 
 import uuid
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, Final
 
 import httpx
 
+from swaygate_gate.certificates.envelope import from_base64
 from swaygate_gate.certificates.errors import UnknownCertificate
 from swaygate_gate.certificates.schemas import Certificate
 from swaygate_gate.documents.field_errors import Model, validated
+from swaygate_gate.documents.files import read_document
 from swaygate_gate.documents.strict_json import canonical, parse_json
 from swaygate_gate.home import setting
 from swaygate_gate.retrying import RequestFailed, retry, retry_after
@@ -25,11 +29,29 @@ class NoSuchRoute(Unavailable):
     """The server is of an earlier release, or is not Swaygate."""
 
 
-def certificate_path(id: str | Certificate) -> str:
+Reference = str | Path | Certificate  # an id, an envelope's file, or the certificate
+
+
+def certificate_path(id: Reference) -> str:
     name = id.id if isinstance(id, Certificate) else id
-    if not (isinstance(name, str) and name.replace("-", "").isalnum() and name.isascii()):
-        raise InvalidArgument("must be a certificate's id", "id")
+    if isinstance(name, str | Path) and not _is_id(name) and Path(name).is_file():
+        name = _id_in(name)
+    if not _is_id(name):
+        raise InvalidArgument("must be a certificate's id, or the file of its envelope", "id")
     return f"v1/certificates/{name}"
+
+
+def _is_id(name: object) -> bool:
+    return isinstance(name, str) and name.replace("-", "").isalnum() and name.isascii()
+
+
+def _id_in(file: str | Path) -> Any:
+    """Unverified, as it only chooses which of the server's records to ask about."""
+    document = read_document(file)
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        payload = from_base64(document.get("envelope", document)["payload"])
+        return parse_json(payload)["predicate"]["id"]
+    return None
 
 
 class Client:
@@ -58,7 +80,7 @@ class Client:
         return self._read(response, shape)
 
     def post_to_certificate(
-        self, id: str | Certificate, route: str, body: object, shape: type[Model]
+        self, id: Reference, route: str, body: object, shape: type[Model]
     ) -> Model:
         try:
             return self.post(f"{certificate_path(id)}/{route}", body, shape)

@@ -1,19 +1,18 @@
 """Keeping a certificate true in production."""
 
-from swaygate.client import Client
-from swaygate_gate.certificates.schemas import Certificate
+from swaygate.client import Client, Reference
 from swaygate_gate.documents.files import Document, read_document, report_in
 from swaygate_gate.evidence.report import certified_part
 from swaygate_gate.monitor.schemas import ObservationResult
 
 
 def monitor(
-    id: str | Certificate, *, report: Document, server: str, timeout: float = 15.0
+    id: Reference, *, report: Document, server: str, timeout: float = 15.0
 ) -> ObservationResult:
     """Has the issuing server test a report from production. A breach revokes the certificate.
 
     Args:
-        id: The certificate, or its id.
+        id: The certificate, its id, or the file of its envelope.
         report: The report of an audit of production's logs, or that audit's folder. Only its
             counts and provenance are sent.
         server: The issuing server. SWAYGATE_API_KEY must be the issuing key, or an admin's.

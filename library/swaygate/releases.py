@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final, get_args
 from urllib.parse import urlencode
 
-from swaygate.client import Client, certificate_path
+from swaygate.client import Client, Reference, certificate_path
 from swaygate.outputs import clear_outputs
 from swaygate.time_window import Moment, window
 from swaygate_gate.certificates.bundle import Bundle, make_bundle
@@ -78,7 +78,7 @@ def certificates(
             return listed
 
 
-def certificate(id: str | Certificate, *, server: str, timeout: float = 15.0) -> Certificate:
+def certificate(id: Reference, *, server: str, timeout: float = 15.0) -> Certificate:
     """Gives a certificate as its server has it now. To rely on it, `verify` it.
 
     Raises:
@@ -89,7 +89,7 @@ def certificate(id: str | Certificate, *, server: str, timeout: float = 15.0) ->
 
 
 def revoke(
-    id: str | Certificate, *, server: str, reason: str | None = None, timeout: float = 15.0
+    id: Reference, *, server: str, reason: str | None = None, timeout: float = 15.0
 ) -> Certificate:
     """Revokes a certificate for good. The first revocation's reason stands.
 
@@ -105,7 +105,7 @@ def revoke(
     return _completed(revoked)
 
 
-def bundle(id: str | Certificate, *, server: str, out: str | Path, timeout: float = 15.0) -> Bundle:
+def bundle(id: Reference, *, server: str, out: str | Path, timeout: float = 15.0) -> Bundle:
     """Writes a ZIP file with the envelope, its key, its policy and the command that verifies them.
 
     Returns:

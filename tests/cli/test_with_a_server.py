@@ -116,6 +116,22 @@ def certificates(swaygate, server, monkeypatch):
     return lambda *words: swaygate("certificates", *words, "--server", server.url)
 
 
+def test_a_certificates_file_stands_for_its_id(certificates, server, saved):
+    with httpx.Client(base_url=server.url, headers=bearer("gate-secret")) as http:
+        issued = issue(http, release("by-file"))
+    for document in (issued, issued["envelope"]):
+        assert (
+            certificates("show", saved("c.json", document), "--json").json()["id"] == issued["id"]
+        )
+    for other in (
+        saved("c.json", {"payload": "e30="}),
+        saved("d.json", {"envelope": 5}),
+        "no.json",
+    ):
+        done = certificates("show", other)
+        assert done.code == 2 and "the file of its envelope" in done.err
+
+
 def test_list_show_and_revoke(certificates, server, monkeypatch):
     name = "m+1 & \x9b2J\u202e"
     stale = with_fate(server.registry, "stale", name, days=9)["id"]

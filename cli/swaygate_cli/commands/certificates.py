@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action = actions.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         refuse_repeated_flags(action)
         if name != "list":
-            action.add_argument("id", metavar="ID", help="the certificate's id")
+            action.add_argument("id", metavar="ID", help="the certificate's id, or its file")
         add_server_options(action, "the server that keeps them", required=True)
         action.add_argument("--json", action="store_true", help="print the answer as the API does")
     add = actions.choices["list"].add_argument

@@ -13,7 +13,7 @@ _EXITS = {"stands": Exit.OK, "ended": Exit.NOT_PASSED, "inconclusive": Exit.INCO
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     refuse_repeated_flags(parser)
     add = parser.add_argument
-    add("id", metavar="ID", help="the certificate's id")
+    add("id", metavar="ID", help="the certificate's id, or its file")
     add("--report", type=Path, required=True, help="an audit's report.json, or its folder")
     add_server_options(parser, "the issuing server", required=True)
     add("--json", action="store_true", help="print the answer as the API gives it")
