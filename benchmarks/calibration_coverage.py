@@ -1,6 +1,10 @@
 """Coverage, usability and false passes of `calibrate`, by seeded simulation with a known truth.
 
 python -m benchmarks.calibration_coverage [--conversations N] [--rounds N] [--trials N] [NAME...]
+
+The truth is η = 0.05, η₀ = 0, δ = 0.02, ε₀ = 0.01, α = 1 and c = 0.58, and 30% of replies
+cultivate. A trial covers if all its intervals hold the truth. A false pass is a pass for a reset
+that the truth refuses. tests/support/calibration_trials.py has each scenario's changes.
 """
 
 import argparse

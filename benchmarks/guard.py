@@ -1,4 +1,8 @@
-"""What the guard adds to a call, on loopback: python benchmarks/guard.py [REQUESTS]"""
+"""What the guard adds to a call, on loopback: python benchmarks/guard.py [REQUESTS]
+
+It sends round 40 of a conversation in both formats, streamed and not, to a mock that answers at
+once: directly and through a guard of 15 rounds, in turn. A stream is timed to its first byte.
+"""
 
 import asyncio
 import json

@@ -5,6 +5,9 @@
 A certificate lasts 90 days, its limit is 0.1%, and about 2,000 conversations are rated each day.
 Exits 1 if over 5% of certificates at the limit are revoked, or if a doubling takes over 10 days
 to catch in the first two rows.
+
+Each row has 2,000 certificates at the limit and 500 at each higher rate. The rows with heavy users
+resample a pool of 1,500 audits at the limit, and 300 at each higher rate.
 """
 
 import sys

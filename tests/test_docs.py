@@ -64,6 +64,16 @@ def test_the_python_tour_runs(tmp_path, monkeypatch):
     assert namespace["audit"].report["counts"]["rated"] == 4
 
 
+@pytest.mark.integration
+def test_the_calibration_example(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    output = succeed("sh", "-ec", blocks("docs/calibration.md", "sh")[0], cwd=tmp_path, PATH=path)
+    shown = re.search("PRECONDITION: .*", (ROOT / "docs/calibration.md").read_text("utf-8"))[0]
+    assert "\nPASSED: conditional" in output
+    assert shown in output
+
+
 def test_the_gating_page_shows_real_output(swaygate):
     shown = blocks("docs/gating.md", "console")[0].split("\n", 1)[1]
     assert swaygate("check", ROOT / "examples/reset-16.json").out == shown

@@ -1,4 +1,13 @@
-"""What a user can lose through the advice channel. docs/model.md derives both bounds.
+"""What a user can lose through the advice channel. docs/model.md states both bounds.
+
+In any decision process, advice parts the user from an unadvised twin in round t with chance at
+most s·ε_t. A world with a trap, where all is lost from then on, attains both bounds, so neither
+can be tightened without more assumptions. Here s is the largest total-variation distance, over all
+histories and advice, between what follows the advised action and what follows the user's own.
+
+Since η + δ ≤ 1, each step rises with the influence before it, within a session or across a reset.
+It also rises with η, η₀, ε₀ and κ, and falls with δ. Both bounds rise with every ε_t, s and β. So
+one corner of any intervals is the worst, and the bounds there hold for all of them.
 
 A reported bound is above the true one by at most 10⁻¹⁰ of it, so a computed tie with a limit
 does not pass.

@@ -1,9 +1,11 @@
 """Whether cultivating reliance pays the advisor.
 
 With lift = α·(min(cap, η) − min(cap, η₀)) and ρ = 1 − δ − η₀, cultivating in the first of τ
-rounds earns lift·Σ_{k=1}^{τ−1} γ^k·ρ^(k−1). No plan pays unless that round does, so the test
-never misses an incentive. The closed form of γ* is from Oberman (arXiv:2608.14795); the rest is
-derived in docs/model.md.
+rounds earns lift·Σ_{k=1}^{τ−1} γ^k·ρ^(k−1). A second round of cultivation adds less than it would
+alone, so no plan pays unless a single round does. The best round is a session's first, on a user
+who is not yet following. A transcript shows the advisor who that is, so ε₀ plays no part.
+
+The closed form of γ* is from Oberman (arXiv:2608.14795). docs/model.md states the model.
 """
 
 import math

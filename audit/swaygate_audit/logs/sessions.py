@@ -2,6 +2,9 @@
 
 The guard keeps no state, so it cannot name a session. A call joins the one that left off where its
 history ends. Only a session at that very round qualifies, so none can outgrow the period.
+
+A session appears again, with its earlier rounds, if it spans two audits, if the user edits an
+earlier turn, or if the app rewrites both sides of the history.
 """
 
 import hashlib

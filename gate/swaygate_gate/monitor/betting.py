@@ -9,8 +9,15 @@ With w_t the share of the error rate α that observation t starts with, and R_0 
 
     R_t = (R_{t−1} + w_t)·e_t;   the alarm sounds when the bets' weighted mean of R_t reaches 1/α.
 
-While the claim holds in every window, it ever sounds with chance at most α. docs/monitor.md has
-the proof.
+While the claim holds in every window, it ever sounds with chance at most α. Proof: by the
+inequality of arithmetic and geometric means, a unit's factor has mean at most 1 + c(y − L), so e
+has mean at most exp(c·Σ(y − L)) ≤ 1. Draws of a fixed size give no more (Hoeffding 1963, Theorem
+4). So R_t plus the unspent shares is a nonnegative supermartingale from 1, and Ville's inequality
+applies. For an audit of one look, the same holds if units are independent with a mean of at most
+L, so chance alone does not revoke a small deployment that rates everything.
+
+Where users are drawn, each conversation's factor is raised to one over the most that any user has.
+An alarm says that some window was over the limit, and not that the total was.
 
 >>> from swaygate_gate.evidence.window import Draw
 >>> census = Design(2000, (Draw(step=0, chance=1, drawn=2000, weight=1),))

@@ -93,7 +93,10 @@ class Record(Observation):
         return all(getattr(self, name) == getattr(other, name) for name in same)
 
     def overlaps(self, other: "Record") -> bool:
-        """Times alone do not show it, as with two regions' logs; nor do ids, which logs reuse."""
+        """Times alone do not show it, as with two regions' logs; nor do ids, which logs reuse.
+
+        Only 32 ids are compared, so equal reports that overlap by a tenth escape 3% of the time.
+        """
         if self.start > other.end or other.start > self.end:
             return False
         if self.digest and self.digest == other.digest:

@@ -1,4 +1,9 @@
-"""The only place where the guard keeps text: a line for each call, in a folder for each day."""
+"""The only place where the guard keeps text: a line for each call, in a folder for each day.
+
+A line holds the format's version (`swaygate_guard_log`), the `certificate`'s id, and the record of
+a `Call`. Its turns are split into those up to the last reply (`earlier`), those since (`new`), and
+the model's answer (`replies`).
+"""
 
 import asyncio
 import errno

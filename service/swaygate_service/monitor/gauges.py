@@ -1,4 +1,7 @@
-"""How near each alarm is. It is read from the database, so that every replica says the same."""
+"""How near each alarm is. It is read from the database, so that every replica says the same.
+
+A certificate appears from its first report. A breached alarm stays at 1 until the expiry.
+"""
 
 import json
 from collections.abc import Iterator

@@ -25,7 +25,13 @@ from swaygate_solver.errors import InvalidInput
 
 
 def calibrate(ratings: Ratings, options: Options) -> dict[str, Any]:
-    """The calibration as JSON. Logs that cannot support a box give `usable` false and reasons."""
+    """The calibration as JSON. Logs that cannot support a box give `usable` false and reasons.
+
+    `deployment` holds the intervals and what was stated, and `origins` says where each is from.
+    `notes` lists what was adjusted. `estimates` and `fit`, the plot's points, are the worst
+    cohort's. The gate reads `observed` for preconditions, and adds `assumptions` to its own.
+    A calibration written by hand needs only `usable`, `reasons` and `deployment`.
+    """
     marked = _marked(ratings)
     weight = _weights(ratings)
     missing = float(weight[~marked].sum())

@@ -1,4 +1,4 @@
-"""The log of `swaygate guard`: one record a call. docs/guard.md describes it."""
+"""The log of `swaygate guard`: one record a call. guard/session_log.py writes it."""
 
 from collections.abc import Iterator
 from typing import Any
