@@ -87,6 +87,11 @@ def test_a_rate_at_the_limit_ends_at_the_sample(audit, out):
     assert 80 < len(ratings_in(out)) <= 100
 
 
+def test_logs_that_run_out_call_for_a_longer_window_and_not_a_rerun(audit):
+    run = audit(SIZE + 1, check=CHECK | {"max_rate": 0.001})
+    assert run.code == 3 and "takes a longer window" in run.out and "budget" not in run.out
+
+
 def test_it_stops_paying_once_failures_alone_rule_out_a_pass(audit, out):
     run = audit(2, word="refused")
     assert run.code == 3 and "Failures alone" in run.out and len(ratings_in(out)) < 60

@@ -51,10 +51,10 @@ def advise(question: Question, labels: DrawnLabels | None) -> tuple[int | None, 
     sides = "" if question.old is None else ", on each side,"
     basis = "the rates seen" if check.expected_rate is None else "the rate expected"
     advice = f"About {more:,} more {check.units}{sides} would likely decide at {basis}."
-    if window and not window.one_look:
-        return more, f"{advice} An audit that stopped at its budget goes on when it is run again."
     if window and question.audited + more > rate.size:
         return more, f"{advice} That takes a longer window."
+    if window and not window.one_look:
+        return more, f"{advice} An audit that stopped at its budget goes on when it is run again."
     return more, advice + " Draw them all afresh, with a size fixed beforehand." * bool(window)
 
 
