@@ -16,9 +16,9 @@ def test_type_checkers_see_the_names_that_load():
     assert typed - {None, "__version__"} == set(swaygate.__all__)
 
 
-def test_every_command_but_the_server_has_its_function():
+def test_every_command_but_the_servers_has_its_function():
     named_otherwise = {"keys": "public_keys", "convert": "read_logs", "best-of-n": "best_of_n"}
-    wanted = {named_otherwise.get(name, name) for name in COMMANDS} - {"serve"}
+    wanted = {named_otherwise.get(name, name) for name in COMMANDS} - {"serve", "review"}
     assert wanted <= set(swaygate.__all__)
 
 

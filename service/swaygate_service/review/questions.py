@@ -12,7 +12,7 @@ from swaygate_gate.rubric_sets import DEFAULT_RUBRIC_SET, RUBRIC_SETS
 
 _OTHER_RUBRICS = (
     "The questions and levels shown are not those that the judge was given. If the audit had "
-    "rubrics of its own, give their folder as --rubrics."
+    "rubrics of its own, start again with `swaygate review --rubrics DIR`."
 )
 
 
