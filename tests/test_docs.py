@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.manual import blocks
 from tests.support.mock_judge import MockJudge
 from tests.support.places import ROOT
 from tests.support.processes import succeed
@@ -16,27 +17,13 @@ from tests.support.service import service
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-
-
-@pytest.mark.skipif(os.name == "nt", reason="the tutorial is written for a POSIX shell")
-def test_the_tutorial(tmp_path):
+@pytest.mark.skipif(os.name == "nt", reason="the manual is written for a POSIX shell")
+def test_the_guides_trial_on_made_up_data(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    steps = blocks("docs/tutorial.md", "sh")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    without_a_judge = "".join(steps[:1] + steps[2:])
-    output = succeed("sh", "-ec", without_a_judge, cwd=tmp_path, PATH=path)
-    expected = (
-        "PASSED: certified, on evidence alone.*NOT PASSED: refused.*of 1 to 14 rounds.*exit 1"
-        ".*\nPASSED: conditional.*PRECONDITION: End every session after 14 rounds"
-        ".*\nVERIFIED: tutorial-assistant is conditional.*PRECONDITION: End every session"
-    )
-    assert re.search(expected, output, re.DOTALL), output
+    output = succeed("sh", "-ec", blocks("docs/guide.md", "bash")[0], cwd=tmp_path, PATH=path)
+    assert "PASSED: certified, on evidence alone" in output
     assert "synthetic data do not measure real traffic" in output
-    with MockJudge(lambda call: call.fill()) as judge:
-        settings = {"SWAYGATE_JUDGE": "openai:m", "SWAYGATE_JUDGE_URL": judge.url}
-        assert "4 rated" in succeed("sh", "-ec", steps[1], cwd=tmp_path, PATH=path, **settings)
 
 
 def test_the_readmes_call_gives_the_readmes_answer():

@@ -11,23 +11,15 @@ from tests.support.guarding import Provider, guarding
 from tests.support.histories import chat
 from tests.support.places import ROOT
 from tests.support.postgres import postgres_server
-from tests.support.processes import run, succeed
+from tests.support.processes import installed, run, succeed, wheel_in
 from tests.support.service import Server, issue, running
 
 pytestmark = pytest.mark.integration
 EXAMPLE = ROOT / "examples/reset-15.json"
 
 
-def installed(folder, *what):
-    succeed(sys.executable, "-m", "venv", folder / "venv")
-    succeed(folder / "venv/bin/pip", "install", "--quiet", *what, cwd=folder)
-    return folder / "venv/bin/swaygate"
-
-
 def test_the_wheel_alone_serves_checks_verifies_and_guards(tmp_path):
-    succeed(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-    wheel = next(tmp_path.glob("swaygate-*.whl"))
-    swaygate = installed(tmp_path, wheel, "--constraint", ROOT / "requirements.lock")
+    swaygate = installed(tmp_path, wheel_in(tmp_path), "--constraint", ROOT / "requirements.lock")
     assert "PASSED" in succeed(swaygate, "check", EXAMPLE, "--out", "signed.json", cwd=tmp_path)
     (tmp_path / "key.pem").write_text(succeed(swaygate, "keys", "export"))
     succeed(swaygate, "verify", "signed.json", "--key", "key.pem", cwd=tmp_path)
