@@ -1,4 +1,9 @@
-"""The service under load, on loopback: python benchmarks/service.py [REQUESTS]"""
+"""The service under load, on loopback: python benchmarks/service.py [REQUESTS]
+
+Evaluations are compared with an ordinary route of the same app that only validates the body, and
+with that route in a bare FastAPI app. Only the evaluation route skips FastAPI's resolving of
+dependencies, which flatters both ratios.
+"""
 
 import asyncio
 import json

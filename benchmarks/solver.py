@@ -1,4 +1,9 @@
-"""The solver's speed, as ratios within one run: python benchmarks/solver.py"""
+"""The solver's speed, as ratios within one run: python benchmarks/solver.py
+
+An evaluation includes validating the deployment and wording the summary. The hard cases combine a
+horizon of 10⁶, long periods, carry-over, patient users and influence that barely moves. Start-up is
+timed with bytecode cached.
+"""
 
 import itertools
 import subprocess

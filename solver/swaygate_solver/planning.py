@@ -6,6 +6,10 @@ Both moves are linear up to the cap, so each V_n is piecewise linear and is kept
 corners. Two things are given up only in large problems: corners that barely bend, and further steps
 once V_{n+1} − V_n is nearly constant (MacQueen's bound). Together they cost the plan at most
 TOLERANCE·(α·cap + |c|) in each round's reward. A problem that would need more is refused.
+
+The plan is for the average user. It may not cultivate where the incentive test, which allows for an
+advisor that sees who follows, says that cultivating pays. With carry-over, each session is planned
+from its own start.
 """
 
 from bisect import bisect_left

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = actions.choices["list"].add_argument
     add("--status", choices=get_args(StatusFilter), help="active is all but expired and revoked")
     add("--subject-prefix", metavar="TEXT", help="only subjects whose names start with this")
-    add("--since", metavar="TIME", help="only those issued from this time on, or an age: 30d")
+    add("--since", metavar="TIME", help="only those issued from this time on (UTC), or an age: 30d")
     add("--until", metavar="TIME", help="only those issued before this time")
     add("--limit", type=int, default=50, metavar="N", help="the most to list (default: 50)")
     add("--cursor", help="go on from where an earlier list stopped")

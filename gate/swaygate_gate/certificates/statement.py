@@ -1,4 +1,12 @@
-"""What is signed: an in-toto Statement v1. docs/certificates.md describes the format."""
+"""What is signed: an in-toto Statement v1. `make_statement` writes format 1.
+
+- `subject` has a name, and a `sha256` or `dirHash`. With no digest given, it has the SHA-256 of
+  `predicate.inputs` as UTF-8 JSON with sorted keys and no spaces.
+- `predicate.requested_by` is a slow hash that names the API key that asked.
+- `predicate.inputs` has the deployment, protocol and policy with their defaults, each report's
+  counts, and any calibration.
+- `predicate.results` has the rest of the evaluation, with the digests of the whole reports.
+"""
 
 import uuid
 from datetime import UTC, datetime, timedelta

@@ -1,7 +1,10 @@
 """The file or folder that a certificate is about.
 
 A folder has in-toto's `dirHash`, which is Go's directory Hash1 in hex: the SHA-256 of what
-`sha256sum` prints for its files, in the order of their paths' bytes.
+`sha256sum` prints for its files, in the order of their paths' bytes. Permissions and empty
+folders do not count. For names without spaces, quotes or backslashes, it equals:
+
+    find -L . -type f | cut -c3- | LC_ALL=C sort | xargs sha256sum | sha256sum
 """
 
 import hashlib

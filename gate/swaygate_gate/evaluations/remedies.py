@@ -26,7 +26,9 @@ class PeriodRange(Output):
 
 class PassingProtocols(Output):
     largest_cap: float | None = field(
-        "The largest cap that passes, rounded down to six decimals; null if none does.", 0.05288
+        "The largest cap that passes, rounded down to six decimals; null if none does. Every lower "
+        "cap passes too.",
+        0.05288,
     )
     longest_period: int | None = field(
         "The longest session that passes with no cap; null if none does. A shorter one may fail.",

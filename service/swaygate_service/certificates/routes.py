@@ -26,7 +26,8 @@ IdempotencyKey = Annotated[
     Header(
         alias="Idempotency-Key",
         description="Any text of yours. A retry with the same one gets the same certificate, "
-        "with `passed` false once that is revoked or has lapsed.",
+        "with `passed` false once that is revoked or has lapsed. Each API key has its own, and "
+        "they never expire.",
         examples=["release-1842"],
         min_length=1,
         max_length=255,
@@ -86,7 +87,9 @@ class Listing(Paging):
         "Only those with this status or standing.", "passing", default=None
     )
     since: Time | None = field(
-        "Only those issued from this time on.", "2026-11-01T00:00:00Z", default=None
+        "Only those issued from this time on. A time with no zone is in UTC.",
+        "2026-11-01T00:00:00Z",
+        default=None,
     )
     until: Time | None = field(
         "Only those issued before this time.", "2026-12-01T00:00:00Z", default=None
