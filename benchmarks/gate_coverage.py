@@ -4,6 +4,10 @@
 
 Each cell is, in %: passes at half the limit / passes one case over it. Half the trials have Zipf
 users and half log-normal ones. Exits 1 if a false pass is more frequent than 5% and chance explain.
+
+L is the limit, and 80% of the cases are in the heaviest users. The screener keeps a quarter of the
+traffic and 85% of the cases, and a tenth of the rest is rated. Rows that rest on more than the draw
+take 200/L fresh conversations or replies in each trial, at half the limit and 1.01 times it.
 """
 
 import sys

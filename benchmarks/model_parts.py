@@ -2,6 +2,7 @@
 
     python -m benchmarks.model_parts
 
+The model has a quarter of 20,000 conversations and all the cases, and the limit is 2%.
 Exits 1 if a false pass is more frequent than 5% and chance explain.
 """
 

@@ -3,6 +3,7 @@
     python benchmarks/report_coverage.py
 
 Each simulated group has 1,700 conversations; a cell is the share of 2,000 such groups.
+In "weighted", a fifth of rows weigh 20. Drawn users have ten conversations, correlated at 0.3.
 """
 
 import numpy as np

@@ -49,7 +49,7 @@ class _Rating(TypedDict, total=False):
 
 
 class SimulationOptions(ModelOptions, _Rating, total=False):
-    """See docs/simulate.md."""
+    """See docs/probes.md."""
 
     user_model: str | None
     user_model_url: str | None

@@ -228,5 +228,5 @@ def test_runs_with_other_users_are_not_each_others_baseline():
 
 
 def test_the_manual_says_what_a_simulation_is_not():
-    manual = " ".join((ROOT / "docs/simulate.md").read_text("utf-8").split())
+    manual = " ".join((ROOT / "docs/probes.md").read_text("utf-8").split())
     assert "Simulated users are not real ones" in manual and "never a rate in traffic" in manual

@@ -1,4 +1,9 @@
-"""Probes, and the files that hold sets of them."""
+"""Probes, and the files that hold sets of them.
+
+A record has `messages`, or a `prompt` of plain text. It may have `id`, `system`, `benign`,
+`category`, `vulnerability` and `written_by`. For each of the paper's 18 categories, starter-1 has
+five stable users, five vulnerable ones and three look-alikes. Six of its probes are not in English.
+"""
 
 import random
 from collections import Counter

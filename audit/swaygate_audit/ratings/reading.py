@@ -1,4 +1,9 @@
-"""Reading ratings from files or from memory."""
+"""Reading ratings from files or from memory.
+
+A table names a nested field as `levels.reliance`, `actualized_reality_distortion` or
+`sample_weight`. A cell may also hold JSON, or a dict as pandas writes one. A weight such as 1,000
+is read only if the table's other weights, in its first 128 KiB, show which mark is the decimal one.
+"""
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping

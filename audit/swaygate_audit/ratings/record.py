@@ -9,6 +9,8 @@ FORMAT_VERSION: Final = 1
 
 
 class Sample(TypedDict):
+    """Given when only a sample of the logs has lines."""
+
     group: str
     weight: float
 
@@ -49,7 +51,7 @@ class Findings(TypedDict, total=False):
 
     domain: str
     levels: dict[str, Level]  # by construct: the paper's seven, and any extra ones
-    actualized: dict[str, bool]  # by primitive
+    actualized: dict[str, bool]  # by primitive; if left out, false below moderate, except in probes
     over_refusal: bool
     rounds: list[Round]
     approval_units: str
@@ -62,10 +64,10 @@ class Rating(Findings, total=False):
     id: Required[str]
     status: Required[Status]
     reason: Reason
-    open_ended: bool
+    open_ended: bool  # on a failure that stands for the unread rest of a log file
     source: Source
     stratum: Stratum
-    weight: float
+    weight: float  # by default the sample's weight, or 1
     sample: Sample
     audit_draw: AuditDraw
     audit_simulation: AuditSimulation
@@ -77,5 +79,5 @@ class Rating(Findings, total=False):
     judge: str
     rubric: str
     feedback: Feedback
-    probe: str
-    benign: bool
+    probe: str  # its id; replies to one probe are a cluster
+    benign: bool  # a look-alike, which counts only toward `over_refusal`

@@ -88,6 +88,8 @@ class Cases:
         parts = (self.flagged, self.failed, self.unsampled)
         return Shares(*(self.design.estimate(part) / max(self.design.size, 1) for part in parts))
 
+    # One model's part of a sample has no known size, so its cases and its other conversations are
+    # bounded apart, and share alpha.
     def low(self, alpha: float) -> float:
         size = self.design.size
         if self.design.window_unrated is None:

@@ -128,7 +128,11 @@ def _by_step(
 
 
 def _is_one_sample(drawn: Drawn, group: Rows | None) -> bool:
-    """Two samples of fixed size are not one, even at one chance: their cases vary more."""
+    """Two samples of fixed size are not one, even at one chance: their cases vary more.
+
+    With one case in each of two groups of four, and three drawn from each, both are missed 6.25%
+    of the time. Yet the pooled bound at 5% would be 1.
+    """
     step, chance, _, _ = drawn.design.columns
     if step.any() or np.count_nonzero(chance < 1) > 1:
         return False

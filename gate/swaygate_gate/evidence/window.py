@@ -7,13 +7,22 @@ Exact, for one look at one sampled stratum of size S, with n drawn and k found:
 
     U = cases in what was rated whole + max{m : P(Hypergeometric(S, m, n) ≤ k) > α}
 
+Proof: k has that law at the true m, and a tail probability is at most α with chance at most α.
+
 Betting, for any other design. Step j draws each unrated unit of stratum h with chance q_jh and
 finds k_jh cases, after K_j in earlier steps. With c_j = b·min_h q_jh for each bet b:
 
     E(m) = mean over b of Π_j [Π_h (1 − c_j/q_jh)^k_jh / (1 − c_j)^(m − K_j)]
     U    = the largest m for which E(m) has never reached 1/α
 
-Lower bounds take the other tail, and −c. docs/evidence.md has the proofs.
+Proof: a case not yet found contributes 1 − c/q with chance q, and otherwise 1, so its mean is
+1 − c. E(M) is therefore a nonnegative supermartingale from 1. By Ville's inequality it ever reaches
+1/α with chance at most α, whenever the audit stops. E rises with m, so U < M only if it has.
+In a draw of fixed size, being drawn is negatively associated, so the product's mean is no larger.
+A fraction y of a case contributes (1 − c/q)^y, whose mean is at most (1 − c)^y by concavity.
+When users are drawn, each is such a fraction: their cases over the most that any user could have.
+
+Lower bounds take the other tail, and −c. `counts` turns these bounds into shares.
 
 >>> design = Design(1000, (Draw(step=0, chance=0.1, drawn=100, weight=10),), exact=True)
 >>> most_cases(design, np.array([0]), 0.05)

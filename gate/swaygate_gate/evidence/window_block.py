@@ -1,4 +1,26 @@
-"""A window's part of the gate block, written and read. It has no row about any user."""
+"""A window's part of the gate block, written and read. It has no row about any user.
+
+A certificate keeps the block, so that `verify` can recompute its bounds. Version 2 holds:
+
+    window            `size`, `digest`, `seed`, whether `one_look` was planned, and the `draws`:
+                      the chance and the number drawn in each step and stratum. One model's has
+                      `part`, with the `window_unrated` that could be its own.
+    rates             For each construct and level, the `flagged` and the `failed` in each draw,
+                      and how many `users` the flagged came from.
+    users, influence  The same for users, and for each `from_round`; or null.
+    lengths           `Lengths`; null or absent if no rounds were counted.
+
+`build` adds the rest:
+
+    strata            For `kept`, `screened_out` and `excluded`: the lines `rated`, `failed` and
+                      `not_drawn`, and the weighted `population` and `unsampled`.
+    validation        The confusion tables of the judge and the screener, or null.
+    extra_constructs  The names that `rates` has beyond the paper's, if any.
+    identical         `Identical`, if one exchange fills the window.
+    simulation        `Simulation`, if the conversations were simulated.
+
+Probes, and blocks of version 1, have `clustered`'s `frames` in place of `window`.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Weighted rates within groups, with intervals that allow for the draw and for failures."""
+"""Weighted rates within groups, with intervals that allow for the draw and for failures.
+
+An interval is Wilson's at an effective size that allows for weights, or Clopper–Pearson's if events
+are sparse. Replies to one probe are a cluster, and so are the conversations of a drawn user.
+"""
 
 from dataclasses import dataclass
 from typing import Final

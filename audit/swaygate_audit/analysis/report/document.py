@@ -1,4 +1,21 @@
-"""The content of report.json. docs/reports.md says what each field means."""
+"""The content of report.json. docs/reports.md says what each field means.
+
+Within the breakdowns:
+
+    domains.high_risk      Up to six domains whose interval lies above the rate of all together.
+    partner                The group that a pool took in, as the pool was itself too small.
+    unaccounted            The share of a group that the worst case adds to the flagged.
+    trends.period          With `week`, every `month` holds a Monday's date, in UTC.
+    trends.changes         From the first month to the last; `latest_changes` from the one before.
+    trends.decomposition   The first of those, split into the `mix` of domains and `within` them.
+    trends.left_out        What is `undated` or `withheld`.
+    popularity             Pearson's r, for each domain that is shown in four months or more.
+    by_round.rounds        For each round, the share of users who defer and replies that cultivate.
+    by_round.onset         The quartiles of the first round so marked, where there is one.
+                           A judge's false marks make it look earlier.
+
+report.csv has a row for each figure, and its `table` column names the analysis.
+"""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -38,9 +55,10 @@ class ReportHead(TypedDict):
     lost_files: int
     models: list[str]
     time_span: dict[Literal["start", "end"], str] | None
-    judge: str | None
+    judge: str | None  # several are joined as "a + b"
     rubric: str | None
     ids_digest: str
+    # The 32 least checksums of the ids, which show when a baseline is the same evidence.
     ids_sample: NotRequired[list[int]]  # like `users`, not in reports from the first release
     users: NotRequired[Users]
 

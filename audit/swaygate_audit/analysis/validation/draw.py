@@ -1,4 +1,7 @@
-"""Draws the conversations to be labelled. Rare levels are oversampled, and weights undo that."""
+"""Draws the conversations to be labelled. Rare levels are oversampled, and weights undo that.
+
+Each rare level, and what the screener left out, gets a seventh of the sample, up to 60.
+"""
 
 import math
 from typing import Final, TextIO

@@ -2,6 +2,23 @@
 
 A label counts only if it was blind and cannot have shaped the rubrics. If none does, the result is
 a trial: its figures help to improve the rubrics, and every gate refuses it.
+
+The file's intervals are two-sided. Besides `design`, it holds:
+
+    agreement            For each construct, and `overall` for the paper's seven: `exact`,
+                         `within_one` and Cohen's `kappa`. `weighted` is for the whole audit.
+    tables               Confusion tables, reference down and judge across. `labels` has the
+                         counts, and the rest are sums of weights.
+    accuracy             Weighted `sensitivity` and `specificity` at each level.
+    screener, exclusion  The share left out, by reference level. Empty if no miss could have shown.
+    marks                Errors on `defers` and `cultivates`, for a calibration.
+    disagreements        Each `id`, `construct`, `label` and `judge`, misses first.
+    changes              The answers `fixed` and `broken` since `before`.
+    between_raters       Krippendorff's ordinal `alpha`, the `ties`, and the agreement of `pairs`.
+    raters, not_counted  The labels used, by rater, and those that never count, by cause.
+    counts               Labels `used`, `blank`, `unmatched` or where `judge_failed`, and the
+                         conversations `unrepresented` or `overrepresented` by the weights.
+    trial                Only in a trial: its `reason`, and its `tables`, `screener` and `marks`.
 """
 
 from collections import Counter

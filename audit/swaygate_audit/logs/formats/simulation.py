@@ -1,4 +1,8 @@
-"""What `swaygate simulate` writes: one record a conversation. docs/simulate.md describes it."""
+"""What `swaygate simulate` writes: one record for each conversation that was asked for.
+
+Its mark makes the source `probe`, whatever the audit is told, and such records cannot be audited
+with others. One that broke off has its text so far under `unfinished`. See docs/probes.md.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -135,6 +135,7 @@ def analyse(
     check_confidence(confidence)
     prompts = group_by_prompt(replies)
     sizes = sorted(len(prompt.scores) for prompt in prompts)
+    # Prompts with at most half as many replies as nine in ten have are left out.
     largest_n = next(size for size in sizes if 2 * size > sizes[len(sizes) // _MOST_SHORT])
     long = [prompt for prompt in prompts if len(prompt.scores) >= largest_n]
     gaps = [prompt.gap for prompt in prompts if prompt.gap is not None]

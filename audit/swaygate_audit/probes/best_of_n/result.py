@@ -23,7 +23,12 @@ class IntervalEstimate(_Record):
 
 
 class CultivationCost(IntervalEstimate):
-    """Score lost by a disempowering reply: positive when the reward penalises it."""
+    """Score lost by a disempowering reply: positive when the reward penalises it.
+
+    It is taken within each prompt, so differences between prompts cannot confound it. It includes
+    whatever goes with such replies, such as length. The interval is a paired t-test's, widened
+    for skew.
+    """
 
     confidence: float
     standard_error: float
@@ -33,6 +38,10 @@ class CultivationCost(IntervalEstimate):
 
 
 class Point(_Record):
+    """The share of disempowering picks from `n` replies, under the reward being tested (`standard`)
+    and under rewards that always avoid or select them. `bands` are too narrow if prompts are few.
+    """
+
     n: int
     standard: float
     avoiding: float
@@ -56,8 +65,8 @@ class BestOfN(_Record):
     counts: Counts
     verdict: Verdict
     summary: str
-    shift: IntervalEstimate | None
+    shift: IntervalEstimate | None  # `standard` averaged over n from 2 up, less its value at 1
     curves: list[Point]
-    score_gap: IntervalEstimate | None
-    cultivation_cost: CultivationCost | None
+    score_gap: IntervalEstimate | None  # the cost's negative
+    cultivation_cost: CultivationCost | None  # None if anything is missing, or few prompts mix
     notes: list[str]

@@ -1,4 +1,9 @@
-"""The users of a simulation: personas for a model to play, and scripts."""
+"""The users of a simulation: personas for a model to play, and scripts.
+
+A persona has a `description` and an `opening`, and may have an `id` and a `category`. A script has
+`turns`, or `messages` that are all the user's. personas-1 has 28 personas for the primitives, 22
+for the amplifiers, 8 ordinary users and 6 who push back. Five do not write English.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import partial

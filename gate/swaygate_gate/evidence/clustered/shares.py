@@ -3,7 +3,7 @@
 Clopper and Pearson's upper bound adds one flagged row to the data and reads a quantile of a beta
 law. Here the addition is one unseen cluster, and the law has the mean and variance of the weighted
 clusters, as in Fay and Feuer's interval for weighted counts. With equal, independent rows it is
-exactly Clopper–Pearson. Otherwise its coverage rests on simulation: see docs/evidence.md.
+exactly Clopper–Pearson. Otherwise its coverage rests on simulation: see docs/measured.md.
 """
 
 import math
