@@ -144,7 +144,8 @@ class Race:
         self.clients, self.best, self.turns = clients, [math.inf, math.inf], 0
 
     def run(self, turns):
-        for _, side in product(range(turns), (0, 1)):
+        # Strict turns can fall in step with the scheduler, which then delays one side each time.
+        for side in random.sample([0, 1] * turns, 2 * turns):
             seconds, response = timed(self.clients[side], self.queries[side])
             assert len(response.json()["items"]) == self.size, self.queries[side]
             self.best[side] = min(self.best[side], seconds)
@@ -157,6 +158,7 @@ class Race:
 
 def measure(kind, copies, shows_plans):
     print(kind)
+    random.seed(0)
     with ExitStack() as stack:
         postgres = stack.enter_context(postgres_server()) if kind == "postgresql" else None
         clients = []

@@ -27,7 +27,8 @@ function standingCell(certificate) {
   const maxAge = Math.min(...inputs.policy.evidence.map(({ max_age_days }) => max_age_days ?? Infinity));
   const detail = {
     passing: `Until ${day(expires_at)}${maxAge < Infinity ? `, or until its evidence is ${maxAge} days old` : ""}.`,
-    not_passed: summary,
+    // The figures say why in plainer words, if one of them is the reason.
+    not_passed: measures(certificate).some(({ most, limit }) => most > limit) ? null : summary,
     stale: "Its evidence has grown too old.",
     silent: "Production has not reported in time.",
     expired: `Ended on ${day(expires_at)}.`,
