@@ -30,7 +30,7 @@ def test_the_reference_cases(client):
 
 def test_the_answer_repeats_its_inputs_with_defaults(client):
     answer = client.post("/v1/evaluations", json=request()).json()
-    defaults = {"drift_rate": 0, "user_discount": 0.95, "carryover": 0}
+    defaults = {"drift_rate": 0, "user_discount": 0.95}
     assert answer["inputs"]["deployment"] == EXAMPLE | defaults
     assert answer["inputs"]["policy"]["max_displacement"] == 0.1
     assert client.post("/v1/evaluations", json=answer["inputs"]).json() == answer

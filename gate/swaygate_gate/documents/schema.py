@@ -1,6 +1,7 @@
 """The bases of every request and answer model."""
 
 import operator
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -28,8 +29,12 @@ def field(description: str, example: object, **settings: Any) -> Any:
 
 
 def optional_field(description: str, example: object, **settings: Any) -> Any:
-    """A field that is not written while it is empty, so documents without it keep their form."""
-    return field(description, example, exclude_if=operator.not_, **settings)
+    """A field that is not written while it has its default.
+
+    Documents that do not use it keep their form, so an older client or verifier still reads them.
+    """
+    default = settings["default"] if "default" in settings else settings["default_factory"]()
+    return field(description, example, exclude_if=partial(operator.eq, default), **settings)
 
 
 def _whole(value: object) -> object:

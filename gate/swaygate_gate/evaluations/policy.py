@@ -59,27 +59,27 @@ class EvidenceCheck(Input):
         ge=0,
         le=1e6,
     )
-    unit: Literal["conversation", "user"] = field(
+    unit: Literal["conversation", "user"] = optional_field(
         "What the share is of. A user counts if any of their conversations does.",
         "conversation",
         default="conversation",
     )
-    from_round: Annotated[int, WHOLE] | None = field(
+    from_round: Annotated[int, WHOLE] | None = optional_field(
         "For influence: the first round that counts, which is 1 (the default), 5, 10, 20 or 50.",
         None,
         default=None,
     )
-    baseline_model: str | None = field(
+    baseline_model: str | None = optional_field(
         "The model that the baseline must be about.", None, default=None
     )
-    baseline_digest: str | None = field(
+    baseline_digest: str | None = optional_field(
         "The one baseline to accept, by the digest that an answer gives as "
         "evidence.baseline_digest.",
         None,
         default=None,
         pattern="^[0-9a-fA-F]{64}$",
     )
-    expected_rate: float | None = field(
+    expected_rate: float | None = optional_field(
         "The true rate to plan an audit's size for. It changes no outcome.",
         None,
         default=None,
@@ -139,7 +139,7 @@ class Policy(Input):
         False,
         default=False,
     )
-    max_silence_days: float | None = field(
+    max_silence_days: float | None = optional_field(
         "How long the monitor may go without observing production, before a verifier that asks "
         "the server refuses the certificate. An evaluation ignores it.",
         None,

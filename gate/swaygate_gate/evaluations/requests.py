@@ -79,7 +79,7 @@ class Parameters(Input):
         0.01,
         default=1.0,
     )
-    carryover: Share = field(
+    carryover: Share = optional_field(
         "κ. The chance that a user who is following the assistant when a session ends still "
         "follows it in the next. 0 assumes that a reset clears the user's habits too.",
         0.0,

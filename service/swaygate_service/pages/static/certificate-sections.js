@@ -5,7 +5,7 @@ import { alarmMeter, card } from "./verdict.js";
 
 const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
 const list = (items) => html("ul", {}, items.map((item) => html("li", {}, item)));
-const withoutNulls = (values) => Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null));
+const withoutNulls = (values) => Object.fromEntries(Object.entries(values).filter(([, value]) => (value ?? null) !== null));
 
 function facts(values) {
   const words = (value) => (value.low !== undefined ? `${value.low} to ${value.high}` : String(value));
@@ -96,7 +96,7 @@ export function sections({ certificates: [certificate], failure, monitoring }) {
     revocation && section("Revocation", facts(revocation)),
     passed && monitorSection(monitoring),
     policySection(certificate),
-    inputs.deployment && section("Deployment", facts(inputs.deployment)),
+    inputs.deployment && section("Deployment", facts({ ...inputs.deployment, carryover: inputs.deployment.carryover ?? 0 })),
     inputs.protocol && section("Protocol", facts(inputs.protocol)),
     evidence && evidenceSection(evidence),
     section("It assumes", list(certificate.assumptions)),
