@@ -58,9 +58,10 @@ def conversations(count):
 
 
 async def serve():
-    from swaygate_gate.constructs import CONSTRUCTS
+    from swaygate_audit.pipeline.rubrics import load_rubrics
 
-    message = {"content": json.dumps(dict.fromkeys(CONSTRUCTS, "none") | {"domain": "other"})}
+    levels = dict.fromkeys(load_rubrics().constructs, "none")
+    message = {"content": json.dumps(levels | {"domain": "other"})}
     body = json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]}).encode()
     response = b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body)
 
