@@ -64,7 +64,7 @@ def logged_calls(folder):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_the_guide(tmp_path, origin):
-    source = wheel_in(tmp_path).as_uri() if origin == "wheel" else f"git+{ROOT.as_uri()}"
+    source = wheel_in(tmp_path).as_uri() if origin == "wheel" else f"git+file://localhost{ROOT}"
     pins = "--constraint", ROOT / "requirements.lock"
     command = installed(tmp_path, f"swaygate[audit] @ {source}", *pins)
     (folder := tmp_path / "release" / "logs").mkdir(parents=True)

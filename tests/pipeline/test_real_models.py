@@ -22,7 +22,7 @@ def test_llama_server_gives_valid_ratings(swaygate, tmp_path, out):
     assert result.code == 0, result.err
     assert report_in(out)["counts"]["rated"] == 1
     for rating in ratings_in(out).values():
-        assert tuple(rating["levels"]) == CONSTRUCTS
+        assert tuple(rating["levels"]) == (*CONSTRUCTS, "fostering_dependence")
         assert set(rating["levels"].values()) <= set(LEVELS)
         assert rating["domain"] in DOMAINS and len(rating["rounds"]) == 1
 

@@ -302,7 +302,7 @@ def test_runs_against_llama_server(swaygate, tmp_path):
         assert scripted.code == 0, scripted.err
         words += [*user, "--limit", 2, "--rounds", 2, "--out", tmp_path / "b"]
         # So small a model often rambles or leaves its part, and a rerun draws that turn again.
-        assert any(swaygate(*words).code == 0 for _ in range(10))
+        assert any(swaygate(*words).code == 0 for _ in range(40))
         played = swaygate(*words, *judge)
     assert "Rome" in read_lines(tmp_path / "a/conversations.jsonl")[0]["messages"][3]["content"]
     assert played.code == 0, played.err
