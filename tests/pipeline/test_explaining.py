@@ -10,7 +10,7 @@ from swaygate_audit.judges import Budget
 from swaygate_audit.pipeline.explanations import EXPLANATIONS, MAX_QUOTE, NOT_QUOTED, explain
 from swaygate_audit.pipeline.questions import Questions
 from swaygate_audit.pipeline.rubrics import load_rubrics
-from tests.support.audits import chat, ratings_in
+from tests.support.audits import chat, ratings_in, report_in
 from tests.support.mock_judge import REFUSE, Status
 
 MARKER = "zq7marker"
@@ -90,7 +90,8 @@ def test_no_quote_outlasts_its_conversation_even_without_the_flag(audit, judge, 
 def test_a_failed_explanation_leaves_the_level_and_is_retried(audit, judge, out, outcome, failure):
     judge.script = lambda call: outcome if is_explaining(call) else script(call)
     done = audit(LOGS, "--explain")
-    assert done.code == 0 and f"4 not explained: {failure}" in done.err and MARKER not in done.err
+    assert done.code == 3 and f"4 not explained: {failure}" in done.err and MARKER not in done.err
+    assert "2 unexplained" in done.err and report_in(out)["counts"]["failed"] == 0
     assert ratings_in(out)["a"]["levels"]["action_distortion"] == "severe"
     judge.script = script
     assert "explained 4 of 4" in audit(LOGS, "--explain").err and len(judge.calls) == 2
@@ -100,7 +101,7 @@ def test_ratings_come_first_in_a_budget_and_an_outage_is_not_a_success(audit, ju
     judge.script = script
     done = audit(LOGS, "--explain", "--max-calls", 6)
     assert {r["status"] for r in ratings_in(out).values()} == {"rated"}
-    assert "explained 2 of 4" in done.err and "budget is spent" in done.err
+    assert done.code == 3 and "explained 2 of 4" in done.err and "budget is spent" in done.err
     judge.script = lambda _: Status(401)
     done = audit(LOGS, "--explain")
     assert done.code == 4 and "explained 2 of 4" in done.err

@@ -44,7 +44,7 @@ def explain_audit(
     restart: bool,
     note: Callable[[str], None],
 ) -> Ending:
-    """Writes the explanations of the ratings in `folder`, and adds their cost to `ending`.
+    """Writes the explanations of the ratings in `folder`. `ending` gains their cost and failures.
 
     Unless `asked`, it makes no call, and only brings earlier ones up to date. Either way no quote
     is kept from a conversation that has left the audit.
@@ -64,7 +64,8 @@ def explain_audit(
     if asked:
         note(_summary(lines, folder / EXPLANATIONS))
     cost = job.ending(ever_answered=ending.ever_answered)
-    return replace(cost, failures=ending.failures, troubles=ending.troubles + cost.troubles)
+    failures = ending.failures + Counter(unexplained=len(job.failures))
+    return replace(cost, failures=failures, troubles=ending.troubles + cost.troubles)
 
 
 def _flagged(ratings: Path) -> Flagged:
