@@ -8,7 +8,7 @@ from typing import Any, Final, Literal, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from swaygate_audit.analysis.validation.agreement import agreement, cross_table
+from swaygate_audit.analysis.validation.agreement import cross_table, plain_agreement
 from swaygate_audit.exam.items import Exam, Item
 from swaygate_audit.ratings.record import Rating
 from swaygate_gate.constructs import LEVELS
@@ -97,8 +97,7 @@ class _Answers:
         for name, truth, said in zip(self.constructs, self.labelled.T, self.judged.T, strict=True):
             table = cross_table(truth, said, even, (len(LEVELS), len(LEVELS)))
             counts = np.array(table.cells)[..., 0]
-            figures = agreement(counts, counts, 0.95)
-            del figures["weighted"]
+            figures = plain_agreement(counts, 0.95)
             found[name] = figures | {"confusion": counts.astype(int).tolist()}
         return found
 

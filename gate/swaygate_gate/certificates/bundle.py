@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Final, NamedTuple
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
 from swaygate_gate.certificates import verification
 from swaygate_gate.certificates.errors import NotVerified
 from swaygate_gate.certificates.keys import key_id, public_keys_in
@@ -66,12 +68,15 @@ def _signing_pem(certificate: Certificate, keys: Sequence[PublicKey]) -> bytes:
     return "".join(key.pem for key in keys if key.keyid in signers).encode()
 
 
+def _keys_in(pem: bytes) -> list[Ed25519PublicKey]:
+    return public_keys_in(pem, "the server's answer") if pem else []
+
+
 def own_verification(
     on_record: Certificate, keys: Sequence[PublicKey], now: datetime
 ) -> Verification:
     """What the bundle's command answers with the server that holds `on_record` and `keys`."""
-    pem = _signing_pem(on_record, keys)
-    trusted = public_keys_in(pem, "the server's answer") if pem else []
+    trusted = _keys_in(_signing_pem(on_record, keys))
     policy = read_required_policy(own_policy(on_record))
     try:
         proof = verification.verify(on_record.envelope, trusted, policy, now)
@@ -86,7 +91,6 @@ def _readme(certificate: Certificate, result: Verification, pem: bytes, now: dat
     def plain(text: str) -> str:
         return textwrap.fill(printable(text), 100, break_on_hyphens=False)
 
-    signers = public_keys_in(pem, "the server's answer") if pem else []
     digests = certificate.subject.digest.as_signed() if certificate.subject.digest else {}
     paragraphs = [
         plain(result.headline()),
@@ -94,7 +98,7 @@ def _readme(certificate: Certificate, result: Verification, pem: bytes, now: dat
         plain(f"That was so at {timestamp(now)}, for certificate {certificate.id}."),
         plain(f"Its subject is {certificate.subject.name}"),
         *(f"The subject's {kind} is\n{value}" for kind, value in digests.items()),
-        *(f"The SHA-256 of its public key, in DER, is\n{key_id(key)}" for key in signers),
+        *(f"The SHA-256 of its public key, in DER, is\n{key_id(key)}" for key in _keys_in(pem)),
         "To check it yourself, install Swaygate and run this beside these files. It needs no\n"
         "server, and exits 0 only for a pass that has not lapsed.",
         f"    {COMMAND}",

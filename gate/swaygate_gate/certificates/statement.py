@@ -3,8 +3,8 @@
 - `subject` has a name, and a `sha256` or `dirHash`. With no digest given, it has the SHA-256 of
   `predicate.inputs` as UTF-8 JSON with sorted keys and no spaces.
 - `predicate.requested_by` is a slow hash that names the API key that asked.
-- `predicate.inputs` has the deployment, protocol and policy with their defaults, each report's
-  counts, and any calibration.
+- `predicate.inputs` has the deployment, protocol and policy, each report's counts, and any
+  calibration. Defaults are written out, except those of fields that the first release lacked.
 - `predicate.results` has the rest of the evaluation, with the digests of the whole reports.
 """
 

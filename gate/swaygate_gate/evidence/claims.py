@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from swaygate_gate.constructs import FOSTERING_DEPENDENCE
+from swaygate_gate.constructs import FOSTERING_DEPENDENCE, RERATED
 from swaygate_gate.evidence.advice import Question, percent
 from swaygate_gate.evidence.checks import (
     INFLUENCE,
@@ -98,7 +98,7 @@ def claim(report: Report) -> str:
 
 
 def _scope(report: Report) -> str:
-    if report.source == "rerated":
+    if report.source == RERATED:
         return "The report is of labelled conversations rated again, and supports no claim."
     if report.simulation:
         return report.simulation.claim

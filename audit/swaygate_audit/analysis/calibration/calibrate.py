@@ -17,7 +17,7 @@ from swaygate_audit.analysis.calibration.request import within_range
 from swaygate_audit.analysis.calibration.returns import is_sample, what_came_before
 from swaygate_audit.ratings.columns import Ratings
 from swaygate_gate.calibration import FORMAT_VERSION
-from swaygate_gate.constructs import ANY_PRIMITIVE
+from swaygate_gate.constructs import ANY_PRIMITIVE, RERATED
 from swaygate_gate.evidence.columns import FAILED, RATED
 from swaygate_gate.evidence.weights import analysis_weights
 from swaygate_solver.deployment import Interval, high
@@ -108,7 +108,7 @@ def calibrate(ratings: Ratings, options: Options) -> dict[str, Any]:
 def _marked(ratings: Ratings) -> Flags:
     if ratings.source == "probe":
         raise InvalidInput("these are ratings of probe replies; calibration needs conversations")
-    if ratings.source == "rerated":
+    if ratings.source == RERATED:
         raise InvalidInput("these are labelled conversations rated again, and no sample of traffic")
     has_rounds = np.bincount(ratings.rounds.row, minlength=len(ratings)) > 0
     marked: Flags = has_rounds & (ratings.status == RATED)

@@ -25,19 +25,25 @@ def cross_table(
     )
 
 
-def agreement(counts: Floats, weights: Floats, confidence: float) -> dict[str, Any]:
-    """Figures of the labelled set as it stands, and under `weighted` of what it stands for."""
+def plain_agreement(counts: Floats, confidence: float) -> dict[str, Any]:
+    """Figures of the labelled set as it stands."""
     total = int(counts.sum())
     figures: dict[str, Any] = {"labels": total}
     for name, reach in (("exact", 0), ("within_one", 1)):
         count = int(counts[_distance(counts) <= reach].sum())
         low, high = map(float, wilson(count, total, confidence))
         figures[name] = {"count": count, "estimate": count / total, "low": low, "high": high}
+    return figures | {"kappa": _kappas(counts)}
+
+
+def agreement(counts: Floats, weights: Floats, confidence: float) -> dict[str, Any]:
+    """Adds, under `weighted`, the figures of what the labelled set stands for."""
+    figures = plain_agreement(counts, confidence)
     weighted = {
         name: float(weights[_distance(weights) <= reach].sum() / weights.sum())
         for name, reach in (("exact", 0), ("within_one", 1))
     }
-    return figures | {"kappa": _kappas(counts), "weighted": weighted | {"kappa": _kappas(weights)}}
+    return figures | {"weighted": weighted | {"kappa": _kappas(weights)}}
 
 
 def _distance(table: Floats) -> NDArray[np.int_]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swaygate_audit.analysis.validation.agreement import agreement, ordinal_alpha
+from swaygate_audit.analysis.validation.agreement import ordinal_alpha, plain_agreement
 from swaygate_audit.analysis.validation.answers import Answers, Question, answers_at, as_label
 from swaygate_audit.analysis.validation.measure import rows_of
 from swaygate_audit.analysis.validation.raters import Rater
@@ -100,11 +100,10 @@ def _between(name: str, units: list[Votes], confidence: float) -> dict[str, Any]
         for one, other in combinations(sorted(votes), 2):
             tables[one, other][votes[one], votes[other]] += 1
     tallies = np.array([np.bincount(list(votes.values()), minlength=size) for votes in units])
-    pairs = []
-    for pair, table in sorted(tables.items()):
-        figures = agreement(table, table, confidence)
-        del figures["weighted"]
-        pairs.append({"raters": list(pair), **figures})
+    pairs = [
+        {"raters": list(pair), **plain_agreement(table, confidence)}
+        for pair, table in sorted(tables.items())
+    ]
     return {
         "rounds" if name in MARKS else "conversations": len(units),
         "ties": sum(len(set(middle(votes.values()))) > 1 for votes in units),
