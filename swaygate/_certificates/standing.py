@@ -14,6 +14,15 @@ from swaygate_solver.evaluation import rounded_up
 if TYPE_CHECKING:
     from swaygate._evidence.gate_block import GateReport
 
+WORDS: Final[dict[Standing, str]] = {  # what every page, badge and command calls each
+    "passing": "Passing",
+    "not_passed": "Not passed",
+    "stale": "Stale",
+    "silent": "Silent",
+    "expired": "Expired",
+    "revoked": "Revoked",
+    "damaged": "Damaged",
+}
 MEANINGS: Final[dict[Standing, str]] = {
     "passing": "It passed, and nothing has ended it since.",
     "not_passed": "It did not pass: a limit was broken, or the evidence could not tell.",

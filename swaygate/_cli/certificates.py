@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import swaygate
 from swaygate._certificates.schemas import Certificate
-from swaygate._certificates.standing import MEANINGS
+from swaygate._certificates.standing import MEANINGS, WORDS
 from swaygate._cli.flags import add_flags, add_json, keywords, refuse_repeated_flags
 from swaygate._cli.terminal import Exit, show, show_json, tell
 from swaygate._cli.verdicts import as_text
@@ -136,7 +136,7 @@ def _level(level: float) -> str:
 
 
 def _label(certificate: Certificate) -> str:
-    return str(certificate.standing).replace("_", " ")
+    return WORDS[certificate.standing].lower() if certificate.standing else "unknown"
 
 
 def _list_as_text(certificates: Sequence[Certificate]) -> str:
