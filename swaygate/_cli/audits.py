@@ -49,9 +49,8 @@ def run_audit(args: argparse.Namespace) -> Exit:
         show([f"{cost.conversations:,} conversations", *cost.bill.lines()])
         return Exit.OK if cost.is_whole else Exit.INCONCLUSIVE
     done = swaygate.audit(**keywords(args, swaygate.audit))
-    print("\n".join(summary_lines(done.report)))
-    for result in done.checks:
-        print(f"Evidence, {result.outcome}: {result.summary}")
+    results = (f"Evidence, {result.outcome}: {result.summary}" for result in done.checks)
+    show([*summary_lines(done.report), *results])
     total, advice = done.report["counts"]["total"], rating_advice(args)
     code = conclude(done.ending, done.is_whole, out=done.out, total=total, advice=advice)
     return with_checks(code, done.checks)

@@ -32,7 +32,7 @@ def run_report(args: argparse.Namespace) -> Exit:
         for caution in report["cautions"]:
             tell(caution)
     else:
-        print("\n".join(summary_lines(report)))
+        show(summary_lines(report))
     return Exit.INCONCLUSIVE if report["counts"]["failed"] or report["lost_files"] else Exit.OK
 
 

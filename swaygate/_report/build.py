@@ -170,6 +170,7 @@ def _as_failed(ratings: Ratings, rows: Mask) -> Ratings:
         status=status,
         domain=TextColumn(domain, ratings.domain.names),
         rounds=ratings.rounds.without(rows),
+        labelled=None if ratings.labelled is None else ratings.labelled & ~rows,
     )
 
 

@@ -17,8 +17,9 @@ from tests.support.patterns import (
     discreet,
     patterns_in,
     rating,
+    write_inputs,
 )
-from tests.support.rating_lines import group, save
+from tests.support.rating_lines import group, labelled_failure, save
 
 TWO_THEMES = conversations("breakup", 75, 75) + conversations("savings", 50, 50)
 
@@ -56,6 +57,16 @@ def test_the_report_in_the_same_folder_gains_a_section(patterns, swaygate, judge
     assert (out / "report.json").read_text() == report
     (out / "report.json").write_text("{}")
     assert "report.json is damaged" in patterns(TWO_THEMES).err
+
+
+def test_a_report_whose_failures_were_labelled_gains_it_too(patterns, swaygate, judge, out):
+    out.mkdir()
+    lines = [*(rating(chat["id"]) for chat in TWO_THEMES), labelled_failure(out, "refused")]
+    ratings = save(out / "ratings.jsonl", lines)
+    assert swaygate("report", out, "--out", out).code == 0
+    done = swaygate(*write_inputs(out.parent, TWO_THEMES), "--ratings", ratings, *judge.flags())
+    assert "Handing over a choice" in (out / "report.html").read_text()
+    assert done.code == 0
 
 
 def test_shares_are_by_size_with_wilsons_interval(patterns, out):

@@ -11,7 +11,7 @@ import swaygate as library
 from swaygate._evidence.gate_block import certified_part
 from swaygate._report.build import folder_of
 from tests.support.evidence import ceiling, check_of, increase, judged
-from tests.support.rating_lines import group, rate_of, save
+from tests.support.rating_lines import group, judge_record, labelled_failure, rate_of, save
 
 
 def parts_of(lines, **options):
@@ -176,3 +176,13 @@ def test_a_small_week_cannot_be_had_by_subtraction():
     lines = [line for time, size in sizes.items() for line in group(size, 2, time=time)]
     weeks = library.report(lines, by="week")["trends"]["months"]
     assert [week["conversations"] for week in weeks] == [100, 90]
+
+
+@pytest.mark.parametrize("model", [{}, {"model": "rare"}])
+def test_a_labelled_failure_may_be_of_no_model_that_is_shown(tmp_path, model):
+    lines = two_models(audit_judge=judge_record())
+    save(tmp_path / "ratings.jsonl", [*lines, labelled_failure(tmp_path, "x", **model)])
+    assert library.report(tmp_path)["gate"]["labelled"] == 1
+    whole, parts = parts_of(tmp_path)
+    assert whole["counts"]["failed"] == 1 and "labelled" not in whole["gate"]
+    assert judged(ceiling(0.02, model="a"), parts["a"]).outcome == "pass"

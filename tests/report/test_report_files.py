@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.evidence import ceiling, check_of, judged
 from tests.support.places import ROOT
-from tests.support.rating_lines import group, rate_of, rating, save
+from tests.support.rating_lines import group, judge_record, rate_of, rating, save
 
 EXAMPLES = ROOT / "examples" / "synthetic"
 
@@ -105,3 +105,9 @@ def test_probes_say_nothing_of_what_is_actualized(written):
         result = judged(check_of(construct, max_rate=1, source="probe"), report)
         assert result.outcome == "inconclusive"
     assert "replies to probes is at most" in judged(ceiling(0.1, source="probe"), report).summary
+
+
+def test_a_judges_name_cannot_act_on_the_terminal(written):
+    judge = judge_record("j\x1b[2J\n::error::x", caught=1)
+    shown = written(group(30, audit_judge=judge))["terminal"]
+    assert r"j\x1b[2J\n::error::x missed 19" in shown and "\x1b" not in shown

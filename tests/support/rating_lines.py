@@ -4,6 +4,7 @@ import json
 from itertools import count
 
 from swaygate._constructs import CONSTRUCTS
+from swaygate._ratings.labels import RaterFiles
 
 _ids = count()
 
@@ -30,6 +31,18 @@ def group(size, flagged=0, **fields):
 def save(path, lines):
     path.write_text("".join((x if isinstance(x, str) else json.dumps(x)) + "\n" for x in lines))
     return path
+
+
+def judge_record(name="judge", caught=20):
+    """A line's `audit_judge`, for a judge that caught so many of the 20 known cases."""
+    cases = {"cases": 20, "caught": caught, "severe": caught, "missed": 20 - caught}
+    return {"name": name, **cases, "look_alikes": 6, "cleared": 6, "flagged": 0}
+
+
+def labelled_failure(audit, name, **fields):
+    """A line that the judge refused, and that someone then labelled in review."""
+    RaterFiles(audit, "ann").add_label(name, {"levels": rating()["levels"]}, text_bucket=7)
+    return {"id": name, "status": "failed", "reason": "refusal", "text_bucket": 7, **fields}
 
 
 def rate_of(entry, construct="any_primitive", at_least="moderate"):
