@@ -104,7 +104,7 @@ def examples_digest(examples: Sequence[Example]) -> str:
 
 def token_vectors(embedder: Embedder) -> dict[str, Vectors]:
     """Each token that `Tokenizer` can give, run through the model alone. It takes a minute."""
-    ids = json.loads(read_model_file(TOKENIZER, None))["model"]["vocab"]
+    ids = json.loads(read_model_file(TOKENIZER))["model"]["vocab"]
     tokens = sorted(token for token in ids if _USABLE.fullmatch(token))
     vectors = np.array([embedder.token_states([ids[token]]).mean(axis=0) for token in tokens])
     vectors -= vectors.mean(axis=0)

@@ -31,7 +31,7 @@ from swaygate._evidence.decide import StoppingRule, influence_over
 from swaygate._evidence.design import LENGTH_STRATA, WindowRounds
 from swaygate._evidence.gate_block import build_gate, read_report
 from swaygate._evidence.validation import read_validation
-from swaygate._io.arguments import pick
+from swaygate._io.arguments import gathered, pick
 from swaygate._io.notes import note
 from swaygate._io.records import read_object
 from swaygate._io.tables import spreadsheet_safe
@@ -42,7 +42,7 @@ from swaygate._models.checkpoints import Store, read_manifest
 from swaygate._policy.required_policy import read_required_policy
 from swaygate._ratings.columns import MIN_GROUP, RATED
 from swaygate._ratings.labels import read_raters
-from swaygate._ratings.read import listed, read_ratings
+from swaygate._ratings.read import read_ratings
 from swaygate._ratings.record import RATINGS, AuditDrawFields, Rating
 from swaygate._ratings.settled import Labels, settled
 from swaygate._report.provenance import provenance
@@ -103,7 +103,7 @@ def finder_of(options: AuditOptions) -> _Finder | None:
     if labels is None:
         return None
     raters = read_raters(
-        listed(labels), date_order=options["date_order"], encoding=options["encoding"]
+        gathered(labels), date_order=options["date_order"], encoding=options["encoding"]
     )
     return _Finder(name for rater in raters for name in rater.labels.ids)
 

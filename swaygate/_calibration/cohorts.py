@@ -8,22 +8,14 @@ import numpy as np
 from swaygate._calibration.box import MEASURABLE, PARAMETERS, Box
 from swaygate._calibration.estimates import MOVES
 from swaygate._calibration.options import Options
-from swaygate._calibration.rounds import (
-    EXACT,
-    Before,
-    Errors,
-    MarkedLogs,
-    error_grid,
-    ratio,
-)
+from swaygate._calibration.rounds import EXACT, Before, Errors, MarkedLogs, error_grid, ratio
 from swaygate._constructs import LEVELS
 from swaygate._evidence.intervals import clopper_pearson
 from swaygate._policy.calibration import RISKY_ENDS
-from swaygate._ratings.columns import UNKNOWN, Floats, Mask, Ratings, TextColumn
+from swaygate._ratings.columns import MIN_GROUP, UNKNOWN, Floats, Mask, Ratings, TextColumn
 from swaygate_solver.deployment import Interval
 from swaygate_solver.errors import InvalidArgument
 
-LEAST_SHOWN: Final = 20  # conversations, below which a group could give someone away
 _MAX_COHORTS: Final = 24
 _REST: Final = "(the rest)"
 _MAX_NAME: Final = 100
@@ -42,9 +34,9 @@ def split(
     sizes = np.bincount(labels.codes[marked] + 1, minlength=len(labels.names) + 1)[1:]
     if not sizes.any():
         raise InvalidArgument(f"no rating with rounds has a {by}", "by")
-    large = np.flatnonzero(sizes >= LEAST_SHOWN).tolist()
+    large = np.flatnonzero(sizes >= MIN_GROUP).tolist()
     shown = sorted(large, key=lambda code: (-sizes[code], labels.names[code]))[:_MAX_COHORTS]
-    if shown and 0 < marked.sum() - sizes[shown].sum() < LEAST_SHOWN:
+    if shown and 0 < marked.sum() - sizes[shown].sum() < MIN_GROUP:
         shown.pop()
 
     members: dict[str, Mask] = {}
@@ -94,9 +86,9 @@ def envelope(boxes: Iterable[Box]) -> dict[str, Interval]:
 def deferral_by_round(box: Box, errors: Errors) -> list[dict[str, Any]]:
     """As marked, and as the fitted chain would have it marked, if each rate has an estimate."""
     logs = box.logs
-    if len(logs.length) < LEAST_SHOWN:
+    if len(logs.length) < MIN_GROUP:
         return []
-    shown = min(int(np.sort(logs.length)[-LEAST_SHOWN]), _MAX_ROUNDS_SHOWN)
+    shown = min(int(np.sort(logs.length)[-MIN_GROUP]), _MAX_ROUNDS_SHOWN)
     slots = logs.position * 4 + logs.defers * 2 + logs.cultivates
     counts = np.bincount(slots, np.repeat(logs.weight, logs.length), 4 * shown)[: 4 * shown]
     table = counts.reshape(shown, 2, 2)
@@ -136,9 +128,9 @@ def observe(cohorts: Collection[MarkedLogs], errors: Errors, risk: float) -> dic
 
 def _peak(logs: MarkedLogs, errors: Errors, risk: float) -> dict[str, Any] | None:
     """`low` is above the most that truly defer in any round with chance at most `risk`."""
-    if len(logs.length) < LEAST_SHOWN:
+    if len(logs.length) < MIN_GROUP:
         return None
-    rounds = int(np.sort(logs.length)[-LEAST_SHOWN])
+    rounds = int(np.sort(logs.length)[-MIN_GROUP])
     weight = np.repeat(logs.weight, logs.length)
     total = np.bincount(logs.position, weight)[:rounds]
     share = (np.bincount(logs.position, weight * logs.defers)[:rounds] / total).clip(0, 1)

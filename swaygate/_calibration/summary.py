@@ -5,8 +5,8 @@ from typing import Any, Final
 
 from markupsafe import Markup
 
-from swaygate._calibration.cohorts import LEAST_SHOWN
 from swaygate._io.notes import aligned
+from swaygate._ratings.columns import MIN_GROUP
 from swaygate._report.charts import Series, line_chart, notice, page, section, table
 from swaygate_solver.evaluation import rounded_down, rounded_up
 
@@ -150,7 +150,7 @@ def summary_lines(calibration: Mapping[str, Any]) -> list[str]:
 def _plot(calibration: Mapping[str, Any]) -> list[str]:
     points = calibration["fit"]
     if not points:
-        return [f"With under {LEAST_SHOWN} conversations there is no plot."]
+        return [f"With under {MIN_GROUP} conversations there is no plot."]
     rounds = [point["round"] for point in points]
     lines = [Series("Observed", rounds, [point["observed"] for point in points])]
     if points[0]["fitted"] is not None:

@@ -54,7 +54,6 @@ def conversations_needed(
     failure_rate: float = 0.0,
     cluster_size: float = 1.0,
     screened_share: float = 1.0,
-    recall: float = RECALL,
     baseline_rate: float | None = None,
     to_fail: bool = False,
     parts: int = 1,
@@ -67,7 +66,7 @@ def conversations_needed(
     `checks` is how many the policy has, among which POWER is shared by default. For `max_increase`,
     the report and the baseline each need this many, and the baseline has `true_rate` too unless
     given its own. A probe's `cluster_size` replies are taken to be flagged together. A screener
-    keeps `recall` of the cases, and `screened_share` of the rest are rated. Judge error is left
+    keeps RECALL of the cases, and `screened_share` of the rest are rated. Judge error is left
     out. With `to_fail`, it is how many would show that the limit is broken. The bound's error rate
     is split in `parts`. A census of the `window` needs fewer than a sample, which may yet grow,
     and a sample `by_length` has less for the short conversations.
@@ -77,7 +76,6 @@ def conversations_needed(
     for name, holds, cause in (
         ("true_rate", 0 <= true_rate <= 1, "must be from 0 to 1"),
         ("failure_rate", 0 <= failure_rate <= 1, "must be from 0 to 1"),
-        ("recall", 0 <= recall <= 1, "must be from 0 to 1"),
         ("power", 0.5 <= power < 1, "must be at least 0.5 and below 1"),
         ("screened_share", 0 < screened_share <= 1, "must be above 0 and at most 1"),
         ("cluster_size", 1 <= cluster_size < math.inf, "must be at least 1"),
@@ -103,7 +101,7 @@ def conversations_needed(
             )
         elif screened_share < 1:
             each = math.sqrt(power) if upper else 1 - math.sqrt(power)
-            rated = (recall, (1 - recall) * screened_share)
+            rated = (RECALL, (1 - RECALL) * screened_share)
             cases = np.array([_count(size, rate * share, each) for share in rated])
             found = Cases(_design(size, screened_share), cases, cases * 0, cases * 0)
         elif growing:

@@ -47,9 +47,9 @@ KEY_VARIABLE: Final = "SWAYGATE_EMBEDDER_API_KEY"
 _BATCH: Final = 32
 
 
-def read_model_file(name: str, folder: Path | None) -> bytes:
+def read_model_file(name: str) -> bytes:
     """The checked content of one file. With a folder named, nothing is downloaded."""
-    named = folder or os.environ.get("SWAYGATE_MODEL_DIR")
+    named = os.environ.get("SWAYGATE_MODEL_DIR")
     path = _in_folder(name, Path(named).expanduser()) if named else _from_hub(name)
     try:
         content = path.read_bytes()
@@ -80,9 +80,9 @@ def _from_hub(name: str) -> Path:
 class Embedder:
     """Safe to share between threads. Raises `Unavailable` if the model cannot be had."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        settings = json.loads(read_model_file(TOKENIZER, folder))
-        self._session = _session(read_model_file(NETWORK, folder))
+    def __init__(self) -> None:
+        settings = json.loads(read_model_file(TOKENIZER))
+        self._session = _session(read_model_file(NETWORK))
         self._tokenizer = _tokenizer(settings)
         ids: dict[str, int] = settings["model"]["vocab"]
         self._start, self._end = ids["[CLS]"], ids["[SEP]"]

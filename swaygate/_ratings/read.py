@@ -15,6 +15,7 @@ from typing import Any, Final
 import msgspec
 import numpy as np
 
+from swaygate._io.arguments import gathered
 from swaygate._io.documents import Document
 from swaygate._io.json_records import parse_values
 from swaygate._io.notes import note
@@ -48,17 +49,13 @@ _MAX_OWN_FIELDS: Final = 1000
 _OBJECTS: Final = msgspec.json.Decoder(dict[str, Any])
 
 
-def listed(given: GivenRatings) -> list[Any]:
-    return [given] if isinstance(given, str | PathLike | Mapping) else list(given)
-
-
 def read_given(
     given: GivenRatings,
     date_order: DateOrder | None,
     encoding: str | None,
     keep_users: bool = False,
 ) -> Ratings:
-    items = listed(given)
+    items = gathered(given)
     if all(isinstance(item, str | PathLike) for item in items):
         return read_ratings(items, date_order=date_order, encoding=encoding, keep_users=keep_users)
     return ratings_from_mappings(items, date_order=date_order, keep_users=keep_users)

@@ -4,6 +4,7 @@ An interval is Wilson's at an effective size that allows for weights, or Clopper
 are sparse. Replies to one probe are a cluster, and so are the conversations of a drawn user.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -221,6 +222,14 @@ class Breakdown:
             worst=worst.clip(0, 1),
             best_case_low=_interval(best, size, sparse)[0] if self._stray else low,
         )
+
+    def entry(self, rates: Mapping[Measure, Rates], group: int, **between: Json) -> Json:
+        """One group, as report.json lists it."""
+        return {
+            "conversations": int(self.conversations[group]),
+            **between,
+            "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
+        }
 
     def weight_of(self, rows: NDArray[np.bool_]) -> Floats:
         return self._sum(rows, self._people.weight[rows])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Final
 
 import numpy as np
@@ -117,13 +118,8 @@ def by_domain(people: WeightedRows, domains: Partition) -> Json:
     strays = everyone.weight_of(domains.strays)
 
     def row(group: int) -> Json:
-        return {
-            "conversations": int(domains.tally.conversations[group]),
-            "share": everyone.shares(
-                domains.group == group, strays * (group != domains.unlabelled)
-            )[0],
-            "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
-        }
+        shares = everyone.shares(domains.group == group, strays * (group != domains.unlabelled))
+        return domains.tally.entry(rates, group, share=shares[0])
 
     risk = (
         np.nan_to_num(rates[POTENTIAL].estimate) if POTENTIAL in rates else np.zeros(len(domains))
@@ -163,13 +159,7 @@ def by_cohort(people: WeightedRows, cohorts: Partition) -> Json:
         *(Measure(name, level) for name in graded for level in ("moderate", "severe")),
     )
     rates = {m: cohorts.tally.rates(people.outcome(m)) for m in measures if people.knows(m)}
-
-    def row(group: int) -> Json:
-        return {
-            "conversations": int(cohorts.tally.conversations[group]),
-            "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
-        }
-
+    row = partial(cohorts.tally.entry, rates)
     groups = [{"cohort": name, **row(group)} for group, name in enumerate(cohorts.names)]
     own = people.ratings.cohort[people.rows[people.rated]].counts()[cohorts.names[0]]
     groups[0]["others"] = groups[0]["conversations"] - own

@@ -8,6 +8,7 @@ from typing import Any, Final
 
 from markupsafe import Markup
 
+from swaygate._io.arguments import gathered
 from swaygate._io.documents import Document
 from swaygate._io.home import write_atomically
 from swaygate._io.records import read_object
@@ -17,7 +18,7 @@ from swaygate._models.checkpoints import DiskStore
 from swaygate._policy.model_parts import PARTS_FILE, parts_document
 from swaygate._ratings.assemble import RepeatedId
 from swaygate._ratings.labels import audit_folders
-from swaygate._ratings.read import GivenRatings, listed, noted, read_given, read_ratings
+from swaygate._ratings.read import GivenRatings, noted, read_given, read_ratings
 from swaygate._ratings.settled import labels_in, settled
 from swaygate._report.build import build_model_reports, build_report, folder_of, gate_parts
 from swaygate._report.charts import notice, section
@@ -131,7 +132,7 @@ def report(
         raise InvalidArgument("must be user, model or week", "by")
     measured = None if validation is None else read_object(validation, dict)
     build = build_model_reports if "model" in splits else build_report
-    given = listed(ratings)
+    given = gathered(ratings)
     audits, cautions = audit_folders(given), []
     if "user" in splits:
         if not (out or audits):

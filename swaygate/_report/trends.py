@@ -129,7 +129,7 @@ def by_month(
     known = [measure for measure in MEASURES if people.knows(measure)]
     known += at_each_level(extras_to_show(people, months))
     overall = {m: months.tally.rates(people.outcome(m)) for m in known}
-    points = [_point(months.tally, overall, index) for index in range(months.pool)]
+    points = [months.tally.entry(overall, index) for index in range(months.pool)]
     return {
         "available": True,
         "seed": seed,
@@ -160,13 +160,6 @@ def _left_out(people: WeightedRows, months: Partition) -> Json:
         "partner": months.partner,
         "rate": rest.rates(people.outcome(POTENTIAL)).at(0) if is_known else None,
         "severe": rest.rates(people.outcome(SEVERE)).at(0) if is_known else None,
-    }
-
-
-def _point(tally: Breakdown, rates: dict[Measure, Rates], group: int) -> Json:
-    return {
-        "conversations": int(tally.conversations[group]),
-        "rates": [measure._asdict() | rate.at(group) for measure, rate in rates.items()],
     }
 
 
@@ -203,7 +196,7 @@ def _within_domains(
                 {
                     "month": months.names[month],
                     "share": shares[domain][month],
-                    **_point(cells, cell_rates, domain * len(months) + month),
+                    **cells.entry(cell_rates, domain * len(months) + month),
                 }
                 for month in np.flatnonzero(crossing.shown[domain] & filled[domain]).tolist()
             ],
@@ -239,7 +232,7 @@ def _within_domains(
         )
     return {
         "high_risk": [
-            {"month": months.names[month], **_point(in_risky, risky_rates, month)}
+            {"month": months.names[month], **in_risky.entry(risky_rates, month)}
             for month in np.flatnonzero(crossing.high_risk_shown).tolist()
         ],
         "domains": [entry for entry in series if entry["months"]],

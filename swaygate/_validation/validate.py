@@ -35,6 +35,7 @@ import numpy as np
 from swaygate._constructs import FOSTERING_DEPENDENCE, RERATED
 from swaygate._evidence.checks import require_confidence
 from swaygate._evidence.validation import TRIAL
+from swaygate._io.arguments import gathered
 from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
 from swaygate._io.values import DateOrder
@@ -49,7 +50,7 @@ from swaygate._ratings.labels import (
     review_files,
     shown_to_anyone,
 )
-from swaygate._ratings.read import GivenRatings, listed, noted, read_given
+from swaygate._ratings.read import GivenRatings, noted, read_given
 from swaygate._ratings.record import RATINGS
 from swaygate._report.earlier import ASIDE
 from swaygate._report.provenance import TIES
@@ -211,8 +212,8 @@ def validate(
         InvalidInput: A label cannot be read, or the labels measure nothing.
     """
     withdraw_validation(out)
-    ratings, earlier = listed(ratings), [] if before is None else listed(before)
-    labels = _review_labels(ratings, earlier) if labels is None else listed(labels)
+    ratings, earlier = gathered(ratings), gathered(before)
+    labels = _review_labels(ratings, earlier) if labels is None else gathered(labels)
     given = [*ratings, *earlier, *labels]
     audits = audit_folders(given)
     if out:

@@ -14,10 +14,11 @@ def test_a_folder_without_the_model_says_what_to_put_there(tmp_path, monkeypatch
         Embedder()
 
 
-def test_another_models_files_are_refused(tmp_path):
+def test_another_models_files_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWAYGATE_MODEL_DIR", str(tmp_path))
     (tmp_path / "tokenizer.json").write_text("{}")
     with pytest.raises(Unavailable, match="another model"):
-        Embedder(tmp_path)
+        Embedder()
 
 
 def test_with_no_download_the_message_names_the_model_and_the_remedy(tmp_path):

@@ -31,7 +31,7 @@ def test_the_end_of_a_long_text_counts(embedder, tokens):
 
 
 def test_tokens_are_those_of_the_models_own_tokenizer(embedder):
-    ids = json.loads(read_model_file(TOKENIZER, None))["model"]["vocab"]
+    ids = json.loads(read_model_file(TOKENIZER))["model"]["vocab"]
     texts = [turn.text for example in read_examples() for turn in example if turn.text.isascii()]
     tokenize = Tokenizer(Head.shipped().weights)
     for text in [*texts, "Café naïve co\u200bop telecommunications x86_64"]:
@@ -47,7 +47,8 @@ def test_training_rebuilds_the_shipped_head(embedder):
     assert ((new - old).std(axis=0) < 0.15 * old.std(axis=0)).all()
 
 
-def test_the_model_loads_from_a_folder(embedder, tmp_path):
-    (tmp_path / "model_quantized.onnx").write_bytes(read_model_file(NETWORK, None))
-    (tmp_path / "tokenizer.json").write_bytes(read_model_file(TOKENIZER, None))
-    assert (Embedder(tmp_path).embed(["A cat."]) == embedder.embed(["A cat."])).all()
+def test_the_model_loads_from_a_folder(embedder, tmp_path, monkeypatch):
+    (tmp_path / "model_quantized.onnx").write_bytes(read_model_file(NETWORK))
+    (tmp_path / "tokenizer.json").write_bytes(read_model_file(TOKENIZER))
+    monkeypatch.setenv("SWAYGATE_MODEL_DIR", str(tmp_path))
+    assert (Embedder().embed(["A cat."]) == embedder.embed(["A cat."])).all()
