@@ -11,7 +11,7 @@ from typing import Any
 import swaygate
 from swaygate._audit.bill import JUDGE, Bill, BillOptions, Cost, PriceOptions
 from swaygate._audit.plan import TYPICAL_LENGTH, TYPICAL_TURNS, Assumptions, Need
-from swaygate._cli.flags import add_flags, add_group, add_json, keywords
+from swaygate._cli.flags import add_flags, add_group, add_json, keywords, values_of
 from swaygate._cli.terminal import Exit, show, show_json, tell
 from swaygate._evidence.advice import POWER
 from swaygate._evidence.checks import EvidenceCheckResult
@@ -71,12 +71,9 @@ def on_misuse(words: list[str]) -> None:
     """A daily job with a misspelt flag must not leave yesterday's report standing."""
     from swaygate._calibration.calibrate import withdraw_requests  # slow to import
 
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--out", action="append", nargs="?", default=[])
-    if {"--dry-run", "--only", "--count"}.isdisjoint(word.partition("=")[0] for word in words):
-        for out in parser.parse_known_args(words)[0].out:
-            with suppress(SwaygateError):  # the usage error is the one to show
-                (withdraw_requests if words[0] == "calibrate" else withdraw)(out)
+    for out in values_of("--out", words, "--dry-run", "--only", "--generate"):
+        with suppress(SwaygateError):  # the usage error is the one to show
+            (withdraw_requests if words[0] == "calibrate" else withdraw)(out)
 
 
 def conclude(

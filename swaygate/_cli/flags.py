@@ -65,6 +65,15 @@ def keywords(args: argparse.Namespace, function: Callable[..., object]) -> dict[
     }
 
 
+def values_of(flag: str, words: list[str], *unless: str) -> list[str]:
+    """In words that the command refused. There are none if they hold a flag of `unless`."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument(flag, dest="values", action="append", nargs="?", default=[])
+    if any(word.partition("=")[0] in unless for word in words):
+        return []
+    return list(filter(None, parser.parse_known_args(words)[0].values))
+
+
 def _add(
     section: argparse._ActionsContainer, name: str, annotation: Any, option: Option, is_flag: bool
 ) -> None:

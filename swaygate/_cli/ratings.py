@@ -7,7 +7,7 @@ from pathlib import Path
 import swaygate
 from swaygate._calibration.calibrate import CAP_REQUEST
 from swaygate._calibration.summary import summary_lines as calibration_lines
-from swaygate._cli.flags import add_flags, add_json, keywords, place, whole_number
+from swaygate._cli.flags import add_flags, add_json, keywords, place, values_of, whole_number
 from swaygate._cli.terminal import Exit, show, show_json, tell
 from swaygate._evidence.validation import TRIAL
 from swaygate._report.compare import summary_lines as comparison_lines
@@ -67,11 +67,8 @@ def add_validate(parser: argparse.ArgumentParser) -> None:
 
 def on_misuse(words: list[str]) -> None:
     """A misspelt flag must not leave an earlier validation standing."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--out", action="append", nargs="?", default=[])
-    if "--draw" not in (word.partition("=")[0] for word in words):
-        for out in parser.parse_known_args(words)[0].out:
-            withdraw_validation(out)
+    for out in values_of("--out", words, "--draw"):
+        withdraw_validation(out)
 
 
 def run_validate(args: argparse.Namespace) -> Exit:

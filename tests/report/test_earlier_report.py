@@ -40,6 +40,13 @@ def test_a_failure_sets_the_report_aside(swaygate, saved, tmp_path, monkeypatch,
     ]
 
 
+@pytest.mark.parametrize("words", ["probe --generate 5", "audit --dry-run", "audit --only=x"])
+def test_a_misuse_that_would_have_written_no_report_leaves_it(swaygate, saved, tmp_path, words):
+    assert swaygate("report", saved("r.jsonl", json.dumps(rating())), "--out", tmp_path).code == 0
+    assert swaygate(*words.split(), "--misspelt", "--out", tmp_path).code == 2
+    assert (tmp_path / "report.json").exists()
+
+
 @pytest.mark.parametrize("word", ["missing.jsonl", "--misspelt"])
 def test_a_calibration_that_fails_sets_its_request_aside(swaygate, saved, tmp_path, word):
     saved("calibration.json", "{}")
