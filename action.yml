@@ -50,6 +50,23 @@ runs:
       with:
         python-version: "3.12"
         update-environment: false
+    # A release that did not pass takes more proof the next time, on a new runner too.
+    # Each job of a matrix goes on from its own count.
+    - id: job
+      if: inputs.out
+      shell: bash
+      env:
+        JOB: ${{ github.job }} ${{ toJSON(matrix) }} ${{ inputs.out }}
+      run: echo "key=swaygate-attempts-$(cksum <<< "$JOB" | cut -d " " -f 1)-" >> "$GITHUB_OUTPUT"
+    - id: attempts
+      if: inputs.out
+      uses: actions/cache/restore@v6
+      with:
+        path: ${{ env.SWAYGATE_HOME || '~/.swaygate' }}/attempts
+        key: ${{ steps.job.outputs.key }}${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: |
+          ${{ steps.job.outputs.key }}
+          swaygate-attempts-
     # Inputs reach the script as variables, so that none is ever read as shell code.
     - shell: bash
       env:
@@ -93,3 +110,8 @@ runs:
           ${ENVELOPE:+"--out=$ENVELOPE"} \
           ${JUNIT:+"--junit=$JUNIT"} \
           -- "$FILE"
+    - if: always() && inputs.out
+      uses: actions/cache/save@v6
+      with:
+        path: ${{ env.SWAYGATE_HOME || '~/.swaygate' }}/attempts
+        key: ${{ steps.attempts.outputs.cache-primary-key }}

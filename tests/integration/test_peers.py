@@ -17,6 +17,8 @@ from tests.support.processes import run, succeed
 from tests.support.service import Server, running
 
 pytestmark = pytest.mark.integration
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+KEY, GATE = (step["run"] for step in ACTION["runs"]["steps"] if "run" in step)
 
 
 @pytest.fixture(scope="module")
@@ -126,11 +128,10 @@ def test_the_action_passes_actionlint_and_its_script_gates(tmp_path):
 
     # run.py is stood in for, so that nothing is installed again.
     shutil.copy(ROOT / "swaygate/__main__.py", tmp_path / "run.py")
-    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
     for name, code in (("cap", 0), ("static", 1)):
         junit = tmp_path / f"{name} $(results).xml"
         result = run(
-            *("bash", "-eo", "pipefail", "-c", script),
+            *("bash", "-eo", "pipefail", "-c", GATE),
             PYTHON=sys.executable,
             GITHUB_ACTION_PATH=str(tmp_path),
             FILE=str(ROOT / f"examples/{name}.json"),
@@ -141,11 +142,10 @@ def test_the_action_passes_actionlint_and_its_script_gates(tmp_path):
 
 def test_the_action_takes_several_reports_and_a_folder_as_data(tmp_path):
     shutil.copy(ROOT / "swaygate/__main__.py", tmp_path / "run.py")
-    action = yaml.safe_load((ROOT / "action.yml").read_text())
     check = {"construct": "any_primitive", "at_least": "moderate", "max_rate": 0.1}
     names = {"traffic": "-a $(touch ran) *", "probe": "`touch ran`; b\\c"}
     policy = {"evidence": [check | {"source": s} for s in names], "accept_evidence_only": True}
-    (tmp_path / action["inputs"]["file"]["default"]).write_text(json.dumps(policy))
+    (tmp_path / ACTION["inputs"]["file"]["default"]).write_text(json.dumps(policy))
     for flagged, code in ((0, 0), (90, 1)):
         for source, name in names.items():
             (tmp_path / name).mkdir(exist_ok=True)
@@ -154,7 +154,7 @@ def test_the_action_takes_several_reports_and_a_folder_as_data(tmp_path):
                 report = of_weights(report, digest_of(tmp_path / names["traffic"]).dirHash)
             (tmp_path / name / "report.json").write_text(json.dumps(report))
         result = run(
-            *("bash", "-eo", "pipefail", "-c", action["runs"]["steps"][-1]["run"]),
+            *("bash", "-eo", "pipefail", "-c", GATE),
             cwd=tmp_path,
             PYTHON=sys.executable,
             GITHUB_ACTION_PATH=str(tmp_path),
@@ -175,8 +175,37 @@ def test_the_action_finds_pythons_library_wherever_the_tool_cache_is(tmp_path):
     python.parent.mkdir(parents=True)
     python.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"')
     python.chmod(0o755)
-    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
     for before, after in (("", ""), ("/theirs", ":/theirs")):
         settings = {"PYTHON": str(python), "RUNNER_OS": "Linux", "LD_LIBRARY_PATH": before}
-        found = succeed("bash", "-eo", "pipefail", "-c", script, **settings)
+        found = succeed("bash", "-eo", "pipefail", "-c", GATE, **settings)
         assert found == f"{python.parents[1]}/lib{after}\n"
+
+
+def test_the_action_keeps_attempts_where_the_gate_counts_them_even_if_it_fails(tmp_path):
+    *_, restore, gate, save = steps = ACTION["runs"]["steps"]
+    assert "cache/restore@" in restore["uses"] and "cache/save@" in save["uses"]
+    assert gate["run"] == GATE and save["if"].startswith("always()")
+    assert restore["with"]["path"] == save["with"]["path"]
+    where = "from swaygate._policy.attempts import _folder; print(_folder())"
+    counted = succeed(sys.executable, "-c", where, HOME="/home/runner", SWAYGATE_HOME="").strip()
+    default = re.sub(r"\$\{\{.*'~(.*)' \}\}", r"/home/runner\1", save["with"]["path"])
+    assert counted == default
+
+    output = tmp_path / "output"
+    for job in ('gate {"model": "a,b"} out', 'gate {"model": "c"} $(exit 1)'):
+        succeed("bash", "-eo", "pipefail", "-c", KEY, JOB=job, GITHUB_OUTPUT=str(output))
+    assert len({*re.findall(r"^key=swaygate-attempts-\d+-$", output.read_text(), re.M)}) == 2
+
+    # actionlint reads no action's steps, so they are given to it as a workflow's.
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    job = {"runs-on": "ubuntu-latest", "steps": steps}
+    workflow = {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"gate": job}}
+    (tmp_path / "steps.yml").write_text(yaml.safe_dump(workflow))
+    succeed(program("actionlint"), "steps.yml", cwd=tmp_path)
+
+
+def test_every_recipe_uses_one_version_of_each_action():
+    files = "action.yml", "swaygate/_init/*.jinja", "examples/ci/*", "docs/*.md", "README.md"
+    text = "".join(path.read_text("utf-8") for each in files for path in ROOT.glob(each))
+    used = set(re.findall(r"uses: actions/([\w-]+)[\w/]*@(\w+)", text))
+    assert len(used) == len(dict(used)) >= 4
