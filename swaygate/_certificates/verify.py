@@ -1,6 +1,7 @@
 """Proving later that a release passed, and the keys that this takes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from swaygate._io.documents import Document, read_document, validated
 from swaygate._io.home import path_setting, swaygate_home
 from swaygate._io.notes import note
 from swaygate._policy.release import digest_of, read_release
+from swaygate._policy.requests import Digest
 from swaygate._policy.required_policy import RequiredPolicy, read_required_policy
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
@@ -78,7 +80,7 @@ def verify(
             if policy is None
             else read_required_policy(policy, note, encoding=encoding)
         )
-        digests = [] if subject is None else [digest_of(Path(subject))]
+        digests = [] if subject is None else [_digest(Path(subject), unseal(sealed, trusted))]
         wanted = None if release is None else read_release(release, encoding).parts
         proof = verification.verify(sealed, trusted, required, now, digests, wanted)
         on_record = None
@@ -93,6 +95,15 @@ def verify(
     except NotVerified as failure:
         return Verification.failed(failure)
     return verification.verified(proof, now, on_record)
+
+
+def _digest(subject: Path, signed: bytes) -> Digest:
+    """Earlier releases, and other tools, count all of a folder. That shows more, so it will do."""
+    found = digest_of(subject)
+    if found.dirHash and found.dirHash.encode() not in signed:
+        with suppress(InvalidInput):
+            return digest_of(subject, whole=True)
+    return found
 
 
 def _has_local_signature(envelope: Envelope) -> bool:

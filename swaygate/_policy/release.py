@@ -6,7 +6,8 @@ no text. The name, URL and annotations do not count, and nor do the prompt's lin
 
 A folder has in-toto's `dirHash`, which is Go's directory Hash1 in hex: the SHA-256 of what
 `sha256sum` prints for its files, in the order of their paths' bytes. Permissions and empty
-folders do not count. For names without spaces, quotes or backslashes, it equals:
+folders do not count, and nor does what `downloads` lists. For a folder with none of that, and
+names without spaces, quotes or backslashes, it equals:
 
     find -L . -type f | cut -c3- | LC_ALL=C sort | xargs sha256sum | sha256sum
 """
@@ -29,6 +30,7 @@ from swaygate._io.strict_json import digest
 from swaygate._io.text import decode
 from swaygate._logs.conversation import Conversation
 from swaygate._logs.release_parts import ReleaseParts
+from swaygate._policy.downloads import own_files
 from swaygate._policy.requests import Digest, SignedRelease
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
@@ -203,7 +205,7 @@ def _sha256(path: Path) -> str:
 
 
 def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Links are followed, as a model's loader follows them. Nothing is ever left out."""
+    """Links are followed, as a model's loader follows them."""
     if (real := folder.resolve()) in above:
         raise InvalidInput(f"{folder}: is a link to a folder that holds it")
     for path in folder.iterdir():
@@ -211,14 +213,16 @@ def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             raise InvalidInput(f"{folder}: holds a name with a line break, which has no digest")
         if path.is_dir():
             yield from _files(path, (*above, real))
-        elif path.is_file():
-            yield path
         else:
+            yield path
+
+
+def _dir_hash(folder: Path, whole: bool) -> str:
+    found = {os.fsencode(path.relative_to(folder).as_posix()): path for path in _files(folder)}
+    files = found if whole else own_files(found)
+    for path in files.values():
+        if not path.is_file():
             raise InvalidInput(f"{path}: is a broken link, or neither a file nor a folder")
-
-
-def _dir_hash(folder: Path) -> str:
-    files = {os.fsencode(path.relative_to(folder).as_posix()): path for path in _files(folder)}
     if not files:
         raise InvalidInput(f"{folder}: holds no file, so its digest would fit any empty folder")
     names, listing = sorted(files), hashlib.sha256()
@@ -228,8 +232,11 @@ def _dir_hash(folder: Path) -> str:
     return listing.hexdigest()
 
 
-def digest_of(path: Path) -> Digest:
+def digest_of(path: Path, *, whole: bool = False) -> Digest:
+    """`whole` counts a download's bookkeeping too."""
     try:
-        return Digest(dirHash=_dir_hash(path)) if path.is_dir() else Digest(sha256=_sha256(path))
+        if path.is_dir():
+            return Digest(dirHash=_dir_hash(path, whole))
+        return Digest(sha256=_sha256(path))
     except OSError as error:
         raise InvalidInput(f"{error.filename or path}: {error.strerror}") from None

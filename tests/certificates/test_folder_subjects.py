@@ -1,5 +1,6 @@
 """A folder as a certificate's subject, by in-toto's directory digest."""
 
+import json
 import os
 import shutil
 
@@ -118,3 +119,69 @@ def test_a_server_signs_finds_and_verifies_it(swaygate, saved, weights, server, 
         for digest in ({}, {"sha256": own, "dirHash": own}):
             body = request(subject={"name": "a", "digest": digest})
             assert client.post("/v1/certificates", json=body).status_code == 422
+
+
+def add(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+BOOKKEEPING = {
+    ".git/HEAD": "ref: refs/heads/main",
+    ".git/lfs/objects/ab/cd/abcd": "earlier weights",
+    ".git/refs/tags/v1.bin": "0" * 40,
+    "a/.git": "gitdir: ../.git/modules/a",
+    ".cache/huggingface/download/a/b.metadata": "0" * 40,
+    "registered_model_meta": "model_name: a",
+}
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        ".git/model.safetensors",
+        ".git/refs/model.gguf",
+        ".git/objects/adapter_config.json",
+        ".cache/huggingface/download/pytorch_model.bin",
+        ".cache/huggingface/hub/models--a--b/blobs/abcd",
+        ".cache/torch/abcd",
+        ".gitattributes",
+        "model.git/abcd",
+        "z/.git",
+        "z/registered_model_meta",
+    ],
+)
+def test_no_weights_hide_among_a_downloads_bookkeeping(weights, hidden):
+    plain = digest_of(weights)
+    add(weights, BOOKKEEPING)
+    os.mkfifo(weights / ".git/fsmonitor--daemon.ipc")
+    assert digest_of(weights) == plain
+    add(weights, {hidden: "weights"})
+    assert digest_of(weights) != plain
+
+
+@pytest.mark.parametrize("name", [name for name in BOOKKEEPING if name != "a/.git"])
+@pytest.mark.parametrize("index", ["model.safetensors.index.json", "MLmodel", None])
+def test_bookkeeping_counts_once_an_index_or_a_link_leads_there(weights, name, index):
+    add(weights, BOOKKEEPING)
+    if index:
+        add(weights, {index: json.dumps({"weight_map": {"layer": name}})})
+    else:
+        (weights / "model.safetensors").symlink_to(name)
+    before = digest_of(weights)
+    add(weights, {name: BOOKKEEPING[name] + "0"})
+    assert digest_of(weights) != before
+
+
+@pytest.mark.skipif(not shutil.which("sha256sum"), reason="it needs GNU coreutils")
+def test_a_certificate_of_every_file_as_earlier_releases_signed_still_verifies(weights, tmp_path):
+    add(weights, BOOKKEEPING)
+    script = "find . -type f -printf '%P\\0' | sort -z | xargs -0 sha256sum -- | sha256sum"
+    whole = succeed("sh", "-c", script, cwd=weights, LC_ALL="C")[:64]
+    assert whole != digest_of(weights).dirHash
+    body = request(subject={"name": "a", "digest": {"dirHash": whole}})
+    certificate, keys = library.check(body, out=tmp_path / "signed"), library.public_keys()
+    assert library.verify(certificate, keys=keys, subject=weights).valid
+    (weights / "B").write_text("retrained")
+    assert library.verify(certificate, keys=keys, subject=weights).failed_step == "subject"
