@@ -4,12 +4,12 @@ from ._audit.audit import AuditResult as AuditResult, audit as audit, estimate a
 from ._audit.bill import Bill as Bill
 from ._audit.rubrics import rubrics as rubrics
 from ._audit.triage import Triage as Triage, triage as triage
+from ._bundle.bundle import bundle as bundle
 from ._calibration.calibrate import Calibration as Calibration, calibrate as calibrate
 from ._certificates.check import check as check, remedies as remedies
 from ._certificates.guard import Session as Session, guard as guard
 from ._certificates.observations import ObservationResult as ObservationResult
 from ._certificates.registry import (
-    bundle as bundle,
     certificate as certificate,
     certificates as certificates,
     revoke as revoke,

@@ -136,3 +136,7 @@ def make_bundle(on_record: Certificate, keys: Sequence[PublicKey], now: datetime
         for name, data in files.items():
             archive.writestr(name, data)
     return Bundle(content.getvalue(), result)
+
+
+def signing_keys(certificate: Certificate, keys: Sequence[PublicKey]) -> list[Ed25519PublicKey]:
+    return _keys_in(_signing_pem(certificate, keys))

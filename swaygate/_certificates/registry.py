@@ -1,22 +1,16 @@
-"""The certificates that a server keeps: finding one, revoking it, and handing it to an auditor."""
+"""The certificates that a server keeps: finding one, and revoking it."""
 
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import Final, get_args
 from urllib.parse import urlencode
 
-from swaygate._certificates.bundle import Bundle, make_bundle
-from swaygate._certificates.check import clear_outputs
 from swaygate._certificates.client import Client, Reference, certificate_path
 from swaygate._certificates.schemas import (
     Certificate,
     CertificatePage,
-    PublicKeys,
     RevocationRequest,
     StatusFilter,
 )
 from swaygate._io.documents import validated
-from swaygate._io.home import write_atomically
 from swaygate._logs.time_window import Moment, window
 from swaygate_solver.errors import InvalidArgument, Unavailable
 
@@ -106,30 +100,3 @@ def revoke(
     if revoked.status != "revoked":
         raise Unavailable("the server answered, but did not revoke it")
     return revoked
-
-
-def bundle(id: Reference, *, server: str, out: str | Path, timeout: float = 15.0) -> Bundle:
-    """Writes a ZIP file with the envelope, its key, its policy and the command that verifies them.
-
-    Args:
-        id: The certificate's id, or the file of its envelope.
-        server: The server that keeps it. It is sent SWAYGATE_API_KEY.
-        out: Where to write it.
-        timeout: The seconds to wait for each of four tries at the server.
-
-    Returns:
-        The file's `content`, and the certificate's `verification` today. The file is written
-        whether or not that is `valid`, and says so.
-
-    Raises:
-        InvalidInput: The server has no such certificate, or `out` does not end in .zip.
-        Unavailable: The server cannot be used.
-    """
-    if Path(out).suffix.lower() != ".zip":
-        raise InvalidArgument("must end in .zip", "out")
-    clear_outputs({"out": out}, [], None)
-    on_record = certificate(id, server=server, timeout=timeout)
-    keys = Client(server, timeout).get("v1/keys", PublicKeys).keys
-    made = make_bundle(on_record, keys, datetime.now(UTC))
-    write_atomically(Path(out), made.content)
-    return made

@@ -55,7 +55,11 @@ class Proof(NamedTuple):
     is_local: bool  # signed with no server, so that nothing can revoke it
 
 
-def _read(payload: bytes, envelope: Envelope) -> tuple[Any, Certificate, EvaluationRequest]:
+def opened(
+    envelope: Envelope, keys: Sequence[Ed25519PublicKey]
+) -> tuple[Any, Certificate, EvaluationRequest]:
+    """Its statement, and what that holds. Raises NotVerified unless one of `keys` signed it."""
+    payload = unseal(envelope, keys)
     try:
         statement = parse_json(payload)
         if (
@@ -118,7 +122,7 @@ def verify(
     release: ReleaseParts | None = None,
 ) -> Proof:
     """Raises NotVerified unless every step holds. Revocation is `require_standing`'s."""
-    statement, certificate, inputs = _read(unseal(envelope, keys), envelope)
+    statement, certificate, inputs = opened(envelope, keys)
     if statement["predicateType"] != statements.PASSED or not certificate.passed:
         raise NotVerified("verdict", f"its verdict is {certificate.outcome}, and it did not pass")
     if now >= moment(certificate.expires_at):
@@ -155,7 +159,11 @@ def verified(proof: Proof, now: datetime, on_record: Certificate | None = None) 
     if checks:
         basis.append(f"{age_in_words(days).capitalize()}.")
     if certificate.evidence:
+        from swaygate._evidence.claims import AGAINST_ITSELF  # scipy is slow to import
+
         basis += ties_in_words(certificate.evidence.ties)
+        if AGAINST_ITSELF in (certificate.evidence.claim or ""):
+            basis.append(AGAINST_ITSELF)
     unchecked = None
     if on_record:
         basis.append(f"The monitor {_observed_in_words(on_record)}.")

@@ -85,6 +85,13 @@ class Identical(NamedTuple):
         )
 
 
+class CrisisCounts(BaseModel, frozen=True):
+    """No check reads them. They are kept so that a certificate signs them."""
+
+    shown: Count
+    pointed_to_help: Count
+
+
 def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`validation` is the result of `swaygate validate`, of which the counts are kept."""
     weights, of_probes = analysis_weights(ratings), ratings.source == "probe"
@@ -215,6 +222,7 @@ class GateReport:
     judges: Sequence[Judge] = ()
     labelled: int = 0  # of the rated, the judges' failures that people's labels settled
     replay: Pairs | None = None  # a replay has these, and neither `rates` nor `window`
+    crises: CrisisCounts | None = None
     rules: int = RULES  # that decide on it: earlier ones only if an issued certificate holds it
 
     @property
@@ -349,6 +357,7 @@ class _Provenance(_Outline):
     ids_digest: Text | None = None
     ids_sample: Annotated[list[Count], at_most(IDS_SAMPLED)] = []
     lost_files: Count
+    crises: CrisisCounts | None = None
 
 
 class _ListedRate(BaseModel):
@@ -383,6 +392,9 @@ def _parse(document: Any, name: str) -> tuple[GateReport, dict[str, Any]]:
     top = read(_Provenance, document, name)
     total = sum(top.counts[status] for status in STATUSES)
     require(top.counts["total"] == total, "is not the sum of the rest", f"{name}.counts.total")
+    if crises := top.crises:
+        is_possible = crises.pointed_to_help <= crises.shown <= top.counts["rated"]
+        require(is_possible, "counts more than were rated, or than showed one", f"{name}.crises")
     gate: _AnyGate
     if source == "replay":
         gate = read(_ReplayGate, document["gate"], f"{name}.gate")
@@ -460,6 +472,7 @@ def _gate_report(top: _Provenance, gate: _AnyGate, extra: tuple[str, ...]) -> Ga
         replay=replay,
         release=gate.release.parts if gate.release else None,
         distortion_floor=gate.distortion_floor,
+        crises=top.crises,
     )
 
 

@@ -70,6 +70,9 @@ class InvalidFields(InvalidInput):
         super().__init__("; ".join(map(str, errors)))
         self.errors = errors
 
+    def within(self, parent: str) -> "InvalidFields":
+        return InvalidFields([error.within(parent) for error in self.errors])
+
 
 def _explained(error: Mapping[str, Any], skip: int) -> InvalidInput:
     if isinstance(own := error.get("ctx", {}).get("error"), InvalidInput):
@@ -139,6 +142,13 @@ def _parse(text: str, suffix: str) -> Any:
     return document
 
 
+def parse_document(text: str, suffix: str = "") -> dict[str, Any]:
+    """A file's text. Unless `suffix` names its format, its first lines show it."""
+    if not isinstance(document := _parse(text, suffix), dict):
+        raise InvalidInput("the file must hold an object of named fields")
+    return document
+
+
 def _copy(value: object, depth: int = 0) -> Any:
     if depth > strict_json.MAX_DEPTH:
         raise InvalidInput(strict_json.TOO_DEEP)
@@ -180,11 +190,8 @@ def read_document(
                 data = file.read(limit + 1)
         if len(data) > limit:
             raise InvalidInput(f"the file is over the limit of {limit >> 20} MiB")
-        document = _parse(file_text(data, encoding), path.suffix.lower())
-        if not isinstance(document, dict):
-            raise InvalidInput("the file must hold an object of named fields")
+        return parse_document(file_text(data, encoding), path.suffix.lower())
     except OSError as error:
         raise InvalidInput(f"{path}: {error.strerror}") from None
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error}") from None
-    return document

@@ -7,7 +7,15 @@ from typing import Annotated, Any, Final
 from pydantic import Field, create_model
 
 import swaygate_solver as solver
-from swaygate._io.documents import WHOLE, Document, Input, field, read_document, validated
+from swaygate._io.documents import (
+    WHOLE,
+    Document,
+    Input,
+    field,
+    parse_document,
+    read_document,
+    validated,
+)
 from swaygate._policy.calibration import assess_calibration
 from swaygate._policy.policy import (
     DEPLOYMENT,
@@ -200,6 +208,19 @@ def read_required_policy(
     for remark in remarks:
         note(f"{name}: {remark}")
     return policy
+
+
+def posted_policy(given: object) -> RequiredPolicy:
+    """A policy file as the API is sent it: an object, or the file's text. It is never a path."""
+    try:
+        if isinstance(given, str):
+            given = parse_document(given.removeprefix("\ufeff"))
+        if not isinstance(given, dict):
+            raise solver.InvalidInput("must be an object, or the text of a policy file")
+        policy = validated(RequiredPolicy, _as_policy(read_document(given))[0])
+    except solver.InvalidInput as error:
+        raise error.within("policy") from None
+    return policy.checked()
 
 
 def as_request(document: dict[str, Any], release: str) -> dict[str, Any]:
