@@ -193,7 +193,7 @@ def _rubric_words(number: int, checks: Sequence[EvidenceCheck]) -> Iterator[str]
         question, *lines = texts[name].split("\n")
         yield Markup('<p class="question"><b>{}</b> ({})</p>').format(question, name)
         yield bullets(line.removeprefix("- ") for line in lines[lines.index("Answers:") + 1 :])
-    yield f"For its guidance in full, run: swaygate rubrics FOLDER --rubric-set {number}"
+    yield f"`swaygate rubrics FOLDER --rubric-set {number}` writes out its guidance in full."
 
 
 def rubrics_section(parts: Sequence[Part]) -> Markup:

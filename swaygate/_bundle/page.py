@@ -27,7 +27,6 @@ from swaygate._bundle.words import (
     when,
     with_note,
 )
-from swaygate._certificates.bundle import COMMAND
 from swaygate._certificates.observations import ObservationPage
 from swaygate._certificates.schemas import Certificate, Verification
 from swaygate._certificates.standing import MEANINGS, WORDS
@@ -39,7 +38,7 @@ from swaygate._policy.responses import protocol_in_words, provisos_in_words
 from swaygate._report import charts
 from swaygate_solver.evaluation import printable
 
-OFFLINE: Final = f"{COMMAND} --offline"
+OFFLINE: Final = "swaygate verify certificate.json --key public.pem --policy policy.json --offline"
 _RESULTS: Final = {"pass": "within", "fail": "OVER", "inconclusive": "NOT SHOWN"}
 _PRECONDITION: Final = "The pass holds only once the team has done this: {}"
 _NO_LAW: Final = (

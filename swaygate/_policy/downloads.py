@@ -1,7 +1,7 @@
 """The files that a download leaves beside a model's own, which a folder's digest leaves out.
 
-They are git's `.git`, the notes that `hf download --local-dir` keeps in `.cache/huggingface`, and
-MLflow's `registered_model_meta`. Nothing that a loader would use may hide among them:
+They are git's `.git`, the notes that `hf download` keeps in `.cache/huggingface`, and the
+`registered_model_meta` that older MLflow clients add. Nothing a loader would use hides among them:
 
 - A loader finds weights by their suffix. So only the kinds of file that those tools write are
   left out, and `.git/model.gguf`, or a hub's whole cache, counts.
