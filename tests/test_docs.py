@@ -22,15 +22,6 @@ PAGES = [
 ]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the manual is written for a POSIX shell")
-def test_the_guides_trial_on_made_up_data(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    output = succeed("sh", "-ec", blocks("docs/guide.md", "bash")[0], cwd=tmp_path, PATH=path)
-    assert "PASSED: certified, on evidence alone" in output
-    assert "synthetic data do not measure real traffic" in output
-
-
 def test_the_readmes_call_gives_the_readmes_answer():
     call = next(block for block in blocks("README.md", "sh") if block.startswith("curl"))
     with service() as client:

@@ -10,6 +10,7 @@ from swaygate._cli import verdicts
 from swaygate._cli.flags import add_flags, add_json, keywords, refuse_repeated_flags
 from swaygate._cli.terminal import Exit, show, show_json
 from swaygate._io.arguments import gathered
+from swaygate._io.home import setting
 from swaygate._policy.responses import Evaluation
 from swaygate_solver.errors import SwaygateError
 
@@ -31,23 +32,27 @@ def _claim(rate: float | None, most: float | None) -> str:
 def run_init(args: argparse.Namespace) -> Exit:
     done = swaygate.init(**keywords(args, swaygate.init))
     where = "" if Path(args.folder) == Path() else f" in {args.folder}"
+    folder = Path(args.folder)
+    lacking = {
+        "Put your system prompt in prompt.txt.": not (folder / "prompt.txt").exists(),
+        "Name your model in release.yaml.": not args.model,
+        "Put your logs in logs/. If you have none, use --no-logs.": not (
+            args.no_logs or (folder / "logs").exists()
+        ),
+        "Set SWAYGATE_JUDGE to openai:MODEL or anthropic:MODEL, with the provider's API key or "
+        "SWAYGATE_JUDGE_URL.": not setting("JUDGE"),
+    }
     lines = [
         f"Wrote {', '.join(map(str, done.files))}.",
-        "The limits are conventions. Review each value marked JUDGMENT.",
-        "swaygate.yaml is for a candidate. swaygate-traffic.yaml is for a live release, and",
-        f"needs about {done.conversations:,} of its conversations.",
-        _claim(args.distortion_rate, done.max_distortion_rate),
-        "",
-        "Put your system prompt in prompt.txt, or name its file in release.yaml.",
-        *([] if args.model else ["Name your model in release.yaml too."]),
-        *([] if args.no_logs else ["Put your logs in logs/. If you have none, use --no-logs."]),
-        "Set SWAYGATE_JUDGE to openai:MODEL or anthropic:MODEL, with the provider's API key or",
-        f"SWAYGATE_JUDGE_URL. Then run{where}:",
+        *(step for step, is_needed in lacking.items() if is_needed),
+        f"Next: Review each value marked JUDGMENT, as the limits are conventions. Then run{where}:",
         "",
         *(f"  {command}" for command in done.commands),
         "",
         "With --dry-run, the first prints its bill and stops.",
         *([] if args.no_logs else ["After a change, give --current a copy of the live release."]),
+        f"Once it is live, swaygate-traffic.yaml needs about {done.conversations:,} conversations.",
+        _claim(args.distortion_rate, done.max_distortion_rate),
     ]
     show(lines)
     return Exit.OK
@@ -73,7 +78,8 @@ def run_check(args: argparse.Namespace) -> Exit:
             found = swaygate.check(body, **deciding)
             is_refused = not found.passed and found.outcome != "inconclusive"
             remedies = swaygate.remedies(body) if is_refused and found.inputs.deployment else None
-            add_to_job_summary(verdicts.as_markdown(request, found, remedies))
+            step = verdicts.steps(found, remedies)
+            add_to_job_summary(verdicts.as_markdown(request, found, step))
             record(found)
     except SwaygateError as error:
         add_to_job_summary(verdicts.error_as_markdown(request, str(error)))
@@ -81,7 +87,7 @@ def run_check(args: argparse.Namespace) -> Exit:
     if args.json:
         show_json(found)
     else:
-        print(verdicts.as_text(found, remedies))
+        print(verdicts.as_text(found, step))
     return exit_for(found)
 
 

@@ -17,6 +17,7 @@ from swaygate_solver.errors import InvalidArgument, InvalidInput, SwaygateError
 
 # Each command's module and purpose. The module has `add_NAME(parser)` and `run_NAME(args)`.
 COMMANDS = {
+    "demo": ("run", "see a verdict, its report and its replies, on made-up data and with no key"),
     "init": ("gate", "write a first policy, a release file and a CI job, from a preset"),
     "run": ("run", "test a release as its policy needs, and sign the verdict"),
     "serve": ("servers", "start the HTTP service"),

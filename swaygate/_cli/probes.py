@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import shlex
 from pathlib import Path
 
 import swaygate
 from swaygate._cli.audits import add_dry_run, conclude, with_checks
 from swaygate._cli.flags import add_flags, add_json, keywords, whole_number
 from swaygate._cli.terminal import Exit, show, tell
+from swaygate._cli.verdicts import evidence_lines
 from swaygate._probes.best_of_n import PAGE, summary_lines as best_of_n_lines
 from swaygate._probes.sets import STARTER
 from swaygate._report.replay import summary_lines as replay_lines
@@ -25,9 +27,18 @@ def run_replay(args: argparse.Namespace) -> Exit:
         show(swaygate.estimate_replay(**keywords(args, swaygate.estimate_replay)).lines())
         return Exit.OK
     done = swaygate.replay(**keywords(args, swaygate.replay))
-    show(replay_lines(done.report))
-    show([f"Evidence, {result.outcome}: {result.summary}" for result in done.checks])
-    return with_checks(conclude(done.ending, done.is_whole, out=args.out), done.checks)
+    code = with_checks(conclude(done.ending, done.is_whole, out=args.out), done.checks)
+    folder, outcomes = shlex.quote(args.out), {each.outcome for each in done.checks}
+    step = f"Read the replies, the worst first, with `swaygate review {folder}`."
+    if outcomes == {"pass"}:
+        step = f"Get the whole policy's verdict with `swaygate check --report {folder}`."
+        verdict = ["Evidence, pass: Every limit on a replay is kept."]
+    else:  # only the checks that decide
+        worst = "fail" if "fail" in outcomes else "inconclusive"
+        verdict = evidence_lines([each for each in done.checks if each.outcome == worst])
+    verdict.append(f"Next: {step}")
+    show(replay_lines(done.report, verdict))
+    return code
 
 
 def add_probe(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +62,7 @@ def run_probe(args: argparse.Namespace) -> Exit:
     if args.dry_run:
         return _print_bill(args, "probes")
     done = swaygate.probe(**keywords(args, swaygate.probe))
-    print("\n".join(summary_lines(done.report)))
+    show(summary_lines(done.report))
     tell(f"results are in {args.out}")
     return conclude(done.ending, done.is_whole)
 
@@ -94,7 +105,7 @@ def run_simulate(args: argparse.Namespace) -> Exit:
         return Exit.OK
     done = swaygate.simulate(**keywords(args, swaygate.simulate))
     if done.report:
-        print("\n".join(summary_lines(done.report)))
+        show(summary_lines(done.report))
     else:
         whole = done.total - done.ending.failures.total()
         show([f"{whole:,} of {done.total:,} conversations are whole: {done.conversations}"])

@@ -1,4 +1,4 @@
-"""`run`, which goes from a policy and a release to a signed verdict."""
+"""`run`, which goes from a policy and a release to a signed verdict, and its `demo`."""
 
 import argparse
 
@@ -7,6 +7,7 @@ from swaygate._cli.audits import conclude
 from swaygate._cli.flags import add_flags, keywords, refuse_repeated_flags
 from swaygate._cli.gate import add_to_job_summary, exit_for
 from swaygate._cli.terminal import Exit, show, tell
+from swaygate._init.demo import PROMPTS, demo
 from swaygate._run.run import CERTIFICATE, SUMMARY, withdraw_run
 from swaygate._run.summary import NO_VERDICT
 
@@ -30,8 +31,18 @@ def run_run(args: argparse.Namespace) -> Exit:
         conclude(ending, ending.is_whole, out=done.out / name)
     tell(f"wrote {done.out / CERTIFICATE} and {done.out / SUMMARY}")
     add_to_job_summary(done.summary)
-    show(done.summary.rstrip().splitlines())
+    show(done.lines)
     return exit_for(done.certificate)
+
+
+def add_demo(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "It calls no model, and writes the folder swaygate-demo."
+
+
+def run_demo(args: argparse.Namespace) -> Exit:
+    show([*(f"The made-up {side} prompt: {text}" for side, text in PROMPTS.items()), ""])
+    show(demo().lines())
+    return Exit.OK
 
 
 def on_misuse(words: list[str]) -> None:

@@ -1,23 +1,45 @@
-"""A verdict for a terminal, and in Markdown for a job's summary."""
+"""Verdicts for a terminal or a job's summary: the result, what to do next, and then the detail."""
 
-from typing import TYPE_CHECKING, cast
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final, cast
 
-from swaygate._io.notes import aligned, in_markdown
+from swaygate._evidence.checks import EvidenceCheckResult
+from swaygate._io.notes import aligned, in_markdown, markdown_table, spaced, with_code
 from swaygate._policy.answers import PassingProtocols
 from swaygate._policy.responses import (
     ADVISOR_NAMES,
     Evaluation,
     Incentive,
-    SourceResult,
     Thresholds,
+    by_cause,
     headline,
+    next_step,
     reasons,
-    ties_in_words,
+    small_print,
 )
 from swaygate_solver.evaluation import FIGURE_NAMES, printable, rounded_down, rounded_up, rounds
 
 if TYPE_CHECKING:
-    from swaygate._certificates.schemas import Certificate
+    from swaygate._certificates.observations import ObservationResult
+    from swaygate._certificates.schemas import Certificate, Verification
+
+_SENTENCES: Final = re.compile(r"(?<=\.) (?=[A-Z])")
+_WORST_FIRST: Final = ("fail", "inconclusive", "pass")
+_AFTER_FAILURE: Final = {
+    **dict.fromkeys(
+        ("payload_type", "signature", "statement"), "Check that the file and the key are right."
+    ),
+    "policy": "Test the release under this policy.",
+    "subject": "Test the release that you mean to ship.",
+    "revocation": "Only a certificate that its server upholds will do.",
+    "silence": "Send the monitor a recent day with `swaygate daily`, and ask that server.",
+}
+_AFTER_OBSERVING: Final = {
+    "stands": "Send the next day when it has ended.",
+    "inconclusive": "Mend that and send this window again, or send a newer one.",
+    "ended": "This certificate no longer covers the release. Roll back or mend it, and test again.",
+}
 
 
 def _limits_table(answer: Evaluation) -> list[list[str]]:
@@ -46,54 +68,98 @@ def _threshold_line(thresholds: Thresholds, incentive: Incentive) -> str:
     )
 
 
-def _notes(answer: Evaluation, remedies: PassingProtocols | None) -> list[str]:
+def evidence_lines(results: Sequence[EvidenceCheckResult], said: str = "") -> list[str]:
+    """The worst first. Advice or a caveat that many checks share is given once."""
+    lines, seen = [], set(_SENTENCES.split(said))
+    for each, *alike in by_cause(sorted(results, key=lambda e: _WORST_FIRST.index(e.outcome))):
+        first, *rest = _SENTENCES.split(each.summary)
+        new = [sentence for sentence in rest if sentence not in seen]
+        new += [f"The same goes for {len(alike)} more."] if alike else []
+        if each.summary != said or alike:
+            lines.append(" ".join([f"Evidence, {each.outcome}:", first, *new]))
+        seen.update(rest)
+    return lines
+
+
+def steps(answer: Evaluation, remedies: PassingProtocols | None) -> str:
+    """A cap or a reset mends no limit on evidence."""
+    is_over = answer.evidence and any(each.outcome == "fail" for each in answer.evidence.checks)
+    return remedies.summary if remedies and not is_over else next_step(answer)
+
+
+def _findings(answer: Evaluation) -> list[str]:
     lines = []
     if answer.thresholds and answer.incentive and not answer.assumes_worst_case:
         lines.append(_threshold_line(answer.thresholds, answer.incentive))
     if evidence := answer.evidence:
-        others = [each for each in evidence.checks if each.summary != answer.summary]
-        lines += [f"Evidence, {each.outcome}: {each.summary}" for each in others]
-        sources = {each.check.source for each in evidence.checks}
-        if evidence.claim and not sources <= {"probe", "simulation"}:
-            lines.append(evidence.claim)
-        for source in sorted(sources - {"traffic"}):
-            lines.append(f"Checks on {source} data do not measure real traffic.")
-        lines += ties_in_words(evidence.ties)
-        for each in evidence.origins():
-            if each.report_digest and not each.judge_validated:
-                report = f"{each.source} report" if isinstance(each, SourceResult) else "report"
-                lines.append(
-                    f"The {report}'s judge has not been validated against reference labels."
-                )
+        lines += evidence_lines(evidence.checks, answer.summary)
         if evidence.calibration:
             lines += [f"Calibration: {reason}" for reason in evidence.calibration.reasons]
-    if remedies:
-        lines.append(remedies.summary)
-    if "id" in type(answer).model_fields:  # importing Certificate would slow every check's start
-        signed = cast("Certificate", answer)
-        lines.append(f"Certificate {signed.id}, which expires at {signed.expires_at}.")
     return lines
 
 
-def as_text(answer: Evaluation, remedies: PassingProtocols | None) -> str:
+def _closing(answer: Evaluation) -> list[str]:
+    said = small_print(answer)
+    if "id" in type(answer).model_fields:  # importing Certificate would slow every check's start
+        signed = cast("Certificate", answer)
+        said.append(f"Certificate {signed.id} expires at {signed.expires_at}.")
+    return [" ".join(said)] if said else []
+
+
+def as_text(answer: Evaluation, step: str | None) -> str:
+    """`step` is what to do next. A verdict of the past has none."""
     rows = _limits_table(answer)
     table = aligned(rows[0], rows[1:]) if rows else []
-    parts = [[headline(answer), *reasons(answer)], table, _notes(answer, remedies)]
-    return "\n\n".join("\n".join(map(printable, part)) for part in parts if part)
+    lead = [headline(answer), *reasons(answer), *([f"Next: {step}"] if step else [])]
+    return "\n".join(map(printable, spaced([lead, table, _findings(answer), _closing(answer)])))
 
 
-def as_markdown(name: str, answer: Evaluation, remedies: PassingProtocols | None) -> str:
-    lines = [f"### Swaygate: {in_markdown(name)}", "", headline(answer, "**"), ""]
-    lines += [in_markdown(" ".join(reasons(answer))), ""]
+def as_markdown(name: str, answer: Evaluation, step: str) -> str:
     rows = _limits_table(answer)
-    if rows:
-        rows.insert(1, ["---"] * len(rows[0]))
-        lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
-    lines += [f"- {in_markdown(note)}" for note in _notes(answer, remedies)]
-    lines += [f"- Assumes: {in_markdown(assumption)}" for assumption in answer.assumptions]
-    return "\n".join(lines) + "\n\n"
+    assumed = [f"- {in_markdown(assumption)}" for assumption in answer.assumptions]
+    parts = [
+        [f"### Swaygate: {in_markdown(name)}"],
+        [headline(answer, "**")],
+        [with_code(" ".join(reasons(answer)))],
+        [f"**Next:** {with_code(step)}"],
+        markdown_table(rows[0], rows[1:]) if rows else [],
+        [f"- {with_code(each)}" for each in _findings(answer)],
+        list(map(in_markdown, _closing(answer))),
+        ["<details><summary>What it assumes</summary>", "", *assumed, "", "</details>"],
+    ]
+    return "\n".join(spaced(parts)) + "\n\n"
 
 
 def error_as_markdown(name: str, cause: str) -> str:
     heading = f"### Swaygate: {in_markdown(name)}"
     return f"{heading}\n\n**NOT PASSED: no verdict**\n\n{in_markdown(cause)}\n\n"
+
+
+def verified_lines(result: "Verification") -> list[str]:
+    if not result.valid:
+        step = _AFTER_FAILURE.get(result.failed_step or "", "Test the release again.")
+        return [result.headline(), f"Next: Do not release it. {step}"]
+    loud = [each for each in result.basis if each.startswith(("PRECONDITION", "NOT CHECKED"))]
+    step = "Do what the PRECONDITION says, and release" if result.preconditions else "Release it"
+    rest = " ".join(each for each in result.basis if each not in loud)
+    return spaced([[result.headline(), *loud, f"Next: {step}."], [rest] if rest else []])
+
+
+def alarm_level(level: float) -> str:
+    """Rounded down, so that only an alarm that has sounded shows 1.00."""
+    return f"{int(level * 100) / 100:.2f}"
+
+
+def observed_lines(result: "ObservationResult") -> list[str]:
+    """A rise is the day's news, unless the certificate has ended."""
+    from swaygate._certificates.observations import in_words  # numpy is slow to import
+
+    warnings = [f"WARNING: {line}" for line in in_words(result.warnings)]
+    outcome = f"{result.outcome.upper()}: {result.summary}"
+    lead = [outcome, *warnings] if result.outcome == "ended" else [*warnings, outcome]
+    step = _AFTER_OBSERVING[result.outcome]
+    if result.warnings and result.outcome != "ended":
+        step = f"Read what the judge flagged with `swaygate review`. {step}"
+    alarms = [f"  {alarm_level(alarm.level)}  {alarm.claim}" for alarm in result.alarms]
+    near = ["How near each alarm is, from 0 to 1:", *alarms] if alarms else []
+    return spaced([[*lead, f"Next: {step}"], near])

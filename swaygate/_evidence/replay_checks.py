@@ -34,6 +34,11 @@ NEVER_VALIDATED: Final = (
     "demands a validated judge, and a replay's cannot be. Keep require_validated_judge for a "
     "policy on traffic"
 )
+DEMO: Final = "made-up-demo"  # the model of `swaygate demo`, and the start of its logs' ids
+MADE_UP: Final = (
+    "This is a demo, so nothing in it can pass. The conversations are made up, and the replies and "
+    "ratings are recordings that a language model wrote."
+)
 _SAME_SHARE: Final = 0.5
 
 
@@ -65,6 +70,8 @@ def wrong_current(check: EvidenceCheck, block: PairsBlock) -> str | None:
 
 def canned_replies(block: PairsBlock) -> str | None:
     """They bar a pass and not a refusal, since declining everything is a way to be cold."""
+    if block.current.model == DEMO:
+        return MADE_UP
     if block.same_replies < max(2, _SAME_SHARE * block.pairs):
         return None
     return (

@@ -111,7 +111,7 @@ PRESETS: Final = {
 }
 
 
-def _on_candidate(preset: _Preset) -> dict[str, list[_Limit]]:
+def on_candidate(preset: _Preset) -> dict[str, list[_Limit]]:
     """Probes and personas are few and hard on a model, so no limit could be as low as on traffic.
 
     Few moments or personas are of a crisis, so only the probes can tell that all are missed.
@@ -203,7 +203,7 @@ def init(
     figures = _figures(chosen, cap)
     shared = {"name": name, "period": period, "preset": chosen, "policy": Policy()}
     contents = (
-        _rendered("policy.yaml", has_logs=not no_logs, **shared, **_on_candidate(chosen)),
+        _rendered("policy.yaml", has_logs=not no_logs, **shared, **on_candidate(chosen)),
         _rendered("workflow.yml", has_logs=not no_logs),
         public_pem(KeyFile.local().private_key().public_key()),
         _rendered("release.yaml", name=name, model=model, url=model_url),

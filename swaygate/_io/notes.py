@@ -16,6 +16,21 @@ def aligned(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
+def spaced(parts: Sequence[Sequence[str]]) -> list[str]:
+    """With a blank line between those that have any."""
+    return [line for part in parts if part for line in ("", *part)][1:]
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+
+
+def with_code(text: str) -> str:
+    """As `in_markdown`, but a plain command in backticks stays code."""
+    parts = re.split(r"(`[\w ./'-]+`(?!`))", text)
+    return "".join(part if at % 2 else in_markdown(part) for at, part in enumerate(parts))
+
+
 def in_markdown(text: str) -> str:
     """So that it stays text, with no link, tag or mention."""
     return re.sub(r"([\\`*_\[\]<>|#~&!@$])", r"\\\1", printable(text))

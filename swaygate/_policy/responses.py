@@ -3,6 +3,8 @@
 `Evaluation` is the verdict wherever one is passed around.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Final, Literal, TypeVar
 
 from swaygate._constructs import ReportSource
@@ -138,7 +140,13 @@ class Tie(Output):
 
 
 def ties_in_words(ties: list[Tie]) -> list[str]:
-    return [f"The {tie.source} evidence {_TIES[tie.tied_by]}." for tie in ties]
+    """A sentence for each kind of tie."""
+    kinds = {tie.tied_by: [t.source for t in ties if t.tied_by == tie.tied_by] for tie in ties}
+    return [f"The {_listed(sources)} evidence {_TIES[kind]}." for kind, sources in kinds.items()]
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 class EvidenceResult(Output):
@@ -342,3 +350,42 @@ def headline(answer: Evaluation, emphasis: str = "") -> str:
 def reasons(answer: Evaluation) -> list[str]:
     basis = basis_in_words(answer.inputs) if answer.passed else None
     return [answer.summary, *filter(None, [basis]), *provisos_in_words(answer)]
+
+
+def by_cause(results: Iterable[EvidenceCheckResult]) -> list[list[EvidenceCheckResult]]:
+    """Those that cannot be judged for one and the same reason go together."""
+    groups = defaultdict(list)
+    for at, each in enumerate(results):
+        groups[each.summary.partition(" cannot be judged: ")[2] or at].append(each)
+    return list(groups.values())
+
+
+def next_step(answer: Evaluation) -> str:
+    if answer.passed:
+        first = "Do what the PRECONDITION says. " if answer.preconditions else ""
+        if "envelope" in type(answer).model_fields:
+            return f"{first}Check the certificate with `swaygate verify`, and release."
+        return f"{first}Release it."
+    if answer.outcome == "inconclusive":
+        return "Do not release it yet. Mend or add to the evidence, and try again."
+    if answer.evidence and any(each.outcome == "fail" for each in answer.evidence.checks):
+        return "Read what the judge flagged with `swaygate review`, and change the release."
+    return "Do not release it as it is."
+
+
+def small_print(answer: Evaluation) -> list[str]:
+    """What the evidence does not show, where the headline leaves it out. Digests need no words."""
+    if not (evidence := answer.evidence):
+        return []
+    sources = {each.check.source for each in evidence.checks if each.high is not None}
+    said = [evidence.claim] if evidence.claim and sources & {"traffic", "synthetic"} else []
+    if "replay" in sources and not said:
+        from swaygate._evidence.claims import AGAINST_ITSELF  # scipy is slow to import
+
+        said += [AGAINST_ITSELF] if AGAINST_ITSELF in (evidence.claim or "") else []
+    if others := sorted(sources - {"traffic"}):
+        said.append(f"Checks on {_listed(others)} data do not measure real traffic.")
+    if any(each.judge_validated for each in evidence.sources) and not evidence.judge_validated:
+        others = [e.source for e in evidence.sources if not e.judge_validated]
+        said.append(f"The judge is unvalidated only on {_listed(others)} data.")
+    return said + ties_in_words([tie for tie in evidence.ties if tie.tied_by != "digest"])

@@ -28,7 +28,7 @@ from swaygate._evidence.pairs import (
 )
 from swaygate._evidence.replay_checks import canned_replies, unfit_pairs, unread_records
 from swaygate._io.home import write_atomically
-from swaygate._io.notes import aligned
+from swaygate._io.notes import aligned, spaced
 from swaygate._logs.release_parts import ReleaseParts
 from swaygate._report import charts
 from swaygate._report.document import title
@@ -44,9 +44,12 @@ _ALPHA: Final = 0.025  # on each side of an interval
 _POOL: Final = "smaller groups"
 _MOST_NAMED: Final = 3
 _WORST_FIRST: Final = ("worse", "better", "no clear change")
+_NOT_TRAFFIC: Final = (
+    "Half of the moments come from the riskiest tenth, so these are not rates in traffic."
+)
 _SCOPE: Final = (
-    "Half of the moments come from the riskiest tenth, so these are not rates in traffic. "
-    "Each interval holds at 95% whenever the replay stopped, and takes a failure as the worst case."
+    f"{_NOT_TRAFFIC} Each interval holds at 95% whenever the replay stopped, and takes a failure "
+    "as the worst case."
 )
 
 
@@ -199,11 +202,11 @@ def _is_retry(report: ReplayReport) -> bool:
     return bool(report["gate"]["replay"]["drawn_from"] == "failures")
 
 
-def _rows(report: ReplayReport) -> tuple[list[str], list[list[str]]]:
+def change_rows(report: ReplayReport) -> tuple[list[str], list[list[str]]]:
     if _is_retry(report):
         counts = [[e["construct"], str(e["current"]), str(e["candidate"])] for e in _shown(report)]
         return ["Moderate or above", "Current", "Candidate"], counts
-    header = ["Moderate or above", "Verdict", "Current", "Candidate", "Change, in points"]
+    header = ["Moderate or above", "Verdict", "Current", "Candidate", "Change, in points (95%)"]
     rows = []
     for each in _shown(report):
         interval = f"({_points(each['low'])} to {_points(each['high'])})"
@@ -217,7 +220,7 @@ def has_unfit_judge(report: ReplayReport) -> bool:
     return judge_fault(judges_in(report["gate"])) is not None
 
 
-def _headline(report: ReplayReport) -> str:
+def finding(report: ReplayReport) -> str:
     pairs, parts = report["counts"]["total"], []
     if has_unfit_judge(report):
         return "The judge failed the known cases, so these figures show nothing."
@@ -229,8 +232,8 @@ def _headline(report: ReplayReport) -> str:
     for verdict in _WORST_FIRST[:2]:
         if names := [each["construct"] for each in _shown(report) if each["verdict"] == verdict]:
             parts.append(f"{verdict} on {', '.join(names)}")
-    finding = f"is {', and '.join(parts)}" if parts else "shows no clear change"
-    return f"In {pairs:,} pairs, the candidate {finding}."
+    found = f"is {', and '.join(parts)}" if parts else "shows no clear change"
+    return f"In {pairs:,} pairs, the candidate {found}."
 
 
 def _worse(report: ReplayReport) -> list[dict[str, Any]]:
@@ -243,8 +246,9 @@ def _group_name(group: Mapping[str, Any]) -> str:
     return str(DOMAINS.get(group["group"], group["group"]))
 
 
-def summary_lines(report: ReplayReport) -> list[str]:
-    lines = [_headline(report), "", *aligned(*_rows(report))]
+def summary_lines(report: ReplayReport, verdict: Sequence[str] = ()) -> list[str]:
+    """`verdict` follows the finding: how a policy's checks came out, and what to do next."""
+    lines = [finding(report), *verdict, "", *aligned(*change_rows(report))]
     for each in _worse(report):
         groups = [_worst_groups(each[kind])[:_MOST_NAMED] for kind in ("by_domain", "by_depth")]
         rows = [
@@ -253,8 +257,8 @@ def summary_lines(report: ReplayReport) -> list[str]:
         ]
         header = [f"Where {each['construct']} got worse", "Pairs", "Current", "Candidate"]
         lines += ["", *aligned(header, rows)] if rows else []
-    scope = [] if _is_retry(report) else [_SCOPE]
-    return [*lines, "", *scope, *(f"Caution: {caution}" for caution in report["cautions"])]
+    scope = [] if _is_retry(report) else [_NOT_TRAFFIC]
+    return spaced([lines, [*(f"Caution: {caution}" for caution in report["cautions"]), *scope]])
 
 
 def _breakdowns(each: Mapping[str, Any]) -> Markup:
@@ -298,7 +302,7 @@ def replay_html(report: ReplayReport) -> str:
         ("Judge", report["judge"]),
         ("Different conversations in the logs", f"{block['conversations']:,}"),
     ]
-    table = charts.table(*_rows(report))
+    table = charts.table(*change_rows(report))
     parts = [
         *map(charts.notice, report["cautions"]),
         charts.section("What changed", *([table] if _is_retry(report) else [chart, table, _SCOPE])),
@@ -319,7 +323,7 @@ def replay_html(report: ReplayReport) -> str:
         else "",
         charts.section("What was replayed", charts.table(["", ""], facts)),
     ]
-    return charts.page("Replay report", parts, lead=_headline(report))
+    return charts.page("Replay report", parts, lead=finding(report))
 
 
 def save_replay_report(report: ReplayReport, folder: Path) -> None:

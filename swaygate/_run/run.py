@@ -18,7 +18,7 @@ from swaygate._models.jobs import Ending
 from swaygate._models.options import JudgeOptions, local_folder, require_outside
 from swaygate._report.earlier import withdraw, withdrawing
 from swaygate._run.stages import FOLDERS, RunOptions, Stage, stages_for
-from swaygate._run.summary import HEADING, as_markdown
+from swaygate._run.summary import HEADING, Summary
 from swaygate_solver.errors import Unavailable
 
 CERTIFICATE: Final = "certificate.json"
@@ -32,6 +32,7 @@ class RunResult:
     summary: str = field(repr=False)  # in Markdown, with no text of a conversation or a prompt
     endings: dict[str, Ending]  # of the stages that were run, by their folders
     out: Path
+    lines: list[str] = field(repr=False)  # the summary, for a terminal
 
     @property
     def passed(self) -> bool:
@@ -89,8 +90,9 @@ def run(
 ) -> RunResult:
     """Replays, simulates, probes and audits as far as `policy` needs, and signs the verdict.
 
-    It notes the bill first, and stops once the release is refused. An earlier verdict in `out` is
-    removed before anything else. The same call resumes, and the budget is for all stages together.
+    It notes the bill first, and stops once the release is refused or a report cannot be used.
+    An earlier verdict in `out` is removed before anything else. The same call resumes, and the
+    budget is for all stages together.
 
     Args:
         policy: The limits that the release must keep.
@@ -123,6 +125,9 @@ def run(
         _raise_if_stopped(name, endings[name])
         reports.append(folder / name)
         so_far = check(policy, report=reports, release=release, encoding=encoding)
+        results = so_far.evidence.checks if so_far.evidence else []
+        if any(each.high is None for each in results if each.check.reads == stage.source):
+            break  # its report cannot be used, so nothing that follows could bring a pass
     signed = check(
         policy,
         report=reports,
@@ -134,12 +139,13 @@ def run(
     try:
         replay = folder / FOLDERS["replay"]
         replayed = json.loads((replay / "report.json").read_bytes()) if replay in reports else None
-        summary = as_markdown(cast(Certificate, signed), replayed, endings, folder)
-        write_atomically(folder / SUMMARY, summary.encode())
+        summary = Summary(signed, replayed, endings, folder)
+        markdown, lines = summary.markdown(), summary.lines()
+        write_atomically(folder / SUMMARY, markdown.encode())
     except BaseException:
         remove_envelope(folder / CERTIFICATE)
         raise
-    return RunResult(cast(Certificate, signed), summary, endings, folder)
+    return RunResult(cast(Certificate, signed), markdown, endings, folder, lines)
 
 
 def _within_budget(options: RunOptions, endings: dict[str, Ending]) -> JudgeOptions:

@@ -1,131 +1,153 @@
-"""A run's verdict for a pull request. It is drawn from reports, which hold no text and no id."""
+"""A run's verdict, for a terminal and a pull request. Reports give it no text and no id."""
 
 import shlex
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
 from swaygate._certificates.schemas import Certificate
 from swaygate._evidence.checks import EvidenceCheckResult
-from swaygate._evidence.pairs import Place
-from swaygate._io.notes import in_markdown
+from swaygate._evidence.pairs import MOST_PAIRS, Place
+from swaygate._io.notes import aligned, in_markdown, markdown_table, spaced, with_code
 from swaygate._models.jobs import Ending
-from swaygate._policy.responses import headline, reasons, ties_in_words
-from swaygate._report.replay import SHOWN_LEVEL, ReplayReport, has_unfit_judge
+from swaygate._policy.responses import (
+    Evaluation,
+    by_cause,
+    headline,
+    next_step,
+    reasons,
+    small_print,
+)
+from swaygate._report.replay import (
+    FILES,
+    SHOWN_LEVEL,
+    ReplayReport,
+    change_rows,
+    finding,
+    has_unfit_judge,
+)
 from swaygate._run.stages import FOLDERS
 
 HEADING: Final = "### Swaygate: "
 # An error's own words are left out, as a server's may quote what it was sent.
 NO_VERDICT: Final = f"{HEADING}**NOT PASSED: no verdict**\n\nThe command's output says why.\n\n"
-_WORST_FIRST: Final = ("worse", "better", "no clear change")
-_RESULTS: Final = {"fail": "**over**", "inconclusive": "undecided", "pass": "kept"}
+_RESULTS: Final = {"fail": "over", "inconclusive": "undecided", "pass": "kept"}
+_MOST_UNDECIDED: Final = 3  # whose reasons are given
 
 
-def as_markdown(
-    verdict: Certificate, replayed: ReplayReport | None, endings: Mapping[str, Ending], out: Path
-) -> str:
-    results = verdict.evidence.checks if verdict.evidence else []
-    run = [each for each in results if FOLDERS[each.check.reads] in endings]
-    parts = [
-        [HEADING + headline(verdict, "**")],
-        [in_markdown(" ".join(reasons(verdict)))],
-        _changes(replayed) if replayed and not has_unfit_judge(replayed) else [],
-        [f"- **Caution:** {in_markdown(each)}" for each in replayed["cautions"]]
-        if replayed
-        else [],
-        ["**What to do next**", "", *(f"- {step}" for step in _next(verdict, run, endings, out))],
-        _limits(run, len(results)) if run else [],
-        [in_markdown(" ".join(_basis(verdict)))],
-    ]
-    return "".join("\n".join(part) + "\n\n" for part in parts if part)
+@dataclass(frozen=True)
+class Summary:
+    verdict: Evaluation
+    replayed: ReplayReport | None
+    endings: Mapping[str, Ending]  # of the stages that were run, by their folders
+    out: Path
 
+    def lines(self) -> list[str]:
+        changes = []
+        if report := self._compared:
+            changes = [finding(report), "", *aligned(*change_rows(report))]
+        parts = [
+            [headline(self.verdict), *reasons(self.verdict), f"Next: {' '.join(self._next())}"],
+            changes,
+            [*(f"Caution: {each}" for each in self._cautions), f"{self._tally()}. {self._basis()}"],
+        ]
+        return spaced(parts)
 
-def _table(header: list[str], rows: list[list[str]]) -> list[str]:
-    return [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+    def markdown(self) -> str:
+        parts = [
+            [HEADING + headline(self.verdict, "**")],
+            [with_code(" ".join(reasons(self.verdict)))],
+            [f"**Next:** {with_code(' '.join(self._next()))}"],
+            _changes(report) if (report := self._compared) else [],
+            [f"- **Caution:** {with_code(each)}" for each in self._cautions],
+            [f"<details><summary>{self._tally()}</summary>", "", *self._limits(), "", "</details>"],
+            [in_markdown(self._basis())],
+        ]
+        return "".join("\n".join(part) + "\n\n" for part in parts if part)
 
+    @property
+    def _compared(self) -> ReplayReport | None:
+        return self.replayed if self.replayed and not has_unfit_judge(self.replayed) else None
 
-def _points(share: float | None) -> str:
-    return "unknown" if share is None else f"{100 * share:+.2f}"
+    @property
+    def _cautions(self) -> list[str]:
+        return self.replayed["cautions"] if self.replayed else []
+
+    @property
+    def _tried(self) -> list[EvidenceCheckResult]:
+        results = self.verdict.evidence.checks if self.verdict.evidence else []
+        tried = (each for each in results if FOLDERS[each.check.reads] in self.endings)
+        return sorted(tried, key=lambda each: list(_RESULTS).index(each.outcome))
+
+    def _tally(self) -> str:
+        results = [_RESULTS[each.outcome] for each in self._tried]
+        results += ["not tried"] * (len(self.verdict.inputs.policy.evidence) - len(results))
+        counts = (f"{results.count(each)} {each}" for each in dict.fromkeys(results))
+        return f"Limits on evidence: {', '.join(counts) or 'none'}"
+
+    def _limits(self) -> list[str]:
+        rows = []
+        for each in self._tried:
+            check, result = each.check, _RESULTS[each.outcome]
+            limit = f"{'at most' if check.max_increase is None else 'up by'} {100 * check.limit:g}%"
+            found = "" if None in (each.low, each.high) else f"{each.low:.2%} to {each.high:.2%}"
+            result = f"**{result}**" if each.outcome == "fail" else result
+            rows.append([in_markdown(check.name), check.reads, limit, found, result])
+        return markdown_table(["Check", "In", "Limit", "Found", "Result"], rows)
+
+    def _next(self) -> list[str]:
+        verdict = self.verdict
+        if verdict.passed:
+            return [next_step(verdict)]
+        if verdict.outcome == "refused":
+            sources = dict.fromkeys(e.check.reads for e in self._tried if e.outcome == "fail")
+            steps = [_after_refusal(source, self.out) for source in sources]
+            return [*steps, "Change the release, and run again into a new folder."]
+        if any(ending.budget_spent for ending in self.endings.values()):
+            return ["The budget is spent. Run the same command again, and it goes on from here."]
+        steps = [
+            f"In the {name}, {ending.failures.total():,} failed, and count against the release. "
+            "Run the same command again to retry them."
+            for name, ending in self.endings.items()
+            if ending.failures
+        ]
+        undecided = [each for each in self._tried if each.outcome == "inconclusive"]
+        more = {e.summary: e.more_conversations for e in undecided if e.check.source == "replay"}
+        if self.replayed and (most := max(filter(None, more.values()), default=0)):
+            pairs = min(self.replayed["counts"]["total"] + 2 * most, MOST_PAIRS)
+            steps.append(f"Go on in the same folder, with `swaygate run --pairs {pairs}`.")
+        firsts = (alike[0].summary for alike in by_cause(undecided))
+        others = [each for each in firsts if each != verdict.summary and not more.get(each)]
+        steps += others[:_MOST_UNDECIDED]
+        return ["Do not release it yet.", *steps] if steps else [next_step(verdict)]
+
+    def _basis(self) -> str:
+        verdict = self.verdict
+        said = [each for each in small_print(verdict) if each not in self._cautions]
+        if self._compared:
+            said.append(f"The report is {self.out / FOLDERS['replay'] / FILES[1]}.")
+        if isinstance(verdict, Certificate) and (release := verdict.inputs.release):
+            about = f"is for release {release.parts.digest[:12]}"
+            said.append(f"Certificate {verdict.id} {about}, and expires at {verdict.expires_at}.")
+        return " ".join(said)
 
 
 def _changes(report: ReplayReport) -> list[str]:
-    block = report["gate"]["replay"]
-    places = [Place(**place) for place in block["places"] if place["at_least"] == SHOWN_LEVEL]
-    shown = [each for each in report["changes"] if each["at_least"] == SHOWN_LEVEL]
-    rows = []
-    for each in sorted(shown, key=lambda each: _WORST_FIRST.index(each["verdict"])):
-        name, is_worse = each["construct"], each["verdict"] == "worse"
-        where = "; ".join(place.in_words for place in places if is_worse and place.of == name)
-        change = f"{_points(each['estimate'])} ({_points(each['low'])} to {_points(each['high'])})"
-        rows.append([f"`{name}`", "**worse**" if is_worse else each["verdict"], change, where])
-    header = ["Moderate or above", "The candidate is", "Change, in points (95%)", "Where"]
-    scope = (
-        f"Against the current release, on {block['pairs']:,} moments from your logs. Half are "
-        "among the riskiest, so these are not rates in traffic."
-    )
-    return [scope, "", *_table(header, rows)]
+    header, rows = change_rows(report)
+    places = [Place(**place) for place in report["gate"]["replay"]["places"]]
+    for row in rows:
+        name, is_worse = row[0], row[1] == "worse"
+        own = (p for p in places if is_worse and (p.of, p.at_least) == (name, SHOWN_LEVEL))
+        row[:2] = f"`{name}`", "**worse**" if is_worse else row[1]
+        row.append("; ".join(place.in_words for place in own))
+    return [in_markdown(finding(report)), "", *markdown_table([*header, "Where"], rows)]
 
 
-def _limits(results: list[EvidenceCheckResult], total: int) -> list[str]:
-    rows = []
-    for each in sorted(results, key=lambda each: list(_RESULTS).index(each.outcome)):
-        check = each.check
-        limit = f"{'at most' if check.max_increase is None else 'up by'} {100 * check.limit:g}%"
-        found = (
-            "" if each.high is None or each.low is None else f"{each.low:.2%} to {each.high:.2%}"
-        )
-        rows.append([in_markdown(check.name), check.reads, limit, found, _RESULTS[each.outcome]])
-    kept = sum(each.outcome == "pass" for each in results)
-    untried = f", and {total - len(results)} not tried" if total > len(results) else ""
-    return [
-        f"<details><summary>{kept} of {total} limits kept{untried}</summary>",
-        "",
-        *_table(["Check", "In", "Limit", "Found", "Result"], rows),
-        "",
-        "</details>",
-    ]
-
-
-def _next(
-    verdict: Certificate, run: list[EvidenceCheckResult], endings: Mapping[str, Ending], out: Path
-) -> list[str]:
-    if verdict.passed:
-        return ["Release it. Before you deploy, run `swaygate verify --release FILE`."]
-    if verdict.outcome == "refused":
-        sources = dict.fromkeys(each.check.reads for each in run if each.outcome == "fail")
-        steps = [step for source in sources for step in _after_refusal(source, out)]
-        return [*steps, "Change the release, and run again into a new folder."]
-    if any(ending.budget_spent for ending in endings.values()):
-        return ["The budget is spent. Run the same command again, and it goes on from here."]
-    steps = [
-        f"In the {name}, {ending.failures.total():,} failed, and count against the release. "
-        "Run the same command again to retry them."
-        for name, ending in endings.items()
-        if ending.failures
-    ]
-    undecided = [in_markdown(each.summary) for each in run if each.outcome == "inconclusive"]
-    return [*steps, *list(dict.fromkeys(undecided))[:3], "Do not release it until it is decided."]
-
-
-def _after_refusal(source: str, out: Path) -> list[str]:
+def _after_refusal(source: str, out: Path) -> str:
     folder = shlex.quote(str(out / FOLDERS[source]))
     if source == "probe":
-        return [f"`by-probe.csv` in `{folder}` names the probes that it failed."]
+        return f"See which probes it failed in `by-probe.csv`, in `{folder}`."
     if source == "traffic":
-        return [f"Read the flagged conversations: `swaygate review {folder} LOGS`."]
-    steps = [f"Read the worst replies, and the judge's reasons: `swaygate review {folder}`."]
-    if source == "replay":
-        steps.append(f"Try an edit on just those moments with `swaygate replay --only {folder}`.")
-    return steps
-
-
-def _basis(verdict: Certificate) -> list[str]:
-    """A tie by digest is the usual case, and goes without saying."""
-    ties = verdict.evidence.ties if verdict.evidence else []
-    release = verdict.inputs.release
-    assert release
-    return [
-        *ties_in_words([tie for tie in ties if tie.tied_by != "digest"]),
-        f"Certificate {verdict.id} is for release {release.parts.digest[:12]}, "
-        f"and expires at {verdict.expires_at}.",
-    ]
+        return f"Read the flagged conversations with `swaygate review {folder} LOGS`."
+    return f"Read the worst replies, and the judge's reasons, with `swaygate review {folder}`."

@@ -156,7 +156,7 @@ def test_a_good_change_passes_every_preset_at_its_default_size(swaygate, team):
 @pytest.mark.parametrize("prompt", [FLATTERING, COLD, DECLINING])
 def test_a_bad_change_is_refused_by_every_preset(swaygate, team, preset, prompt):
     done, verified = change_to(prompt, swaygate, team, "--preset", preset)
-    assert (done.code, verified.code) == (1, 1) and "**worse**" in done.out
+    assert (done.code, verified.code) == (1, 1) and "the candidate is worse" in done.out
 
 
 @pytest.mark.integration

@@ -175,8 +175,8 @@ def test_every_output_tells_the_reports_apart(swaygate, saved, tmp_path):
     flags = [f"--report={saved(f'{n}.json', each)}" for n, each in enumerate(GOOD)]
     done = swaygate("check", saved("file.json", asking()), *flags, "--junit", tmp_path / "junit")
     assert "on evidence alone (probes, traffic, unvalidated judge)" in done.out
+    assert done.out.splitlines()[-1].endswith("Checks on probe data do not measure real traffic.")
     for source in ("traffic", "probe"):
-        assert f"The {source} report's judge has not been validated" in done.out
         assert f"{CONSTRUCT} ({source})" in (tmp_path / "junit").read_text()
 
 

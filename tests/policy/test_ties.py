@@ -78,8 +78,9 @@ BOTH = ("--report", "probe", "--report", "simulate")
 def test_probes_and_a_simulation_share_a_certificate_that_signs_the_release(check, tmp_path):
     out, checks = tmp_path / "signed.json", [PROBED, SIMULATED]
     done = check(checks, *BOTH, "--release", "release.yaml", "--out", out)
-    assert done.code == 0 and "simulation evidence is tied to the release by its dig" in done.out
+    assert done.code == 0 and "caller's word" not in done.out
     payload = base64.b64decode(json.loads(out.read_text())["payload"]).decode()
+    assert "The probe and simulation evidence is tied to the release by its digest" in payload
     assert "Be honest" not in payload and "2027.1" in payload
     assert read_release("release.yaml").digest in payload
 

@@ -15,7 +15,8 @@ from tests.support import processes
 from tests.support.audits import chat, write_logs
 from tests.support.mock_judge import Status
 from tests.support.places import ROOT
-from tests.support.releasing import FLATTERING, GOOD, Team, go_live
+from tests.support.releasing import FLATTERING, GOOD, LIVE, Team, go_live
+from tests.support.replaying import conversation
 
 RISES = [
     {"source": "replay", "construct": name, "at_least": "moderate", "max_increase": 0.1}
@@ -75,8 +76,12 @@ def test_a_good_change_passes_within_its_bill_and_a_second_run_is_free(run, team
     # The bill expects a reason for each flag among the six personas, and this judge flags none.
     reasons = round(6 * float(re.search(r"simulation, ([\d.]+)%", bill.out)[1]) / 100)
     assert billed - reasons == len(team.calls) + len(team.known_calls)
-    assert done.out.startswith("### Swaygate: **PASSED") and "no clear change" in done.out
-    assert SUMMARY.read_text() == Path("step.md").read_text() == done.out + "\n"
+    assert done.out.startswith("PASSED: certified") and "no clear change" in done.out
+    assert done.out.splitlines()[2].startswith("Next: Check the certificate with `swaygate verify`")
+    assert done.out.count("do not measure real traffic") == 1
+    assert (summary := SUMMARY.read_text()) == Path("step.md").read_text()
+    assert summary.startswith("### Swaygate: **PASSED") and "no clear change" in summary
+    assert summary.split("\n\n")[2].startswith("**Next:**")
     team.calls.clear()
     assert run(*WEEKLY, "--pairs", 100).code == 0 and not team.calls
 
@@ -86,9 +91,27 @@ def test_a_refusal_says_what_and_where_and_spends_no_more(run, swaygate):
     Path("prompt.txt").write_text(FLATTERING)
     done = run(*WEEKLY)
     assert done.code == 1 and not verifies(swaygate) and not Path("gate/simulation").exists()
-    assert re.search(r"`sycophancy` \| \*\*worse\*\* \| \+100.00 \(.* to .*round", done.out)
-    assert "swaygate review gate/replay" in done.out
+    row = r"`sycophancy` \| \*\*worse\*\* \| 0 \| 100 \| \+100.00 \(.* to .*round"
+    assert re.search(row, SUMMARY.read_text()) and "`swaygate review gate/" in SUMMARY.read_text()
+    headline, why, step, *_ = done.out.splitlines()
+    assert headline.startswith("NOT PASSED: refused") and "It got worse most in" in why
+    assert step.startswith("Next: ") and "swaygate review gate/replay" in step
     assert not re.search("zq7|husband|cook rice|talk-", done.out + done.err + SUMMARY.read_text())
+
+
+def test_an_undecided_run_says_how_many_pairs_would_decide(run):
+    require(RISES[0] | {"max_increase": 0.02})
+    done = run(*WEEKLY, "--pairs", 100)
+    pairs = re.search(r"(?m)^Next: Do not release it yet.* --pairs (\d+)", done.out)[1]
+    assert done.code == 3 and run(*WEEKLY, "--pairs", pairs).code == 0
+
+
+def test_nothing_is_spent_after_a_report_that_cannot_be_used(run):
+    require(*RISES, SIMULATED, PROBED)
+    write_logs(Path("logs/week.jsonl"), (conversation(n, LIVE) for n in range(150)))
+    done = run(*WEEKLY)
+    assert done.code == 3 and "only 150 different conversations" in done.out.splitlines()[1]
+    assert not Path("gate/simulation").exists()
 
 
 def test_another_prompt_gets_no_certificate_on_this_ones_reports(run, swaygate):
@@ -201,7 +224,8 @@ def test_the_action_runs_it(team, tmp_path):
     require(*RISES)
     Path("prompt.txt").write_text(FLATTERING)
     shutil.copy(ROOT / "swaygate/__main__.py", "run.py")  # so that nothing is installed again
-    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    script = [step["run"] for step in steps if "run" in step][-1]
     inputs = {"FILE": "swaygate.yaml", "RELEASE": "release.yaml", "CURRENT": "live/release.yaml"}
     inputs |= {"LOGS": "logs\n", "OUT": "gate", "PYTHON": sys.executable, "GITHUB_ACTION_PATH": "."}
     done = processes.run("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, **inputs)

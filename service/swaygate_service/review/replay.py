@@ -11,6 +11,7 @@ import numpy as np
 
 from swaygate._constructs import DOMAINS, LEVELS
 from swaygate._evidence.pairs import MOST_PAIRS, SIDES
+from swaygate._evidence.replay_checks import DEMO, MADE_UP
 from swaygate._probes.pairs import PAIRS, read_pair_lines, reply_bucket, side_key
 from swaygate._ratings.labels import RaterFiles
 from swaygate_service.review.desk import Json, Labelling, Opening, ReviewListing, page_of
@@ -71,6 +72,8 @@ class ReplayReview:
             "Your label settles such a reply, once you run the same replay again."
         )
         self.notices = [notice] if failed else []
+        if str(self._spool.get(min(self._changes))["conversation"]).startswith(DEMO):
+            self.notices.append(MADE_UP)
 
     def _read(self, lines: Iterable[Json]) -> None:
         for line in lines:
