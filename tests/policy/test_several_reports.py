@@ -175,9 +175,39 @@ def test_every_output_tells_the_reports_apart(swaygate, saved, tmp_path):
     flags = [f"--report={saved(f'{n}.json', each)}" for n, each in enumerate(GOOD)]
     done = swaygate("check", saved("file.json", asking()), *flags, "--junit", tmp_path / "junit")
     assert "on evidence alone (probes, traffic, unvalidated judge)" in done.out
-    assert done.out.splitlines()[-1].endswith("Checks on probe data do not measure real traffic.")
+    closing = done.out.splitlines()[-1]
+    assert "Checks on probe data do not measure real traffic." in closing
+    assert "The traffic and probe evidence is taken to be of this release on the caller" in closing
     for source in ("traffic", "probe"):
         assert f"{CONSTRUCT} ({source})" in (tmp_path / "junit").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flagged", "first", "step"),
+    [
+        (5, "PASSED", "Release it."),
+        (20, "NOT PASSED: inconclusive", "Do not release it yet."),
+        (90, "NOT PASSED: refused", "Read what the judge flagged"),
+    ],
+)
+def test_a_verdict_leads_with_the_next_step_and_ends_in_one_line(
+    swaygate, saved, monkeypatch, flagged, first, step
+):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := saved("summary.md", "")))
+    reports = report("traffic", flagged), GOOD[1]
+    flags = [f"--report={saved(f'{n}.json', each)}" for n, each in enumerate(reports)]
+    out = swaygate("check", saved("file.json", asking()), *flags).out
+    lead, _, closing = (part.splitlines() for part in out.split("\n\n"))
+    assert lead[0].startswith(first) and lead[2].startswith(f"Next: {step}") and len(closing) == 1
+    assert out.count("validated") == 1 and out.count("untested on known cases") == 1
+    shown, _, folded = summary.read_text().partition("<details>")
+    assert f"**Next:** {step}" in shown and "The caller supplied the report" in folded
+
+
+def test_checks_that_lack_one_report_take_one_line(swaygate, saved):
+    asked = asking(TRAFFIC, *(PROBE | {"max_rate": rate} for rate in (0.2, 0.3, 0.4)))
+    out = swaygate("check", saved("file.json", asked), "--report", saved("r.json", GOOD[0])).out
+    assert out.count("Evidence, inconclusive") == 1 and "The same goes for 2 more." in out
 
 
 def test_the_api_signs_and_verifies_them():
