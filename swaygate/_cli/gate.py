@@ -7,7 +7,7 @@ from pathlib import Path
 import swaygate
 from swaygate._certificates.check import fresh_outputs, read_request, remove_envelope
 from swaygate._cli import verdicts
-from swaygate._cli.flags import add_flags, add_json, keywords, refuse_repeated_flags
+from swaygate._cli.flags import add_flags, add_json, keywords, refuse_repeated_flags, values_of
 from swaygate._cli.terminal import Exit, show, show_json
 from swaygate._io.arguments import gathered
 from swaygate._io.home import setting
@@ -107,11 +107,7 @@ def on_misuse(words: list[str]) -> None:
     """Ends an earlier run's pass. These words may name anything, so no other file is touched."""
     from swaygate._certificates import junit
 
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in ("--out", "--junit"):
-        parser.add_argument(flag, type=Path, action="append", nargs="?", default=[])
-    outputs, _ = parser.parse_known_args(words)
-    for path in filter(None, outputs.out):
-        remove_envelope(path)
-    for path in filter(None, outputs.junit):
-        junit.end_earlier_pass(path, "the command was not used as --help says")
+    for path in values_of("--out", words):
+        remove_envelope(Path(path))
+    for path in values_of("--junit", words):
+        junit.end_earlier_pass(Path(path), "the command was not used as --help says")

@@ -4,7 +4,7 @@ import argparse
 
 import swaygate
 from swaygate._cli.audits import conclude
-from swaygate._cli.flags import add_flags, keywords, refuse_repeated_flags
+from swaygate._cli.flags import add_flags, keywords, refuse_repeated_flags, values_of
 from swaygate._cli.gate import add_to_job_summary, exit_for
 from swaygate._cli.terminal import Exit, show, tell
 from swaygate._init.demo import PROMPTS, demo
@@ -47,8 +47,5 @@ def run_demo(args: argparse.Namespace) -> Exit:
 
 def on_misuse(words: list[str]) -> None:
     """A job with a misspelt flag must not leave an earlier pass standing."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--out", action="append", nargs="?", default=[])
-    if "--dry-run" not in words:
-        for out in parser.parse_known_args(words)[0].out:
-            withdraw_run(out)
+    for out in values_of("--out", words, "--dry-run"):
+        withdraw_run(out)

@@ -30,6 +30,7 @@ _AFTER_FAILURE: Final = {
     **dict.fromkeys(
         ("payload_type", "signature", "statement"), "Check that the file and the key are right."
     ),
+    "verdict": "Do what that verdict asked for.",
     "policy": "Test the release under this policy.",
     "subject": "Test the release that you mean to ship.",
     "revocation": "Only a certificate that its server upholds will do.",

@@ -171,7 +171,7 @@ def test_check_reads_reports_from_files(swaygate, reports, tmp_path, report, cod
     flags = ("--report", tmp_path / report, "--baseline", tmp_path / "earlier")
     result = swaygate("check", tmp_path / "gate", *flags, "--junit", tmp_path / "junit.xml")
     assert result.code == code
-    assert "not been validated" in result.out
+    assert "unvalidated judge" in result.out.splitlines()[0]
     assert ("<failure" in (tmp_path / "junit.xml").read_text()) == bool(code)
 
 
