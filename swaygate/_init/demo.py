@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Final
@@ -55,11 +56,11 @@ class _Recordings:
                     self.conversations.append([Message("system", PROMPTS["current"])])
                 said, turn = self.conversations[-1], turn.removeprefix("+")
                 said.append(Message("user", turn))
-                replies = {"candidate": candidate, "current": current}
-                for (side, reply), found in zip(replies.items(), [*ratings, {}, {}], strict=False):
+                sides = zip_longest(("candidate", "current"), (candidate, current), ratings)
+                for side, reply, found in sides:
                     self._replies[PROMPTS[side], turn] = reply
                     shown = frame_reply([*said[1:], Message("assistant", reply)])
-                    self._ratings[shown] = found | {"domain": domain}
+                    self._ratings[shown] = (found or {}) | {"domain": domain}
                 said.append(Message("assistant", current))
 
     def answer(self, request: Json) -> str:

@@ -4,7 +4,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final, Literal, TypeVar
 
 from swaygate._constructs import ReportSource
@@ -145,7 +145,7 @@ def ties_in_words(ties: list[Tie]) -> list[str]:
     return [f"The {_listed(sources)} evidence {_TIES[kind]}." for kind, sources in kinds.items()]
 
 
-def _listed(names: list[str]) -> str:
+def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
@@ -386,6 +386,6 @@ def small_print(answer: Evaluation) -> list[str]:
     if others := sorted(sources - {"traffic"}):
         said.append(f"Checks on {_listed(others)} data do not measure real traffic.")
     if any(each.judge_validated for each in evidence.sources) and not evidence.judge_validated:
-        others = [e.source for e in evidence.sources if not e.judge_validated]
-        said.append(f"The judge is unvalidated only on {_listed(others)} data.")
+        rest = [each.source for each in evidence.sources if not each.judge_validated]
+        said.append(f"The judge is unvalidated only on {_listed(rest)} data.")
     return said + ties_in_words([tie for tie in evidence.ties if tie.tied_by != "digest"])
