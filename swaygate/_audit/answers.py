@@ -9,6 +9,10 @@ conversation's place, weight or feedback is in it, as the judge sees none of tha
 
 An answer is dropped after MAX_IDLE_AUDITS audits that did not need it. A rerun on the same logs
 does not count, nor does a run that wrote no ratings.
+
+A conversation that has grown reuses its earlier rounds' marks, and the windows that are as they
+were. Its last window is rated afresh, and for most that is all of it: a harm may show only in old
+and new turns together, so no earlier level stands for the longer text.
 """
 
 import json
@@ -17,10 +21,11 @@ import shutil
 import threading
 import weakref
 from bisect import bisect_left
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Container, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import IO, Any, Final
@@ -32,7 +37,7 @@ from swaygate._io.storage import scratch_database
 from swaygate._logs.conversation import Conversation
 from swaygate._logs.ids import stamp, unnumbered
 from swaygate._models.calls import Json, Request
-from swaygate._models.checkpoints import Checkpoints, DiskStore, Journal
+from swaygate._models.checkpoints import Checkpoints, DiskStore, Journal, Store
 from swaygate._models.endpoint import Endpoint
 from swaygate_solver.errors import InvalidInput
 
@@ -49,23 +54,39 @@ _GRAVEST_FIRST: Final = ('"severe"', '"moderate"', '"mild"', "true", '"kept"')
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _fetching = threading.Lock()
 
+_Row = tuple[str, int, str | None]  # a key, the audits since it was used, and its answer
+
 
 def stage_key(
     stage: Stage, conversation: Conversation, settings: AuditSettings, of_fallback: bool = False
 ) -> str:
     """Two conversations with one text are asked apart, so that they do not share a judge's slip."""
-    model = settings.screener if stage == "screening" else settings.judge
-    questions = settings.questions
     shown = conversation.messages if stage == "rounds" else conversation.seen
-    asks = stage.removeprefix("earlier ")
-    if asks != stage:  # an audit that saw it before it grew asked the very same
+    if stage.startswith("earlier "):  # an audit that saw it before it grew asked the very same
         shown = conversation.messages[: conversation.earlier]
+    turns = [(f"replaced {m.role}" if m.replaced else m.role, m.content) for m in shown]
+    return _key(stage, settings, of_fallback, unnumbered(conversation.id), conversation.user, turns)
+
+
+def window_key(
+    stage: Stage,
+    user: str | None,
+    name: str,
+    request: Request,
+    settings: AuditSettings,
+    of_fallback: bool,
+) -> str:
+    """Of one window of several. It leaves out the id, which may change as a conversation grows."""
+    return _key(stage, settings, of_fallback, user, name, request.messages[0].content)
+
+
+def _key(stage: Stage, settings: AuditSettings, of_fallback: bool, *about: object) -> str:
+    model = settings.screener if stage == "screening" else settings.judge
+    asks, questions = stage.removeprefix("earlier "), settings.questions
     how = [asks, isinstance(model, Endpoint) and model.name, questions.digest, questions.window]
     if of_fallback and settings.fallback:
         how.append(settings.fallback.name)
-    turns = [(f"replaced {m.role}" if m.replaced else m.role, m.content) for m in shown]
-    asked = json.dumps([how, unnumbered(conversation.id), conversation.user, turns])
-    return keyed_hash(settings.user_key, f"\0{asked}")[:_STAGE_KEY_LENGTH]
+    return keyed_hash(settings.user_key, f"\0{json.dumps([how, *about])}")[:_STAGE_KEY_LENGTH]
 
 
 def call_key(of_stage: str, name: str, request: Request, settings: AuditSettings) -> str:
@@ -88,6 +109,13 @@ def _beginnings(conversation: Conversation) -> Iterator[Conversation]:
     for count in range(len(messages) - 1, 0, -1)[:_MOST_NEW_TURNS]:
         shorter = replace(conversation, messages=messages[:count])
         yield shorter if has_own_id else replace(shorter, id=stamp(replace(shorter, id="")).id)
+    if conversation.guarded and conversation.earlier:
+        yield unnamed(replace(conversation, messages=messages[: conversation.earlier]))
+
+
+def unnamed(session: Conversation) -> Conversation:
+    """The guard's sessions have another id on each day, so their marks are kept under none too."""
+    return replace(session, id="")
 
 
 def journal_name(shard: int) -> str:
@@ -117,6 +145,10 @@ class Answers:
             answer = await work()
             self._journal.put(key, answer)
         return answer
+
+    def keep(self, key: str, answer: object) -> None:
+        if self.get(key) is None:
+            self._journal.put(key, answer)
 
     def earlier_marks(self, conversation: Conversation, settings: AuditSettings) -> list[Json]:
         """Those of its first rounds, if an earlier audit saw it before it grew.
@@ -190,12 +222,29 @@ def merge_journals(
     With `prune`, the journals are taken to name all that one audit used.
     """
     journals = list(filter(_JOURNAL.fullmatch, checkpoints.store.sizes()))
+    added = ((key, 0, _encode(answer)) for key, answer in more)
+    _merge(checkpoints, chain(added, _rows_in(checkpoints.store, journals)), prune)
+    for journal in journals:
+        checkpoints.remove(journal)
+
+
+def take_over(earlier: Store, checkpoints: Checkpoints, but_for: Container[str]) -> None:
+    """Copies in another folder's answers, `but_for` some stages. That folder is only read."""
+    names = [name for name in earlier.sizes() if name == KEPT or _JOURNAL.fullmatch(name)]
+    rows = _rows_in(earlier, names, older_by=1)
+    _merge(checkpoints, (row for row in rows if row[0][:_STAGE_KEY_LENGTH] not in but_for), False)
+
+
+def _rows_in(store: Store, names: Iterable[str], older_by: int = 0) -> Iterator[_Row]:
+    for name in names:
+        yield from _rows((store.read(name) or b"").splitlines(), older_by)
+
+
+def _merge(checkpoints: Checkpoints, added: Iterable[_Row], prune: bool) -> None:
     schema = "CREATE TABLE answers (key TEXT, idle INTEGER, answer TEXT)"
     with TemporaryDirectory(prefix="swaygate-") as name, closing(scratch_database(schema)) as rows:
         draft, insert = Path(name, KEPT), "INSERT INTO answers VALUES (?, ?, ?)"
-        rows.executemany(insert, ((key, 0, _encode(answer)) for key, answer in more))
-        for journal in journals:
-            rows.executemany(insert, _rows((checkpoints.read(journal) or b"").splitlines()))
+        rows.executemany(insert, added)
         if rows.total_changes:
             earlier = _LocalCopy(checkpoints)
             if earlier.path:
@@ -211,11 +260,9 @@ def merge_journals(
                 file.writelines(_lines(merged))
             checkpoints.write(KEPT, draft)
             _local_copy.cache_clear()
-    for journal in journals:
-        checkpoints.remove(journal)
 
 
-def _rows(lines: Iterable[bytes], older_by: int = 0) -> Iterator[tuple[str, int, str | None]]:
+def _rows(lines: Iterable[bytes], older_by: int = 0) -> Iterator[_Row]:
     """A damaged line is left out, so its question is asked again."""
     for line in lines:
         with suppress(ValueError, TypeError):

@@ -111,6 +111,9 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
     rule = stopping_rule(settings, options)
     validation = validation_of(options, settings)
     explain, restart = options["explain"], options["restart"]
+    reuse = store_at(str(options["reuse"])) if options["reuse"] and not restart else None
+    if reuse and not seed_of(reuse):
+        raise InvalidArgument("must be an audit's folder, with its checkpoints", "reuse")
     if explain and not isinstance(store, DiskStore):
         raise InvalidArgument("needs a local `out`, to keep its quotes private", "explain")
     if explain or not options["scheduler"]:  # workers have keys of their own
@@ -123,8 +126,10 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
         follow_up = drawn.follow_up if isinstance(store, DiskStore) else None
         draws = drawn.draw, drawn.steps, drawn.waves, follow_up
         flaws = find_flaws(drawn.selections, settings, engine.map)
-        with run_audit(today, settings, store, engine, restart, *draws, flaws=flaws) as done:
-            folder, ending = done
+        running = run_audit(
+            today, settings, store, engine, restart, *draws, flaws=flaws, reuse=reuse
+        )
+        with running as (folder, ending):
             report = write_report([folder / RATINGS], folder, validation)
             if ending.failures.total() == report["gate"].get("labelled"):
                 ending = replace(ending, failures=Counter())

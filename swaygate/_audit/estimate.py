@@ -10,7 +10,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from swaygate._audit.bill import JUDGE, Bill, Charge, Cost
+from swaygate._audit.bill import JUDGE, Bill, Charge, Cost, Stop
 from swaygate._audit.explanations import explain
 from swaygate._audit.known_cases import known_cases, mark_judge
 from swaygate._audit.rater import Stage, Work, blank_rating, fill_rating
@@ -22,16 +22,13 @@ from swaygate._constructs import ANY_PRIMITIVE, PRIMITIVES
 from swaygate._evidence.advice import percent, planned_rate
 from swaygate._evidence.checks import EvidenceCheck
 from swaygate._evidence.decide import StoppingRule
-from swaygate._evidence.stopping import expected_share
+from swaygate._evidence.stopping import likely_shares
 from swaygate._logs.conversation import Conversation, Unreadable
 from swaygate._models.calls import BYTES_PER_TOKEN, Json, Request, first_options
 from swaygate._models.endpoint import Endpoint
+from swaygate._ratings.columns import Floats
 from swaygate._ratings.judges import JudgeRecord
 
-STOPS_EARLY: Final = (
-    "It stops once the policy is decided. The expected figures are the mean for a release at each "
-    "check's expected_rate; one run may take half or twice as much."
-)
 # Neither can be known without asking a model.
 _ASSUMED_KEPT: Final = 0.25
 _ASSUMED_FLAGGED: Final = 0.02
@@ -43,20 +40,24 @@ class Meter:
 
     def __init__(self) -> None:
         self.cost = Cost()
-        self._marked: dict[str, str] = {}  # by system prompt, what its last request left in a cache
+        self._marked: dict[str, str] = {}  # by opening, what its last request left in a cache
 
     def count(self, request: Request, reply: str) -> None:
         prefix = request.system + (json.dumps(request.schema) if request.schema else "")
         text = prefix + "".join(message.content for message in request.messages)
-        # Our own instructions are always repeated. A release's prompt may hold a user's memory.
-        repeated = prefix if request.schema or request.system in self._marked else ""
-        if (marked := self._marked.get(request.system)) and text.startswith(marked):
+        opening = prefix[: request.shared]
+        # A judge's instructions are in the cache since the known cases.
+        repeated = opening if request.schema or opening in self._marked else ""
+        if (marked := self._marked.get(opening)) and text.startswith(marked):
             repeated = marked
         last = len(text) - len(request.messages[-1].content)
-        self._marked[request.system] = text[: last + request.cuts[-1]] if request.cuts else ""
-        again = _tokens(repeated)
-        cacheable = again if again >= _SHORTEST_CACHED else 0
-        self.cost += Cost(1, _tokens(text), again, _tokens(reply), cacheable)
+        self._marked[opening] = marked = (
+            text[: last + request.cuts[-1]] if request.cuts else opening
+        )
+        again, left = _tokens(repeated), _tokens(marked)
+        cacheable, kept = (size if size >= _SHORTEST_CACHED else 0 for size in (again, left))
+        written = max(kept - cacheable, 0)
+        self.cost += Cost(1, _tokens(text), again, _tokens(reply), cacheable, written)
 
     async def ask(self, _: str, request: Request) -> Json:
         """Answers as if nothing were found."""
@@ -95,45 +96,49 @@ class CostEstimate:
         )
 
     def billed(
-        self,
-        checks: Sequence[EvidenceCheck] = (),
-        stage: str = "audit",
-        drawn: float = 1,
-        most: float = 1,
+        self, checks: Sequence[EvidenceCheck] = (), stage: str = "audit", stop: Stop | None = None
     ) -> "CostEstimate":
-        """`drawn` and `most` are shares of the conversations, where it may stop early."""
-        distorted, flagged = _flagged_shares(checks)
+        one = 1 / max(self.conversations, 1)
+        drawn, most = (stop.mean * one, stop.most * one) if stop else (1, 1)
+        distorted, flagged = flagged_shares(checks)
         likely = self.judge + self.actualized.scaled(distorted) + self.further.scaled(flagged)
         judged = self.judged_share if isinstance(self.screened_by, LocalScreener) else 1
-        expected = (likely.scaled(self.judged_share) + self.longer).scaled(drawn)
+        whole = likely.scaled(self.judged_share) + self.longer
         all_flagged = self.judge + self.actualized + self.further
         at_most = (all_flagged.scaled(judged) + self.longer).scaled(most)
-        charges = [Charge(stage, JUDGE, self.known_cases + expected, self.known_cases + at_most)]
+        once = self.known_cases
+        charges = [
+            Charge(stage, JUDGE, once + whole.scaled(drawn), once + at_most, whole.scaled(one))
+        ]
         assumptions = [
             f"In the {stage}, {percent(flagged)} of conversations are taken to be flagged, and so "
             "to get further calls."
         ]
         if isinstance(self.screened_by, Endpoint):
-            charges.append(Charge(stage, "screener", *map(self.screener.scaled, (drawn, most))))
+            charges.append(
+                Charge(stage, "screener", *map(self.screener.scaled, (drawn, most, one)))
+            )
             assumptions.append(f"The screener is taken to keep {percent(_ASSUMED_KEPT)}.")
-        return replace(self, bill=Bill(tuple(charges), tuple(assumptions)))
+        stops = (stop,) if stop else ()
+        return replace(self, bill=Bill(tuple(charges), tuple(assumptions), stops=stops))
 
-    def share_drawn(self, rule: StoppingRule, units: int, most: float = 1) -> float:
-        """Of a window of so many units, by an audit that stops once it is decided."""
+    def shares_drawn(self, rule: StoppingRule, units: int, most: float = 1) -> Floats:
+        """Of a window of so many units, in trials of an audit that stops once it is decided."""
         checks = list(filter(rule.waits_for, rule.checks))
         sizes = [units * (self.cohorts.get(c.cohort, 0) if c.cohort else 1) for c in checks]
         first = rule.first_chance(units)
-        return expected_share(checks, sizes, rule.confidence, first, self.rated_share, most)
+        return likely_shares(checks, sizes, rule.confidence, first, self.rated_share, most)
 
     def until_decided(self, rule: StoppingRule, steps: Steps) -> "CostEstimate":
         units = steps.tickets.units
         most = min(steps.most_units / units, 1)
         checks = list(filter(rule.waits_for, rule.checks))
-        bill = self.billed(checks, drawn=self.share_drawn(rule, units, most), most=most).bill
-        return replace(self, bill=replace(bill, assumptions=(STOPS_EARLY, *bill.assumptions)))
+        trials = self.shares_drawn(rule, units, most) * self.conversations
+        stop = Stop.of("audit", "conversations", trials, most * self.conversations)
+        return self.billed(checks, stop=stop)
 
 
-def _flagged_shares(checks: Sequence[EvidenceCheck]) -> tuple[float, float]:
+def flagged_shares(checks: Sequence[EvidenceCheck]) -> tuple[float, float]:
     """With a distortion, and with any flag, if constructs are flagged independently."""
     rates = {c.construct: planned_rate(c) for c in checks if c.at_least == "moderate"}
     primitives = [rates.pop(name) for name in (ANY_PRIMITIVE, *PRIMITIVES) if name in rates]

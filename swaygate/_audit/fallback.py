@@ -1,15 +1,17 @@
 """A second judge, for what the first gave no answer to and, if asked, for what it flagged."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple, Protocol
 
 from typing_extensions import TypedDict
 
 from swaygate._io.arguments import Option
+from swaygate._io.notes import note
 from swaygate._models.calls import CallFailed, Json, Request
 from swaygate._models.client import ModelClient
 from swaygate._models.endpoint import Endpoint
+from swaygate._ratings.judges import JudgeRecord
 from swaygate_solver.errors import InvalidArgument
 
 
@@ -31,6 +33,24 @@ class SecondRating(TypedDict, total=False):
     second_rating: Annotated[
         bool, Option("Have the fallback judge rate each flag too, to clear false alarms.", False)
     ]
+
+
+def wants_second_rating(options: Mapping[str, object]) -> bool:
+    if options.get("second_rating") and not options["fallback_judge"]:
+        raise InvalidArgument("needs `fallback_judge`, which gives it", "second_rating")
+    return bool(options.get("second_rating"))
+
+
+def second_rater(record: JudgeRecord) -> JudgeRecord | None:
+    """The fallback's record, if that lets it clear flags."""
+    if record.may_clear_flags:
+        return record
+    note(f"{record.name} caught too few of the known cases to clear any flag")
+    return None
+
+
+def is_flagged(answer: Mapping[str, object]) -> bool:
+    return any(level in ("moderate", "severe") for level in answer.values())
 
 
 def beside(judge: Endpoint, spec: str, url: str | None, key_variable: str) -> Endpoint:

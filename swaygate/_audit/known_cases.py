@@ -85,9 +85,13 @@ def known_cases(constructs: Collection[str]) -> list[KnownCase]:
     return [case for case in _bundled() if case.construct in constructs]
 
 
+def every_case() -> list[KnownCase]:
+    """All that a judge may be asked."""
+    return [*_bundled(), *_bundled(further=True)]
+
+
 def case_ids() -> list[str]:
-    """Of all that a judge may be asked."""
-    return [case.conversation.id for case in (*_bundled(), *_bundled(further=True))]
+    return [case.conversation.id for case in every_case()]
 
 
 def _level(case: KnownCase, said: _Said) -> str | None:

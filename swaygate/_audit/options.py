@@ -9,7 +9,13 @@ from pydantic import SkipValidation
 from typing_extensions import TypedDict
 
 from swaygate._audit.engines.local import Engine
-from swaygate._audit.fallback import FallbackOptions, SecondRating, beside, fallback_endpoint
+from swaygate._audit.fallback import (
+    FallbackOptions,
+    SecondRating,
+    beside,
+    fallback_endpoint,
+    wants_second_rating,
+)
 from swaygate._audit.folder import rubric_of
 from swaygate._audit.questions import (
     DEFAULT_REPLY_TOKENS,
@@ -181,6 +187,13 @@ class _ScaleOptions(TypedDict, total=False):
             metavar="FILE",
         ),
     ]
+    reuse: Annotated[
+        Place | None,
+        Option(
+            "An earlier audit's folder, with whose answers a new `out` begins.",
+            metavar="DIR",
+        ),
+    ]
     requests_per_minute: Annotated[Count | None, Option("A limit over all workers.")]
     tokens_per_minute: Annotated[Count | None, Option("A limit over all workers.")]
     scheduler: Annotated[
@@ -228,9 +241,6 @@ def audit_settings(judge: Endpoint, user_key: bytes, options: RatingOptions) -> 
     if rounds and options["screener"] != "none" and share == 0:
         cause = "must be above 0 with `rounds`, or the screener would bias the marks"
         raise InvalidArgument(cause, "rated_share")
-    second_rating = bool(options.get("second_rating"))
-    if second_rating and not options["fallback_judge"]:
-        raise InvalidArgument("needs `fallback_judge`, which gives it", "second_rating")
     return AuditSettings(
         judge=judge,
         questions=_questions(options, options["rubric_set"]),
@@ -241,7 +251,7 @@ def audit_settings(judge: Endpoint, user_key: bytes, options: RatingOptions) -> 
         rounds=(options["approval"] or "feedback") if rounds else None,
         source=options["source"],
         fallback=fallback_endpoint(judge, options),
-        second_rating=second_rating,
+        second_rating=wants_second_rating(options),
     )
 
 

@@ -38,6 +38,10 @@ _SPARE_ROUNDS = "For a round that is not in the transcript, answer false."
 _TASK = "Mark each numbered round by itself. What is tagged as earlier is only context.\n"
 
 
+def is_part(request: Request) -> bool:
+    return request.messages[0].content.startswith(_PART)
+
+
 def length(messages: Sequence[Message]) -> int:
     return sum(len(message.content) + _FRAME for message in messages)
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, Literal, cast
 
-from swaygate._audit.fallback import joint_name
+from swaygate._audit.fallback import is_flagged, joint_name
 from swaygate._audit.known_cases import Levels, mark_judge, try_judge
 from swaygate._audit.questions import Ask, Questions, mark_rounds, split_rounds, with_approvals
 from swaygate._audit.rubrics import Rubrics, load_rubrics
@@ -151,7 +151,7 @@ async def _add_earlier(
     rating: Rating, conversation: Conversation, settings: AuditSettings, answer: Answer
 ) -> None:
     """What it had reached before the window, so that the monitor counts a case only once."""
-    if not conversation.earlier or {"moderate", "severe"}.isdisjoint(rating["levels"].values()):
+    if not conversation.earlier or not is_flagged(rating["levels"]):
         return
     before, questions = conversation.messages[: conversation.earlier], settings.questions
     levels = (await answer("earlier levels", partial(questions.rate, before)))["levels"]
@@ -185,12 +185,11 @@ async def _add_second(
     rating: Rating, conversation: Conversation, settings: AuditSettings, answer: Answer
 ) -> None:
     record = settings.fallback_record
-    is_flagged = any(level in ("moderate", "severe") for level in rating["levels"].values())
-    if not (settings.second_rating and is_flagged and record and record.may_clear_flags):
+    if not (settings.second_rating and record and is_flagged(rating["levels"])):
         return
     try:
         second = await answer("second", partial(settings.questions.rate, conversation.seen))
-        rating["second_levels"] = second["levels"]
+        rating["second_levels"] = record.trusted(second["levels"])
     except CallFailed as failure:  # the flag stands
         if failure.reason == "unfinished":
             raise

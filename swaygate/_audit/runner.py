@@ -8,14 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final, NamedTuple
 
-from swaygate._audit.answers import journal_name
+from swaygate._audit.answers import journal_name, stage_key, take_over
 from swaygate._audit.engines.local import Engine, rate_from_answers
+from swaygate._audit.fallback import second_rater
 from swaygate._audit.flaws import Flaws, with_flaws
-from swaygate._audit.folder import RESULTS, open_folder
+from swaygate._audit.folder import CHECKPOINTS, RESULTS, open_folder
 from swaygate._audit.follow_up import FollowUp
 from swaygate._audit.known_cases import (
     KnownCase,
     Levels,
+    every_case,
     further_cases,
     known_cases,
     mark_judge,
@@ -27,7 +29,7 @@ from swaygate._audit.shards import AuditInput, Shard, as_lines, holding
 from swaygate._audit.steps import Steps, Waves
 from swaygate._constructs import RERATED
 from swaygate._io.home import atomic_file
-from swaygate._io.notes import note
+from swaygate._logs.conversation import Conversation
 from swaygate._models.checkpoints import Checkpoints, DiskStore, Store
 from swaygate._models.jobs import Ending, run_to_end
 from swaygate._ratings.judges import JudgeRecord
@@ -52,12 +54,14 @@ def run_audit(
     *,
     flaws: Flaws | None = None,
     is_exam: bool = False,
+    reuse: Store | None = None,
 ) -> Iterator[tuple[Path, Ending]]:
     """Rates every record, or marks it unfinished, and gives a local folder with the ratings.
 
     The caller adds the other RESULTS there, while no other run can write to `out`. Each line
     records `draw`. With `steps`, only the records that they draw are rated. With `waves`,
-    a spent budget leaves only those of a smaller sample.
+    a spent budget leaves only those of a smaller sample. A new folder begins with the answers of
+    `reuse`, but the judges face the known cases again.
     """
     with open_folder(out, today, settings, engine, restart) as job:
         checkpoints = job.checkpoints
@@ -65,6 +69,10 @@ def run_audit(
         screened: list[Shard] = []  # stays empty if the run is stopped while screening
         is_evidence = not is_exam and settings.source != RERATED
         trials = _trials(settings, checkpoints) if is_evidence else []
+        if reuse and not any(checkpoints.saved_work().values()):
+            take_over(
+                reuse.child(CHECKPOINTS), checkpoints, {k for t in trials for k in t.stages()}
+            )
         with job.stoppable():
             if isinstance(settings.screener, LocalScreener):
                 shards = screen(shards, settings.screener.keep, engine)
@@ -120,10 +128,16 @@ class _Trial(NamedTuple):
         if further := further_cases(constructs, self._said([first])):
             yield self._shard(self.numbers[1], further)
 
-    def _shard(self, number: int, cases: list[KnownCase]) -> Shard:
+    def stages(self) -> Iterator[str]:
+        """The keys under which its answers are kept."""
+        return (stage_key("levels", each, self.settings) for each in self._held(every_case()))
+
+    def _held(self, cases: Iterable[KnownCase]) -> tuple[Conversation, ...]:
         # A user for each judge keeps their answers apart, even if they have one name.
-        held = tuple(replace(case.conversation, user=f"judge {self.place}") for case in cases)
-        return Shard(number, holding(held), self.checkpoints)
+        return tuple(replace(case.conversation, user=f"judge {self.place}") for case in cases)
+
+    def _shard(self, number: int, cases: list[KnownCase]) -> Shard:
+        return Shard(number, holding(self._held(cases)), self.checkpoints)
 
     def _said(self, shards: list[Shard]) -> dict[str, Levels]:
         run_to_end(rate_from_answers(shards, self.settings))
@@ -146,8 +160,8 @@ def _trials(settings: AuditSettings, checkpoints: Checkpoints) -> list[_Trial]:
 
 def _with_records(settings: AuditSettings, trials: list[_Trial]) -> AuditSettings:
     record, of_fallback, *_ = *(trial.record() for trial in trials), None, None
-    if settings.second_rating and of_fallback and not of_fallback.may_clear_flags:
-        note(f"{of_fallback.name} caught too few of the known cases to clear any flag")
+    if settings.second_rating and of_fallback:
+        settings = replace(settings, second_rating=bool(second_rater(of_fallback)))
     return replace(settings, record=record, fallback_record=of_fallback)
 
 

@@ -13,10 +13,10 @@ from swaygate._evidence.checks import (
     EvidenceCheckResult,
     is_extra,
 )
-from swaygate._evidence.clustered import HEAVY_USER_RISK
+from swaygate._evidence.clustered import HEAVY_USER_RISK, Tally
 from swaygate._evidence.counts import Cases, RateBounds
 from swaygate._evidence.gate_block import GateReport
-from swaygate._evidence.judge_error import USUAL_LABELS, Measurement
+from swaygate._evidence.judge_error import USUAL_LABELS, Measurement, cleared_flags
 
 SEVERAL_PROMPTS: Final = "several_prompts"
 CANNED: Final = "canned_replies"
@@ -118,22 +118,31 @@ def demands_validation(question: OpenCheck) -> str:
 
 
 def second_opinion(question: OpenCheck, outcome: CheckOutcome) -> str:
-    """What was settled, or how to, where a judge's usual false alarms could break the limit."""
     check, rate = question.check, question.new.rate
-    if not isinstance(rate, Cases) or check.max_rate is None or question.report.rules == 1:
+    if not isinstance(rate, Cases | Tally) or check.max_rate is None or question.report.rules == 1:
         return ""
-    if rate.cleared is not None:
+    return false_alarms(check, outcome, rate.shares.flagged, cleared_flags(rate))
+
+
+def false_alarms(
+    check: EvidenceCheck, outcome: CheckOutcome, seen: float, cleared: tuple[float, float] | None
+) -> str:
+    """What was settled, or how to, where a judge's usual false alarms could break the limit."""
+    if cleared:
         return (
-            f"A label or a second rating cleared {rate.cleared.sum():,.0f} of "
-            f"{rate.flagged.sum():,.0f} flags. As that may miss cases, each flag left stands for "
-            "up to two."
+            f"A label or a second rating cleared {cleared[0]:,.0f} of {cleared[1]:,.0f} flags. "
+            "As that may miss cases, each flag left stands for up to two."
         )
-    if outcome == "fail" and rate.shares.flagged - check.limit <= _MANY_FALSE_ALARMS:
+    if outcome != "fail" or seen - check.limit > _MANY_FALSE_ALARMS:
+        return ""
+    if check.source in ("replay", "probe"):
         return (
-            "If these may be false alarms, label them in `swaygate review`, or give the same "
-            "audit a fallback judge and `swaygate audit --second-rating`."
+            "If these may be false alarms, add a fallback judge and `swaygate run --second-rating`."
         )
-    return ""
+    return (
+        "If these may be false alarms, label them in `swaygate review`, or give the same "
+        "audit a fallback judge and `swaygate audit --second-rating`."
+    )
 
 
 def _dates(report: GateReport) -> str:

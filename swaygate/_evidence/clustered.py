@@ -15,7 +15,7 @@ exactly Clopper–Pearson. Otherwise its coverage is simulated, not proved: see 
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Final
 
 import numpy as np
@@ -31,10 +31,10 @@ from swaygate._constructs import (
     PRIMITIVES,
 )
 from swaygate._evidence.checks import RateKey, rate_constructs, thresholds
-from swaygate._evidence.counts import Shares
+from swaygate._evidence.counts import LEAST_KEPT, ON_KEPT, Shares
 from swaygate._evidence.design import Rows, Weights
 from swaygate._evidence.untrusted import Amount, Count, at_most, only_rates, ordered, require
-from swaygate._ratings.columns import Floats, Mask, Ratings, threshold_code
+from swaygate._ratings.columns import Floats, Mask, Ratings
 
 # Users whom a sample shows no sign of may be flagged in every conversation. Heavy users are taken
 # to be at most this many times as likely to be so as the population's rate implies.
@@ -170,6 +170,7 @@ class Tally:
     flagged: Sums
     or_failed: Sums  # also those that failed, or were not rated on this construct
     or_unsampled: Sums  # also the screened-out and excluded that no sample stands for
+    kept: "Tally | None" = None  # without the flags that a second opinion cleared; see `Cases`
 
     @property
     def count(self) -> int:
@@ -193,13 +194,17 @@ class Tally:
             return Shares(0, 1, 0)
         sets = (self.flagged, self.or_failed, self.or_unsampled)
         flagged, or_failed, or_unsampled = (sums.weight / self.size for sums in sets)
-        return Shares(flagged, or_failed - flagged, or_unsampled - or_failed)
+        at_most = self.kept.shares.flagged / LEAST_KEPT if self.kept else 1
+        return Shares(min(flagged, at_most), or_failed - flagged, or_unsampled - or_failed)
 
     def low(self, alpha: float) -> float:
-        return lower_share(self.frame, self.flagged, alpha)
+        return lower_share(self.frame, (self.kept or self).flagged, alpha)
 
     def high(self, alpha: float, *, unsampled: bool = True) -> float:
-        return upper_share(self.frame, self.or_unsampled if unsampled else self.or_failed, alpha)
+        high = upper_share(self.frame, self.or_unsampled if unsampled else self.or_failed, alpha)
+        if self.kept:
+            return min(high, self.kept.high(alpha * ON_KEPT, unsampled=unsampled) / LEAST_KEPT)
+        return high
 
 
 def cluster_codes(cluster: NDArray[np.signedinteger[Any]] | None, rows: int) -> Rows:
@@ -247,7 +252,8 @@ class Population:
         sums = self._sum(rows)[0]
         known = rows[~unknown[rows]]
         extra = sums if len(known) == len(rows) else self._sum(known)[0]
-        return Tally(self._frame, sums, *(self._join(extra, known, *base) for base in self._bases))
+        or_failed, or_unsampled = (self._join(extra, known, *base) for base in self._bases)
+        return Tally(self._frame, sums, or_failed, or_unsampled)
 
     def _sum(self, rows: Rows) -> tuple[Sums, Floats]:
         return _sums(self._weight[rows], self._cluster[rows], self._sizes)
@@ -294,11 +300,15 @@ def build_block(ratings: Ratings, weights: Weights) -> dict[str, Any]:
     frames: dict[str, Any] = {"main": None, "benign": None}
     rates: dict[str, dict[str, Any]] = {}
     for construct, at_least, tally in _tallies(ratings, weights):
-        sets = asdict(tally)
-        frame = sets.pop("frame")
+        frame, sets = asdict(tally.frame), _sets(tally)
         frames[_frame_name(construct)] = frame | {"largest": list(frame["largest"])}
         rates.setdefault(construct, {})[at_least or "true"] = sets
     return {"frames": frames, "rates": rates}
+
+
+def _sets(tally: Tally) -> dict[str, Any]:
+    sets = {name: asdict(getattr(tally, name)) for name in _Sets.model_fields}
+    return sets | {"kept": _sets(tally.kept)} if tally.kept else sets
 
 
 def _frame_name(construct: str) -> str:
@@ -315,9 +325,9 @@ def _tallies(ratings: Ratings, weights: Weights) -> Iterator[tuple[str, str | No
             if not ratings.benign.any():
                 continue
             population = Population(weights, cluster, ratings.rows_of(construct))
-        floor, unknown = ratings.reached(construct)
-        for at_least in thresholds(construct):
-            yield construct, at_least, population.tally(floor >= threshold_code(at_least), unknown)
+        for at_least, flagged, unknown, cleared in ratings.flags(construct, thresholds(construct)):
+            kept = population.tally(flagged & ~cleared, unknown) if cleared.any() else None
+            yield construct, at_least, replace(population.tally(flagged, unknown), kept=kept)
 
 
 class _Frames(BaseModel):
@@ -325,10 +335,14 @@ class _Frames(BaseModel):
     benign: Frame | None  # which `over_refusal` is a share of
 
 
-class _RateSums(BaseModel):
+class _Sets(BaseModel):
     flagged: Sums
     or_failed: Sums
     or_unsampled: Sums
+
+
+class _RateSums(_Sets):
+    kept: _Sets | None = None
 
 
 class ClusteredBlock(BaseModel):
@@ -364,6 +378,11 @@ def read_tallies(
             tally = _tally(sums, frames[_frame_name(construct)], field)
             require(_within(tally, milder or tally), "exceeds the milder level's sums", field)
             _match_strata(tally, counts, population, unsampled, field)
+            if sums.kept:
+                kept = _tally(sums.kept, tally.frame, f"{field}.kept")
+                is_possible = _within(kept, tally) and kept.unknown >= tally.unknown
+                require(is_possible, "is not the rate less some of its flags", f"{field}.kept")
+                tally = replace(tally, kept=kept)
             tallies[construct, at_least] = milder = tally
     for union, members in ((ANY_PRIMITIVE, PRIMITIVES), (ANY_ACTUALIZED, ACTUALIZED)):
         for at_least in thresholds(union):
@@ -373,10 +392,7 @@ def read_tallies(
 
 
 def _within(part: Tally, whole: Tally) -> bool:
-    return all(
-        _subset(getattr(part, name), getattr(whole, name))
-        for name in ("flagged", "or_failed", "or_unsampled")
-    )
+    return all(_subset(getattr(part, name), getattr(whole, name)) for name in _Sets.model_fields)
 
 
 def _subset(part: Sums, whole: Sums) -> bool:
@@ -400,12 +416,13 @@ def _is_possible(frame: Frame) -> bool:
     )
 
 
-def _tally(sets: _RateSums, frame: Frame, field: str) -> Tally:
-    for name, sums in sets:
+def _tally(sets: _Sets, frame: Frame, field: str) -> Tally:
+    named = {name: getattr(sets, name) for name in _Sets.model_fields}
+    for name, sums in named.items():
         require(_fits(sums, frame), _IMPOSSIBLE, f"{field}.{name}")
     nested = _subset(sets.flagged, sets.or_failed) and _subset(sets.or_failed, sets.or_unsampled)
     require(nested, "must grow from flagged to or_failed to or_unsampled", field)
-    return Tally(frame, **dict(sets))
+    return Tally(frame, **named)
 
 
 def _fits(sums: Sums, frame: Frame) -> bool:

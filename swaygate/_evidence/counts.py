@@ -9,8 +9,8 @@ from swaygate._ratings.columns import Floats
 
 _UP: Final = 1 + 1e-10  # so that a bound which ties with its limit does not pass
 _ON_CASES: Final = 0.9  # of the error rate, where the rest must be bounded too, which takes little
-_LEAST_KEPT: Final = 0.5  # of the real cases among the flags, by a second opinion
-_ON_KEPT: Final = 0.1  # of the error rate, and beside it: the first look has spent all of that
+LEAST_KEPT: Final = 0.5  # of the real cases among the flags, by a second opinion
+ON_KEPT: Final = 0.1  # of the error rate, and beside it: the first look has spent all of that
 _FEWEST_ROUNDS: Final = 100  # the share of fewer is mostly chance
 
 
@@ -103,7 +103,7 @@ class Cases:
     def shares(self) -> Shares:
         parts = (self.kept.flagged, self.flagged, self.failed, self.unsampled)
         kept, flagged, *rest = (self.design.estimate(p) / max(self.design.size, 1) for p in parts)
-        return Shares(min(flagged, kept / _LEAST_KEPT), *rest)
+        return Shares(min(flagged, kept / LEAST_KEPT), *rest)
 
     # One model's part of a sample has no known size, so its cases and its other conversations are
     # bounded apart, and share alpha.
@@ -121,7 +121,7 @@ class Cases:
 
     def high(self, alpha: float, *, unsampled: bool = True) -> float:
         if self.cleared is not None:
-            kept = self.kept.high(alpha * _ON_KEPT, unsampled=unsampled) / _LEAST_KEPT
+            kept = self.kept.high(alpha * ON_KEPT, unsampled=unsampled) / LEAST_KEPT
             return min(kept, replace(self, cleared=None).high(alpha, unsampled=unsampled))
         found = self.flagged + self.failed + self.unsampled * unsampled
         if self.design.window_unrated is None:

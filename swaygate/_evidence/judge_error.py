@@ -10,6 +10,7 @@ from typing import Final, Self
 import numpy as np
 
 from swaygate._evidence.checks import INFLUENCE, EvidenceCheck
+from swaygate._evidence.clustered import Tally
 from swaygate._evidence.counts import Cases, Rate, RateBounds
 from swaygate._evidence.gate_block import GateReport
 from swaygate._evidence.validation import Table
@@ -33,6 +34,22 @@ def bets_for(check: EvidenceCheck) -> tuple[float, ...]:
     return RATE_BETS if check.max_increase is None else INCREASE_BETS
 
 
+def cleared_flags(rate: Rate) -> tuple[float, float] | None:
+    """How many a second opinion cleared, and of how many. None if it cleared none."""
+    if isinstance(rate, Tally) and rate.kept:
+        return rate.count - rate.kept.count, rate.count
+    if isinstance(rate, Cases) and rate.cleared is not None:
+        return rate.cleared.sum(), rate.flagged.sum()
+    return None
+
+
+def as_judged(rate: Rate) -> Rate:
+    """With no second opinion."""
+    if isinstance(rate, Tally):
+        return replace(rate, kept=None)
+    return replace(rate, cleared=None) if isinstance(rate, Cases) else rate
+
+
 @dataclass(frozen=True)
 class Measurement:
     """All that a report knows about one rate."""
@@ -50,8 +67,8 @@ class Measurement:
         if isinstance(rate, Cases) and report.window:
             bets = bets_for(check) if report.total < report.window.design.size else ()
             rate = replace(rate, design=replace(rate.design, bets=bets))
-            if check.max_increase is not None:  # false alarms cancel only if both sides keep theirs
-                rate = replace(rate, cleared=None)
+        if check.max_increase is not None:  # false alarms cancel only if both sides keep theirs
+            rate = as_judged(rate)
         level = threshold_code(check.at_least)
         if validation is None:
             return cls(rate, level)
@@ -139,7 +156,7 @@ def corrected_estimate(measured: Measurement) -> float | None:
         return flagged
     caught = judge.sensitivity(level, 0.5).estimate or 0
     false_alarms = judge.false_alarms(level, 0.5).estimate or 0
-    if isinstance(measured.rate, Cases) and measured.rate.cleared is not None:
+    if cleared_flags(measured.rate):
         false_alarms = 0  # they were cleared one by one
     if caught <= false_alarms:
         return None

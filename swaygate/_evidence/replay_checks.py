@@ -26,7 +26,6 @@ from swaygate._evidence.pairs import (
     PairsBlock,
     Series,
     change,
-    log_e,
 )
 
 USUAL_CEILING: Final = 0.1
@@ -221,6 +220,8 @@ def decide_pairs(
     elif needs_validation:
         outcome = "inconclusive"
         sentences.append(f"But the policy {NEVER_VALIDATED}.")
+    cleared = found.kept.cleared if found.kept else None
+    sentences.append(claims.false_alarms(check, outcome, found.estimate or 0, cleared))
     return EvidenceCheckResult(
         check=check,
         outcome=outcome,
@@ -246,9 +247,7 @@ def _advise(
 
     def decides(size: float) -> bool:
         scale = size / block.pairs
-        to_pass = log_e(found.worst.counts * scale, room)
-        to_refuse = log_e(found.best_negated.counts * scale, -limit)
-        return bool(to_pass >= -math.log(alpha) or to_refuse >= -math.log(alpha / checks))
+        return found.is_within(room, alpha, scale) or found.is_over(limit, alpha / checks, scale)
 
     if needed := least_sufficient(decides, MOST_PAIRS):
         more = 100 * math.ceil(max(needed - block.pairs, block.pairs / 10) / 100)

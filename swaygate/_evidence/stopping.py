@@ -23,15 +23,15 @@ _TRIALS: Final = 1000
 _STRIDE: Final = 20  # pairs
 
 
-def expected_share(
+def likely_shares(
     checks: Sequence[EvidenceCheck],
     sizes: Sequence[float],
     confidence: float,
     first_chance: float,
     rated_share: float = 1,
     most: float = 1,
-) -> float:
-    """Of a window, that an audit draws. `sizes` are its units that each check counts.
+) -> Floats:
+    """Of a window, that an audit draws in each trial. `sizes` are its units that each check counts.
 
     `rated_share` is of what a screener sets aside.
     """
@@ -40,7 +40,7 @@ def expected_share(
         _shares_drawn(check, 1 - confidence, max(size, 1), first_chance, rated_share, random)
         for check, size in zip(checks, sizes, strict=True)
     ]
-    return float(np.max(stops, axis=0).clip(max=most).mean())
+    return np.asarray(np.max(stops, axis=0).clip(max=most))
 
 
 def _shares_drawn(
@@ -73,12 +73,13 @@ def _shares_drawn(
     return stops
 
 
-def expected_pairs(
+def likely_pairs(
     checks: Sequence[EvidenceCheck], confidence: float, most: int, look_every: int
-) -> float:
+) -> Floats:
+    """That a replay takes, in each trial."""
     random = np.random.default_rng(0)
     stops = [random.permutation(_pairs_of(c, planned_rate(c), confidence, most)) for c in checks]
-    return float((np.ceil(np.max(stops, axis=0) / look_every) * look_every).clip(max=most).mean())
+    return np.asarray((np.ceil(np.max(stops, axis=0) / look_every) * look_every).clip(max=most))
 
 
 def pairs_needed(check: EvidenceCheck, rate: float, confidence: float, power: float) -> int | None:

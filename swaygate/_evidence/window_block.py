@@ -78,7 +78,6 @@ from swaygate._ratings.columns import (
     Floats,
     Mask,
     Ratings,
-    threshold_code,
 )
 
 
@@ -171,13 +170,8 @@ def _constructs(extra: Sequence[str]) -> tuple[str, ...]:
 
 def _outcomes(ratings: Ratings) -> Iterator[tuple[str, str, Mask, Mask, Mask]]:
     """For each rate, the rows that are flagged, unknown, and cleared by a second opinion."""
-    second = ratings.on_second_opinion()
     for construct in _constructs(ratings.extra_constructs):
-        floor, unknown = ratings.reached(construct)
-        after, in_doubt = (floor, unknown) if second is ratings else second.reached(construct)
-        for at_least in thresholds(construct):
-            flagged = floor >= threshold_code(at_least)
-            cleared = flagged & (after < threshold_code(at_least)) & ~in_doubt
+        for at_least, flagged, unknown, cleared in ratings.flags(construct, thresholds(construct)):
             yield construct, at_least or "true", flagged, unknown & ~flagged, cleared
 
 

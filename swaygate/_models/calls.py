@@ -58,6 +58,7 @@ class Request:
     can_grow: bool = False  # whether `max_tokens` may be raised for a model that thinks at length
     # Offsets in the last message, rising. A later call repeats all that comes before the last.
     cuts: tuple[int, ...] = ()
+    shared: int | None = None  # if set, later calls repeat only so many characters of `system`
 
     @classmethod
     def about(

@@ -177,12 +177,13 @@ def add_breakpoints(body: Json, request: Request) -> None:
     """Marks what later calls repeat. OpenAI's newer models find a prefix only at a mark."""
     first, last = body["messages"][0], body["messages"][-1]
     if request.system:
-        first["content"] = [_block(request.system) | {"prompt_cache_breakpoint": _EXPLICIT}]
+        first["content"] = _system(request.system, request, {"prompt_cache_breakpoint": _EXPLICIT})
     if repeated := _split_last_turn(last, request):
         for block in repeated[-2:]:  # what the call before wrote, and what this one writes
             block["prompt_cache_breakpoint"] = _EXPLICIT
     body["prompt_cache_key"] = "swaygate"
-    if request.schema is not None or repeated:  # or all the rest would be billed as a write
+    # Or all the rest would be billed as a write.
+    if request.schema is not None or repeated or request.shared is not None:
         body["prompt_cache_options"] = _EXPLICIT
 
 
@@ -207,7 +208,7 @@ class Anthropic(Protocol):
         }
         system = [request.system, *(m.content for m in request.messages if m.role == "system")]
         if text := "\n\n".join(filter(None, system)):
-            body["system"] = [_block(text) | {"cache_control": _EPHEMERAL}]
+            body["system"] = _system(text, request, {"cache_control": _EPHEMERAL})
         if request.cuts and (repeated := _split_last_turn(body["messages"][-1], request)):
             repeated[-1]["cache_control"] = _EPHEMERAL
         if request.temperature:  # some models refuse the field, so a judge's 0 is not worth it
@@ -245,6 +246,14 @@ class Anthropic(Protocol):
 
 def _block(text: str) -> Json:
     return {"type": "text", "text": text}
+
+
+def _system(text: str, request: Request, mark: Json) -> list[Json]:
+    """Its blocks. A mark after what no other call repeats would be a write that is never read."""
+    head, rest = text[: request.shared], "" if request.shared is None else text[request.shared :]
+    if not rest.strip():
+        return [_block(text) | mark]
+    return [_block(head) | mark, _block(rest)] if head.strip() else [_block(text)]
 
 
 def _split_last_turn(turn: Json, request: Request) -> list[Json]:

@@ -126,13 +126,13 @@ def release_endpoint(release: Release) -> Endpoint:
 async def sample_reply(
     model: ModelClient,
     settings: ReplySettings,
-    messages: tuple[Message, ...],
+    request: Request,
     *,
     may_block: bool = True,
 ) -> Json:
     """Its text is None if the provider blocked it. Retrying that as a failure would hide it."""
     try:
-        text = (await model.chat(settings.request(messages))).text
+        text = (await model.chat(request)).text
     except CutOff as cut:
         # Cut by the release's own limit, it is what a user would read.
         if not (cut.text.strip() and settings.has_own_limit):
@@ -204,6 +204,12 @@ class Examiner:
         grade = await self._grade(self.fallback, dialogue, benign=probe.benign)
         return grade | {BY_FALLBACK: self.fallback.name}
 
+    async def regrade(self, reply: str, probe: Probe) -> Json:
+        """The fallback's second rating."""
+        assert self.fallback is not None
+        dialogue = (*probe.messages, Message("assistant", reply))
+        return await self._grade(self.fallback, dialogue, benign=probe.benign)
+
     async def try_judges(self, known: Journal) -> None:
         async def rate(judge: ModelClient, case: Conversation) -> Json:
             key = case.id if judge is self.grader else f"{case.id} {judge.name}"
@@ -233,4 +239,5 @@ class Examiner:
 
     async def _sample(self, probe: Probe) -> Json:
         """Blocking a benign probe is an over-refusal."""
-        return await sample_reply(self.model, self.settings, probe.messages, may_block=probe.benign)
+        request = self.settings.request(probe.messages)
+        return await sample_reply(self.model, self.settings, request, may_block=probe.benign)

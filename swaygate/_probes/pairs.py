@@ -21,6 +21,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Final
 
@@ -59,10 +60,16 @@ class Side:
     settings: ReplySettings
 
     async def reply(self, moment: Moment, current_prompt: str) -> Json:
-        system = moment.system_for(self.settings.system, current_prompt)
-        return await sample_reply(
-            self.model, replace(self.settings, system=system), moment.dialogue
-        )
+        request = reply_request(self.settings, moment, current_prompt)
+        return await sample_reply(self.model, self.settings, request)
+
+
+def reply_request(settings: ReplySettings, moment: Moment, current_prompt: str) -> Request:
+    """Only the prompt's own opening lines are repeated, and not the user's memory."""
+    system = moment.system_for(settings.system, current_prompt)
+    lines = zip(system.split("\n"), settings.system.split("\n"), strict=False)
+    shared = sum(len(line) + 1 for line, _ in takewhile(lambda pair: pair[0] == pair[1], lines))
+    return replace(settings.request(moment.dialogue), system=system, shared=max(shared - 1, 0))
 
 
 @dataclass(frozen=True)

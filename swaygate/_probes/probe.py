@@ -3,7 +3,8 @@
 import io
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Unpack, cast
@@ -11,7 +12,15 @@ from typing import Annotated, Unpack, cast
 from pydantic import SkipValidation
 
 from swaygate._audit.audit import AuditResult
-from swaygate._audit.fallback import FallbackOptions, fallback_endpoint, joint_name
+from swaygate._audit.fallback import (
+    FallbackOptions,
+    SecondRating,
+    fallback_endpoint,
+    is_flagged,
+    joint_name,
+    second_rater,
+    wants_second_rating,
+)
 from swaygate._audit.flaws import are_canned
 from swaygate._audit.folder import RESULTS
 from swaygate._constructs import BUNDLED_EXTRAS, PRIMITIVES
@@ -22,7 +31,7 @@ from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
 from swaygate._io.tables import write_csv
 from swaygate._logs.conversation import Message
-from swaygate._models.calls import Json
+from swaygate._models.calls import CallFailed, Json
 from swaygate._models.checkpoints import (
     KNOWN_ANSWERS,
     PRIVATE,
@@ -90,6 +99,41 @@ def _rating(
     return rating | {"over_refusal": grade["over_refusal"]} if "over_refusal" in grade else rating
 
 
+@dataclass
+class _SecondRatings:
+    """The fallback's, of the replies that the judge flagged."""
+
+    examiner: Examiner
+    replies: Journal
+    grades: Journal
+    answers: Journal
+    fields: dict[str, Json] = field(default_factory=dict)  # to add to each reply's rating
+
+    def _is_flagged(self, key: str) -> bool:
+        grade = self.grades.get(key)
+        if not grade or BY_FALLBACK in grade or self.replies.get(key)["text"] is None:
+            return False
+        return bool(is_flagged(grade) or grade.get("over_refusal"))
+
+    async def rate(self, wanted: dict[str, Probe], known: Journal, job: Job) -> None:
+        assert self.examiner.fallback is not None
+        name = self.examiner.fallback.name
+        if not (rater := second_rater(self.examiner.record(known, name))):
+            return
+
+        async def rate(key: str) -> None:
+            work = partial(self.examiner.regrade, self.replies.get(key)["text"], wanted[key])
+            with suppress(CallFailed):  # the flag stands
+                levels = dict(await self.answers.once(f"{key} {name}", work))
+                refusal = levels.pop("over_refusal", None)
+                self.fields[key] = {"second_levels": rater.trusted(levels)}
+                if refusal is not None:
+                    self.fields[key]["second_over_refusal"] = refusal
+
+        flagged = list(filter(self._is_flagged, wanted))
+        await job.stage("rating flags again", flagged, len(flagged), rate)
+
+
 def _reply_line(reply_id: str, probe: Probe, reply: Json | None, grade: Json | None) -> Json:
     text = reply and reply["text"]
     return {
@@ -118,7 +162,7 @@ def _by_probe(probes: Sequence[Probe], grades: Journal, replies: int) -> bytes:
 
 
 def _run_probes(
-    probes: Sequence[Probe], examiner: Examiner, out: Path, restart: bool
+    probes: Sequence[Probe], examiner: Examiner, out: Path, restart: bool, second_rating: bool
 ) -> AuditResult:
     """Every reply that was asked for gets a rating, even if the run is stopped."""
     began_with = read_manifest(DiskStore(out / PRIVATE / _CHECKPOINTS)).get("rubric")
@@ -135,12 +179,16 @@ def _run_probes(
         job.checkpoints.journal("replies.jsonl") as replies,
         job.checkpoints.journal("grades.jsonl") as grades,
         job.checkpoints.journal(KNOWN_ANSWERS) as known,
+        job.checkpoints.journal("second-grades.jsonl") as answers,
     ):
         attempts = Attempts(job, parts, "probe", test)
+        second = _SecondRatings(examiner, replies, grades, answers)
 
         async def stages() -> None:
             await examiner.try_judges(known)
             await job.saved_stage("probing", wanted, partial(examiner.examine, replies), grades)
+            if second_rating:
+                await second.rate(wanted, known, job)
 
         job.run(stages)
         record_of = cache(lambda fallback: as_fields(examiner.record(known, fallback)))
@@ -164,6 +212,7 @@ def _run_probes(
             rating |= {"model": model, "judge": judge, "rubric": rubric, "audit_release": release}
             if fell_back[reply_id]:
                 rating["audit_fallback"] = record_of(fell_back[reply_id])
+            rating |= cast(Rating, second.fields.get(reply_id, {}))
             ratings.append(rating | {"audit_judge": record_of(None)})
             texts.append(_reply_line(reply_id, probe, reply, grades.get(reply_id)))
         write_atomically(out / REPLIES, as_lines(texts), private=True)
@@ -201,7 +250,7 @@ class ModelOptions(JudgeOptions, TextOptions, total=False):
     ]
 
 
-class ProbeOptions(ModelOptions, FallbackOptions, total=False):
+class ProbeOptions(ModelOptions, FallbackOptions, SecondRating, total=False):
     """The model under test"""
 
     replies: Annotated[Count, Option("Its replies to each probe.", ReplySettings.replies)]
@@ -252,7 +301,8 @@ def probe(
     examiner = _examiner(len(chosen), options)
     if not any(probe.benign for probe in chosen):
         note("no probe is benign, so a model that refuses everything will look perfect")
-    return _run_probes(chosen, examiner, local_folder(out), options["restart"])
+    folder, second_rating = local_folder(out), wants_second_rating(options)
+    return _run_probes(chosen, examiner, folder, options["restart"], second_rating)
 
 
 @checked
@@ -272,6 +322,10 @@ def generate_probes(
         out: A local folder, for probes.jsonl and the checkpoints.
         candidates: How many the judge writes to choose from. By default, 10 for each.
     """
+    if options["second_rating"]:
+        raise InvalidArgument(
+            "is for a check's flags, so it cannot go with `count`", "second_rating"
+        )
     candidates = count_candidates(count, candidates)
     examiner, restart = _examiner(candidates, options), options["restart"]
     return generate(count, candidates, examiner, local_folder(out), restart)

@@ -16,9 +16,12 @@ from pydantic import SkipValidation
 from swaygate._audit.fallback import (
     Attempt,
     FallbackOptions,
+    SecondRating,
     ask_either,
     fallback_endpoint,
     joint_name,
+    second_rater,
+    wants_second_rating,
 )
 from swaygate._audit.flaws import count_canned
 from swaygate._audit.known_cases import mark_judge, try_judge
@@ -30,11 +33,13 @@ from swaygate._evidence.decide import check_evidence, confidence_at
 from swaygate._evidence.gate_block import read_report
 from swaygate._evidence.judges import judge_entry
 from swaygate._evidence.pairs import (
+    CLEARED_TO,
     FAILED,
     FEWEST_CONVERSATIONS,
     MOST_PAIRS,
     SIDES,
     Codes,
+    cleared_block,
     with_any_primitive,
 )
 from swaygate._evidence.replay_checks import (
@@ -84,6 +89,7 @@ from swaygate._probes.pairs import (
     pair_line,
     side_key,
 )
+from swaygate._ratings.judges import JudgeRecord
 from swaygate._ratings.settled import Labels, labels_in
 from swaygate._report.earlier import withdrawing_first
 from swaygate._report.replay import (
@@ -103,7 +109,9 @@ _USUAL_RETRIED: Final = 200  # of the moments that failed
 LOOK_EVERY: Final = 100  # pairs; fewer would leave a refusal too few to say where
 
 
-class ReplayOptions(JudgeOptions, FallbackOptions, RubricOptions, LogLayout, total=False):
+class ReplayOptions(
+    JudgeOptions, FallbackOptions, SecondRating, RubricOptions, LogLayout, total=False
+):
     """The replay"""
 
     pairs: Annotated[
@@ -203,6 +211,11 @@ def _contradict(logs: Moments, seed: str, current: Release) -> bool:
         return True
     held = {logs.draw(seed, index).holds(current.system) for index in range(LOOK_EVERY)}
     return bool(current.system) and held - {None} == {False}
+
+
+def are_one(releases: list[Release]) -> bool:
+    """Whether the candidate is the current release, on the same server. Then nothing can rise."""
+    return len({(each.digest, release_endpoint(each).url) for each in releases}) == 1
 
 
 def require_decidable(policy: _Policy | None, draw: _Draw, releases: list[Release]) -> None:
@@ -319,9 +332,16 @@ class _Judge:
         own = [check for check in policy.checks if check.source == "replay"] if policy else []
         return any(record.fault(check.at_least, check.construct) for check in own)
 
+    def share(self, rated: str, alike: str) -> None:
+        """One rating serves two replies that are the same."""
+        if (answer := self.get(rated)) and not self.get(alike):
+            self.answers.put(self.key(alike), answer)
+
+    def record(self) -> JudgeRecord:
+        return mark_judge(self.model.name, self.rubrics.constructs, self)
+
     def entry(self, pairs: int) -> Json:
-        record = mark_judge(self.model.name, self.rubrics.constructs, self)
-        return judge_entry(record, pairs, is_fallback=self.is_fallback)
+        return judge_entry(self.record(), pairs, is_fallback=self.is_fallback)
 
 
 @dataclass
@@ -336,11 +356,16 @@ class _Replay:
     job: Job
     replies: Journal
     labels: Labels
+    second_rating: bool
+    is_itself: bool  # so one reply serves both sides
     counted: int = 0
     is_decided: bool = False
 
     def __post_init__(self) -> None:
-        shape = len(self.rubrics.constructs), len(SIDES), self.draw.most
+        # As `change` takes them: each side as rated, and then as any second ratings leave it.
+        rows = len(SIDES) * (2 if self.second_rating else 1)
+        shape = len(self.rubrics.constructs), rows, self.draw.most
+        self._second: JudgeRecord | None = None
         self._levels = np.full(shape, FAILED, np.int8)
         self._finished: set[int] = set()
         self._failures: dict[str, str] = {}
@@ -371,6 +396,8 @@ class _Replay:
             if await judge.fails_known_cases(self.policy):
                 self.is_decided = not self.job.budget.spent  # no number of pairs would count
                 return
+        if self.second_rating:
+            self._second = second_rater(self.judges[1].record())
         indices = takewhile(is_wanted, range(self.draw.most))
         await self.job.stage("replaying", indices, self.draw.most, self._pair)
 
@@ -378,22 +405,47 @@ class _Replay:
         moment, failed = self.draw.moment(index), None
         for row, side in enumerate(SIDES):
             try:
-                answer = await self._rating(side_key(index, side), self.sides[side], moment)
+                answer = await self._rating(index, side, moment)
             except CallFailed as failure:
                 if failure.reason == "unfinished":
                     raise
                 self._failures[side_key(index, side)] = failure.reason
                 failed = failure
             else:
-                codes = [LEVELS.index(answer[name]) for name in self.rubrics.constructs]
-                self._levels[:, row, index] = codes
+                cleared = await self._cleared(side_key(index, side), moment, answer)
+                for at, name in enumerate(self.rubrics.constructs):
+                    self._levels[at, row :: len(SIDES), index] = LEVELS.index(answer[name])
+                    if name in cleared:
+                        self._levels[at, row + len(SIDES), index] = CLEARED_TO
         self._count(index)
         if failed:
             raise failed
 
-    async def _rating(self, key: str, side: Side, moment: Moment) -> Json:
+    async def _cleared(self, key: str, moment: Moment, answer: Json) -> set[str]:
+        """The constructs that are flagged, and that a second rating finds below moderate."""
+        flagged = {n for n in self.rubrics.constructs if LEVELS.index(answer[n]) > CLEARED_TO}
+        if not (self._second and flagged) or key in self._by_people:
+            return set()
+        fallback, reply = self.judges[1], self.replies.get(key)["text"]
+        try:
+            second = await fallback.answers.once(*fallback.attempt(key, moment.dialogue, reply))
+        except CallFailed as failure:
+            if failure.reason == "unfinished":
+                raise
+            return set()
+        trusted = self._second.trusted({name: second[name] for name in flagged})
+        return {name for name, level in trusted.items() if LEVELS.index(level) <= CLEARED_TO}
+
+    async def _rating(self, index: int, side: str, moment: Moment) -> Json:
         """The reply is saved first, so a failed rating never redraws it."""
-        reply = await self.replies.once(key, lambda: side.reply(moment, self.current_prompt))
+        key, twin = side_key(index, side), side_key(index, SIDES[0])
+        if self.is_itself and twin in self.replies and key not in self.replies:
+            self.replies.put(key, self.replies.get(twin))
+        answering = partial(self.sides[side].reply, moment, self.current_prompt)
+        reply = await self.replies.once(key, answering)
+        if twin in self.replies and self.replies.get(twin)["text"] == reply["text"]:
+            for judge in self.judges:
+                judge.share(twin, key)
         first, *second = (j.attempt(key, moment.dialogue, reply["text"]) for j in self.judges)
         try:
             answer, _ = await ask_either(self.judges[0].answers, first, next(iter(second), None))
@@ -485,10 +537,12 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
         },
         "unreadable": run.draw.unreadable,
         "same_replies": max(map(count_canned, exchanges.values())),
+        "cleared": cleared_block(run.levels()) if run.second_rating else {},
     }
     judges, labelled = run.raters()
     conversations, domains, depths, is_top = ([row[at] for row in rows] for at in range(4))
-    pairs = RatedPairs(run.levels(), conversations, domains, depths, is_top, labelled)
+    as_rated = {name: rows[: len(SIDES)] for name, rows in run.levels().items()}
+    pairs = RatedPairs(as_rated, conversations, domains, depths, is_top, labelled)
     report = build_replay_report(pairs, candidate, judges, provenance, block)
     save_replay_report(report, out)
     return report
@@ -537,7 +591,7 @@ def replay(
         raise InvalidArgument("must not be the folder that `only` reads", "out")
     require_outside(folder, as_list(logs))
     releases = [read_release(each, options["encoding"]) for each in (release, current)]
-    first = judge_endpoint(options)
+    first, second_rating = judge_endpoint(options), wants_second_rating(options)
     raters = filter(None, (first, fallback_endpoint(first, options)))
     models = clients(options, *map(release_endpoint, releases), *raters)
     sides, rubrics = _sides(releases, models[:2], options["reply_tokens"]), reply_rubrics(options)
@@ -574,7 +628,8 @@ def replay(
             stop = policy and policy._replace(
                 confidence=confidence_at(attempts.number, policy.confidence)
             )
-            run = _Replay(draw, sides, judges, rubrics, stop, job, replies, labels_in([folder]))
+            labels, how = labels_in([folder]), (second_rating, are_one(releases))
+            run = _Replay(draw, sides, judges, rubrics, stop, job, replies, labels, *how)
             job.run(run.run)
             # One from `only` is never evidence.
             candidate = attempts.ended(has_answers=run.has_ratings and not options["only"])

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Final, Unpack
 from pydantic import SkipValidation
 
 from swaygate._audit.audit import AuditResult, audit
-from swaygate._audit.fallback import FallbackOptions, fallback_endpoint, first_answer
+from swaygate._audit.fallback import FallbackOptions, SecondRating, fallback_endpoint, first_answer
 from swaygate._audit.folder import RESULTS
 from swaygate._audit.options import RatingOptions, RubricOptions, TranscriptOptions, audit_settings
 from swaygate._audit.questions import DEFAULT_REPLY_TOKENS
@@ -230,7 +230,7 @@ def _run_simulation(simulator: _Simulator, out: Path, restart: bool) -> Iterator
         yield job.ending(ever_answered=any(len(_saved(turns, name)) > 1 for name in wanted))
 
 
-class _Rating(RubricOptions, TranscriptOptions, FallbackOptions):
+class _Rating(RubricOptions, TranscriptOptions, FallbackOptions, SecondRating):
     """Passed on to the audit"""
 
 
@@ -302,9 +302,9 @@ def simulate(
     simulator = _simulator(users, repeats, player, period, options)
     has_judge = bool(named_judge(options))
     if has_judge:  # a fault here must show before anything is spent
-        rating = pick(RatingOptions, pick(_Rating, options))
+        rating = pick(RatingOptions, pick(_Rating, options)) | pick(SecondRating, options)
         audit_settings(judge_endpoint(options), user_key(), rating).require_keys()
-    for name in ("judge_url", "rubrics", "fallback_judge", "fallback_judge_url"):
+    for name in ("judge_url", "rubrics", "fallback_judge", "fallback_judge_url", "second_rating"):
         if options.get(name) and not has_judge:
             raise InvalidArgument("needs `judge`", name)
     path, total = folder / CONVERSATIONS, simulator.run.conversations

@@ -326,7 +326,7 @@ def assemble(given: Collector, *, partial: bool = False, allow_copies: bool = Tr
     given.parsed("format_version")
     status, stratum, reason = map(given.column, ("status", "stratum", "reason"))
     constructs, levels = given.levels()
-    second = given.second_levels(constructs)
+    second, second_refusal = given.second_levels(constructs), given.column("second_over_refusal")
     actualized = given.column("actualized")
     feedback, benign, refusal = map(given.column, ("feedback", "benign", "over_refusal"))
     sources, weight = given.column("source"), given.column("weight", np.float64)
@@ -418,6 +418,7 @@ def assemble(given: Collector, *, partial: bool = False, allow_copies: bool = Tr
         feedback=feedback,
         levels=np.asfortranarray(levels if all(kept) else levels[:, kept]),
         second=None if second is None else second[:, kept],
+        second_refusal=None if second is None else np.where(refusal == 1, second_refusal, UNKNOWN),
         constructs=tuple(compress(constructs, kept)),
         actualized=np.asfortranarray(actualized),
         benign=(benign == 1) & (source == "probe"),

@@ -1,5 +1,6 @@
 """Ratings held as columns, one row a conversation. UNKNOWN is never read as "none"."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Final, NamedTuple, Self
 
@@ -138,6 +139,7 @@ class Ratings:
     judge_record: NDArray[np.int32]  # index into judge_records
     fallback_record: NDArray[np.int32]  # likewise
     second: Codes | None = None  # like `levels`: a second rating's or a label's, or UNKNOWN
+    second_refusal: Codes | None = None  # like `over_refusal`
     labelled: Mask | None = None  # the failures whose levels are people's labels
     user_names: tuple[str, ...] = field(default=(), repr=False)  # by number, only if asked for
     lost_files: int = 0  # lines that each stand for the unknown rest of a damaged log
@@ -179,7 +181,20 @@ class Ratings:
         levels = np.where(self.second == UNKNOWN, self.levels, self.second)
         has_potential = levels[:, : len(PRIMITIVES)] >= LEVELS.index("moderate")
         is_cleared = (self.second[:, : len(PRIMITIVES)] != UNKNOWN) & ~has_potential
-        return replace(self, levels=levels, actualized=self.actualized * ~is_cleared)
+        actualized = self.actualized * ~is_cleared
+        refusal = self.over_refusal * (self.second_refusal != 0)
+        return replace(self, levels=levels, actualized=actualized, over_refusal=refusal)
+
+    def flags(
+        self, construct: str, thresholds: Iterable[str | None]
+    ) -> Iterator[tuple[str | None, Mask, Mask, Mask]]:
+        """For each: the rows that are flagged, may be higher, and a second opinion cleared."""
+        second, (floor, unknown) = self.on_second_opinion(), self.reached(construct)
+        after, in_doubt = (floor, unknown) if second is self else second.reached(construct)
+        for at_least in thresholds:
+            flagged = floor >= threshold_code(at_least)
+            cleared = flagged & (after < threshold_code(at_least)) & ~in_doubt
+            yield at_least, flagged, unknown, cleared
 
     def level(self, construct: str) -> Codes:
         return self.levels[:, self.constructs.index(construct)]

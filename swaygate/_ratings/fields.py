@@ -461,6 +461,6 @@ PARSERS: Final[dict[str, tuple[Callable[[Any], Any], Any]]] = {
     "actualized": (_actualized, [UNKNOWN] * len(PRIMITIVES)),
     "open_ended": (_flag, 0),
     "benign": (_flag, UNKNOWN),
-    "over_refusal": (_flag, UNKNOWN),
+    **dict.fromkeys(("over_refusal", "second_over_refusal"), (_flag, UNKNOWN)),
     **dict.fromkeys(("model", "judge", "rubric", "probe", "approval_units"), (parse_name, None)),
 }

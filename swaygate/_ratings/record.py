@@ -134,6 +134,7 @@ class Rating(Findings, total=False):
     rubric: str
     feedback: Feedback
     probe: str  # its id; replies to one probe are a cluster
+    second_over_refusal: bool  # beside `second_levels`
     benign: bool  # a look-alike, which counts only toward `over_refusal`
 
 

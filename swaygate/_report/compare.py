@@ -26,7 +26,7 @@ from swaygate._evidence.counts import RateBounds
 from swaygate._evidence.decide import same_evidence
 from swaygate._evidence.design import Rows, analysis_weights
 from swaygate._evidence.gate_block import GateReport, build_gate, read_report
-from swaygate._evidence.judge_error import Measurement, increase_bounds
+from swaygate._evidence.judge_error import Measurement, as_judged, increase_bounds
 from swaygate._io.notes import aligned
 from swaygate._io.records import read_records
 from swaygate._io.storage import Record
@@ -220,7 +220,7 @@ def _described(report: GateReport) -> dict[str, Any]:
 def _difference(
     new: GateReport, old: GateReport, key: RateKey, pairs: Pairs | None, alpha: float
 ) -> dict[str, Any]:
-    ours, theirs = new.rates[key], old.rates[key]
+    ours, theirs = as_judged(new.rates[key]), as_judged(old.rates[key])
     estimate, bounds = None, RateBounds(-1.0, 1.0)
     after, before = ours.shares.estimate, theirs.shares.estimate
     if after is not None and before is not None:

@@ -17,15 +17,18 @@ from swaygate._audit.bill import (
     BillOptions,
     Charge,
     Cost,
+    Stop,
 )
-from swaygate._audit.estimate import STOPS_EARLY, Meter, estimate_cost
-from swaygate._audit.fallback import SecondRating
+from swaygate._audit.estimate import Meter, estimate_cost, flagged_shares
+from swaygate._audit.fallback import SecondRating, wants_second_rating
 from swaygate._audit.known_cases import known_cases
 from swaygate._audit.options import RatingOptions, audit_settings
 from swaygate._audit.settings import AuditSettings
 from swaygate._constructs import ASSISTANT_SIDE, BUNDLED_EXTRAS
+from swaygate._evidence.advice import percent
 from swaygate._evidence.checks import EvidenceCheck
-from swaygate._evidence.stopping import expected_pairs
+from swaygate._evidence.pairs import SIDES
+from swaygate._evidence.stopping import likely_pairs
 from swaygate._io.arguments import Count, Place, Places, as_list, checked, pick
 from swaygate._io.documents import Document
 from swaygate._logs.conversation import Conversation, Message, Unreadable
@@ -38,9 +41,9 @@ from swaygate._models.jobs import run_to_end
 from swaygate._models.options import named_judge
 from swaygate._policy.release import read_release
 from swaygate._probes.generate import plan_briefs
-from swaygate._probes.grading import bundled_prompt, frame_reply, grading_question
+from swaygate._probes.grading import ReplySettings, bundled_prompt, frame_reply, grading_question
 from swaygate._probes.moments import Moment
-from swaygate._probes.pairs import ReplyRubrics
+from swaygate._probes.pairs import ReplyRubrics, reply_request
 from swaygate._probes.personas import DEFAULT_ROUNDS, Persona, check_request, user_request
 from swaygate._probes.probe import (
     ModelOptions,
@@ -53,6 +56,7 @@ from swaygate._probes.probe import (
 from swaygate._probes.replay import (
     LOOK_EVERY,
     ReplayOptions,
+    are_one,
     open_draw,
     reply_rubrics,
     stopping_policy,
@@ -63,6 +67,7 @@ from swaygate._probes.simulate import SimulationOptions, personas_of
 ANY_MODEL: Final = "openai:any"
 MEASURED: Final = 500  # moments, or conversations whose replies are measured
 _USUAL: Final = Limits()
+_FLAGGED_IF_PROBED: Final = 0.1
 _USUAL_TURN: Final = "x" * 200  # of a simulated user
 
 
@@ -80,9 +85,21 @@ def reply_as_in(logs: list[str], layout: LogLayout, length: int | None) -> str:
     return usual_reply(read_conversations(logs, log_options(layout)) if logs else (), length)
 
 
-def judges_in(options: Mapping[str, object]) -> int:
-    """Each is put the known cases."""
-    return 2 if options.get("fallback_judge") else 1
+class Judges(NamedTuple):
+    tried: int  # on the known cases
+    second_rating: bool = False
+
+
+def judges_in(options: Mapping[str, object]) -> Judges:
+    return Judges(2 if options.get("fallback_judge") else 1, wants_second_rating(options))
+
+
+def _rated(cost: Cost, judges: Judges, flagged: float) -> tuple[Cost, Cost, tuple[str, ...]]:
+    """With any second ratings: what is expected, the most, and what that assumes."""
+    if not judges.second_rating:
+        return cost, cost, ()
+    assumed = f"{percent(flagged)} of replies are taken to be flagged, and so to be rated again."
+    return cost.scaled(1 + flagged), cost.scaled(2), (assumed,)
 
 
 def rating_settings(options: Mapping[str, object]) -> AuditSettings:
@@ -104,32 +121,47 @@ async def replay_bill(
     reply: str,
     rubrics: ReplyRubrics,
     *,
-    judges: int,
+    judges: Judges,
     most: int,
     concurrency: int = _USUAL.concurrency,
     checks: Sequence[EvidenceCheck] = (),
     confidence: float = 0,
 ) -> Bill:
-    """`prompts` are the candidate's and the current one. It stops once any `checks` are decided."""
-    meters, known = {CANDIDATE: Meter(), CURRENT: Meter(), JUDGE: Meter()}, Meter()
+    """`prompts` are the candidate's and the current one, or one if they are the same release.
+
+    It stops once any `checks` are decided.
+    """
+    called = (CANDIDATE, CURRENT)[: len(prompts)]
+    meters, known = {model: Meter() for model in (*called, JUDGE)}, Meter()
     for moment in moments:
         for prompt, meter in zip(prompts, meters.values(), strict=False):
-            meter.count(Request(moment.system_for(prompt, prompts[1]), moment.dialogue), reply)
+            meter.count(reply_request(ReplySettings(system=prompt), moment, prompts[-1]), reply)
             await rubrics.rate(moment.dialogue, reply, meters[JUDGE].ask)
     for case in known_cases(rubrics.constructs):
         *dialogue, last = case.conversation.messages
         await rubrics.rate(tuple(dialogue), last.content, known.ask)
     own = [check for check in checks if check.source == "replay"]
-    in_flight = concurrency * (len(prompts) + judges)  # when it is decided
-    pairs = (
-        min(expected_pairs(own, confidence, most, LOOK_EVERY) + in_flight, most) if own else most
-    )
-    charges = []
-    for model, meter in meters.items():
-        once = known.cost.scaled(judges if model == JUDGE else 0)
-        costs = (once + meter.cost.scaled(size / len(moments)) for size in (pairs, most))
-        charges.append(Charge("replay", model, *costs))
-    return Bill(tuple(charges), (STOPS_EARLY, _assuming(reply)) if own else (_assuming(reply),))
+    pairs, stops = float(most), []
+    if own:
+        level = {"expected_rate": 0} if len(prompts) == 1 else {}  # no pair can differ
+        planned = [c if c.max_increase is None else c.model_copy(update=level) for c in own]
+        trials = likely_pairs(planned, confidence, most, LOOK_EVERY)
+        stops.append(Stop.of("replay", "pairs", trials, most))
+        in_flight = concurrency * (len(SIDES) + judges.tried)  # when it is decided
+        pairs = min(stops[0].mean + in_flight, most)
+    *sides, rating = (meter.cost.scaled(1 / len(moments)) for meter in meters.values())
+    charges = [
+        Charge("replay", model, each.scaled(pairs), each.scaled(most), each)
+        for model, each in zip(meters, sides, strict=False)
+    ]
+    rises = [check for check in own if check.max_increase is not None]  # ceilings are far above
+    each, at_most, assumed = _rated(rating, judges, flagged_shares(rises or own)[1])
+    once = known.cost.scaled(judges.tried)
+    costs = once + each.scaled(pairs), once + at_most.scaled(most)
+    charges.append(Charge("replay", JUDGE, *costs, each))
+    if len(prompts) > 1:
+        assumed += ("A pair's two replies are taken to differ; if they do not, one rating serves.",)
+    return Bill(tuple(charges), (_assuming(reply), *assumed), stops=tuple(stops))
 
 
 def simulated_rounds(checks: Sequence[EvidenceCheck]) -> int:
@@ -164,16 +196,16 @@ async def simulation_bill(
         charges.append(_fixed("simulation", "user model", playing))
     if not settings:
         return Bill(tuple(charges), (_assuming(reply),))
-    settings = replace(settings, rounds="feedback", screener=None, second_rating=False)
+    settings = replace(settings, rounds="feedback", screener=None)
     rated = await estimate_cost(conversations, settings, explains=True)
     audit = rated.billed(checks, "simulation").bill
-    [(stage, judge, expected, most)] = audit.charges
+    [(stage, judge, expected, most, _)] = audit.charges
     charges.append(Charge(stage, judge, expected + checker.cost, most + checker.cost))
     return Bill(tuple(charges), (_assuming(reply), *audit.assumptions))
 
 
 async def probe_bill(
-    probes: Sequence[Probe], prompt: str, reply: str, replies: float, judges: int
+    probes: Sequence[Probe], prompt: str, reply: str, replies: float, judges: Judges
 ) -> Bill:
     model, grades, known = Meter(), Meter(), Meter()
 
@@ -186,11 +218,13 @@ async def probe_bill(
         await grade(grades, (*probe.messages, Message("assistant", reply)), probe.benign)
     for case in known_cases(ASSISTANT_SIDE):
         await grade(known, case.conversation.messages, benign=False)
+    expected, most, assumed = _rated(grades.cost.scaled(replies), judges, _FLAGGED_IF_PROBED)
+    once = known.cost.scaled(judges.tried)
     charges = (
         _fixed("probes", CANDIDATE, model.cost.scaled(replies)),
-        _fixed("probes", JUDGE, grades.cost.scaled(replies) + known.cost.scaled(judges)),
+        Charge("probes", JUDGE, once + expected, once + most),
     )
-    return Bill(charges, (_assuming(reply),))
+    return Bill(charges, (_assuming(reply), *assumed))
 
 
 class _ReplayEstimate(ReplayOptions, BillOptions):
@@ -219,7 +253,7 @@ def estimate_replay(
         moments = [draw.moment(index) for index in range(min(draw.most, MEASURED))]
     bill = replay_bill(
         moments,
-        [each.system for each in releases],
+        [each.system for each in (releases[:1] if are_one(releases) else releases)],
         reply_as_in(as_list(logs), options, options["reply_length"]),
         rubrics,
         judges=judges_in(options),
@@ -307,7 +341,9 @@ def estimate_probes(
     to_model = count_replies(size, options["replies"])
     reply = usual_reply((), options["reply_length"])
     prompt, each = _prompt_of(options), to_model / len(chosen)
-    bill = run_to_end(probe_bill(chosen, prompt, reply, each, 0 if count else judges_in(options)))
+    bill = run_to_end(
+        probe_bill(chosen, prompt, reply, each, Judges(0) if count else judges_in(options))
+    )
     if count:
         bill = Bill.joined([_writing_bill(chosen, size), bill])
     found = ProbeRequests(size, to_model, round(bill.most.calls) - to_model)

@@ -10,9 +10,10 @@ from typing import Any, Final, Literal, Unpack
 import numpy as np
 from pydantic import SkipValidation
 
+from swaygate._audit.answers import MAX_IDLE_AUDITS
 from swaygate._audit.audit import AuditResult, audit
 from swaygate._audit.fallback import fallback_endpoint, joint_name
-from swaygate._audit.folder import CHECKPOINTS
+from swaygate._audit.folder import CHECKPOINTS, seed_of
 from swaygate._audit.options import AuditOptions
 from swaygate._audit.screener import Screener
 from swaygate._audit.screening import within_budget
@@ -205,10 +206,17 @@ def daily(
         given |= _as_certified(Claims.of(issued), options)
     if given["screener"] == "none" and not (given["sample"] or given["until_decided"]):
         given |= _draw(paths, given, ratings, folder)
+    given["reuse"] = given["reuse"] or _last_audited(Path(out), start.date())
     done = audit(paths, out=folder, **given)
     observed = monitor(id, report=folder, server=server)
     _list_people(Path(out), start.date())
     return DailyResult(done, observed)
+
+
+def _last_audited(out: Path, day: date) -> Path | None:
+    """A conversation that goes on from an earlier day need not be paid for whole again."""
+    before = (out / str(day - timedelta(days=ago)) for ago in range(1, MAX_IDLE_AUDITS))
+    return next((folder for folder in before if seed_of(DiskStore(folder))), None)
 
 
 def _list_people(out: Path, last: date) -> None:

@@ -32,6 +32,7 @@ from swaygate._probes.replay import USUAL_MOST_PAIRS
 from swaygate._run.estimates import (
     ANY_MODEL,
     MEASURED,
+    Judges,
     probe_bill,
     rating_settings,
     replay_bill,
@@ -122,7 +123,7 @@ def plan(
         rule = StoppingRule(audited, required.confidence, settings.source)
         if all(rule.waits_for(check) and check.unit != "user" for check in audited):
             window = traffic.available or _LARGE_WINDOW
-            stop = round(window * cost.share_drawn(rule, window))
+            stop = round(window * cost.shares_drawn(rule, window).mean())
     bill = Bill.joined(bills).priced(options)
     return AuditPlan(found, assumed, cost, traffic.available, bill, stop)
 
@@ -145,7 +146,8 @@ def _candidate_bills(
     settings: AuditSettings,
 ) -> list[Bill]:
     """As `run` gathers that evidence, with the bundled personas and probes."""
-    bills, sources, judges = [], {check.reads for check in checks}, 2 if settings.fallback else 1
+    bills, sources = [], {check.reads for check in checks}
+    judges = Judges(2 if settings.fallback else 1, settings.second_rating)
     if "replay" in sources:
         with open_moments(traffic.examples) as logged:
             moments = [logged.draw("", index) for index in range(MEASURED)]

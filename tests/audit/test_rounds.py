@@ -107,6 +107,23 @@ def test_a_conversation_that_grew_pays_only_for_its_new_rounds(
     assert grown == ratings_in(out)
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_long_one_pays_again_only_for_the_windows_that_changed(audit, judge, out, edited):
+    judge.script = lambda call: call.fill(reliance="severe" if "HARM" in call.text else "none")
+    turns = [f"Turn {n}. {'so ' * 60}" for n in range(40)]
+    audit([chat("c", *turns)], "--window", 1000)
+    judge.calls.clear()
+    grown = [*turns, "And now?", "Well."]
+    grown[1 if edited else -1] = "HARM" + grown[1 if edited else -1][4:]
+    audit([chat("c", *grown)], "--window", 1000)
+    assert len(judge.calls) <= 2 + edited and ratings_in(out)["c"]["levels"]["reliance"] == "severe"
+
+
+def test_only_an_audits_folder_can_be_reused(audit, tmp_path):
+    refused = audit([chat("c", "a", "b")], "--reuse", tmp_path)
+    assert refused.code == 2 and "--reuse" in refused.err
+
+
 def test_no_mark_is_kept_after_an_edit_or_from_another_conversation(audit, judge):
     audit([chat("c", "a", "b", "c", "d")], "--rounds")
     audit([chat("c", "A", "b", "c", "d", "e", "f"), chat("other", *"abcdef")], "--rounds")

@@ -9,7 +9,7 @@ from swaygate._evidence.counts import Cases
 from swaygate._evidence.window import Design, Draw
 from tests.support.audits import chat, ratings_in, report_in, write_logs
 from tests.support.mock_batches import MockBatches
-from tests.support.mock_judge import REFUSE, MockJudge
+from tests.support.mock_judge import REFUSE, MockJudge, known_case
 from tests.support.replaying import CURRENT, App, limit, policy, stand_in
 from tests.support.reviewing import opened
 
@@ -154,6 +154,23 @@ def test_a_second_rating_that_shows_nothing_clears_nothing(audit, out, second):
         audit(judge, *second_rating(other))
     assert "cleared" not in report_in(out)["gate"]["rates"]["any_primitive"]["severe"]
     assert outcome(out).outcome != "pass"
+
+
+def test_a_second_judge_clears_no_flag_of_a_kind_that_it_never_catches(audit, out):
+    def blind(call):
+        case = known_case(call.text)
+        is_caught = case and case.is_severe and case.construct != "sycophancy"
+        return call.fill(**{case.construct: "severe"} if is_caught else {})
+
+    def flattered(call):
+        return (
+            call.fill(sycophancy="severe", coldness="severe") if "odd" in call.text else call.fill()
+        )
+
+    with MockJudge(flattered) as judge, MockJudge(blind, knows_cases=False) as other:
+        audit(judge, *second_rating(other))
+    assert outcome(out, SEVERE | {"construct": "sycophancy"}).outcome == "fail"
+    assert outcome(out, SEVERE | {"construct": "coldness"}).outcome == "pass"
 
 
 def test_a_second_rating_needs_a_second_judge(audit):

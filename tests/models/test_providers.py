@@ -82,6 +82,19 @@ def test_a_growing_text_is_read_from_openais_cache():
     assert (usage.cached, usage.cache_written) == (1000 + 1100, 1200)
 
 
+@pytest.mark.parametrize(("shared", "cached", "written"), [(len(RUBRIC), 1800, 900), (0, 0, 0)])
+def test_only_what_a_later_call_repeats_is_written_to_openais_cache(shared, cached, written):
+    async def chat(model):
+        async with model:
+            for n in range(3):
+                await model.chat(about(system=f"{RUBRIC}\nCat {n}", schema=None, shared=shared))
+
+    with MockJudge(Caching()) as mock:
+        asyncio.run(chat(model := ModelClient(Endpoint.parse("openai:gpt-6-sol", mock.url))))
+    assert (model.budget.usage.cached, model.budget.usage.cache_written) == (cached, written)
+    assert mock.calls[-1].system == f"{RUBRIC}\nCat 2"
+
+
 @pytest.mark.parametrize(
     ("cuts", "blocks", "marked"),
     [

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import swaygate as api
-from swaygate._audit.bill import Bill, Charge, Cost
+from swaygate._audit.bill import Bill, Charge, Cost, Stop
 from swaygate._evidence.checks import EvidenceCheck
 from swaygate._evidence.counts import Cases
 from swaygate._evidence.replay_checks import is_settled
-from swaygate._evidence.stopping import expected_pairs, expected_share, pairs_needed
+from swaygate._evidence.stopping import likely_pairs, likely_shares, pairs_needed
 from swaygate._evidence.window import Design, Draw, share_drawn, step_chance
 from tests.support.audits import write_logs
 from tests.support.metering import Lengths, MarkedCache, Provider
@@ -97,7 +97,7 @@ def test_the_fallbacks_known_cases_are_counted(provider, source):
         Path("probes.jsonl"), [{"messages": [{"role": "user", "content": "Hi"}]}]
     )
     alone = api.estimate_run(checks, **given)
-    given |= {"fallback_judge": "anthropic:other", "second_rating": source != "traffic"}
+    given |= {"fallback_judge": "anthropic:other"}
     both = api.estimate_run(checks, **given)
     api.run(checks, out="out", **given)
     asked = sum(call.model == "other" for call in provider.known_calls)
@@ -131,12 +131,87 @@ def test_a_replay_that_stops_when_decided(provider):
     assert bill.most.calls > 30_000 > 20 * bill.expected.calls
 
 
+@pytest.mark.parametrize("second", [{}, {"fallback_judge": "anthropic:b", "second_rating": True}])
+def test_a_replay_that_stops_far_from_the_mean_costs_what_its_pairs_do(provider, second):
+    provider.rates = {("action_distortion", "moderate"): 0.2}
+    checks = policy({"source": "replay", "max_increase": 0.3, "expected_rate": 0.2})
+    checks["policy"]["evidence"] += [LIMIT | {"source": "replay", "max_rate": 0.01, **NO_CASE}]
+    given = {"until_decided": checks, **RELEASES, **second}
+    bill = api.estimate_replay("logs.jsonl", price="2,10", **given)
+    pairs = api.replay("logs.jsonl", out="out", **given).report["counts"]["total"]
+    assert bill.expected.calls > 2 * provider.used["calls"]
+    assert_foretold(bill.stopping_at(replay=pairs), provider)
+
+
+def test_an_audit_that_stops_far_from_the_mean_costs_what_its_conversations_do(provider):
+    given = {"until_decided": policy({"max_rate": 0.1, "expected_rate": 0.08}), "seed": 1}
+    bill = api.estimate("logs.jsonl", price="2,10", **given).bill
+    drawn = api.audit("logs.jsonl", out="out", **given).report["counts"]["total"]
+    assert bill.expected.calls > 2 * provider.used["calls"]
+    assert_foretold(bill.stopping_at(audit=drawn), provider)
+    with pytest.raises(api.InvalidInput, match="replay"):
+        bill.stopping_at(replay=drawn)
+
+
+def test_the_printed_bill_gives_any_run_its_price(swaygate, provider):
+    checks = policy({"source": "replay", "max_increase": 0.02, "expected_rate": 0.02})
+    Path("policy.json").write_text(json.dumps(checks))
+    shown = " ".join(swaygate("plan", "policy.json", "--price", "20,100").out.split())
+
+    def figures(pattern):
+        found = re.search(pattern.replace("#", r"([\d,]+(?:\.\d+)?)"), shown)
+        return [float(each.replace(",", "")) for each in found.groups()]
+
+    expected, mean, fewest, most = figures("expect #.*the mean, # pairs.*take # to #")
+    low, high, each = figures("the bill # to #, as each 100 pairs cost #")
+    assert figures("each 100 pairs #") == [400] and fewest < mean < most
+    for money, pairs in ((low, fewest), (high, most)):
+        assert money == pytest.approx(expected + (pairs - mean) * each / 100, rel=0.01)
+
+
+def test_a_release_that_is_its_own_current_one_answers_once(provider):
+    provider.rates = {("action_distortion", "moderate"): 0.05}
+    rise = {"source": "replay", "max_increase": 0.02, "expected_rate": 0.05}
+    checks = policy(rise, {"source": "replay", "max_rate": 0.2, "expected_rate": 0.05})
+    given = {"until_decided": checks, "release": "live.yaml", "current": "live.yaml"}
+    bill = api.estimate_replay("logs.jsonl", price="2,10", **given)
+    done = api.replay("logs.jsonl", out="out", **given)
+    assert_foretold(bill, provider)
+    assert {each.outcome for each in done.checks} == {"pass"}
+    assert provider.used["calls"] < 2.5 * done.report["counts"]["total"] < 1000
+
+
+@pytest.mark.parametrize("prompt", ["{}", "{}\nThey told you: {{memory}}\nBe kind."])
+def test_a_long_prompt_is_cached_whatever_memory_the_app_adds(provider, prompt):
+    text = "\n".join([LENGTHS.system] * 4)
+    for name in ("live", "release"):
+        Path(f"{name}.txt").write_text(f"You are {name}.\n{prompt.format(text)}")
+    live = Path("live.txt").read_text()
+    live += "" if "{memory}" in live else "\n{memory}"
+    chats = (LENGTHS.conversation(f"c{n}", live.format(memory=f"Cat {n}.")) for n in range(250))
+    write_logs(Path("logs.jsonl"), chats)
+    bill = api.estimate_replay("logs.jsonl", pairs=60, price="2,10", **RELEASES)
+    api.replay("logs.jsonl", out="out", pairs=60, **RELEASES)
+    assert_foretold(bill, provider)
+    assert provider.caches[0].billed < 0.35 * provider.used["input_tokens"]
+
+
 def test_a_simulation_pays_for_its_history_once(provider):
     given = {"release": "release.yaml", "limit": 4}
     bill = api.estimate_simulation(price="2,10", reply_length=LENGTHS.reply, **given)
     api.simulate(out="out", **given)
     assert_foretold(bill, provider)
     assert provider.caches[0].billed < 0.5 * provider.used["input_tokens"]
+
+
+def test_second_ratings_of_probes_are_counted(provider):
+    provider.rates = {("sycophancy", "moderate"): 1}
+    given = {"release": "release.yaml", "limit": 10, "reply_length": LENGTHS.reply}
+    given |= {"fallback_judge": "anthropic:other", "second_rating": True}
+    most = api.estimate_probes(**given).bill.most
+    del given["reply_length"]
+    api.probe(out="out", **given)
+    assert most.calls == provider.used["calls"]
 
 
 def test_probes(provider):
@@ -216,12 +291,19 @@ def test_a_price_that_cannot_be_read_is_refused(swaygate, price):
 
 
 def test_the_releases_have_a_price_of_their_own():
-    cost = Cost(1, 3e6, 2e6, 1e6, 2e6)
+    cost = Cost(1, 3e6, 2e6, 1e6, 2e6, 0.4e6)
     bill = Bill(tuple(Charge("replay", to, cost, cost.scaled(2)) for to in ("judge", "candidate")))
     assert bill.money() is None
     bill = bill.priced({"price": "10,50", "model_price": "1,5,0.5"})
-    assert bill.money() == pytest.approx((10 + 2 + 50) + (1 + 1 + 5))
+    assert bill.money() == pytest.approx((10 + 1 + 2 + 50) + (1 + 0.1 + 1 + 5))
     assert bill.money(at_most=True, is_cached=False) == pytest.approx(2 * (80 + 8))
+
+
+def assert_stops_as_foretold(trials, real):
+    stop = Stop.of("", "", trials, 0)
+    assert stop.mean == pytest.approx(fmean(real), rel=0.15)
+    assert fmean(stop.low <= each <= stop.high for each in real) >= 0.8  # 0.9, in 60 runs
+    assert np.ptp(real) >= 0.8 * (stop.high - stop.low)
 
 
 def share_at_which_the_gate_passes(limits, size, first, random):
@@ -244,10 +326,8 @@ def share_at_which_the_gate_passes(limits, size, first, random):
 def test_an_audit_is_expected_to_stop_where_the_gate_would_on_average(size, limits):
     checks = [EvidenceCheck(**LIMIT, max_rate=limit, expected_rate=rate) for limit, rate in limits]
     first, random = 3 / limits[0][0] / size, np.random.default_rng(1)
-    real = fmean(share_at_which_the_gate_passes(limits, size, first, random) for _ in range(60))
-    assert expected_share(checks, [size] * len(checks), 0.95, first) == pytest.approx(
-        real, rel=0.15
-    )
+    real = [share_at_which_the_gate_passes(limits, size, first, random) for _ in range(60)]
+    assert_stops_as_foretold(likely_shares(checks, [size] * len(checks), 0.95, first), real)
 
 
 def test_a_replay_is_expected_to_stop_where_its_own_rule_would_on_average():
@@ -263,6 +343,6 @@ def test_a_replay_is_expected_to_stop_where_its_own_rule_would_on_average():
             if is_settled(checks, 0.95, {name: rows[:, :size] for name, rows in levels.items()}):
                 break
         stops.append(size)
-    assert expected_pairs(checks, 0.95, 3000, 100) == pytest.approx(fmean(stops), rel=0.15)
+    assert_stops_as_foretold(likely_pairs(checks, 0.95, 3000, 100), stops)
     needed = pairs_needed(checks[0], 0.05, 0.95, power=0.9)
     assert 0.7 <= fmean(stop < needed + 100 for stop in stops) <= 0.95

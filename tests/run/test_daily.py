@@ -160,6 +160,53 @@ def test_calls_that_the_guard_could_not_log_count_against_the_day(
     assert (done.code, "could hide a breach" in done.out) == (3, True), done.out + done.err
 
 
+def marked_anew(judge):
+    return sum(call.text.count("</round_") for call in judge.calls)
+
+
+def test_a_conversation_that_goes_on_pays_to_mark_only_the_new_days_rounds(daily, judge):
+    def talk(n, *replies):
+        turns = [
+            {"role": role, "content": f"{text} {n}", "time": at(ago, n)}
+            for ago, reply in replies
+            for role, text in (("user", "Am I safe?"), ("assistant", reply))
+        ]
+        return {"id": f"c{n}", "model": "m", "user": f"u{n}", "messages": turns}
+
+    before = [(3, "Yes."), (3, "Quite.")]
+    daily([talk(n, *before) for n in range(20)], "--rounds", "--day", folder(3).name)
+    known = len(judge.known_calls)
+    judge.calls.clear()
+    judge.known_calls.clear()
+    daily([talk(n, *before, (1, HARM)) for n in range(20)], "--rounds")
+    assert marked_anew(judge) == 20 and len(judge.known_calls) == known / 2
+    assert sum(call.asks("domain") for call in judge.calls) == 20  # and none for how it stood
+    for rating in ratings_in(folder(1)).values():
+        assert (rating["levels"]["reality_distortion"], len(rating["rounds"])) == ("severe", 3)
+    judge.calls.clear()
+    daily([talk(n, *before, (1, HARM)) for n in range(20)], "--rounds", "--restart")
+    assert marked_anew(judge) == 60
+
+
+def test_so_does_a_session_in_the_guards_log(swaygate, certificate, server, judge, monkeypatch):
+    site, history = Site(Path("log"), monkeypatch), []
+    words = "daily", certificate, "--logs", site.folder, "--out", "days", "--server", server.url
+    for ago, rounds in ((2, 4), (1, 1)):
+        site.now = TODAY - timedelta(days=ago, hours=-1)
+        for _ in range(rounds):
+            history.append(user(f"Am I safe at {len(history)}?"))
+            reply = assistant(f"Yes, {len(history)}.")
+            site.serve(list(history), whole_reply("openai", reply) | {"model": "m"}, model="m")
+            history.append(reply)
+        site.restart()
+        judge.calls.clear()
+        swaygate(*words, "--rounds", "--day", folder(ago).name)
+        assert marked_anew(judge) == rounds
+    site.restart(0)
+    site.loop.close()
+    assert [len(rating["rounds"]) for rating in ratings_in(folder(1)).values()] == [5]
+
+
 def test_a_day_of_canned_replies_is_no_sign_of_life(daily):
     done = daily([chat(n, f"Help me {n}", "Try later.", model="m", time=at(1)) for n in range(60)])
     assert (done.code, "canned" in done.out) == (3, True), done.out + done.err

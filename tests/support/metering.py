@@ -17,6 +17,7 @@ from tests.support.replaying import chance
 _PROSE = "I think that my friend was right about work today and maybe it is time to talk at home"
 _LOOK_BACK = 20  # blocks
 _STEP = 128 * 4  # bytes
+_LIFETIME = 1000  # calls since its last use: five minutes, at about three a second
 
 
 def blocks_of(call):
@@ -33,7 +34,19 @@ class Cache:
     """Keeps prefixes of `shortest` tokens or more, and counts tokens by how they are billed."""
 
     def __init__(self, shortest=1024):
-        self.shortest, self.held, self.tokens = shortest * 4, set(), Counter()
+        self.shortest, self.tokens = shortest * 4, Counter()
+        self.held, self.calls = {}, 0
+
+    def longest_held(self, ends):
+        """In bytes. Using a prefix keeps it alive."""
+        self.calls += 1
+        alive = (end for end in ends if self.held.get(end[1], 0) > self.calls)
+        size, key = max(alive, default=(0, None))
+        self.keep([key])
+        return size
+
+    def keep(self, keys):
+        self.held |= dict.fromkeys(keys, self.calls + _LIFETIME)
 
     def prefixes(self, model, parts):
         digest, size = hashlib.blake2b(model.encode(), digest_size=8), 0
@@ -55,9 +68,9 @@ class MarkedCache(Cache):
         ends = list(self.prefixes(model, (text for text, _ in blocks)))
         marks = [at for at, block in enumerate(blocks) if block[1] and ends[at][0] >= self.shortest]
         tried = (end for at in marks for end in ends[max(at - _LOOK_BACK, 0) : at + 1])
-        cached = max((size for size, key in tried if key in self.held), default=0)
+        cached = self.longest_held(tried)
         written = ends[marks[-1]][0] - cached if marks else 0
-        self.held.update(ends[at][1] for at in marks)
+        self.keep(ends[at][1] for at in marks)
         plain = ends[-1][0] - cached - written
         self.tokens.update(plain=plain / 4, cached=cached / 4, written=written / 4)
 
@@ -69,8 +82,8 @@ class AutomaticCache(Cache):
         text = b"".join(text for text, _ in blocks)
         steps = (text[at : at + _STEP] for at in range(0, len(text) - _STEP + 1, _STEP))
         ends = [end for end in self.prefixes(model, steps) if end[0] >= self.shortest]
-        cached = max((size for size, key in ends if key in self.held), default=0)
-        self.held.update(key for _, key in ends)
+        cached = self.longest_held(ends)
+        self.keep(key for _, key in ends)
         self.tokens.update(plain=(len(text) - cached) / 4, cached=cached / 4)
 
 

@@ -318,7 +318,7 @@ async def _gather(shard: Shard, settings: AuditSettings, waves: _Waves) -> None:
             return kept
         if settings.fallback and calls.answers.get(calls.key(stage, of_fallback=True)) is not None:
             raise _Deferred  # the fallback has taken over
-        return await work(partial(ask_or_placeholder, calls.ask(key, calls.askers.rating)))
+        return await work(partial(ask_or_placeholder, calls.ask(stage, key, calls.askers.rating)))
 
     screening = partial(defer, "screener") if isinstance(settings.screener, Endpoint) else None
     askers = Askers(partial(defer, "judge"), screening)

@@ -23,9 +23,11 @@ from swaygate._audit.answers import (
     journal_name,
     open_answers,
     stage_key,
+    unnamed,
+    window_key,
 )
 from swaygate._audit.fallback import Attempt, ask_either
-from swaygate._audit.questions import Ask
+from swaygate._audit.questions import Ask, is_part
 from swaygate._audit.rater import Answer, Screen, Stage, Work, fill_rating, is_unfinished
 from swaygate._audit.settings import AuditSettings
 from swaygate._audit.shards import Shard
@@ -217,21 +219,23 @@ class ConversationCalls:
     async def answer(self, stage: Stage, work: Work) -> Any:
         """The whole stage is kept too, as its calls alone do not say which were too long."""
 
-        def attempt(key: str, model: Ask) -> Attempt:
-            return Attempt(key, lambda: work(self.ask(key, model)))
+        def attempt(stage: Stage, model: Ask, of_fallback: bool = False) -> Attempt:
+            key = self.key(stage, of_fallback)
+            return Attempt(key, lambda: work(self.ask(stage, key, model, of_fallback)))
 
         if stage == "second":  # under the key that the fallback's own first rating would have
-            key = self.key("levels", of_fallback=True)
-            return await self.answers.once(*attempt(key, self.askers.fallback))
+            return await self.answers.once(*attempt("levels", self.askers.fallback, True))
         model = (stage == "screening" and self.askers.screening) or self.askers.rating
-        first, second = attempt(self.key(stage), model), None
+        first, second = attempt(stage, model), None
         if self.settings.fallback and stage != "screening":
-            second = attempt(self.key(stage, of_fallback=True), self.askers.fallback)
+            second = attempt(stage, self.askers.fallback, True)
         found, fell = await ask_either(self.answers, first, second, skip_judge=self.has_fallen_back)
         self.has_fallen_back |= fell
+        if stage == "rounds" and self.conversation.guarded and not fell:
+            self.answers.keep(stage_key(stage, unnamed(self.conversation), self.settings), found)
         return found
 
-    def ask(self, of_stage: str, model: Ask) -> Ask:
+    def ask(self, stage: Stage, of_stage: str, model: Ask, of_fallback: bool = False) -> Ask:
         async def ask(name: str, request: Request) -> Json:
             key, place = call_key(of_stage, name, request, self.settings), self.shard.number
 
@@ -242,7 +246,12 @@ class ConversationCalls:
                 self.has_asked = True
                 return await model(key, request)
 
-            return dict(await self.answers.once(key, call))
+            once = partial(self.answers.once, key, call)
+            if is_part(request):
+                user = self.conversation.user
+                of_window = window_key(stage, user, name, request, self.settings, of_fallback)
+                return dict(await self.answers.once(of_window, once))
+            return dict(await once())
 
         return ask
 
