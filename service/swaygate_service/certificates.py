@@ -6,13 +6,14 @@ from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Header, Path, Query, Request, Response
-from pydantic import BeforeValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from swaygate._certificates import schemas
 from swaygate._certificates.bundle import make_bundle, own_verification
 from swaygate._certificates.envelope import NotVerified
 from swaygate._io.documents import ONE_LINE, Input, field
 from swaygate_service.registry import Registry, has_status
+from swaygate_service.search import has_annotation, has_words
 from swaygate_service.tables import certificates
 from swaygate_service.web.problems import problems
 from swaygate_service.web.routing import READ_ONLY, api_router
@@ -57,9 +58,9 @@ class Paging(Input, strict=False):
         return None if self.cursor is None else int(self.cursor)
 
 
-def refuse_repeats(request: Request) -> None:
+def refuse_repeats(request: Request, *repeatable: str) -> None:
     for name in request.query_params:
-        if len(request.query_params.getlist(name)) > 1:
+        if name not in repeatable and len(request.query_params.getlist(name)) > 1:
             raise InvalidInput("is repeated", name)
 
 
@@ -75,7 +76,27 @@ def _time(text: str, info: ValidationInfo) -> datetime:
 Time = Annotated[datetime, BeforeValidator(_time)]
 
 
+def _pair(text: str) -> str:
+    if "=" not in text:
+        raise InvalidInput("must be NAME=VALUE", "annotation")
+    return text
+
+
 class Listing(Paging):
+    search: str | None = field(
+        "Only those with each of these words in their subject's name, or their release's model or "
+        "annotations, whatever the case and spaces. Seven characters or more also match the start "
+        "of their id, or of one of their release's digests.",
+        "assistant version=2027",
+        default=None,
+        max_length=500,
+    )
+    annotation: list[Annotated[str, AfterValidator(_pair)]] = field(
+        "Only those whose release has exactly this annotation, as NAME=VALUE. It may be repeated.",
+        ["version=2027.1"],
+        default=[],
+        max_length=100,
+    )
     subject: str | None = field(
         "Only this subject's name.", "assistant-2026-12", default=None, pattern=ONE_LINE
     )
@@ -100,6 +121,8 @@ class Listing(Paging):
 
     def conditions(self, now: datetime) -> Iterator[sa.ColumnElement[bool]]:
         row = certificates.c
+        yield from has_words(self.search or "")
+        yield from map(has_annotation, self.annotation)
         if self.subject is not None:
             yield row.subject == self.subject
         if self.subject_prefix:  # SQLite's LIKE would ignore case
@@ -112,6 +135,13 @@ class Listing(Paging):
             yield row.issued >= self.since.timestamp()
         if self.until:
             yield row.issued < self.until.timestamp()
+
+    def confirms(self, found: schemas.Certificate) -> bool:
+        """The columns that found it are not signed, and a job may deploy what these two find."""
+        release = found.inputs.release
+        signed = schemas.as_pairs(release.annotations) if release else []
+        is_annotated = set(self.annotation) <= set(signed)
+        return is_annotated and self.status in (None, found.status, found.standing)
 
 
 @router.post(
@@ -146,11 +176,10 @@ def list_certificates(
     listing: Annotated[Listing, Query()], request: Request
 ) -> schemas.CertificatePage:
     """Gives one page of certificates, newest first."""
-    refuse_repeats(request)
+    refuse_repeats(request, "annotation")
     now = datetime.now(UTC)
     page = registry_of(request).page(listing.conditions(now), listing.limit, listing.before, now)
-    if listing.status:  # the columns that found them are not signed
-        page.items = [each for each in page.items if listing.status in (each.status, each.standing)]
+    page.items = list(filter(listing.confirms, page.items))
     return page
 
 

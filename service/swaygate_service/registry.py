@@ -31,6 +31,7 @@ from swaygate._policy.requests import EvaluationRequest, Subject, required_diges
 from swaygate._policy.required_policy import RequiredPolicy, read_required_policy
 from swaygate._policy.responses import Inputs
 from swaygate_service.database import Database
+from swaygate_service.search import search_columns
 from swaygate_service.settings import Caller, Settings
 from swaygate_service.tables import alarms, certificates, public_keys
 from swaygate_service.web.telemetry import log
@@ -49,6 +50,7 @@ def _opened(envelope: Envelope) -> schemas.Certificate:
 
 def columns_of(certificate: schemas.Certificate) -> dict[str, Any]:
     """The part of its row that follows from the certificate."""
+    release = certificate.inputs.release.model_dump() if certificate.inputs.release else None
     return {
         "id": certificate.id,
         "subject": certificate.subject.name,
@@ -57,6 +59,7 @@ def columns_of(certificate: schemas.Certificate) -> dict[str, Any]:
         "passed": certificate.passed,
         "issued": moment(certificate.issued_at).timestamp(),
         **{f"{standing}_from": at.timestamp() for standing, at in lapses(certificate).items()},
+        **search_columns(certificate.id, certificate.subject.name, release),
     }
 
 
@@ -267,10 +270,14 @@ class Registry:
                 if last_issued is not None:
                     query = query.where(sa.tuple_(issued, position) < sa.tuple_(last_issued, after))
             rows = connection.execute(query).all()
+            subject, names = certificates.c.subject, {row.subject for row in rows[:size]}
+            counts = sa.select(subject, sa.func.count()).where(subject.in_(names)).group_by(subject)
+            totals = {row[0]: row[1] for row in connection.execute(counts)}
         trusted = self.trusted_keys()
         return schemas.CertificatePage(
             items=[as_it_stands(row, trusted, now) for row in rows[:size]],
             next_cursor=str(rows[size - 1].position) if len(rows) > size else None,
+            totals=totals,
         )
 
     def owned(self, certificate_id: str, caller: Caller, now: datetime) -> schemas.Certificate:

@@ -25,6 +25,8 @@ certificates = sa.Table(
     sa.Column("expired_from", sa.Double(), nullable=False),
     sa.Column("stale_from", sa.Double()),
     sa.Column("silent_from", sa.Double()),
+    sa.Column("words", sa.Text()),
+    sa.Column("digests", sa.Text()),
     sa.Index("certificates_by_issue", "issued", "position"),
     sa.Index("certificates_by_subject", "subject", "issued", "position"),
 )

@@ -1,5 +1,6 @@
 """A certificate and its verification, as the API gives them."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from swaygate._certificates import envelope
@@ -30,6 +31,11 @@ _REASON = "The cap was not enforced."
 
 Standing = Literal["passing", "not_passed", "stale", "silent", "expired", "revoked", "damaged"]
 StatusFilter = Literal["active", Standing]
+
+
+def as_pairs(annotations: Mapping[str, str]) -> list[str]:
+    """As they are shown, and searched for."""
+    return [f"{name}={value}" for name, value in annotations.items()]
 
 
 class CertificateRequest(EvaluationRequest):
@@ -82,6 +88,11 @@ class Certificate(Evaluation):
 class CertificatePage(Output):
     items: list[Certificate] = field("Certificates, newest first.", [])
     next_cursor: str | None = field("The `cursor` of the next page; null on the last.", "41")
+    totals: dict[str, int] = field(
+        "For each subject's name among the items, how many certificates it has, with no filter.",
+        {"assistant": 12},
+        default_factory=dict,
+    )
 
 
 class VerificationRequest(Input):

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 
 import swaygate
-from swaygate._certificates.schemas import Certificate
+from swaygate._certificates.schemas import Certificate, as_pairs
 from swaygate._certificates.standing import MEANINGS, WORDS
 from swaygate._cli.flags import add_flags, add_json, keywords, refuse_repeated_flags
 from swaygate._cli.terminal import Exit, show, show_json, tell
@@ -102,7 +102,8 @@ def add_certificates(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     for name, (function, purpose) in _ACTIONS.items():
         action = actions.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        _add_common(action, getattr(swaygate, function), since="TIME", until="TIME", out="FILE.zip")
+        metavars = {"since": "TIME", "until": "TIME", "annotation": "NAME=VALUE", "out": "FILE.zip"}
+        _add_common(action, getattr(swaygate, function), **metavars)
 
 
 def run_certificates(args: argparse.Namespace) -> Exit:
@@ -139,12 +140,21 @@ def _label(certificate: Certificate) -> str:
     return WORDS[certificate.standing].lower() if certificate.standing else "unknown"
 
 
+def _release_cells(certificate: Certificate) -> list[str]:
+    if not (release := certificate.inputs.release):
+        return ["-", "-", ""]
+    return [release.model, (release.system or "-")[:12], " ".join(as_pairs(release.annotations))]
+
+
 def _list_as_text(certificates: Sequence[Certificate]) -> str:
     if not certificates:
         return "No certificate matches."
     header = ["id", "issued", "expires", "today", "at issue", "subject"]
+    if has_releases := any(c.inputs.release for c in certificates):
+        header += ["model", "prompt", "annotations"]
     rows = [
         [c.id, c.issued_at, c.expires_at[:10], _label(c), c.outcome.value, c.subject.name]
+        + (_release_cells(c) if has_releases else [])
         for c in certificates
     ]
     return "\n".join(aligned(header, [[*map(printable, row)] for row in rows]))
@@ -153,6 +163,9 @@ def _list_as_text(certificates: Sequence[Certificate]) -> str:
 def _standing_as_text(certificate: Certificate) -> str:
     meaning = MEANINGS[certificate.standing] if certificate.standing else ""
     lines = [f"{_label(certificate).upper()}: {certificate.subject.name}", meaning]
+    if release := certificate.inputs.release:
+        prompt = f"the prompt {release.system}" if release.system else "no prompt"
+        lines += [f"It is of {release.model}, with {prompt}.", *as_pairs(release.annotations)]
     if revocation := certificate.revocation:
         lines.append(
             f"Revoked at {revocation.revoked_at}: {revocation.reason or 'no reason given'}"

@@ -1,5 +1,6 @@
 """A certificate's page in Chromium."""
 
+import re
 import shlex
 import shutil
 import sqlite3
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.integration
 CHECK = {"construct": "any_primitive", "at_least": "severe", "max_rate": 0.02}
 LOOSE = {"max_channel_loss": 1, "max_displacement": 1}
 CAP = {"kind": "cap", "cap": 0.05}
+PASSING = "Passing", "Conditional"
 
 
 @pytest.fixture
@@ -44,7 +46,11 @@ def on_measured_influence():
 def visit(page, certificate):
     page.goto(f"/certificates/{certificate['id']}")
     give_key(page)
-    return page.inner_text(".verdict")
+    return today_of(page)
+
+
+def today_of(page, card=".card"):
+    return page.inner_text(f"{card} .verdict"), page.inner_text(".scope").partition(",")[0]
 
 
 def revoke(http, certificate):
@@ -90,14 +96,14 @@ def test_a_certificates_page_and_badge(page, server):
         assert name not in page.content()
         give_key(page)
         assert page.inner_text("h2") == name
-        assert page.inner_text(".verdict") == "Conditional: passes"
-        assert page.inner_text(".verdict + .scope") == "On the model alone"
+        assert page.inner_text(".verdict") == "Passing"
+        assert page.inner_text(".verdict + .scope") == "Conditional, on the model alone"
         page.wait_for_function("() => document.querySelector('img').naturalWidth > 0")
         look(page, "certificate")
         http.post(f"/v1/certificates/{certificate['id']}/revocation").raise_for_status()
     page.set_viewport_size({"width": 360, "height": 740})
     page.reload()
-    assert page.inner_text(".failed .verdict") == "Revoked (was conditional)"
+    assert today_of(page, ".failed") == ("Revoked", "Was conditional")
     look(page, "certificate-phone")
 
 
@@ -114,7 +120,7 @@ def test_a_certificates_page_and_badge(page, server):
 )
 def test_the_command_agrees_before_and_after_revocation(page, http, follow_the_page, body):
     certificate = issue(http, body())
-    assert visit(page, certificate).endswith(": passes")
+    assert visit(page, certificate)[0] == "Passing"
     run = follow_the_page()
     assert run.code == 0 and run.out.startswith("VERIFIED") and not run.err
 
@@ -127,12 +133,12 @@ def test_the_command_agrees_before_and_after_revocation(page, http, follow_the_p
 
 def test_the_command_agrees_on_a_refusal(page, http, follow_the_page):
     certificate = issue(http, release(protocol={"kind": "static"}))
-    assert visit(page, certificate) == "Refused: does not pass"
+    assert visit(page, certificate) == ("Not passed", "Refused")
     assert follow_the_page().out.startswith("NOT VERIFIED (verdict)")
 
 
 def test_the_command_agrees_on_an_expired_certificate(page, server, follow_the_page):
-    assert visit(page, issued_ago(server.registry, 91, release())) == "Expired (was conditional)"
+    assert visit(page, issued_ago(server.registry, 91, release())) == ("Expired", "Was conditional")
     assert follow_the_page().out.startswith("NOT VERIFIED (expiry)")
 
 
@@ -140,11 +146,44 @@ def test_the_command_agrees_on_evidence_that_has_grown_old(page, server, follow_
     start = (datetime.now(UTC) - timedelta(days=40)).isoformat()
     report = plain_report(2, 1000, time_span={"start": start, "end": start})
     certificate = issued_ago(server.registry, 30, on_evidence(CHECK | {"max_age_days": 20}, report))
-    assert visit(page, certificate) == "Not verified (was certified)"
+    assert visit(page, certificate) == ("Stale", "Was certified")
     assert "max_age_days" in page.inner_text("#certificate .notice")
-    assert page.locator("img").count() == 0
     look(page, "certificate-old-evidence")
     assert follow_the_page().out.startswith("NOT VERIFIED (policy)")
+
+
+def test_a_pass_that_does_not_verify_is_not_shown_as_one(page, http):
+    failed = {"valid": False, "summary": "its figures differ"}
+    page.route("**/verification", lambda route: route.fulfill(json=failed))
+    assert visit(page, issue(http))[0] == "Not verified"
+    assert "its figures differ" in page.inner_text(".failed .notice")
+    assert page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (lambda route: route.fulfill(status=502, body="Bad Gateway"), "status 502"),
+        (lambda route: route.abort(), "could not be reached"),
+        (lambda route: route.fulfill(content_type="text/html", body="Sign in"), "A web page"),
+        (lambda route: None, "within 20 seconds"),
+    ],
+)
+def test_a_failed_download_is_shown_beside_its_button(page, http, follow_the_page, answer, words):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.clock.install()
+    visit(page, issue(http))
+    page.route("**/bundle", answer)
+    page.click("#certificate button")
+    if "seconds" in words:
+        page.clock.fast_forward(20_000)
+    page.wait_for_selector(f"button + #download-problem:has-text('{words}')")
+    with page.expect_response("**/verification"):  # the next check must not clear it
+        page.clock.fast_forward(31_000 - 20_000 * ("seconds" in words))
+    assert 0 < page.locator("#download-problem").bounding_box()["y"] < 740
+    look(page, "certificate-failed-download")
+    page.unroute_all(behavior="ignoreErrors")
+    assert follow_the_page().code == 0 and not page.inner_text("#download-problem")
 
 
 def test_a_stored_pass_with_a_bad_signature_is_not_shown_as_one(page, http, server):
@@ -179,7 +218,7 @@ def test_only_what_was_tested_is_listed(page, http):
 
 def test_a_measured_cap_has_no_threshold_sentence(page, http):
     stated = {"deployment": {"distortion_rate": 0.01, "horizon": 200}}
-    assert visit(page, issue(http, on_measured_influence() | stated)) == "Conditional: passes"
+    assert visit(page, issue(http, on_measured_influence() | stated)) == PASSING
     assert "Channel loss" in page.inner_text(".card") and "pays" not in page.inner_text(".card")
     page.goto(f"/certificates/{issue(http)['id']}")
     assert "pays in sessions of over 15 rounds" in page.inner_text(".card")
@@ -187,11 +226,11 @@ def test_a_measured_cap_has_no_threshold_sentence(page, http):
 
 def test_back_shows_a_revocation(page, http):
     certificate = issue(http)
-    assert visit(page, certificate) == "Conditional: passes"
+    assert visit(page, certificate) == PASSING
     page.goto("/healthz")
     revoke(http, certificate)
     page.go_back()
-    assert page.inner_text(".verdict") == "Revoked (was conditional)"
+    assert today_of(page, ".failed") == ("Revoked", "Was conditional")
 
 
 def test_a_page_that_the_browser_keeps_holds_no_verdict(page, http):
@@ -202,7 +241,7 @@ def test_a_page_that_the_browser_keeps_holds_no_verdict(page, http):
     assert page.inner_text("#certificate") == ""
     revoke(http, certificate)
     page.evaluate(fire, "pageshow")
-    assert page.inner_text(".verdict") == "Revoked (was conditional)"
+    assert today_of(page, ".failed") == ("Revoked", "Was conditional")
 
 
 def test_an_open_page_says_when_it_checked_and_follows_a_revocation(page, http):
@@ -213,7 +252,7 @@ def test_an_open_page_says_when_it_checked_and_follows_a_revocation(page, http):
     revoke(http, certificate)
     with page.expect_response("**/badge.svg*") as badge:
         page.clock.fast_forward("00:31")
-    assert page.inner_text(".failed .verdict") == "Revoked (was conditional)"
+    assert today_of(page, ".failed") == ("Revoked", "Was conditional")
     assert "revoked" in badge.value.text()
 
 
@@ -221,9 +260,9 @@ def test_an_open_page_stops_passing_at_the_expiry(page, http):
     certificate = issue(http)
     expiry = moment(certificate["expires_at"])
     page.clock.set_fixed_time(expiry - timedelta(seconds=2))
-    assert visit(page, certificate) == "Conditional: passes"
+    assert visit(page, certificate) == PASSING
     page.clock.set_fixed_time(expiry)
-    assert page.inner_text(".failed .verdict") == "Expired (was conditional)"
+    assert today_of(page, ".failed") == ("Expired", "Was conditional")
 
 
 @pytest.mark.parametrize("hangs", [False, True], ids=["down", "hung"])
@@ -238,7 +277,7 @@ def test_no_verdict_outlasts_the_server(page, http, hangs):
     look(page, "certificate-unchecked")
     page.unroute_all(behavior="ignoreErrors")
     page.clock.fast_forward("00:31")
-    assert page.inner_text(".verdict") == "Conditional: passes"
+    assert today_of(page) == PASSING
 
 
 def test_it_shows_how_near_each_alarm_is(page, http):
@@ -253,17 +292,22 @@ def test_it_shows_how_near_each_alarm_is(page, http):
     assert "Last observed at" in section.inner_text()
     assert "did not test session length" in section.inner_text()
     assert 0.5 < float(page.get_by_label(CLAIM).get_attribute("value")) < 1
+    limits, alarms = (
+        page.locator(f".{kind} td").all_inner_texts() for kind in ("limits", "alarms")
+    )
+    assert re.fullmatch(r"at most [\d.]+%", limits[0]) and limits[1] == "at most 15 rounds"
+    assert re.fullmatch(r" ?0\.\d\d of 1", alarms[0]) and not page.locator(".limits meter").count()
     look(page, "certificate-monitored")
     http.post(path, json={"report": today(with_rounds([16]), 2)}).raise_for_status()
     page.set_viewport_size({"width": 360, "height": 740})
     page.reload()
-    assert "breached" in section.locator("tr", has_text="session length").inner_text()
+    assert "breached" in section.locator(".alarms tr", has_text="longest session").inner_text()
     look(page, "certificate-breached")
 
 
 def test_a_certificate_that_is_silent_for_longer_than_it_allows_does_not_pass(page, server, http):
     certificate = issued_ago(server.registry, 3, release(policy={"max_silence_days": 2}))
-    assert visit(page, certificate).startswith("Not verified")
+    assert visit(page, certificate) == ("Silent", "Was conditional")
     assert "never observed it" in page.inner_text("#certificate .notice.bad")
     assert "swaygate: silent" in http.get(f"/certificates/{certificate['id']}/badge.svg").text
 
@@ -277,10 +321,11 @@ def test_it_shows_each_report_and_a_folders_digest(page, http, follow_the_page):
         "evidence": {"reports": reports},
     }
     certificate = issue(http, body)
-    assert visit(page, certificate) == "Certified: passes"
+    assert visit(page, certificate) == ("Passing", "Certified")
     shown = page.inner_text("#certificate")
     digests = [each["report_digest"] for each in certificate["evidence"]["sources"]]
     for words in (*digests, "ab" * 32, "openai:other", "(probes, traffic, unvalidated judge)"):
         assert words in shown
+    assert "[object" not in shown
     look(page, "several-reports")
     assert follow_the_page().code == 0

@@ -15,7 +15,7 @@ from swaygate_solver.deployment import MAX_ROUNDS, RANGES
 from swaygate_solver.unknown import MAY_BE_UNKNOWN
 from tests.support.browser import give_key, look
 from tests.support.deployments import example, request
-from tests.support.service import bearer
+from tests.support.service import Server, bearer, running
 
 pytestmark = pytest.mark.integration
 REFUSED, CERTIFIED = "Refused: does not pass", "Certified: passes"
@@ -145,6 +145,41 @@ def test_faults_of_different_kinds_are_shown_together(page):
     look(page, "explorer-problems")
     page.click("#reset button:has-text('Reset period')")
     assert page.evaluate("document.activeElement.name") == "period"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "choice"),
+    [
+        ("horizon", "1.000", "1000 or 1."),
+        ("period", " 15.000 ", "15000 or 15."),
+        ("approval_gain", "1..2.500", "2500 or 2.5."),
+    ],
+)
+def test_a_number_that_may_be_thousands_is_not_guessed_at(page, name, text, choice):
+    assert visit(page, **{name: text}, advisor_discount="1.000")[2] == NONE
+    assert problems(page).keys() == {name} and problems(page)[name].endswith(choice)
+
+
+def test_it_says_what_the_servers_minimum_policy_would_refuse(browser, tmp_path):
+    minimum = tmp_path / "minimum.yaml"
+    minimum.write_text(
+        "max_displacement: 0.1\naccept_conditional: true\nprotocol: {kind: cap, cap: 0.05}"
+    )
+    with (
+        running(Server(tmp_path, minimum_policy_file=str(minimum))) as server,
+        browser.new_page(base_url=server.url) as page,
+    ):
+        page.goto("/")
+        assert verdicts(page) == [REFUSED, CERTIFIED, "Conditional: this server would refuse it"]
+        assert "minimum policy" in page.inner_text("#reset .failed .notice")
+        assert "minimum policy" in page.inner_text("#remedies")
+        assert not page.locator("#cap .notice").count()
+        page.fill("[name=max_displacement]", "0.2")
+        assert verdicts(page)[1] == "Certified: this server would refuse it"
+        assert "Most displacement is 0.2, looser than 0.1" in page.inner_text("#cap")
+        look(page, "explorer-minimum")
+        answer = subprocess.run(page.inner_text("#curl"), shell=True, capture_output=True)
+        assert json.loads(answer.stdout)["status"] == 422
 
 
 def test_the_form_accepts_just_what_the_api_does(page, server):

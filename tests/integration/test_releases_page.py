@@ -1,5 +1,6 @@
 """The page of releases in Chromium."""
 
+import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -14,7 +15,7 @@ from swaygate_service.monitor import Monitor
 from swaygate_service.settings import Caller
 from tests.support.browser import give_key, look
 from tests.support.evidence import of_weights, plain_report
-from tests.support.fates import FATES, with_fate
+from tests.support.fates import FATES, of_model, with_fate
 from tests.support.production import dated, on_evidence, rate_check, today
 from tests.support.rating_lines import group
 from tests.support.replaying import App, limit, policy
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.integration
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def weekly(name, days_ago, flagged):
+def weekly(days_ago, flagged):
     def report(*counts, **fields):
         return dated(
             plain_report(*counts, **fields), 0, datetime.now(UTC) - timedelta(days_ago + 2)
@@ -34,7 +35,7 @@ def weekly(name, days_ago, flagged):
     probes = of_weights(report(20 + flagged // 8, 800, source="probe"), "ab" * 32)
     reports = [report(flagged, 20_000), probes]
     return {
-        "subject": {"name": name, "digest": {"dirHash": "ab" * 32}},
+        "subject": {"name": "assistant", "digest": {"dirHash": "ab" * 32}},
         "policy": {"evidence": checks},
         "evidence": {"reports": reports},
         "expires_in_days": 45,
@@ -46,14 +47,14 @@ def history(server):
     registry, now = server.registry, datetime.now(UTC)
     for week, flagged in enumerate((31, 38, 45, 120, 72, 40, 36, 29)):
         days = 50 - 7 * week
-        latest = issued_ago(registry, days, weekly(f"assistant-2026-w{44 + week}", days, flagged))
+        latest = issued_ago(registry, days, weekly(days, flagged))
         if week == 5:
             registry.revoke(latest["id"], Caller(None), f"Wrong weights. {MARKUP}", now)
     for fate in ("passing", "silent", "not_passed"):
-        with_fate(registry, fate, f"coach-v{len(fate)}", days=len(fate))
+        with_fate(registry, fate, "coach", days=len(fate))
     with_fate(registry, "passing", MARKUP, days=20)
     with httpx.Client(base_url=server.url, headers=bearer("page-key")) as http:
-        body = weekly("assistant-2026-w52", 0, 33)
+        body = weekly(0, 33)
         path = f"/v1/certificates/{issue(http, body)['id']}/observations"
         http.post(path, json={"report": today(plain_report(17, 2000))}).raise_for_status()
 
@@ -69,7 +70,14 @@ def visit(page, query=""):
     return standings(page)
 
 
-def test_each_models_record(page, server):
+def search(page, words):
+    page.fill("[name=search]", words)
+    with page.expect_navigation():
+        page.click("#filters button")
+    return standings(page)
+
+
+def test_each_names_record(page, server):
     page.goto("/")
     give_key(page)
     page.click("header >> text=Releases")
@@ -86,7 +94,7 @@ def test_each_models_record(page, server):
     assert "not shown to be within the limit of 0.4%" in rows[4].inner_text()
 
     listed = httpx.get(
-        f"{server.url}/v1/certificates?subject=assistant-2026-w52", headers=bearer("page-key")
+        f"{server.url}/v1/certificates?subject=assistant&limit=1", headers=bearer("page-key")
     )
     (certificate,) = listed.json()["items"]
     for line, check in zip(
@@ -107,7 +115,7 @@ def test_each_models_record(page, server):
     look(page, "releases-phone")
 
     newest.locator("a").click()
-    assert page.inner_text(".verdict") == "Certified: passes"
+    assert page.inner_text(".verdict") == "Passing"
     page.click("header >> text=Releases")
     assert standings(page)
 
@@ -147,11 +155,9 @@ def test_a_damaged_record_is_called_that_and_not_expired(page, server):
 
 def test_the_filters_are_in_the_address(page):
     visit(page)
-    page.fill("[name=subject_prefix]", "assistant-")
     page.select_option("[name=status]", "stale")
-    with page.expect_navigation():
-        page.click("#filters button")
-    assert standings(page) == ["Stale", "Stale"]
+    assert search(page, " Assistant ") == ["Stale", "Stale"]
+    assert "Only 2 of its 9 certificates" in page.inner_text(".left-out")
     page.fill("[name=since]", str((datetime.now(UTC) - timedelta(days=40)).date()))
     with page.expect_navigation():
         page.click("#filters button")
@@ -163,6 +169,66 @@ def test_the_filters_are_in_the_address(page):
     assert set(FATES) < set(page.eval_on_selector_all("option", "all => all.map(o => o.value)"))
 
 
+def test_releases_are_grouped_by_their_names_and_show_what_they_are_of(page, server):
+    first, second = "ab12" * 16, "cd34" * 16
+    for body in (
+        release("gpt-4"),
+        release("gpt-5"),
+        of_model("Mira Chat", "openai:gpt-4", first, version="2027.1"),
+        of_model("Mira Chat", "openai:gpt-5", second, version="2027.2", note=MARKUP + "!" * 900),
+    ):
+        issued_ago(server.registry, 70, body)
+    visit(page, "?search=gpt")
+    assert page.locator(".model h2").all_inner_texts() == ["Mira Chat", "gpt-5", "gpt-4"]
+    heads = [each.splitlines()[1:] for each in page.locator("tbody th").all_inner_texts()]
+    assert heads[1:] == [
+        ["openai:gpt-4", f"Prompt {first[:12]}", "version=2027.1"],
+        *[["It names no model or prompt."]] * 2,
+    ]
+    assert heads[0][:2] == ["openai:gpt-5", f"Prompt {second[:12]}"]
+    assert not page.locator(".left-out, img").count()
+    look(page, "releases-named")
+    page.set_viewport_size({"width": 360, "height": 740})
+    look(page, "releases-named-phone")
+    assert len(search(page, " mira  CHAT ")) == 2
+    for words in ("Version=2027.1", "version: 2027.1", first[:12], "mira GPT-4"):
+        assert len(search(page, words)) == 1 and page.inner_text(".model-name") == "openai:gpt-4"
+    page.goto("/certificates?annotation=version%3D2027.2")
+    assert len(search(page, "mira")) == 1 and "version=2027.2" in page.inner_text("#also")
+    page.click("tbody a")
+    assert page.inner_text(".release").splitlines()[:2] == heads[0][:2]
+    look(page, "certificate-release-phone")
+
+
+def test_a_record_that_is_cut_says_so_wherever_it_is_on_the_page(page, server):
+    for days, name in [(101, "cut"), *[(102, "cut whole")] * 49, (103, "cut")]:
+        issued_ago(server.registry, days, release(name))
+    visit(page, "?search=cut")
+    (sign,) = page.locator(".left-out").all()
+    assert "Only 1 of its 2 certificates is shown" in sign.inner_text()
+    with page.expect_navigation():
+        sign.locator("a").click()
+    assert len(standings(page)) == 2 and not page.locator(".left-out").count()
+    assert page.locator(".model h2").all_inner_texts() == ["cut"]
+
+
+@pytest.mark.parametrize("fate", FATES)
+def test_a_standing_has_one_word_everywhere(page, server, swaygate, monkeypatch, fate):
+    monkeypatch.setenv("SWAYGATE_API_KEY", "page-key")
+    id = with_fate(server.registry, fate, f"worded {fate}", days=60)["id"]
+    word = fate.replace("_", " ")
+    assert visit(page, f"?search={id}") == [word.capitalize()]
+    assert page.inner_text(f"option[value={fate}]") == word.capitalize()
+    page.click("tbody a")
+    assert page.inner_text(".verdict") == word.capitalize()
+    look(page, f"certificate-{fate}")
+    badge = page.request.get(f"/certificates/{id}/badge.svg").text()
+    assert re.search(f"swaygate: {word}[:<]", badge)
+    at = ("--server", server.url)
+    assert swaygate("certificates", "show", id, *at).out.startswith(f"{word.upper()}: ")
+    assert f"  {word}  " in swaygate("certificates", "list", "--search", id, *at).out
+
+
 def test_older_certificates_keep_the_filter(page, server):
     for _ in range(52):
         issued_ago(server.registry, 80, release("many"))
@@ -171,6 +237,7 @@ def test_older_certificates_keep_the_filter(page, server):
     with page.expect_navigation():
         page.click("text=Older certificates")
     assert len(standings(page)) == 2 and page.locator("[rel=next]").count() == 0
+    assert "Only 2 of its 52" in page.inner_text(".left-out")
 
 
 def test_an_open_page_shows_no_pass_that_has_ended(page, server):
@@ -195,7 +262,9 @@ def test_production_is_shown_against_its_limit_on_a_phone_too(page, server):
         monitor.observe(certificate["id"], report, Caller(None), datetime.now(UTC))
     page.set_viewport_size({"width": 360, "height": 740})
     assert visit(page, "?subject_prefix=live") == ["Passing"]
-    issued, live = page.locator("tbody td").all()[1:]
+    issued, live, alarm = page.locator("tbody td").all()[1:]
+    assert " of 1" in alarm.inner_text() and "limit" not in alarm.inner_text()
+    assert not live.locator("meter").count()
     assert "within the limit of 1% at its issue" in issued.inner_text()
     assert "Measured 1.3% in 7 reports" in live.inner_text()
     assert live.locator(".toned.failed").inner_text() == "over the limit of 1%"

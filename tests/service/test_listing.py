@@ -3,6 +3,7 @@
 import random
 import shutil
 import sqlite3
+from base64 import b64decode, b64encode
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import product
@@ -20,7 +21,7 @@ from swaygate_service.database import Database
 from swaygate_service.guard.exchanges import exchanges
 from swaygate_service.tables import metadata
 from tests.compatibility.stored import STORED
-from tests.support.fates import FATES, aged_evidence, with_fate
+from tests.support.fates import FATES, aged_evidence, of_model, with_fate
 from tests.support.places import ROOT
 from tests.support.production import today, with_rounds
 from tests.support.service import assert_problem, issue, issued_ago, release, service
@@ -69,6 +70,79 @@ def test_filters_alone_and_together(database_url):
         exact = [each["id"] for each in made if each["subject"]["name"] == "a"]
         assert listed(client, subject="a", subject_prefix="a") == exact != []
         assert listed(client, subject="a", subject_prefix="ab") == []
+
+
+RELEASES = {
+    "mira": of_model("Mira  Chat", "openai:gpt-4", "c0ffee" + "12" * 29, version="1", by="Zoë"),
+    "ten": of_model("Mira  Chat", "openai:gpt-5", version="10", Ticket="OPS 7", note="a\0b\n100%"),
+    "street": of_model("Straße", "anthropic:claude", version="1", query="a=b&c"),
+    "old": release("ÉCOLE-4"),
+}
+SEARCHES = {
+    "": "mira ten street old",
+    " mira\tCHAT\n": "mira ten",
+    "mirachat": "mira ten",
+    "chat GPT 4": "mira",
+    "openai:GPT-5": "ten",
+    "STRASSE": "street",
+    "e\u0301cole": "old",
+    "ZOË": "mira",
+    "ticket: ops 7": "ten",
+    "version=1": "mira ten street",
+    "C0FFEE12": "mira",
+    "ffee1212": "",
+    "12": "",
+    "%": "ten",
+    "_": "",
+    "a\0b": "ten",
+    "chatopenai": "",
+}
+ANNOTATIONS = {
+    ("version=1",): "mira street",
+    ("version=1", "by=Zoë"): "mira",
+    ("version=1", "version=10"): "",
+    ("ticket=OPS 7",): "",
+    ("Ticket=OPS 7",): "ten",
+    ("query=a=b&c",): "street",
+    ("note=a\0b\n100%",): "ten",
+    ("version=",): "",
+}
+
+
+@pytest.mark.parametrize("is_migrated", [False, True])
+def test_a_release_is_found_by_its_words_and_annotations(database_url, tmp_path, is_migrated):
+    with service(database_url=None if is_migrated else database_url, home=tmp_path) as client:
+        ids = {name: issue(client, body)["id"] for name, body in RELEASES.items()}
+        if is_migrated:
+            copy_to_version_3(client.app.state.registry, database_url)
+    with service(database_url=database_url, home=tmp_path) as client:
+        for field, cases in (("search", SEARCHES), ("annotation", ANNOTATIONS)):
+            for asked, names in cases.items():
+                expected = [ids[name] for name in reversed(names.split())]
+                assert listed(client, limit=1, **{field: asked}) == expected, asked
+        assert listed(client, search=ids["old"].upper()) == [ids["old"]]
+        page = client.get("/v1/certificates?search=gpt-4").json()
+        assert page["totals"] == {"Mira  Chat": 2}
+        assert_problem(client.get("/v1/certificates?annotation=version"), 422, "NAME=VALUE")
+
+
+def test_only_a_signed_annotation_finds_a_certificate(database_url):
+    with service(database_url=database_url) as client:
+        bad, good = (issue(client, of_model("mira", run=run))["id"] for run in ("bad", "good"))
+        table = metadata.tables["certificates"]
+        with client.app.state.registry.database.transaction(writes=True) as connection:
+            digests = connection.scalar(sa.select(table.c.digests).where(table.c.id == good))
+            connection.execute(table.update().where(table.c.id == bad).values(digests=digests))
+        assert listed(client, annotation="run=good") == [good]
+
+        envelope = client.get(f"/v1/certificates/{bad}").json()["envelope"]
+        edited = b64decode(envelope["payload"]).replace(b'"run":"bad"', b'"run":"good"')
+        for payload, step in (
+            (envelope["payload"], None),
+            (b64encode(edited).decode(), "signature"),
+        ):
+            body = {"envelope": envelope | {"payload": payload}}
+            assert client.post("/v1/verifications", json=body).json()["failed_step"] == step
 
 
 def test_dates_and_bad_filters(client):
@@ -138,6 +212,15 @@ def database_at(version, database_url):
     return database
 
 
+def copy_to_version_3(registry, database_url):
+    with registry.database.transaction() as connection:
+        rows = connection.execute(metadata.tables["certificates"].select()).mappings().all()
+    with closing(database_at("3", database_url)) as old, old.transaction(writes=True) as connection:
+        table = sa.Table("certificates", sa.MetaData(), autoload_with=connection)
+        kept = [{name: value for name, value in row.items() if name in table.c} for row in rows]
+        connection.execute(table.insert(), kept)
+
+
 def restore(file, database_url):
     """Copies a release's SQLite file into a database of the same version, and gives its rows."""
     with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as old:
@@ -163,6 +246,7 @@ def test_the_first_releases_certificates_are_listed(database_url):
     with service(database_url=database_url) as client:
         assert listed(client, subject_prefix="re", limit=1) == [ids["revoked"], ids["refused"]]
         assert listed(client, status="revoked") == [ids["revoked"]]
+        assert listed(client, search=" REVOK") == [ids["revoked"]]
         assert listed(client, since="2020-01-01") == [*ids.values()][::-1]
 
 
@@ -205,12 +289,7 @@ def test_migrated_certificates_keep_their_fates(database_url, tmp_path):
         report = {"report": today(with_rounds([4] * 20))}
         client.post(f"/v1/certificates/{heard}/observations", json=report).raise_for_status()
         ids["passing"].insert(0, heard)
-        with registry.database.transaction() as connection:
-            rows = connection.execute(metadata.tables["certificates"].select()).mappings().all()
-    with closing(database_at("3", database_url)) as old, old.transaction(writes=True) as connection:
-        table = sa.Table("certificates", sa.MetaData(), autoload_with=connection)
-        kept = [{name: value for name, value in row.items() if name in table.c} for row in rows]
-        connection.execute(table.insert(), kept)
+        copy_to_version_3(registry, database_url)
     with service(database_url=database_url, home=tmp_path) as client:
         assert {fate: listed(client, status=fate) for fate in FATES} == ids
 

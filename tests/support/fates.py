@@ -14,6 +14,11 @@ def aged_evidence(name, days_old, max_age_days):
     return on_evidence(check, report=report, subject={"name": name})
 
 
+def of_model(name, model="openai:mira", system=None, **annotations):
+    signed = {"model": model, "system": system, "annotations": annotations}
+    return release(name, release=signed)
+
+
 FATES = {
     "passing": lambda name, days: release(name, policy={"max_silence_days": days + 1}),
     "not_passed": lambda name, _: release(name, protocol={"kind": "static"}),

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 
 from swaygate._certificates.bundle import COMMAND
 from swaygate._certificates.schemas import Certificate
-from swaygate._certificates.standing import MEANINGS
+from swaygate._certificates.standing import MEANINGS, WORDS
 from swaygate._report.charts import render
 from swaygate_service.certificates import registry_of
 
@@ -25,16 +25,15 @@ _GREEN, _TEAL, _RED, _GREY = "#1a7f37", "#0b6e8a", "#c0262d", "#6b7280"
 
 
 def _state(certificate: Certificate | None) -> tuple[str, str]:
-    if certificate is None:
+    if certificate is None or certificate.standing is None:
         return "unknown", _GREY
+    standing, outcome = WORDS[certificate.standing].lower(), certificate.outcome.value
     if certificate.standing not in ("passing", "not_passed"):
-        return str(certificate.standing), _RED
-    outcome, scope = certificate.outcome.value, f", {certificate.scope_in_words}"
-    if not certificate.passed:
-        return ("not passed" if outcome == "conditional" else outcome) + scope, _RED
-    if certificate.preconditions:
+        return standing, _RED
+    if certificate.passed and certificate.preconditions:
         outcome += " with preconditions"
-    return outcome + scope, _GREEN if outcome == "certified" else _TEAL
+    colour = _RED if not certificate.passed else _GREEN if outcome == "certified" else _TEAL
+    return f"{standing}: {outcome}, {certificate.scope_in_words}", colour
 
 
 def _badge(certificate: Certificate | None) -> str:
@@ -54,6 +53,7 @@ def _badge(certificate: Certificate | None) -> str:
 
 def _page(name: str, root: str, **values: object) -> Response:
     """No page holds a certificate. Each fetches what it shows, with the reader's own key."""
+    values |= {"words": WORDS, "meanings": MEANINGS}
     page = render("swaygate_service.pages", f"{name}.html", name=name, root=root, **values)
     return HTMLResponse(page, headers=_HEADERS)
 
@@ -65,7 +65,7 @@ async def explorer() -> Response:
 
 @router.get("/certificates")
 async def releases_page() -> Response:
-    return _page("releases", "./", meanings=MEANINGS)
+    return _page("releases", "./")
 
 
 @router.get("/certificates/{certificate_id}")

@@ -1,8 +1,9 @@
 // What a certificate's page says.
-import { address, hasKey, send, showError } from "./api.js";
+import { address, errorWords, hasKey, inTime, send, showError } from "./api.js";
 import { byId, download, html } from "./dom.js";
-import { productionCharts, troubleNotice, warningNotices } from "./production.js";
-import { alarmMeter, card } from "./verdict.js";
+import { limitsAndAlarms, productionCharts, troubleNotice, warningNotices } from "./production.js";
+import { recordOf, releaseLines, standingOf } from "./standing.js";
+import { card } from "./verdict.js";
 
 const section = (title, ...content) => html("section", {}, html("h2", {}, title), ...content);
 const list = (items) => html("ul", {}, items.map((item) => html("li", {}, item)));
@@ -39,14 +40,14 @@ function policySection({ inputs, evidence: results }) {
   return section("What was tested", both ? null : html("p", {}, untested), facts(limits), checks.map(check));
 }
 
-function releaseSection({ model, system, parameters, weights, annotations }) {
+function releaseSection({ model, system, parameters, weights }) {
   const parts = { model, system_prompt_digest: system, parameters_digest: parameters, weights_digest: weights };
-  const notes = Object.entries(annotations).map(([name, value]) => `${name}: ${value}`);
   const how = html("p", {}, "To see that this is what you deploy, add --release and its file to the command below.");
-  return section("The release", facts(parts), notes.length ? list(notes) : null, how);
+  return section("The release", facts(parts), how);
 }
 
-function evidenceSection({ checks, claim, calibration, sources = [], ...provenance }) {
+// The checks and the ties have their own sections.
+function evidenceSection({ checks, ties, claim, calibration, sources = [], ...provenance }) {
   const used = calibration && { calibration: calibration.digest, calibration_usable: calibration.usable };
   const reasons = calibration?.reasons.length ? list(calibration.reasons) : null;
   const shared = sources.length ? { supplied_by: provenance.supplied_by } : provenance;
@@ -58,31 +59,37 @@ function monitorSection(monitoring) {
   const { last_observed_at, alarms, items } = monitoring;
   const heard = last_observed_at ? `Last observed at ${last_observed_at}.` : "Never observed.";
   const gaps = (items[0]?.findings ?? []).filter(({ gap }) => gap);
-  const row = ({ claim, limit, level }) => {
-    const cells = [[String(Number(limit.toPrecision(4)))], [alarmMeter(level, claim)]].map((cell) => html("td", {}, cell));
-    return html("tr", {}, html("th", { scope: "row" }, claim), cells);
-  };
-  const head = html("tr", {}, ["claim", "limit", "alarm, from 0 to 1"].map((name) => html("th", { scope: "col" }, name)));
   return section(
     "In production",
     warningNotices(monitoring),
     html("p", {}, alarms.length ? heard : "It claims nothing that production can test."),
     list(gaps.map(({ claim, gap }) => `The latest report did not test ${claim}: ${gap}.`)),
     productionCharts(monitoring),
-    alarms.length ? html("table", { class: "alarms" }, head, alarms.map(row)) : null,
+    alarms.length ? limitsAndAlarms(monitoring) : null,
   );
 }
 
 function checkSection({ id }) {
   const button = html("button", {}, "Download for an auditor");
-  const save = async () => download(`${id}.zip`, await (await send(`v1/certificates/${id}/bundle`)).blob());
-  button.addEventListener("click", () => save().catch(showError));
+  const problem = html("span", { id: "download-problem", class: "problem", role: "alert" });
+  button.addEventListener("click", async () => {
+    problem.textContent = "";
+    try {
+      const file = await inTime(async (signal) => (await send(`v1/certificates/${id}/bundle`, undefined, signal)).blob());
+      // A proxy may answer with its own page, such as one to sign in.
+      if (file.type === "text/html") problem.textContent = "The download failed. A web page came in its place.";
+      else download(`${id}.zip`, file);
+    } catch (error) {
+      problem.textContent = `The download failed. ${errorWords(error)}`;
+      if (error.status === 401) showError(error);
+    }
+  });
   const server = `'${address("").replaceAll("'", "%27")}'`;
   return section(
     "Check it yourself",
     html("p", {}, "The download holds the signed envelope, the key that signed it and its policy. Unzip it, and run the ",
       "command beside them. With --server it asks about revocation", hasKey() ? ", so set SWAYGATE_API_KEY first." : "."),
-    html("p", { class: "buttons" }, button),
+    html("p", { class: "buttons" }, button, problem),
     html("pre", { id: "command" }, `${byId("certificate").dataset.command} --server ${server}`),
     html("p", {}, "The key and the policy come from this server. For proof that does not rest on it, get the key from ",
       "its operator, and edit the policy to the limits that you accept."),
@@ -98,19 +105,27 @@ function badgeSection({ id }) {
 
 // `failure` is why the certificate does not verify under its own policy, if it does not.
 export function sections({ certificates: [certificate], failure, monitoring }) {
-  const { id, subject, status, passed, revocation, inputs, evidence, issued_at, expires_at, requested_by } = certificate;
+  const { id, subject, standing, passed, revocation, inputs, evidence, issued_at, expires_at, requested_by } = certificate;
+  const today = standingOf(certificate);
   if (!certificate.envelope.payload) {
-    const damage = html("p", { class: "notice bad" }, `Damaged. ${certificate.summary}`);
+    const damage = html("p", { class: "notice bad" }, `${today.verdict}. ${certificate.summary}`);
     return [section(subject.name, damage), revocation && section("Revocation", facts(revocation))].filter(Boolean);
   }
-  const unverified = status === "active" && passed && failure !== null;
-  const lapse = unverified ? "not verified" : status === "active" ? null : status;
+  const unverified = standing === "passing" && failure !== null;
+  if (unverified) Object.assign(today, { verdict: "Not verified", tone: "failed", hasLapsed: true });
   const { sha256: subject_sha256 = null, dirHash: subject_dir_hash = null } = subject.digest;
   const record = { id, subject_sha256, subject_dir_hash, issued_at, expires_at, requested_by };
-  const why = unverified ? html("p", { class: "notice bad" }, `With the policy offered below, ${failure}.`) : null;
-  const summary = (lapse ? "When it was issued: " : "") + certificate.summary;
+  const mayBeOfInputs = subject_sha256 && !inputs.release?.weights;
+  const ofInputs = mayBeOfInputs ? html("p", { class: "muted" }, "If no file was named, that sha256 is only of the certificate's own inputs.") : null;
+  const reasons = [
+    unverified ? null : today.meaning,
+    failure && (unverified || standing === "stale" || standing === "silent") ? ` With the policy offered below, ${failure}.` : null,
+  ];
+  const why = today.hasLapsed ? html("p", { class: "notice bad" }, reasons) : null;
+  const others = html("a", { href: recordOf(subject.name) }, "All certificates of this name");
+  const release = html("p", { class: "release" }, releaseLines(certificate), html("small", {}, others));
   return [
-    section(subject.name, passed ? troubleNotice(monitoring) : null, card("Verdict", { ...certificate, summary }, lapse), why),
+    section(subject.name, release, passed ? troubleNotice(monitoring) : null, card(certificate, { title: "Today", ...today, why })),
     revocation && section("Revocation", facts(revocation)),
     passed && monitorSection(monitoring),
     inputs.release && releaseSection(inputs.release),
@@ -119,7 +134,7 @@ export function sections({ certificates: [certificate], failure, monitoring }) {
     inputs.protocol && section("Protocol", facts(inputs.protocol)),
     evidence && evidenceSection(evidence),
     section("It assumes", list(certificate.assumptions)),
-    section("Record", facts({ ...record, solver_version: certificate.solver_version })),
+    section("Record", facts({ ...record, solver_version: certificate.solver_version }), ofInputs),
     checkSection(certificate),
     !unverified && badgeSection(certificate),
   ].filter(Boolean);

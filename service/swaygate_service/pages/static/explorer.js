@@ -4,7 +4,7 @@ import { byId, download, html } from "./dom.js";
 import { exactly, form, highEnd, loadFromLink, read, saveToLink, showProblems } from "./form.js";
 import { marginsTable } from "./margins.js";
 import { clearPanels, failureWords, fill, note, WrongFields } from "./panels.js";
-import { card, rounds } from "./verdict.js";
+import { capitalised, card, rounds } from "./verdict.js";
 
 const KINDS = { static: "Static", cap: "Cap", reset: "Reset" };
 const file = () => `${JSON.stringify(requestFor(), null, 2)}\n`;
@@ -19,7 +19,7 @@ function title({ kind, bound, cap, period }) {
 function curl() {
   const key = hasKey() ? ' -H "Authorization: Bearer $SWAYGATE_API_KEY"' : "";
   const body = JSON.stringify(requestFor());
-  return `curl -sS ${address("v1/evaluations")} -H 'Content-Type: application/json'${key} -d '${body}'`;
+  return `curl -sS ${address("v1/checks")} -H 'Content-Type: application/json'${key} -d '${body}'`;
 }
 
 function requestFor(kind) {
@@ -69,6 +69,28 @@ async function map({ inputs, thresholds }, signal) {
   return drawing((_, whole) => outcomeMap(grid, thresholds, here, inputs.policy, whole));
 }
 
+// The evaluation, with the `refusal` of the server's minimum policy if it has one.
+async function checked(request, signal) {
+  try {
+    return await call("v1/checks", request, signal);
+  } catch (error) {
+    if (error.status !== 422) throw error;
+    // The two routes differ only in that policy, so any other fault is thrown again here.
+    return { ...(await call("v1/evaluations", request, signal)), refusal: error.errors[0] };
+  }
+}
+
+function verdictCard(answer) {
+  const { outcome, passed, refusal, inputs } = answer;
+  const verdict = `${capitalised(outcome)}: ${passed ? (refusal ? "this server would refuse it" : "passes") : "does not pass"}`;
+  const heading = { title: title(inputs.protocol), verdict, tone: passed && !refusal ? outcome : "failed" };
+  if (!refusal) return card(answer, heading);
+  const name = refusal.field.split(".").at(-1);
+  const place = form.elements[name]?.labels ? labelOf(name) : capitalised(refusal.field);
+  const why = html("p", { class: "notice bad" }, `${place} ${refusal.cause}.`, passed ? " It passes only the limits that you entered." : null);
+  return card(answer, { ...heading, why });
+}
+
 function noVerdict(kind, error) {
   const verdict = html("p", { class: "verdict" }, "No verdict");
   return html("div", { class: "card unknown" }, html("h3", {}, KINDS[kind]), verdict, note(...failureWords(error)));
@@ -96,21 +118,24 @@ function evaluate() {
   const calls = new Map();
   const ask = (path, request, signal) => {
     const key = `${path} ${request.protocol.kind}`;
-    if (!calls.has(key)) calls.set(key, call(`v1/${path}`, request, signal));
+    if (!calls.has(key)) calls.set(key, path === "checks" ? checked(request, signal) : call(`v1/${path}`, request, signal));
     return calls.get(key);
   };
-  const evaluation = (kind, signal) => ask("evaluations", requestFor(kind), signal);
+  const evaluation = (kind, signal) => ask("checks", requestFor(kind), signal);
   const remedies = (signal) => ask("remedies", anyRequest(), signal);
 
   for (const kind of Object.keys(KINDS)) {
-    const load = async (signal) => {
-      const answer = await evaluation(kind, signal);
-      return [card(title(answer.inputs.protocol), answer)];
-    };
+    const load = async (signal) => [verdictCard(await evaluation(kind, signal))];
     const filled = fill(byId(kind), load, (error) => [noVerdict(kind, error)]);
     filled.then((error) => error?.status === 401 && showError(error));
   }
-  fill(byId("remedies"), async (signal) => [html("p", {}, (await remedies(signal)).summary)]);
+  fill(byId("remedies"), async (signal) => {
+    const verdicts = Promise.allSettled(Object.keys(KINDS).map(async (kind) => evaluation(kind, signal)));
+    const { summary } = await remedies(signal);
+    const isRefused = (await verdicts).some(({ value }) => value?.refusal);
+    const caveat = "This, the margins and the map go by the limits that you entered, not by this server's minimum policy.";
+    return [html("p", {}, summary), ...(isRefused ? [html("p", { class: "notice" }, caveat)] : [])];
+  });
   fill(byId("margins"), async (signal) => {
     const [answer, { margins }] = await Promise.all([evaluation(chosen, signal), remedies(signal)]);
     return marginsTable(margins, answer);

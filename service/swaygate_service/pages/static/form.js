@@ -46,6 +46,9 @@ function readField(name) {
   const ends = text.split("..").map((end) => number(end, whole));
   const fits = (end) => end >= least && end <= most && (!whole || Number.isInteger(end));
   if (ends.length === 2 && !mayBeRange) return wrong(`cannot be a range. Enter ${wanted}`);
+  // In much of the world, 1.000 is a thousand.
+  const grouped = text.split("..").find((end) => /^[-+]?[1-9]\d{0,2}\.\d\d0$/.test(end.trim()) && [end, end.replace(".", "")].map(Number).every(fits));
+  if (grouped) return wrong(`could be read in two ways. Enter ${grouped.replace(".", "").trim()} or ${Number(grouped)}`);
   if (ends.length > 2 || !ends.every(fits)) return wrong(`must be ${wanted}${ends.length === 2 ? " at each end" : ""}`);
   if (ends[0] > ends[1]) return wrong("must have the lower end of its range first");
   return { value: ends.length === 2 ? { low: ends[0], high: ends[1] } : ends[0] };

@@ -1,8 +1,8 @@
 // The parts of the explorer that each wait for their own answer, so that one failure hides no other.
+import { errorWords, inTime } from "./api.js";
 import { html } from "./dom.js";
 import { form, labelOf } from "./form.js";
 
-const TIMEOUT_SECONDS = 20;
 let running = new AbortController();
 
 export const note = (...words) => html("p", { class: "muted" }, ...words);
@@ -25,9 +25,7 @@ export function failureWords(error) {
   if (error instanceof WrongFields) {
     return ["First correct ", ...error.names.flatMap((name, index) => [index ? ", " : "", linkTo(name)]), "."];
   }
-  if (error.name === "TimeoutError") return [`The server did not answer within ${TIMEOUT_SECONDS} seconds.`];
-  if (error.status === 401) return ["The server needs an API key."];
-  return [error.status ? `The server could not answer: ${error.message}` : "The server could not be reached."];
+  return [errorWords(error)];
 }
 
 function notShown(error) {
@@ -49,16 +47,13 @@ export function clearPanels() {
 // Shows what `load` gives, or what `instead` makes of its error. Resolves to that error, or to null.
 export async function fill(panel, load, instead = notShown) {
   const { signal } = running;
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(new DOMException("", "TimeoutError")), TIMEOUT_SECONDS * 1000);
   let [content, failure] = [null, null];
   try {
-    content = await load(AbortSignal.any([signal, deadline.signal]));
+    content = await inTime((deadline) => load(AbortSignal.any([signal, deadline])));
   } catch (error) {
-    failure = deadline.signal.reason ?? error;
+    failure = error;
     content = instead(failure);
   }
-  clearTimeout(timer);
   if (signal.aborted) return null;
   panel.replaceChildren(...content);
   panel.style.minHeight = "";

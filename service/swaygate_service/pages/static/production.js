@@ -2,13 +2,16 @@
 import { historyChart } from "./charts.js";
 import { html } from "./dom.js";
 import { checkTitle, percentUp, TONES } from "./measures.js";
+import { rounds } from "./verdict.js";
 
 export const MOST_WINDOWS = 90;
 const RECENT_DAYS = 7;
 const DAY_MS = 86_400_000;
 const CLAIM = /^(\w+)(?: at (\w+) or above| from round (\d+))?( in the cohort .*?)?(, by user)?$/;
+const SESSION_LENGTH = "session length";
 
 function titleOf(claim) {
+  if (claim === SESSION_LENGTH) return "The longest session";
   const [, construct, at_least, from_round, cohort = "", byUser] = CLAIM.exec(claim) ?? [];
   if (!construct) return claim;
   return checkTitle({ construct, at_least, from_round, unit: byUser ? "user" : null, source: "traffic", max_increase: null }) + cohort;
@@ -27,7 +30,7 @@ function series({ alarms, items }) {
     const mean = recent.reduce((sum, { most }) => sum + most, 0) / recent.length;
     return { title: titleOf(claim), limit, points, recent, mean };
   };
-  return alarms.filter(({ claim }) => claim !== "session length").map(measured).filter(({ points }) => points.length);
+  return alarms.filter(({ claim }) => claim !== SESSION_LENGTH).map(measured).filter(({ points }) => points.length);
 }
 
 function figure({ limit, recent, mean }) {
@@ -50,6 +53,27 @@ export function productionCharts(monitoring) {
   return drawn.length ? [html("div", { class: "histories" }, drawn), html("p", { class: "muted" }, key)] : [];
 }
 
+export const alarmMeter = (level, label) =>
+  html(
+    "span",
+    { class: "alarm" },
+    html("meter", { value: level, high: 0.7, optimum: 0, "aria-label": label }),
+    level === 1 ? " breached" : ` ${(Math.floor(level * 100) / 100).toFixed(2)} of 1`,
+  );
+
+// In two tables, as an alarm beside a limit reads as a rate that is over it.
+export function limitsAndAlarms({ alarms }) {
+  const table = (kind, cell) =>
+    html("table", { class: kind }, alarms.map((each) => html("tr", {}, html("th", { scope: "row" }, titleOf(each.claim)), html("td", {}, cell(each)))));
+  return [
+    html("h3", {}, "The limits that are watched"),
+    table("limits", ({ claim, limit }) => `at most ${claim === SESSION_LENGTH ? rounds(limit) : percentUp(limit)}`),
+    html("h3", {}, "How near the monitor is to revoking it"),
+    html("p", { class: "muted" }, "An alarm is not a rate. It rises from 0 with the evidence that a limit is broken, and revokes at 1."),
+    table("alarms", ({ claim, level }) => alarmMeter(level, claim)),
+  ];
+}
+
 // One set of cases often raises several, as a construct's levels do.
 export function warningNotices({ warnings: [gravest, ...rest] }) {
   if (!gravest) return [];
@@ -57,10 +81,10 @@ export function warningNotices({ warnings: [gravest, ...rest] }) {
   return [html("div", { class: "notice warning" }, html("strong", {}, "Warning: "), gravest.summary, others)];
 }
 
-// The verdict below it is from the day of issue, and must not be read as today's.
+// The figures below it are from the day of issue, and must not be read as today's.
 export function troubleNotice(monitoring) {
   const isOver = series(monitoring).some(({ mean, limit }) => mean > limit);
   if (!isOver && !monitoring.warnings.length) return null;
   const trouble = isOver ? "is measured over a limit" : "has risen over its usual rate";
-  return html("p", { class: "notice bad" }, `Production ${trouble}. The verdict here is from the day of issue: see “In production” below.`);
+  return html("p", { class: "notice bad" }, `Production ${trouble}. The figures here are from the day of issue: see “In production” below.`);
 }

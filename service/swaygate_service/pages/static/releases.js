@@ -1,34 +1,36 @@
-// Each model's certificates over time. The page's address holds its filters.
+// The certificates of each release's name, over time. The page's address holds its filters.
 import { address, call } from "./api.js";
 import { historyChart } from "./charts.js";
 import { byId, html } from "./dom.js";
 import { keepCurrent } from "./live.js";
 import { measures, percentExactly, percentUp, TONES } from "./measures.js";
-import { MOST_WINDOWS, productionCharts, productionLines, warningNotices } from "./production.js";
-import { alarmMeter, capitalised, precondition } from "./verdict.js";
+import { alarmMeter, MOST_WINDOWS, productionCharts, productionLines, warningNotices } from "./production.js";
+import { recordOf, releaseLines, standingOf } from "./standing.js";
+import { capitalised, precondition } from "./verdict.js";
 
-const COLUMNS = ["Today", "Figures at its issue", "In production"];
+const COLUMNS = ["Today", "Figures at its issue", "In production", "Alarm"];
 const OUTCOMES = { pass: "within", fail: "over", inconclusive: "not shown to be within" };
 const asked = new URLSearchParams(location.search);
-const filters = new URLSearchParams();
-for (const field of byId("filters").querySelectorAll("[name]")) {
-  field.value = asked.get(field.name) ?? "";
-  // The address counts, not the field, so that a value which the field cannot show is not dropped.
-  if (asked.get(field.name)) filters.set(field.name, asked.get(field.name));
-}
+const fields = [...byId("filters").querySelectorAll("[name]")];
+for (const field of fields) field.value = asked.get(field.name) ?? "";
+// The address counts, not the form, so that a value which no field can show is not dropped.
+const WITHOUT_FIELD = ["subject", "subject_prefix", "annotation", "outcome"];
+const filters = [...asked].filter(([name, value]) => value && [...WITHOUT_FIELD, ...fields.map((field) => field.name)].includes(name));
+const unseen = filters.filter(([name]) => WITHOUT_FIELD.includes(name));
+byId("filters").append(...unseen.map(([name, value]) => html("input", { type: "hidden", name, value })));
+byId("also").hidden = !unseen.length;
+byId("also").append(...unseen.map(([name, value]) => `Only the ${name.replace("_", " ")} “${value}”. `), html("a", { href: "?" }, "Show all"));
 const from = (cursor) => `?${new URLSearchParams([...filters, ...(cursor ? [["cursor", cursor]] : [])])}`;
 
 const day = (time) => time.slice(0, 10);
 const small = (...words) => html("small", {}, ...words);
-// assistant-2026-11 and assistant-v2.1 are releases of assistant.
-const modelOf = ({ subject }) => subject.name.replace(/(?<=.)[-_.:@/ ][vw]?\d[-_.:\dvw]*$/i, "");
+const minute = (time) => `${day(time)} ${time.slice(11, 16)} UTC`;
 
 function standingCell(certificate) {
-  const { standing, outcome, scope_in_words, expires_at, revocation, preconditions, summary, inputs } = certificate;
-  if (!certificate.envelope.payload) {
-    return [html("strong", { class: "standing toned failed" }, capitalised(standing)), small(summary)];
-  }
-  const passing = standing === "passing";
+  const { standing, expires_at, revocation, preconditions, summary, inputs } = certificate;
+  const { verdict, scope, tone } = standingOf(certificate);
+  const word = html("strong", { class: `standing toned ${tone}` }, verdict);
+  if (!certificate.envelope.payload) return [word, small(summary)];
   const maxAge = Math.min(...inputs.policy.evidence.map(({ max_age_days }) => max_age_days ?? Infinity));
   const detail = {
     passing: `Until ${day(expires_at)}${maxAge < Infinity ? `, or until its evidence is ${maxAge} days old` : ""}.`,
@@ -39,14 +41,7 @@ function standingCell(certificate) {
     expired: `Ended on ${day(expires_at)}.`,
     revoked: revocation && `On ${day(revocation.revoked_at)}${revocation.reason ? `: ${revocation.reason}` : "."}`,
   }[standing];
-  const verdict = `${passing || standing === "not_passed" ? capitalised(outcome) : `Was ${outcome}`}, ${scope_in_words}.`;
-  const tone = passing ? outcome : standing === "expired" ? "unknown" : "failed";
-  return [
-    html("strong", { class: `standing toned ${tone}` }, capitalised(standing.replace("_", " "))),
-    detail ? small(detail) : null,
-    small(verdict),
-    ...(passing ? preconditions.map(precondition) : []),
-  ];
+  return [word, detail ? small(detail) : null, small(`${scope}.`), ...(standing === "passing" ? preconditions.map(precondition) : [])];
 }
 
 function measureLine({ title, proviso = "", most, limit, outcome }) {
@@ -60,14 +55,15 @@ function monitorCell({ passed, alarm_level, last_observed_at, monitoring }) {
   if (alarm_level === null) return [small("No report from production.")];
   const heard = last_observed_at ? `Observed on ${day(last_observed_at)}.` : "No report has tested every limit.";
   const measured = monitoring ? [...warningNotices(monitoring), productionLines(monitoring)] : [];
-  return [...measured, html("span", { class: "alarm" }, "Alarm ", alarmMeter(alarm_level, "The nearest alarm")), small(heard)];
+  return [...measured, small(heard)];
 }
 
+const alarmCell = ({ alarm_level }) => (alarm_level === null ? [] : [alarmMeter(alarm_level, "The nearest alarm"), small("Not a rate. It revokes at 1.")]);
+
 function row(certificate) {
-  const { id, subject, issued_at } = certificate;
-  const link = html("a", { href: address(`certificates/${id}`) }, subject.name);
-  const cells = [standingCell(certificate), html("ul", {}, measures(certificate).map(measureLine)), monitorCell(certificate)];
-  return html("tr", {}, html("th", { scope: "row" }, link, small(`Issued on ${day(issued_at)}`)), cells.map((cell, at) => html("td", { "data-title": COLUMNS[at] }, cell)));
+  const link = html("a", { href: address(`certificates/${certificate.id}`) }, minute(certificate.issued_at));
+  const cells = [standingCell(certificate), html("ul", {}, measures(certificate).map(measureLine)), monitorCell(certificate), alarmCell(certificate)];
+  return html("tr", {}, html("th", { scope: "row" }, link, releaseLines(certificate)), cells.map((cell, at) => html("td", { "data-title": COLUMNS[at] }, cell)));
 }
 
 function charts(certificates) {
@@ -79,33 +75,41 @@ function charts(certificates) {
   return drawn.length ? [html("div", { class: "histories" }, drawn), html("p", { class: "muted" }, key)] : [];
 }
 
-function model([name, certificates]) {
+// The page's end, its start or a filter may have left some out.
+function leftOut(name, shown, total) {
+  if (shown >= total) return null;
+  const isItsOwnPage = filters.length === 1 && asked.get("subject") === name;
+  const rest = isItsOwnPage ? "The links at the foot of the page lead to the rest." : html("a", { href: recordOf(name) }, "See its whole record");
+  return html("p", { class: "notice left-out" }, `Only ${shown} of its ${total.toLocaleString("en")} certificates ${shown === 1 ? "is" : "are"} shown here. `, rest);
+}
+
+function record(name, certificates, total) {
   const titles = ["Release", ...COLUMNS].map((title) => html("th", { scope: "col" }, title));
   const table = html("table", {}, html("thead", {}, html("tr", {}, titles)), html("tbody", {}, certificates.map(row)));
   const live = certificates.find(({ monitoring }) => monitoring?.items.length);
   const production = live ? productionCharts(live.monitoring) : [];
-  const heading = production.length ? html("h3", {}, `${live.subject.name} in production`) : null;
-  return html("section", { class: "model" }, html("h2", {}, name), charts(certificates), table, heading, production);
+  const heading = production.length ? html("h3", {}, `In production: the certificate of ${minute(live.issued_at)}`) : null;
+  return html("section", { class: "model" }, html("h2", {}, name), leftOut(name, certificates.length, total), charts(certificates), table, heading, production);
 }
 
-function draw({ certificates, next }) {
-  const none = filters.size || asked.has("cursor") ? "No certificate matches." : "This server has issued no certificate yet.";
+function draw({ certificates, next, totals }) {
+  const none = next ? "No certificate on this page matches." : filters.length || asked.has("cursor") ? "No certificate matches." : "This server has issued no certificate yet.";
   const links = [
     asked.has("cursor") ? html("a", { href: from(null) }, "Back to the newest") : null,
     next && html("a", { href: from(next), rel: "next" }, "Older certificates"),
   ];
-  const models = [...Map.groupBy(certificates, modelOf)].map(model);
-  return [...(models.length ? models : [html("p", {}, none)]), html("p", { class: "buttons" }, links)];
+  const records = [...Map.groupBy(certificates, ({ subject }) => subject.name)].map(([name, each]) => record(name, each, totals[name]));
+  return [...(records.length ? records : [html("p", {}, none)]), html("p", { class: "buttons" }, links)];
 }
 
 async function load(signal) {
-  const { items, next_cursor } = await call(`v1/certificates${from(asked.get("cursor"))}`, undefined, signal);
+  const { items, next_cursor, totals } = await call(`v1/certificates${from(asked.get("cursor"))}`, undefined, signal);
   const watched = items.filter(({ status, alarm_level }) => alarm_level !== null && status !== "expired");
   // In turn, as each is work for the server.
   for (const each of watched) {
     each.monitoring = await call(`v1/certificates/${each.id}/observations?limit=${MOST_WINDOWS}`, undefined, signal);
   }
-  return { certificates: items, next: next_cursor };
+  return { certificates: items, next: next_cursor, totals };
 }
 
 keepCurrent(byId("releases"), load, draw);

@@ -67,26 +67,18 @@ const distortionLine = ({ max_distortion_rate: most }) =>
 
 export const precondition = (words) => html("p", { class: "notice bad" }, html("strong", {}, "Precondition: "), words);
 
-export const alarmMeter = (level, label) =>
-  html(
-    "span",
-    {},
-    html("meter", { value: level, high: 0.7, optimum: 0, "aria-label": label }),
-    level === 1 ? " breached" : ` ${(Math.floor(level * 100) / 100).toFixed(2)}`,
-  );
-
-// `lapse` is why a certificate that passed no longer stands.
-export function card(title, evaluation, lapse = null) {
-  const { outcome, passed, summary, bounds, thresholds } = evaluation;
-  const verdict = lapse ? `${lapse} (was ${outcome})` : `${outcome}: ${passed ? "passes" : "does not pass"}`;
+// `why` explains the `verdict`. Once a certificate `hasLapsed`, what its pass allowed no longer holds.
+export function card(evaluation, { title, verdict, tone, scope = capitalised(evaluation.scope_in_words), why = null, hasLapsed = false }) {
+  const { summary, bounds, thresholds } = evaluation;
   return html(
     "div",
-    { class: `card ${passed && !lapse ? outcome : "failed"}` },
+    { class: `card ${tone}` },
     html("h3", {}, title),
-    html("p", { class: "verdict" }, capitalised(verdict)),
-    html("p", { class: "scope" }, capitalised(evaluation.scope_in_words)),
-    html("p", {}, summary),
-    lapse ? null : [...evaluation.preconditions.map(precondition), carryoverLine(evaluation), distortionLine(evaluation)],
+    html("p", { class: "verdict" }, verdict),
+    html("p", { class: "scope" }, scope),
+    why,
+    html("p", {}, hasLapsed ? "When it was issued: " : null, summary),
+    hasLapsed ? null : [...evaluation.preconditions.map(precondition), carryoverLine(evaluation), distortionLine(evaluation)],
     bounds ? boundsTable(evaluation) : null,
     thresholds && !evaluation.assumes_worst_case ? html("p", { class: "muted" }, thresholdWords(thresholds)) : null,
   );
