@@ -1,5 +1,6 @@
 """The routes that issue, list, revoke and verify certificates."""
 
+import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Annotated
@@ -9,7 +10,7 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from swaygate._certificates import schemas
-from swaygate._certificates.bundle import make_bundle, own_verification
+from swaygate._certificates.bundle import own_verification
 from swaygate._certificates.envelope import NotVerified
 from swaygate._io.documents import ONE_LINE, Input, field
 from swaygate_service.registry import Registry, has_status
@@ -217,10 +218,13 @@ def get_verification(certificate_id: CertificateId, request: Request) -> schemas
     openapi_extra=READ_ONLY,
 )
 def get_bundle(certificate_id: CertificateId, request: Request) -> Response:
-    """Gives a ZIP file: the envelope, its key, its policy and the command that verifies them."""
+    """Gives a ZIP file: a printable page, the envelope, and the means to verify it."""
+    from swaygate._bundle.bundle import make_bundle  # scipy is slow to import
+
     registry, now = registry_of(request), datetime.now(UTC)
+    monitoring = request.app.state.monitor.page(certificate_id, sys.maxsize, None, now)
     certificate = registry.get(certificate_id, now)
-    bundle = make_bundle(certificate, registry.public_keys(), now)
+    bundle = make_bundle(certificate, registry.public_keys(), monitoring, now)
     saved_as = {"Content-Disposition": f'attachment; filename="{certificate.id}.zip"'}
     return Response(bundle.content, headers=saved_as, media_type=_BYTES)
 

@@ -28,7 +28,7 @@ from swaygate._certificates.verification import require_observed, require_standi
 from swaygate._io.strict_json import canonical, digest
 from swaygate._policy.policy import Policy
 from swaygate._policy.requests import EvaluationRequest, Subject, required_digests
-from swaygate._policy.required_policy import RequiredPolicy, read_required_policy
+from swaygate._policy.required_policy import RequiredPolicy, posted_policy, read_required_policy
 from swaygate._policy.responses import Inputs
 from swaygate_service.database import Database
 from swaygate_service.search import search_columns
@@ -321,7 +321,7 @@ class Registry:
 
     def verify(self, request: schemas.VerificationRequest, now: datetime) -> schemas.Verification:
         """Raises NotVerified."""
-        policy = request.policy.checked()
+        policy = posted_policy(request.policy)
         subject = required_digests(request.subject_sha256, request.subject_dir_hash)
         release = request.release.parts if request.release else None
         proof = verify(request.envelope, self.trusted_keys(), policy, now, subject, release)

@@ -1,7 +1,9 @@
 """A certificate and its verification, as the API gives them."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import SkipValidation
 
 from swaygate._certificates import envelope
 from swaygate._certificates.envelope import Envelope, NotVerified
@@ -97,8 +99,11 @@ class CertificatePage(Output):
 
 class VerificationRequest(Input):
     envelope: Envelope = field("A certificate's envelope.", envelope.EXAMPLE)
-    policy: RequiredPolicy = field(
-        "The loosest limits that you accept.", POLICY, default_factory=RequiredPolicy
+    policy: SkipValidation[RequiredPolicy | dict[str, Any] | str] = field(  # `posted_policy` does
+        "The loosest limits that you accept: any policy file that `swaygate verify` takes, as an "
+        "object or as its text in JSON, YAML or TOML.",
+        POLICY,
+        default_factory=dict,
     )
     release: SignedRelease | None = release_field("The release that you mean to ship.")
     subject_sha256: Sha256 | None = field(
