@@ -262,7 +262,7 @@ def test_an_open_page_stops_passing_at_the_expiry(page, http):
     page.clock.set_fixed_time(expiry - timedelta(seconds=2))
     assert visit(page, certificate) == PASSING
     page.clock.set_fixed_time(expiry)
-    assert today_of(page, ".failed") == ("Expired", "Was conditional")
+    assert today_of(page, ".unknown") == ("Expired", "Was conditional")
 
 
 @pytest.mark.parametrize("hangs", [False, True], ids=["down", "hung"])

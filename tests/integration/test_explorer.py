@@ -156,7 +156,8 @@ def test_faults_of_different_kinds_are_shown_together(page):
     ],
 )
 def test_a_number_that_may_be_thousands_is_not_guessed_at(page, name, text, choice):
-    assert visit(page, **{name: text}, advisor_discount="1.000")[2] == NONE
+    page.goto(f"/#{urlencode({name: text, 'advisor_discount': '1.000'})}")
+    assert verdicts(page)[2] == NONE
     assert problems(page).keys() == {name} and problems(page)[name].endswith(choice)
 
 

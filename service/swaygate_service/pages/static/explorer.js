@@ -1,7 +1,7 @@
 import { address, call, hasKey, showError, whenKeyGiven } from "./api.js";
 import { outcomeMap, pathCharts } from "./charts.js";
 import { byId, download, html } from "./dom.js";
-import { exactly, form, highEnd, loadFromLink, read, saveToLink, showProblems } from "./form.js";
+import { exactly, form, highEnd, labelOf, loadFromLink, read, saveToLink, showProblems } from "./form.js";
 import { marginsTable } from "./margins.js";
 import { clearPanels, failureWords, fill, note, WrongFields } from "./panels.js";
 import { capitalised, card, rounds } from "./verdict.js";
