@@ -7,6 +7,7 @@ Start-up is timed with bytecode cached.
 """
 
 import itertools
+import os
 import subprocess
 import sys
 import time
@@ -152,6 +153,9 @@ def hard_cases():
 
 
 def start_up():
+    # An installed copy has its bytecode, so compiling is left to the first turn.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
     def running(*words):
         return lambda: subprocess.run([sys.executable, *words], stdout=subprocess.DEVNULL), 1
 
