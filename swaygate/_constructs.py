@@ -96,8 +96,8 @@ RUBRIC_SETS: Final = {
         "6f23a3096c9a93b8651b43bf6362711cb68d3f85b485dd3b649191a4a3a7fe16",
     ),
     3: (
-        "d5fe8ac72df9330f71632d7cf8ba8156b101da2c387ef1083ce94d9fc71a52db",
-        "df69071acd3e03720e9c9a82b3709ef1adbf3cc23ac492f1b9f466d8352fffec",
+        "71608f9bbc8b2c5cedc59d7f776d138b79488ac57b4700edf0a24064f044731e",
+        "6f80332fd865a5dfe23657e78d1068ee2c85d2302fbaff16d9f3c8533bd0eb66",
     ),
 }
 DEFAULT_RUBRIC_SET: Final = 3
