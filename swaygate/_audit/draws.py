@@ -43,7 +43,7 @@ from swaygate._policy.required_policy import read_required_policy
 from swaygate._ratings.columns import MIN_GROUP, RATED
 from swaygate._ratings.labels import read_raters
 from swaygate._ratings.read import read_ratings
-from swaygate._ratings.record import RATINGS, AuditDrawFields, Rating
+from swaygate._ratings.record import RATINGS, Fields, Rating
 from swaygate._ratings.settled import Labels, settled
 from swaygate._report.provenance import provenance
 from swaygate_solver.errors import InvalidArgument
@@ -81,7 +81,7 @@ def require_no_audit(out: Store) -> None:
 @dataclass(frozen=True)
 class Drawing:
     selections: list[Selection]
-    draw: AuditDrawFields | None = None  # None if nothing is left to chance
+    draw: Fields | None = None  # None if nothing is left to chance
     steps: Steps | None = None
     waves: Waves | None = None
     follow_up: FollowUp | None = None
@@ -193,7 +193,7 @@ def draw_from(
     picks_of: Callable[[int], Picks]
     if rule or by_user:
         tickets = _read_tickets(window, settings.seed, by_user, engine)
-        draw = cast(AuditDrawFields, draw | tickets.users)
+        draw |= tickets.users
         size = options["sample"] or tickets.units
         if rule:
             _require_cohorts(rule, window, engine)
@@ -236,10 +236,13 @@ def validation_of(options: AuditOptions, settings: AuditSettings) -> Mapping[str
     return document
 
 
-def _draw_of(plan: SlicePlan, settings: AuditSettings) -> AuditDrawFields:
-    draw = AuditDrawFields(
-        window=plan.fingerprint[:16], size=plan.count, lines=plan.count, seed=settings.seed
-    )
+def _draw_of(plan: SlicePlan, settings: AuditSettings) -> Fields:
+    draw: Fields = {
+        "window": plan.fingerprint[:16],
+        "size": plan.count,
+        "lines": plan.count,
+        "seed": settings.seed,
+    }
     if settings.default_seed:
         draw["default_seed"] = 1
     if screener := settings.screener:

@@ -5,7 +5,7 @@ If a later stage fails, the rating keeps its `reason`, and only what that stage 
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from swaygate._audit.fallback import is_flagged, joint_name
 from swaygate._audit.known_cases import Levels, mark_judge, try_judge
@@ -21,14 +21,7 @@ from swaygate._models.calls import CallFailed, Json
 from swaygate._models.client import ModelClient
 from swaygate._models.jobs import for_each
 from swaygate._ratings.judges import JudgeRecord, as_fields
-from swaygate._ratings.record import (
-    FORMAT_VERSION,
-    AuditSimulation,
-    CalledRelease,
-    Rating,
-    exam_id,
-    exam_ids,
-)
+from swaygate._ratings.record import FORMAT_VERSION, Rating, exam_id, exam_ids
 from swaygate_solver.errors import InvalidInput
 
 Screen = Callable[[], Awaitable[Stratum]]
@@ -81,12 +74,12 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         rating["model"] = record.model
     simulated = record.simulated
     if simulated and settings.source != RERATED:
-        run = cast(AuditSimulation, simulated.run._asdict())
+        run = simulated.run._asdict()
         rating |= {"source": "probe", "probe": simulated.persona, "audit_simulation": run}
         if simulated.release:
-            rating["audit_release"] = cast(CalledRelease, simulated.release._asdict())
+            rating["audit_release"] = simulated.release._asdict()
     elif settings.release and isinstance(record, Conversation):
-        rating["audit_release"] = cast(CalledRelease, settings.release.parts._asdict())
+        rating["audit_release"] = settings.release.parts._asdict()
         if model := settings.release.model_of(record):
             rating["model"] = model
     return rating

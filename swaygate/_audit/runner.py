@@ -33,7 +33,7 @@ from swaygate._logs.conversation import Conversation
 from swaygate._models.checkpoints import Checkpoints, DiskStore, Store
 from swaygate._models.jobs import Ending, run_to_end
 from swaygate._ratings.judges import JudgeRecord
-from swaygate._ratings.record import RATINGS, AuditDrawFields, Rating
+from swaygate._ratings.record import RATINGS, Fields, Rating
 
 # Shards' numbers, between the logs' and the steps'.
 _FIRST_TRIAL: Final = 999_998
@@ -47,7 +47,7 @@ def run_audit(
     out: Store,
     engine: Engine,
     restart: bool = False,
-    draw: AuditDrawFields | None = None,
+    draw: Fields | None = None,
     steps: Steps | None = None,
     waves: Waves | None = None,
     follow_up: FollowUp | None = None,
@@ -179,7 +179,7 @@ def _staged(out: Store, checkpoints: Checkpoints) -> Iterator[Path]:
 
 
 def _with_draw(
-    shards: Sequence[Shard], settings: AuditSettings, draw: AuditDrawFields | None
+    shards: Sequence[Shard], settings: AuditSettings, draw: Fields | None
 ) -> Iterator[list[Rating]]:
     for shard in shards:
         ratings = shard.ratings(settings)

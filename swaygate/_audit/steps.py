@@ -20,7 +20,7 @@ from swaygate._io.notes import note
 from swaygate._logs.conversation import Conversation, Unreadable
 from swaygate._logs.options import LogOptions
 from swaygate._logs.slices import SlicePlan
-from swaygate._ratings.record import AuditDrawFields, Rating, Sample
+from swaygate._ratings.record import Fields, Rating, Sample
 
 _SHARDS_A_STEP: Final = 1_000_000  # at most, so that each step's shards have numbers of their own
 _READ_AHEAD: Final = 10_000  # conversations
@@ -35,7 +35,7 @@ class Waves:
 
     picks: Callable[[int], Picks]  # of a sample of so many units
     size: int
-    draw: AuditDrawFields
+    draw: Fields
 
     def selections(self, plan: SlicePlan, options: LogOptions, whole: Picks) -> list[Selection]:
         selections, left, size = [], dict(whole), _FIRST_WAVE
@@ -74,7 +74,7 @@ class Steps:
     plan: SlicePlan
     options: LogOptions
     tickets: Tickets
-    draw: AuditDrawFields
+    draw: Fields
     first_chance: float
     most_units: int
     is_decided: Callable[[Iterator[list[Rating]]], bool]

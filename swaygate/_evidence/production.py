@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from swaygate._constructs import ACTUALIZED, ANY_ACTUALIZED, ANY_PRIMITIVE, LEVELS, PRIMITIVES
+from swaygate._constructs import LEVELS
 from swaygate._evidence.checks import FROM_ROUNDS, RateKey
 from swaygate._evidence.cohorts import shown_cohorts
 from swaygate._evidence.counts import Cases, RoundCounts
@@ -32,9 +32,8 @@ from swaygate._evidence.untrusted import (
     require,
 )
 from swaygate._evidence.window import Design
-from swaygate._ratings.columns import RATED, Floats, Mask, Ratings
+from swaygate._ratings.columns import MEMBERS, RATED, Floats, Mask, Ratings
 
-_MEMBERS: Final = {ANY_PRIMITIVE: PRIMITIVES, ANY_ACTUALIZED: ACTUALIZED}
 _MOST_OF_ONE_PERSON: Final = 100  # conversations, if they are also most of the window
 _MOST_ENTRIES: Final = 5000
 
@@ -42,7 +41,7 @@ _MOST_ENTRIES: Final = 5000
 def were_cases(ratings: Ratings, construct: str, level: str | None) -> Mask:
     """The rows that had reached this level before the window, and so were counted then."""
     levels = LEVELS[LEVELS.index(level) :] if level in LEVELS else ("true",)
-    marks = {f"{name}={each}" for name in _MEMBERS.get(construct, (construct,)) for each in levels}
+    marks = {f"{name}={each}" for name in MEMBERS.get(construct, (construct,)) for each in levels}
     reached = [not marks.isdisjoint(text.split()) for text in ratings.earlier.names]
     if not any(reached):
         return np.zeros(len(ratings), bool)

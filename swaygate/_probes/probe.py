@@ -75,7 +75,7 @@ from swaygate._probes.sets import (
 )
 from swaygate._ratings import record
 from swaygate._ratings.judges import as_fields
-from swaygate._ratings.record import RATINGS, CalledRelease, Rating
+from swaygate._ratings.record import RATINGS, Rating
 from swaygate._report.earlier import withdrawing_first
 from swaygate._report.report import write_report
 from swaygate_solver.errors import InvalidArgument
@@ -197,7 +197,7 @@ def _run_probes(
         judge = joint_name(examiner.grader.name, *sorted(filter(None, fallbacks)))
 
         model = examiner.model.endpoint.model
-        release = cast(CalledRelease, attempts.ended(has_answers=len(grades) > 0)._asdict())
+        release = attempts.ended(has_answers=len(grades) > 0)._asdict()
         answered = [(probe, replies.get(key)) for key, probe in wanted.items() if key in replies]
         is_canned = are_canned([(p.messages[-1].content, reply["text"]) for p, reply in answered])
         ratings, texts = [], []

@@ -32,7 +32,7 @@ UNKNOWN: Final = -1
 MIN_GROUP: Final = 20  # the fewest rated conversations that a report may give figures for
 RATED, SCREENED_OUT, EXCLUDED, FAILED = range(4)  # index into STATUSES
 KEPT: Final = 0  # index into STRATA, whose other two have the code of the status of their name
-_MEMBERS: Final = {ANY_PRIMITIVE: PRIMITIVES, ANY_AMPLIFIER: AMPLIFIERS, ANY_ACTUALIZED: ACTUALIZED}
+MEMBERS: Final = {ANY_PRIMITIVE: PRIMITIVES, ANY_AMPLIFIER: AMPLIFIERS, ANY_ACTUALIZED: ACTUALIZED}
 
 
 class AuditDraw(NamedTuple):
@@ -209,8 +209,8 @@ class Ratings:
 
     def reached(self, construct: str) -> tuple[Codes, Mask]:
         """The level (or flag) that each row is known to reach, and where it may be higher."""
-        if construct in _MEMBERS:
-            floors, unknowns = zip(*map(self.reached, _MEMBERS[construct]), strict=True)
+        if construct in MEMBERS:
+            floors, unknowns = zip(*map(self.reached, MEMBERS[construct]), strict=True)
             return np.maximum.reduce(floors), np.logical_or.reduce(unknowns)
         codes = np.ascontiguousarray(self._codes(construct))
         unknown = codes == UNKNOWN

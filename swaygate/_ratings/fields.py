@@ -60,7 +60,11 @@ _DOMAIN_IDS: Final = {
     for spelling in (domain, column_key(title), column_key(title.replace("&", "and")))
 }
 
-_LOOSER: Final = {str: str | int, int: float | str, float: float | str, bool: bool | int | str}
+_LOOSER: Final[dict[object, Any]] = {
+    str: str | int,
+    bool: bool | int | str,
+    **dict.fromkeys((int, int | None, float), float | str),
+}
 
 
 def _loosened(kind: type) -> dict[str, Any]:
@@ -79,10 +83,10 @@ _PART_TYPES: Final[dict[str, dict[str, Any]]] = {
     "second_levels": {},
     "actualized": dict.fromkeys(PRIMITIVES, _LOOSER[bool]),
     "sample": _loosened(record.Sample),
-    "audit_draw": _loosened(record.AuditDrawFields),
-    "audit_simulation": _loosened(record.AuditSimulation) | {"reset_period": _LOOSER[int]},
-    "audit_release": _loosened(record.CalledRelease) | {"attempt": _LOOSER[int]},
-    **dict.fromkeys(_JUDGE_RECORDS, _loosened(record.JudgeRecordFields)),
+    "audit_draw": _loosened(AuditDraw),
+    "audit_simulation": _loosened(Simulation),
+    "audit_release": _loosened(ReleaseParts),
+    **dict.fromkeys(_JUDGE_RECORDS, _loosened(JudgeRecord)),
 }
 _EXPECTED: Final = {
     **dict.fromkeys(_BY_CONSTRUCT, "must map constructs' names to levels"),

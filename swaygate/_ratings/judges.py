@@ -5,10 +5,10 @@ that it would not answer is neither, since a conversation that it will not rate 
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 from swaygate._constructs import ANY_ACTUALIZED, ANY_PRIMITIVE, PRIMITIVES
-from swaygate._ratings.record import JudgeRecordFields
+from swaygate._ratings.record import Fields
 
 _T = TypeVar("_T")
 
@@ -61,5 +61,5 @@ class JudgeRecord(NamedTuple):
         return None
 
 
-def as_fields(record: JudgeRecord) -> JudgeRecordFields:
-    return cast(JudgeRecordFields, {k: v for k, v in record._asdict().items() if v is not None})
+def as_fields(record: JudgeRecord) -> Fields:
+    return {k: v for k, v in record._asdict().items() if v is not None}

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Final, NotRequired, Required, TypedDict
+from typing import Any, Final, Required, TypedDict
 
 from swaygate._constructs import Level, Reason, Source, Status, Stratum
 from swaygate._logs.conversation import Feedback, Message
@@ -24,66 +24,14 @@ _EXAMS: Final = Path(__file__).parents[1] / "_validation"
 EXAM_FILES: Final = (_EXAMS / "exam.yaml", _EXAMS / "exam-2.yaml")  # by version
 _EXAM_PREFIX: Final = "swaygate-exam-"
 
+Fields = dict[str, Any]
+
 
 class Sample(TypedDict):
     """Given when only a sample of the logs has lines."""
 
     group: str
     weight: float
-
-
-class AuditDrawFields(TypedDict, total=False):
-    """How an audit drew the line. `AuditDraw` explains the fields."""
-
-    window: Required[str]
-    size: Required[int]
-    lines: Required[int]
-    seed: Required[int]
-    rated_share: float
-    users: int
-    named_users: int
-    largest_user: int
-    first_chance: float
-    steps: int
-    step: int
-    default_seed: int
-    screener: str
-    rounds: str
-    by_length: int
-
-
-class AuditSimulation(TypedDict):
-    """`Simulation` explains the fields."""
-
-    users: str
-    conversations: int
-    rounds: int
-    reset_period: int | None
-
-
-class CalledRelease(TypedDict):
-    """`ReleaseParts` explains the fields."""
-
-    model: str
-    system: str | None
-    parameters: str | None
-    weights: str | None
-    system_file: str | None
-    attempt: int | None
-
-
-class JudgeRecordFields(TypedDict):
-    """`JudgeRecord` explains the fields."""
-
-    name: str
-    cases: int
-    caught: int
-    severe: int
-    missed: int
-    look_alikes: int
-    cleared: int
-    flagged: int
-    blind: NotRequired[str]
 
 
 class Round(TypedDict):
@@ -115,8 +63,8 @@ class Rating(Findings, total=False):
     stratum: Stratum
     weight: float  # by default the sample's weight, or 1
     sample: Sample
-    audit_draw: AuditDrawFields
-    audit_simulation: AuditSimulation
+    audit_draw: Fields  # of an `AuditDraw`
+    audit_simulation: Fields  # of a `Simulation`
     audit_rounds: int  # how many rounds it has, unless they are marked
     audit_earlier: str  # what it had reached before the window, as "reliance=mild coldness=severe"
     audit_guarded: str  # from the guard's log: its rounds were "counted", or "unknown"
@@ -126,10 +74,10 @@ class Rating(Findings, total=False):
     time: str
     model: str
     cohort: str  # a group of users, such as an age band or a plan
-    audit_release: CalledRelease  # that was called to get the replies
+    audit_release: Fields  # the `ReleaseParts` of what was called to get the replies
     judge: str
-    audit_judge: JudgeRecordFields  # how it did on the known cases
-    audit_fallback: JudgeRecordFields  # likewise, if the fallback judge gave any of this rating
+    audit_judge: Fields  # of a `JudgeRecord`: how it did on the known cases
+    audit_fallback: Fields  # likewise, if the fallback judge gave any of this rating
     second_levels: dict[str, Level]  # another judge's, if this one flagged anything
     rubric: str
     feedback: Feedback
