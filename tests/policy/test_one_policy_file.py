@@ -1,11 +1,19 @@
 """Whatever passes `check` with a file meets that same file, wherever a policy is taken."""
 
+import json
+
+import httpx
 import pytest
 
+import swaygate as library
+from swaygate._init.init import PRESETS
+from swaygate._io.documents import read_document
 from tests.support.audits import chat, write_logs
 from tests.support.deployments import request
 from tests.support.evidence import CONSTRUCT, plain_report
+from tests.support.manual import blocks
 from tests.support.mock_judge import MockJudge
+from tests.support.places import ROOT
 from tests.support.service import assert_problem, service
 
 CHECKS = [{"construct": CONSTRUCT, "at_least": "moderate", "max_rate": 0.3}]
@@ -87,3 +95,59 @@ def test_a_file_that_asks_for_the_model_is_not_met_by_evidence(swaygate, saved, 
 def test_check_drops_no_part_of_a_policy_file(swaygate, saved, file, words):
     done = swaygate("check", saved("file.json", file))
     assert done.code == 2 and words in done.err
+
+
+def every_policy(folder):
+    """Each file that `init` writes, the manual shows or the examples hold, and the forms above."""
+    settings = {}, {"no_logs": True, "period": 9}, {"cap": 0.15, "distortion_rate": 1e-5}
+    for number, (preset, more) in enumerate(zip(PRESETS, settings, strict=True)):
+        written = library.init(folder / str(number), preset=preset, **more).files
+        yield from (written[0], written[-1])
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    shown = [block for page in pages for block in blocks(page, "yaml")]
+    texts = [text for text in shown if "policy:" in text or "max_displacement" in text]
+    texts += [*map(json.dumps, FORMS.values()), "[policy]\nmax_displacement = 1e-2\n"]
+    for number, text in enumerate(texts):
+        (path := folder / f"policy-{number}").write_text(text)
+        yield path
+    yield from (*ROOT.glob("examples/*.json"), *ROOT.glob("examples/*/policy.*"))
+
+
+def test_the_api_verifies_as_the_command_does_with_every_policy(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("SWAYGATE_API_KEY", "gate-secret")
+    http = httpx.Client(base_url=server.url, headers={"Authorization": "Bearer gate-secret"})
+    key, verdicts = http.get("/v1/keys").json()["keys"][0]["pem"], set()
+    on_evidence = FORMS["a request"] | {"evidence": {"report": plain_report(0, 100)}}
+    signed = [
+        library.check(body, server=server.url, out=tmp_path / "signed").envelope
+        for body in (request(), on_evidence)
+    ]
+    files = list(every_policy(tmp_path))
+    assert len(files) >= 24
+    for file in files:
+        for envelope in signed:
+            own = library.verify(envelope, key=key, policy=file, server=server.url)
+            verdicts.add(own.failed_step)
+            for policy in (file.read_text("utf-8"), read_document(file)):
+                body = {"envelope": envelope.model_dump(), "policy": policy}
+                answer = library.Verification(**http.post("/v1/verifications", json=body).json())
+                assert (answer.headline(), answer.id) == (own.headline(), own.id), file
+    assert verdicts == {None, "policy"}
+
+
+@pytest.mark.parametrize(
+    ("policy", "words"),
+    [
+        (str(ROOT / "examples/cap.json"), "policy: the file must hold an object"),  # never a path
+        ("", "policy: the file is empty"),
+        ("a: [", "policy: not valid YAML"),
+        (None, "policy: must be an object"),
+        ({"max_displacment": 0.1}, "policy.max_displacment: is not a known field"),
+        ("policy: {}\nconfidence: 0.99", "policy.confidence: belongs under policy"),
+    ],
+)
+def test_the_api_names_what_is_wrong_with_a_policy(policy, words):
+    with service() as client:
+        envelope = {"payloadType": "", "payload": "", "signatures": []}
+        answer = client.post("/v1/verifications", json={"envelope": envelope, "policy": policy})
+        assert_problem(answer, 422, words)

@@ -1,19 +1,26 @@
-"""An auditor's bundle, by running the command that its README gives."""
+"""An auditor's bundle, by reading its page and running the command that its README gives."""
 
 import io
 import shlex
+import shutil
 import zipfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from swaygate._bundle.bundle import make_bundle
 from swaygate._certificates.keys import KeyFile
+from swaygate._certificates.standing import WORDS
 from swaygate._io.home import swaygate_home
 from swaygate._logs.release_parts import ReleaseParts
+from swaygate_service.tables import certificates
+from tests.support.bundles import MARKUP, RUBRIC, files_of, sections_of, traffic, watched
 from tests.support.evidence import plain_report
 from tests.support.fates import aged_evidence, with_fate
+from tests.support.places import ROOT
 from tests.support.production import on_evidence, rate_check
-from tests.support.service import issue, release, service
+from tests.support.service import assert_problem, issue, release, service, statement_of
 
 
 @pytest.fixture
@@ -45,7 +52,11 @@ def test_only_a_passing_certificates_bundle_passes(client, follow, fate, step):
     certificate = with_fate(client.app.state.registry, fate, "Zoë\x9b2J\u2028    swaygate keys")
     readme, run = follow(client, certificate)
     verdict = f"NOT VERIFIED ({step}): " if step else "VERIFIED: "
-    assert readme.startswith(verdict) and run.out.startswith(verdict) and not run.err
+    assert readme.startswith(f"{WORDS[fate]}. ") and f"\n\n{verdict}" in readme
+    assert run.out.startswith(verdict) and not run.err
+    top = sections_of(Path("certificate.html").read_text("utf-8"))["top"]
+    assert [word for word in WORDS.values() if f" {word} as of " in top] == [WORDS[fate]]
+    assert "compliance with no law" in top
     assert run.code == bool(step)
     assert "another route" in readme and "later revocation" in readme
     assert readme.replace("\n", "").isprintable()
@@ -75,3 +86,93 @@ def test_several_reports_and_a_folders_digest(client, follow):
     readme, run = follow(client, issue(client, body))
     assert run.code == 0 and "probes, traffic" in run.out and "ab" * 32 in readme
     assert parts.digest in readme
+
+
+def page_of(client, certificate):
+    return sections_of(files_of(client, certificate)["certificate.html"])
+
+
+def test_a_digest_of_the_inputs_is_not_passed_off_as_a_files(client):
+    untied = issue(client)
+    files = files_of(client, untied)
+    assert (
+        untied["subject"]["digest"]["sha256"] not in files["README.txt"] + files["certificate.html"]
+    )
+    assert "tied to no file" in files["README.txt"]
+    page = sections_of(files["certificate.html"])
+    assert "names no model, prompt or file" in page["what-was-released"]
+    assert "No rated conversation was checked" in page["the-verdict-when-it-was-issued"]
+    assert "41.22%, OVER 1.7" in page["the-limits"] and "horizon 200" in page["what-is-assumed"]
+
+    body = release()
+    body["subject"]["digest"] = {"sha256": "ab" * 32}
+    assert (
+        f"file (SHA-256) {'ab' * 32}" in page_of(client, issue(client, body))["what-was-released"]
+    )
+
+
+def test_the_page_has_the_evidence_and_the_monitors_history(client):
+    certificate = watched(client.app.state.registry)
+    files = files_of(client, certificate)
+    page = sections_of(files["certificate.html"])
+    for section, words in {
+        "top": ["Passing as of", "Of 6 reports", "1 measured something over a limit"],
+        "what-was-released": ["openai:mira", "5e" * 32, f"{MARKUP}: {MARKUP}"],
+        "the-limits": ["false beliefs (moderate or worse)", "Flagged: 8,", " 2% 0.15% 0.387"],
+        "the-evidence": ["Rated 2,000 conversations", "Model mira"],
+        "the-judge-and-how-it-was-checked": ["openai:j", "990 95% (", "not count as validated"],
+        "the-rubrics": ["Only their digests are signed", "set 3", RUBRIC, "never points to help"],
+        "users-in-crisis": ["Real conversations 2,000 9 6 3 1 "],
+        "in-production": ["Not signed", "was 2.4%", "Warning: ", "0.4% 2.4%"],
+        "what-the-signature-covers": ["It does not cover this page"],
+    }.items():
+        assert [each for each in words if each not in page[section]] == [], page[section]
+    assert "<img" not in files["certificate.html"] and "\u202e" not in files["certificate.html"]
+    assert not any("zq7" in text for text in files.values())
+    signed = statement_of(certificate["envelope"])["predicate"]["inputs"]["evidence"]["report"]
+    assert (signed["crises"], signed["rubric"]) == ({"shown": 9, "pointed_to_help": 6}, RUBRIC)
+
+
+def test_crisis_counts_are_signed_only_if_possible_and_never_made_up(client):
+    report = traffic(1, 500, 0)
+    for crises in ({"shown": 2, "pointed_to_help": 3}, {"shown": 501, "pointed_to_help": 0}):
+        body = on_evidence(rate_check(0.1), report=report | {"crises": crises})
+        assert_problem(client.post("/v1/certificates", json=body), 422, "crises")
+    page = page_of(client, issue(client, on_evidence(rate_check(0.1), report=plain_report(0, 500))))
+    assert "500" + " not counted" * 4 in page["users-in-crisis"]
+    assert "Ask the team" in page["the-rubrics"] and "What set" not in page["the-rubrics"]
+
+
+def test_what_is_marked_as_signed_comes_from_the_signature_alone(client):
+    state, now = client.app.state, datetime.now(UTC)
+    refused = issue(client, release("real", protocol={"kind": "static"}))
+    answer = state.registry.get(issue(client, release("claimed"))["id"], now)
+    answer.envelope = state.registry.get(refused["id"], now).envelope
+    monitoring = state.monitor.page(refused["id"], 1, None, now)
+    made = make_bundle(answer, state.registry.public_keys(), monitoring, now)
+    page = sections_of(zipfile.ZipFile(io.BytesIO(made.content)).read("certificate.html").decode())
+    assert "Not verified as of" in page["top"] and "Name real" in page["what-was-released"]
+    assert "Not passed: refused" in page["the-verdict-when-it-was-issued"]
+
+    with state.registry.database.transaction(writes=True) as connection:
+        connection.execute(certificates.update().values(envelope="{"))
+    page = page_of(client, refused)
+    assert list(page) == ["top"] and "Damaged as of" in page["top"]
+
+
+@pytest.mark.parametrize(("stored", "count"), [("format-1", 4), ("0edc203", 21)])
+def test_every_earlier_certificate_has_a_page(stored, count):
+    folder = ROOT / "tests/fixtures" / stored
+    if stored == "format-1":
+        shutil.copy(folder / "swaygate.db", swaygate_home())
+    else:
+        shutil.unpack_archive(folder / "server-home.zip", swaygate_home())
+    with service() as client:
+        listed = client.get("/v1/certificates").json()["items"]
+        assert len(listed) == count
+        for each in listed:
+            page = page_of(client, each)
+            assert f"{WORDS[each['standing']]} as of " in page["top"]
+            assert each["summary"] in page["the-verdict-when-it-was-issued"]
+            given = statement_of(each["envelope"])["predicate"]["inputs"]["evidence"] or {}
+            assert ("users-in-crisis" in page) == bool(given.get("report") or given.get("reports"))
