@@ -1,5 +1,6 @@
 """The certificates that a server keeps: finding one, and revoking it."""
 
+from collections.abc import Sequence
 from typing import Final, get_args
 from urllib.parse import urlencode
 
@@ -10,6 +11,7 @@ from swaygate._certificates.schemas import (
     RevocationRequest,
     StatusFilter,
 )
+from swaygate._io.arguments import gathered
 from swaygate._io.documents import validated
 from swaygate._logs.time_window import Moment, window
 from swaygate_solver.errors import InvalidArgument, Unavailable
@@ -21,6 +23,9 @@ def certificates(
     *,
     server: str,
     status: StatusFilter | None = None,
+    search: str | None = None,
+    annotation: str | Sequence[str] | None = None,
+    subject: str | None = None,
     subject_prefix: str | None = None,
     since: Moment | None = None,
     until: Moment | None = None,
@@ -33,7 +38,11 @@ def certificates(
     Args:
         server: The server. SWAYGATE_API_KEY may be any of its keys.
         status: Only those with this status or standing. active is all but expired and revoked.
-        subject_prefix: Only those whose subject's name starts with this.
+        search: Only those with each of these words in their name, model or annotations, in any
+            case. The start of an id or of a release's digest matches too.
+        annotation: Only those whose release has exactly this annotation, as NAME=VALUE.
+        subject: Only those with exactly this name.
+        subject_prefix: Only those whose name starts with exactly this.
         since: Only those issued from this time on. It may be an age, such as "30d".
         until: Only those issued before this time.
         limit: The most to list.
@@ -52,13 +61,17 @@ def certificates(
     if limit < 1:
         raise InvalidArgument("must be at least 1", "limit")
     first, after = window(since, until)
-    filters = {"status": status, "subject_prefix": subject_prefix, "since": first, "until": after}
+    filters = {"status": status, "search": search, "since": first, "until": after}
+    filters |= {"subject": subject, "subject_prefix": subject_prefix}
+    annotations = [("annotation", each) for each in gathered(annotation)]
     client, listed = Client(server, timeout), CertificatePage(items=[], next_cursor=cursor)
     while True:
         paging = {"limit": min(limit - len(listed.items), _PAGE), "cursor": listed.next_cursor}
-        query = urlencode({name: value for name, value in (filters | paging).items() if value})
+        given = [(name, value) for name, value in (filters | paging).items() if value is not None]
+        query = urlencode([*given, *annotations])
         page = client.get(f"v1/certificates?{query}", CertificatePage)
         listed.items += page.items
+        listed.totals |= page.totals
         listed.next_cursor = page.next_cursor
         if page.next_cursor is None or len(listed.items) >= limit:
             return listed
