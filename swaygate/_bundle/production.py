@@ -51,6 +51,8 @@ def _remarks(observation: Observation, limits: Mapping[str, float]) -> Iterator[
             yield f"Over the limit: {claim} was {_figure(claim, share)}."
         if finding.gap:
             yield f"Could not tell for {claim}: {finding.gap}."
+    if not observation.findings:
+        yield "The certificate has no limit that production can test."
     yield from (f"Warning: {line}" for line in in_words(observation.warnings))
 
 

@@ -177,8 +177,6 @@ def _as_policy(
         policy["evidence"] = with_limits(policy["evidence"], policy.get("protocol"))
     unused = [f"evidence.{n}" for n, part in evidence if part not in (None, []) and n not in moved]
     remarks = []
-    if subject:
-        unused.insert(0, "subject.name")
     if unused:
         remarks.append(f"a certificate need not have this file's {' or '.join(unused)}")
     if is_request and not is_minimum and _rests_on_evidence_alone(policy):

@@ -148,9 +148,7 @@ def test_every_part_of_a_request_binds_or_is_named(verified):
     reviewed = request(subject=subject, expires_in_days=30, policy={"evidence": [RATE]})
     reviewed["evidence"] = {"report": report_aged(1)}
     done = verified(reviewed | {"expires_in_days": 29}, reviewed)
-    assert (
-        done.code == 0 and "need not have this file's subject.name or evidence.report" in done.err
-    )
+    assert done.code == 0 and "need not have this file's evidence.report" in done.err
     for name, other in (("subject", {"name": "a"}), ("expires_in_days", 31)):
         done = verified(reviewed | {name: other}, reviewed)
         assert done.code == 1 and f"your policy: {name}" in done.out
