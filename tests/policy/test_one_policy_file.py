@@ -8,6 +8,7 @@ import pytest
 import swaygate as library
 from swaygate._init.init import PRESETS
 from swaygate._io.documents import read_document
+from swaygate._policy.required_policy import posted_policy, read_required_policy
 from tests.support.audits import chat, write_logs
 from tests.support.deployments import request
 from tests.support.evidence import CONSTRUCT, plain_report
@@ -125,6 +126,7 @@ def test_the_api_verifies_as_the_command_does_with_every_policy(server, tmp_path
     files = list(every_policy(tmp_path))
     assert len(files) >= 24
     for file in files:
+        assert posted_policy(file.read_text("utf-8")) == read_required_policy(file), file
         for envelope in signed:
             own = library.verify(envelope, key=key, policy=file, server=server.url)
             verdicts.add(own.failed_step)
