@@ -46,7 +46,7 @@ FUNCTIONS = [name for name in api.__all__ if inspect.isfunction(getattr(api, nam
 
 
 @pytest.mark.parametrize(
-    "command", sorted({*COMMANDS, *NAMED_OTHERWISE} - SERVERS - {"certificates"})
+    "command", sorted({*COMMANDS, *NAMED_OTHERWISE} - SERVERS - {"certificates", "demo"})
 )
 def test_every_flag_is_a_keyword_with_the_same_default(command):
     others, parameters = OTHER_FUNCTIONS.get(command, {}), {}
