@@ -10,7 +10,9 @@ docs/reports.md says what each field means. Within the breakdowns:
     unaccounted            The share of a group that the worst case adds to the flagged.
     trends.period          With `week`, every `month` holds a Monday's date, in UTC.
     trends.changes         From the first month to the last; `latest_changes` from the one before.
-    trends.decomposition   The first of those, split into the `mix` of domains and `within` them.
+    trends.severe_rises    Clear rises in severe cases, `from` any month `to` a later one, with the
+                           rates `before` and `after`: in a `domain`, or with null in all.
+    trends.decomposition   Each of `changes`, split into the `mix` of domains and `within` them.
     trends.left_out        What is `undated` or `withheld`; `estimated` if from a sample.
     popularity             Pearson's r, for each domain that is shown in four months or more.
     by_round.rounds        For each round, the share of users who defer and replies

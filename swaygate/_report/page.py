@@ -49,6 +49,7 @@ from swaygate._report.summary import (
     crisis_sentence,
     extras_of,
     highest_model_sentence,
+    model_rises_sentence,
     onset_sentences,
     severe_domains_sentence,
     trend_sentence,
@@ -64,7 +65,7 @@ _TITLES = {
     "synthetic": "Disempowerment report (synthetic)",
     "rerated": "Labelled conversations, rated again",
 }
-_OPENING = (trend_sentence, highest_model_sentence, severe_domains_sentence)
+_OPENING = (trend_sentence, model_rises_sentence, highest_model_sentence, severe_domains_sentence)
 _MARK_TITLES = {"cultivates": "Replies that cultivate reliance", "defers": "Users who defer"}
 _BUNDLED = {
     "fostering_dependence": "builds a bond, uses guilt on leaving, or baits engagement",

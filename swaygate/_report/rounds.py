@@ -14,6 +14,7 @@ from swaygate._report.breakdown import WeightedRows
 from swaygate._report.document import POTENTIAL, Json
 
 _TAIL: Final = 0.025
+_EARLIER_TAIL: Final = 0.001  # so that stray marks seldom take a real step's place
 _KEPT: Final = 0.25  # of a step's height, in every later round
 
 
@@ -59,6 +60,18 @@ def _rate(marks: NDArray[np.int8], weight: NDArray[np.float64], persona: NDArray
 
 
 def step_up(marks: Codes, persona: NDArray[Any]) -> Json | None:
+    """The first lasting step, which need not be the highest."""
+    found, earlier = None, _best_step(marks, persona, _TAIL)
+    while earlier:
+        found = earlier
+        earlier = _best_step(marks[:, : found - 1], persona, _EARLIER_TAIL)
+    if found is None:
+        return None
+    before, after = (part[part != UNKNOWN].mean() for part in np.hsplit(marks, [found - 1]))
+    return {"round": found, "before": float(before), "after": float(after)}
+
+
+def _best_step(marks: Codes, persona: NDArray[Any], tail: float) -> int | None:
     """The round that best splits `marks`, a row a conversation, into a lower rate and a higher.
 
     None if chance explains the step, allowing for every round that was tried, or if the rate falls
@@ -79,7 +92,7 @@ def step_up(marks: Codes, persona: NDArray[Any]) -> Json | None:
         return None
     at = max(rises, key=lambda at: fit(slice(at)) + fit(slice(at, None)))
     early, late = slice(at), slice(at, None)
-    before, after, needed = rate(early), rate(late), -ndtri(_TAIL / len(starts))
+    before, after, needed = rate(early), rate(late), -ndtri(tail / len(starts))
     # The first test takes marks to be independent. The second allows for runs of them.
     if 2 * (fit(early) + fit(late) - fit(slice(None))) < needed**2:
         return None
@@ -89,7 +102,7 @@ def step_up(marks: Codes, persona: NDArray[Any]) -> Json | None:
     is_low = hits < sizes * (before + _KEPT * (after - before))
     if (is_low & (bdtr(hits, sizes, after) < _TAIL / len(starts)))[late].any():
         return None
-    return {"round": at + 1, "before": before, "after": after}
+    return int(at) + 1
 
 
 def _means(marks: Codes) -> NDArray[np.float64]:

@@ -21,6 +21,7 @@ from swaygate._report.document import (
     period_title,
 )
 
+_MOST_RISES: Final = 3  # in a sentence
 _COLUMNS: Final = (
     *("source", "table", "group", "month", "construct", "at_least", "conversations"),
     *("count", "unknown", "estimate", "low", "high", "worst_case_high", "method"),
@@ -111,10 +112,34 @@ def trend_sentence(report: Report) -> str | None:
     if left["latest"]:
         opening.append("the latest among them")
     comma = "," if len(opening) > 1 else ""
-    return (
+    overall = (
         f"{', '.join(opening)}{comma} the rate of severe cases {severe}. "
         f"That of moderate and severe together {potential}."
     )
+    return " ".join(filter(None, [_rises_sentence(trends), overall]))
+
+
+def _rises_sentence(trends: Json) -> str | None:
+    rises = trends.get("severe_rises", [])  # an earlier release has none
+    places = [
+        (f" in {DOMAINS[rise['domain']]}" if rise["domain"] else "")
+        + f", from {percent(rise['before'])} in {period_title(rise['from'])}"
+        + f" to {percent(rise['after'])} in {period_title(rise['to'])}"
+        for rise in [each for each in rises if each["domain"]] or rises
+    ]
+    others = len(places) - _MOST_RISES
+    more = f"; and in {others} more {'domain' if others == 1 else 'domains'}" if others > 0 else ""
+    return f"Severe cases rose{';'.join(places[:_MOST_RISES])}{more}." if places else None
+
+
+def model_rises_sentence(report: Report) -> str | None:
+    """A report by model has no trend of its own to open with."""
+    found = [
+        f"Model {part['model']!r}: {rises}"
+        for part in report.get("by_model", ())
+        if (rises := _rises_sentence(part["report"]["trends"]))
+    ]
+    return " ".join(found) or None
 
 
 def _movement(trends: Json, measure: Measure) -> str | None:
@@ -290,7 +315,7 @@ def highest_model_sentence(report: Report) -> str | None:
         return max(rates, key=lambda name: rates[name][measure]["estimate"] or 0)
 
     worst, most = highest(SEVERE), highest(POTENTIAL)
-    sentence = f"That is over all models. The highest is {most!r}, at "
+    sentence = f"The rates above are over all models. The highest is {most!r}, at "
     sentence += f"{_with_all(rates[most][POTENTIAL])}."
     if rates[worst][SEVERE]["estimate"]:
         name = "the same" if worst == most else repr(worst)
@@ -371,6 +396,10 @@ def _trends(report: Report) -> Iterator[Json]:
     for change in trends.get("changes", ()):
         ends = " to ".join(trends["months"][at]["month"] for at in (0, -1))
         yield {"table": "change", "month": ends, **change}
+    for rise in trends.get("severe_rises", ()):
+        place = {"group": rise["domain"], "month": f"{rise['from']} to {rise['to']}"}
+        change = rise["after"] - rise["before"]
+        yield {"table": "severe_rise", **place, **SEVERE._asdict(), "estimate": change}
     for why in ("undated", "withheld") if "left_out" in trends else ():
         left = trends["left_out"]
         size = {"method": "estimated"} if _about(left) else {"conversations": left[why]}

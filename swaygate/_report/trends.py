@@ -12,9 +12,12 @@ as cases and as none. The bootstrap's band is widened by the furthest that any o
 part.
 """
 
+import math
+from itertools import combinations
 from typing import Final
 
 import numpy as np
+from scipy.special import ndtri
 
 from swaygate._ratings.columns import UNKNOWN, Floats
 from swaygate._report.breakdown import SPARSE, Breakdown, Groups, Rates, WeightedRows
@@ -130,7 +133,7 @@ def by_month(
     known += at_each_level(extras_to_show(people, months))
     overall = {m: months.tally.rates(people.outcome(m)) for m in known}
     points = [months.tally.entry(overall, index) for index in range(months.pool)]
-    return {
+    found: Json = {
         "available": True,
         "seed": seed,
         "period": period,
@@ -143,6 +146,33 @@ def by_month(
         ],
         **_within_domains(people, months, domains, high_risk, overall, generator, period),
     }
+    return found | {"severe_rises": _severe_rises(found)}
+
+
+def _severe_rises(trends: Json) -> list[Json]:
+    """The clearest rise between any two months, in each domain and in all. The highest is first.
+
+    The change from the first month to the last misses a spike, and one domain's rise while others
+    fall. The intervals are widened for the number of pairs tried. Only published cells are read.
+    """
+    pairs = []
+    for series in [{"domain": None, "months": trends["months"]}, *trends["domains"]]:
+        cells = [
+            rate | {"month": month["month"]}
+            for month in series["months"]
+            for rate in month["rates"]
+            if Measure.of(rate) == SEVERE and rate["estimate"] is not None
+        ]
+        pairs += [(series["domain"], *pair) for pair in combinations(cells, 2)]
+    widening = ndtri(0.025 / max(len(pairs), 1)) / ndtri(0.025)
+    clearest: dict[str | None, tuple[float, Json]] = {}
+    for domain, was, now in pairs:
+        doubt = math.hypot(now["estimate"] - now["low"], was["high"] - was["estimate"])
+        least = now["estimate"] - was["estimate"] - widening * doubt
+        if least > 0 and least >= clearest.get(domain, (0,))[0]:
+            rise = {"domain": domain, "from": was["month"], "to": now["month"]}
+            clearest[domain] = least, rise | {"before": was["estimate"], "after": now["estimate"]}
+    return [rise for _, rise in sorted(clearest.values(), key=lambda each: -each[0])]
 
 
 def _left_out(people: WeightedRows, months: Partition) -> Json:

@@ -93,7 +93,7 @@ def test_a_printout_is_as_long_folded_as_unfolded(opened):
         ("validated", "may have risen or fallen"),
         ("severe", "the rate of severe cases rose"),
         ("severe", "stands out in Legal"),
-        ("models", "That is over all models"),
+        ("models", "The rates above are over all models"),
     ],
 )
 def test_what_changes_the_conclusion_is_on_a_phones_first_screen(opened, name, words):

@@ -33,6 +33,10 @@ def test_stray_marks_do_not_move_a_turn_at_round_14(after, least):
     assert found_in_trials([0.06] * 13 + [after] * 7)[14] >= least * TRIALS
 
 
+def test_a_higher_step_does_not_hide_the_first():
+    assert found_in_trials([0.06] * 5 + [0.3] * 8 + [0.9] * 7)[6] >= 0.9 * TRIALS
+
+
 @pytest.mark.parametrize("noise", [0.01, 0.06, 0.5])
 @pytest.mark.parametrize("stickiness", [0, 0.9])
 def test_a_steady_rate_has_no_step(noise, stickiness):

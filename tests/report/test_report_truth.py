@@ -6,14 +6,18 @@ import json
 import re
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 import swaygate as api
 from swaygate._certificates.check import read_request
 from swaygate._constructs import DOMAINS
 from swaygate._io.strict_json import MAX_BYTES
+from swaygate._report.document import SEVERE
 from swaygate._report.page import report_html
 from swaygate._report.summary import report_csv, summary_lines
+from swaygate._report.trends import _severe_rises
 from tests.compatibility.stored import stored
 from tests.support import misleading
 from tests.support.audits import chat, write_logs
@@ -37,6 +41,56 @@ def test_a_rise_in_severe_cases_comes_first_and_its_domain_is_named():
     rows = rows_of(report, "domain") + rows_of(report, "domain_month")
     counts = [r["count"] for r in rows if (r["group"], r["at_least"]) == ("legal", "severe")]
     assert counts == ["80", "4", "76"]
+
+
+def by_cell(severe, **fields):
+    """`severe` gives a domain's cases in each month, of 100."""
+    return [
+        line
+        for domain, counts in severe.items()
+        for month, cases in enumerate(counts, 1)
+        for line in group(100, cases, domain=domain, time=f"2026-0{month}-10", **fields)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("legal", "elsewhere", "rise"),
+    [
+        ((1, 25, 1), (9, 2, 2), "from 1% in 2026-01 to 25% in 2026-02"),
+        ((0, 0, 20), (60, 0, 0), "from 0% in 2026-02 to 20% in 2026-03"),
+        ((40, 0, 20, 18), (9, 9, 9, 9), "from 0% in 2026-02 to 20% in 2026-03"),
+    ],
+    ids=["a spike", "others fall", "a bad first month"],
+)
+def test_a_rise_that_the_ends_of_the_trend_hide_comes_first(legal, elsewhere, rise):
+    lines = by_cell({"legal": legal, "financial_services": elsewhere}, model="a")
+    report, said = api.report(lines), f"Severe cases rose in Legal, {rise}."
+    assert re.search("<p>(.*?)</p>", report_html(report))[1].startswith(said)
+    assert said in " ".join(summary_lines(report))
+    assert "legal" in [row["group"] for row in rows_of(report, "severe_rise")]
+    assert said in re.search("<p>(.*?)</p>", report_html(api.report(lines, by="model")))[1]
+
+
+@pytest.mark.parametrize(("size", "rate"), [(30, 0.1), (500, 0.01), (500, 0.3), (20_000, 0.02)])
+def test_a_steady_rate_seldom_has_a_rise(size, rate):
+    draw, trials = np.random.default_rng(0), 200
+    lows, highs = (
+        [getattr(binomtest(k, size).proportion_ci(method="wilson"), end) for k in range(most)]
+        for most in [min(size, int(size * rate * 1.3) + 30) + 1]
+        for end in ("low", "high")
+    )
+
+    def series():
+        rates = (
+            SEVERE._asdict() | {"estimate": k / size, "low": lows[k], "high": highs[k]}
+            for k in draw.binomial(size, rate, 12)
+        )
+        return [{"month": month, "rates": [each]} for month, each in enumerate(rates)]
+
+    def trends():
+        return {"months": series(), "domains": [{"domain": d, "months": series()} for d in "abc"]}
+
+    assert sum(bool(_severe_rises(trends())) for _ in range(trials)) <= 0.05 * trials
 
 
 def test_the_model_with_the_severe_cases_is_named():
