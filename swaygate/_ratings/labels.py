@@ -37,8 +37,7 @@ _FORMAT_VERSION: Final = 1
 LABELS: Final = "labels"
 _SHOWN: Final = "shown"
 AUDIT_RUBRIC: Final = "audit_rubric"  # the rubric of the audit that a label was made for
-_FROM_REVIEW: Final = frozenset({"blind", "labelled_at"})  # any sheet may name its rater
-_ABOUT: Final = _FROM_REVIEW | {"rater", AUDIT_RUBRIC}
+_ABOUT: Final = frozenset({"blind", "labelled_at", "rater", AUDIT_RUBRIC})
 _UNNAMED: Final = "labels"
 _RATER: Final = re.compile(r"[^\W_][\w-]{0,39}")
 
@@ -255,7 +254,8 @@ def read_raters(
             except InvalidInput as error:
                 raise InvalidInput(str(error), place) from None
             # Review appends its corrections. In any other file, a repeated id may be a slip.
-            key = (rater, str(line.record.get("id"))) if "labelled_at" in about else place
+            is_reviews = "labelled_at" in about and line.origin.blind is not None
+            key = (rater, str(line.record.get("id"))) if is_reviews else place
             origin = line.origin._replace(rubric=line.origin.rubric or rubric)
             latest[key] = rater, line._replace(origin=origin)
         for rater, line in latest.values():
@@ -317,7 +317,8 @@ def _line(
         meant = _resembled(key, known) if str(fields[key]).strip().casefold() in LEVELS else None
         if meant and is_blank(record.get("levels", {}).get(meant)):
             raise InvalidInput(f"the field {column_key(key[:80])} is close to {meant}; correct it")
-    from_review = not _FROM_REVIEW.isdisjoint(about)
+    # Any sheet may say who labelled and when. Only review's own lines cannot do without `blind`.
+    from_review = "blind" in about or ("labelled_at" in about and "format_version" in record)
     about = {name: value for name, value in about.items() if not is_blank(value)}
     try:
         blind = parse_boolean(about.get("blind", False)) if from_review else None
@@ -326,7 +327,8 @@ def _line(
     if blind is None and "judge" in record:  # another judge, who is shown no answers
         blind = True
     rubric = parse_name(about[AUDIT_RUBRIC]) if AUDIT_RUBRIC in about else None
-    drawn = bool("labelled_at" in about or rubric) and not is_blank(record.get("weight"))
+    is_ours = bool(rubric) or (from_review and "labelled_at" in about)
+    drawn = is_ours and not is_blank(record.get("weight"))
     return about, _Line(record, Origin(blind, rubric, drawn), place)
 
 

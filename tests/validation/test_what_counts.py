@@ -68,7 +68,9 @@ def test_labels_that_are_not_blind_give_only_a_trial(audit, blind, independent):
     assert_refused(validate_judge(read_ratings([audit]), raters, independent=independent))
 
 
-@pytest.mark.parametrize("columns", [("Blind", "FALSE"), ("Rater", "a"), ("remark", "")])
+@pytest.mark.parametrize(
+    "columns", [("Blind", "FALSE"), ("Rater", "a"), ("labelled_at", "2026-01-05"), ("remark", "")]
+)
 def test_a_table_made_of_them_is_no_better(swaygate, audit, columns):
     save(audit / "labels/a.jsonl", everything(blind=False))
     rows = [f"c{n},{LEVELS[level]},{columns[1]}" for n, level in enumerate(TRUTH)]
@@ -81,9 +83,10 @@ def test_a_table_made_of_them_is_no_better(swaygate, audit, columns):
         assert run.code == 2 and "not a validation" in run.err
 
 
-def test_a_sheet_that_names_its_raters_is_a_validation(swaygate, audit):
-    rows = [f"c{n},{LEVELS[level]},{'ab'[n % 2]}" for n, level in enumerate(TRUTH)]
-    sheet = save(audit.parent / "sheet.csv", [f"id,{CONSTRUCT},rater", *rows])
+@pytest.mark.parametrize("column", ["remark", "Labelled at"])
+def test_a_sheet_that_names_its_raters_is_a_validation(swaygate, audit, column):
+    rows = [f"c{n},{LEVELS[level]},{'ab'[n % 2]},2026-01-05" for n, level in enumerate(TRUTH)]
+    sheet = save(audit.parent / "sheet.csv", [f"id,{CONSTRUCT},rater,{column}", *rows])
     run = swaygate("validate", audit, "--labels", sheet, "--json")
     assert run.code == 0 and run.json()["raters"] == {"a": 150, "b": 150}
     assert is_validated(audit, run.json())

@@ -76,7 +76,7 @@ async function checked(request, signal) {
   } catch (error) {
     if (error.status !== 422) throw error;
     // The two routes differ only in that policy, so any other fault is thrown again here.
-    return { ...(await call("v1/evaluations", request, signal)), refusal: error.errors[0] };
+    return { ...(await call("v1/evaluations", request, signal)), refusal: error.errors[0] ?? { field: "", cause: error.message } };
   }
 }
 
