@@ -8,7 +8,7 @@ from swaygate._certificates.schemas import Certificate, as_pairs
 from swaygate._certificates.standing import MEANINGS, WORDS
 from swaygate._cli.flags import add_flags, add_json, keywords, refuse_repeated_flags
 from swaygate._cli.terminal import Exit, show, show_json, tell
-from swaygate._cli.verdicts import as_text
+from swaygate._cli.verdicts import alarm_level, as_text, observed_lines, verified_lines
 from swaygate._io.notes import aligned
 from swaygate_solver.evaluation import printable
 
@@ -37,10 +37,8 @@ def run_verify(args: argparse.Namespace) -> Exit:
     result = swaygate.verify(**keywords(args, swaygate.verify))
     if args.json:
         show_json(result)
-    elif result.valid:
-        show([result.headline(), *result.basis])
     else:
-        show([result.headline()])
+        show(verified_lines(result))
     return Exit.OK if result.valid else Exit.NOT_PASSED
 
 
@@ -84,17 +82,10 @@ def run_daily(args: argparse.Namespace) -> Exit:
 
 
 def _show_observed(result: "swaygate.ObservationResult", as_json: bool) -> Exit:
-    from swaygate._certificates.observations import in_words  # numpy is slow to import
-
     if as_json:
         show_json(result)
     else:
-        warnings = [f"WARNING: {line}" for line in in_words(result.warnings)]
-        outcome = f"{result.outcome.upper()}: {result.summary}"
-        show([outcome, *warnings] if result.outcome == "ended" else [*warnings, outcome])
-        if result.alarms:
-            print("How near each alarm is, from 0 to 1:")
-            show(f"  {_level(alarm.level)}  {alarm.claim}" for alarm in result.alarms)
+        show(observed_lines(result))
     return _MONITOR_EXITS[result.outcome]
 
 
@@ -129,11 +120,6 @@ def run_certificates(args: argparse.Namespace) -> Exit:
     if args.action == "show":
         return Exit.OK if answer.standing == "passing" else Exit.NOT_PASSED
     return Exit.NOT_PASSED if args.action == "bundle" and not answer.valid else Exit.OK
-
-
-def _level(level: float) -> str:
-    """Rounded down, so that only an alarm that has sounded shows 1.00."""
-    return f"{int(level * 100) / 100:.2f}"
 
 
 def _label(certificate: Certificate) -> str:
@@ -173,5 +159,6 @@ def _standing_as_text(certificate: Certificate) -> str:
     if certificate.last_observed_at:
         lines.append(f"The monitor last observed it at {certificate.last_observed_at}.")
     if certificate.alarm_level is not None:
-        lines.append(f"Its nearest alarm is at {_level(certificate.alarm_level)}, from 0 to 1.")
+        level = alarm_level(certificate.alarm_level)
+        lines.append(f"Its nearest alarm is at {level}, from 0 to 1.")
     return "\n".join(map(printable, lines))
