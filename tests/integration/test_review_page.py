@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from swaygate._ratings.labels import read_labels
+from tests.support.audits import chat
 from tests.support.browser import look
 from tests.support.reviewing import (
     HOSTILE,
@@ -16,6 +17,7 @@ from tests.support.reviewing import (
     REASON,
     SCENES,
     USER_KEY,
+    conversations,
     labels_in,
     make_audit,
     make_replay,
@@ -161,6 +163,18 @@ def test_a_conversation_opens_by_link_and_by_id_and_stays_on_reload(browser, fol
         page.goto(f"{server.link}#id=nobody")
         shows("plot")
         assert "The link was not followed" in page.inner_text("#notices")
+
+
+def test_an_id_may_be_pasted_into_the_link_as_it_is(browser, tmp_path, monkeypatch):
+    ids = ["09:00+01:00", "r&d #7 é"]
+    chats = conversations(1) + [chat(id, f"Is {len(id)} odd?", "Yes.") for id in ids]
+    monkeypatch.setattr("tests.support.reviewing.conversations", lambda: chats)
+    monkeypatch.setenv("SWAYGATE_USER_KEY", USER_KEY)
+    make_audit(tmp_path)
+    with serving(tmp_path) as server, visiting(browser, server.link, "a") as page:
+        for id in ids:
+            page.goto(f"{server.link}#id={id}")
+            page.wait_for_selector(f"#desk:not([aria-busy]) #about h2:has-text('{id}')")
 
 
 def test_on_a_phone_save_and_the_questions_are_always_at_hand(browser, folder):

@@ -47,8 +47,12 @@ async function followLink() {
     select.value = asked.get(select.name) ?? "";
     if (select.selectedIndex < 0) select.value = "";
   }
+  // An id that was pasted after #id= may hold a + or an &, and is escaped only as far as browsers do.
+  const pasted = new URLSearchParams(location.hash.slice(1).replace(/[+&]/g, encodeURIComponent)).get("id");
   try {
-    await listWith(asked.get("id") ?? "", Number(asked.get("start")) || 0);
+    await listWith(asked.get("id") ?? "", Number(asked.get("start")) || 0).catch((error) =>
+      pasted ? listWith(pasted, 0) : Promise.reject(error),
+    );
   } catch (error) {
     await list(0);
     notice(`The link was not followed. ${error.message}`);
