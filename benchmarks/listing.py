@@ -35,6 +35,7 @@ def ago(days):
 
 # A filter that nothing matches is the slowest, as every row is read.
 NAMES = [{}, {"subject_prefix": "ai/"}, {"subject_prefix": "none"}, {"subject": "ai/7"}]
+NAMES += [{"search": "AI 7"}, {"search": "no-such-word"}, {"annotation": "version=1"}]
 STATUSES = [{}, {"status": "passing"}, {"status": "expired"}, {"status": "stale"}]
 OUTCOMES = [{}, {"outcome": "refused"}]
 DATES = [{}, {"since": ago(30)}, {"until": ago(400)}]

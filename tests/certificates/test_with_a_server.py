@@ -5,9 +5,17 @@ import httpx
 import pytest
 
 from tests.support.deployments import request
-from tests.support.fates import with_fate
+from tests.support.fates import of_model, with_fate
 from tests.support.places import free_port
-from tests.support.service import answering, bearer, issue, release, wait_for
+from tests.support.service import (
+    answering,
+    bearer,
+    issue,
+    issued_ago,
+    release,
+    statement_of,
+    wait_for,
+)
 
 
 @pytest.fixture
@@ -168,10 +176,32 @@ def test_list_show_and_revoke(certificates, server, monkeypatch):
         assert "\\x9b2J\\u202e" in run.out and run.out.replace("\n", "").isprintable()
 
 
+def test_a_release_files_annotations_are_signed_and_found(swaygate, certificates, server, saved):
+    notes = {"commit": "3f2a", "by": "Ann \x9b2J"}
+    file = saved("release.json", {"name": "Noted", "model": "openai:gpt-4", "annotations": notes})
+    out = saved("d.json", request())
+    flags = "--release", file, "--server", server.url, "--out", out.with_name("c.json")
+    assert swaygate("check", out, *flags).code == 0
+    statement = statement_of(json.loads(out.with_name("c.json").read_text()))["predicate"]
+    assert statement["inputs"]["release"]["annotations"] == notes
+    issued_ago(server.registry, 1, of_model("Noted", commit="3f2ab"))
+
+    for flags in (
+        ("--annotation", "commit=3f2a", "--annotation", f"by={notes['by']}"),
+        ("--search", "noted ANN"),
+        ("--subject", "Noted", "--search", "gpt"),
+    ):
+        _header, row = certificates("list", *flags).out.splitlines()
+        assert row.startswith(statement["id"]) and row.isprintable()
+        assert "openai:gpt-4" in row and "commit=3f2a" in row
+    assert "commit=3f2a" in certificates("show", statement["id"]).out
+
+
 @pytest.mark.parametrize(
     ("words", "code", "cause"),
     [
         (("list", "--since", "soon"), 2, "--since"),
+        (("list", "--annotation", ""), 2, "NAME=VALUE"),
         (("list", "--limit", "0"), 2, "--limit"),
         (("show", "../keys"), 2, "ID"),
         (("show", "unknown"), 2, "no certificate"),
