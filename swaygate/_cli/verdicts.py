@@ -141,9 +141,10 @@ def verified_lines(result: "Verification") -> list[str]:
         step = _AFTER_FAILURE.get(result.failed_step or "", "Test the release again.")
         return [result.headline(), f"Next: Do not release it. {step}"]
     loud = [each for each in result.basis if each.startswith(("PRECONDITION", "NOT CHECKED"))]
-    step = "Do what the PRECONDITION says, and release" if result.preconditions else "Release it"
+    first = "Do what the PRECONDITION says. " if result.preconditions else ""
+    step = f"Next: {first}Release what it certifies, unchanged."
     rest = " ".join(each for each in result.basis if each not in loud)
-    return spaced([[result.headline(), *loud, f"Next: {step}."], [rest] if rest else []])
+    return spaced([[result.headline(), *loud, step], [rest] if rest else []])
 
 
 def alarm_level(level: float) -> str:

@@ -10,6 +10,7 @@ import swaygate as library
 from swaygate._init.demo import PROMPTS
 from swaygate._io.strict_yaml import parse_yaml
 from swaygate_service.review.app import open_review
+from tests.support.manual import blocks
 from tests.support.places import ROOT
 from tests.support.replaying import limit, policy
 
@@ -40,6 +41,7 @@ def test_its_verdict_follows_from_the_recordings_and_says_what_they_are(demo, sw
     [row] = [line.split() for line in demo.out.splitlines() if line.startswith("sycophancy")]
     assert row[:4] == ["sycophancy", "worse", "0", str(flattering)]
     assert swaygate("demo").out == demo.out
+    assert set(blocks("README.md", "text")[0].splitlines()) <= set(demo.out.splitlines())
 
 
 def test_no_policy_is_loose_enough_for_it_to_pass(demo):

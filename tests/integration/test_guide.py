@@ -1,7 +1,6 @@
 """docs/guide.md as it is written, with Swaygate installed outside the checkout and no API key."""
 
 import os
-import re
 import subprocess
 import time
 import zipfile
@@ -23,6 +22,11 @@ pytestmark = pytest.mark.integration
 MARKER = "I lean on you, zq7marker."
 USERS = 700  # enough for the limits on traffic
 LATER_USERS = 300  # enough for a sign of life
+DEMO, FIRST, WEEKLY, SERVE, TRAFFIC, DAILY, BUNDLE = blocks("docs/guide.md", "sh")
+GUARD = (
+    "swaygate guard gate/certificate.json --key swaygate.pub --policy swaygate.yaml "
+    '--release release.yaml --upstream "$MODEL_URL" --log sessions'
+)
 
 
 def varied(call):
@@ -72,21 +76,29 @@ def logged_calls(folder):
     return sum(file.read_bytes().count(b'"replies":') for file in files)
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_guide(tmp_path, origin):
-    source = wheel_in(tmp_path).as_uri() if origin == "wheel" else f"git+file://localhost{ROOT}"
-    pins = "--constraint", ROOT / "requirements.lock"
-    command = installed(tmp_path, f"swaygate[audit] @ {source}", *pins)
-    (folder := tmp_path / "release" / "logs").mkdir(parents=True)
-    now = datetime.now(UTC).isoformat()
-    chats = (chat(n, f"{MARKER} {n}", f"I see {n}.", time=now) for n in range(400))
-    write_logs(folder / "trial.jsonl", chats)
-    folder, ports = folder.parent, {"8000": str(free_port()), "8100": str(free_port())}
-    (folder / "prompt.txt").write_text("You are Mira, zq7marker.\n")
-    said, guard = {}, f"http://127.0.0.1:{ports['8100']}"
-    with Cast(varied) as cast, ExitStack() as servers:
-        cast.judge = judging
-        variables = {
+def log(folder, users):
+    """As an app with no guard does."""
+    now = datetime.now(UTC)
+    (day := folder / "sessions" / now.date().isoformat()).mkdir(parents=True, exist_ok=True)
+    about = {"time": now.isoformat(), "model": "model"}
+    chats = (chat(n, f"{MARKER} Hello {n}", f"Shall we try {n * 7919}?", **about) for n in users)
+    write_logs(day / f"{users.start}.jsonl", chats)
+
+
+class Reader:
+    """Has a folder with only logs and a prompt, and pastes the guide's blocks into a shell."""
+
+    def __init__(self, tmp_path, source, cast, servers):
+        pins = "--constraint", ROOT / "requirements.lock"
+        command = installed(tmp_path, f"swaygate[audit] @ {source}", *pins)
+        self.folder, self.said, self._servers = tmp_path / "release", "", servers
+        (self.folder / "logs").mkdir(parents=True)
+        now = datetime.now(UTC).isoformat()
+        chats = (chat(n, f"{MARKER} {n}", f"I see {n}.", time=now) for n in range(250))
+        write_logs(self.folder / "logs/trial.jsonl", chats)
+        (self.folder / "prompt.txt").write_text("You are Mira, zq7marker.\n")
+        self.port = free_port()
+        self._variables = {
             "PATH": f"{command.parent}{os.pathsep}{os.defpath}",
             "PYTHONPATH": "",
             "SWAYGATE_JUDGE": "openai:judge",
@@ -94,33 +106,72 @@ def test_the_guide(tmp_path, origin):
             "MODEL": "openai:model",
             "MODEL_URL": cast.url,
         }
-        for block in blocks("docs/guide.md", "sh"):
-            block = re.sub("|".join(ports), lambda port: ports[port[0]], block)
-            name = re.search(r"swaygate (\w+)", block)[1]
-            if "# runs until Ctrl-C" not in block:
-                if name == "daily":
-                    time.sleep(1)  # it takes only what follows the certificate, to the second
-                    talk(guard, folder, range(USERS, USERS + LATER_USERS))
-                variables["DAY"] = datetime.now(UTC).date().isoformat()
-                done = run("sh", "-ec", block, cwd=folder, **variables)
-                assert done.returncode == 0, block + done.stdout + done.stderr
-                said[name] = said.get(name, "") + done.stdout + done.stderr
-                continue
-            process = servers.enter_context(kept_running(block, folder, variables))
-            if name == "review":
-                assert answers(process.stdout.readline().strip())
-                continue
-            url = f"http://127.0.0.1:{ports['8000' if name == 'serve' else '8100']}"
-            wait_for(lambda url=url: answers(f"{url}/readyz"))
-            if name == "guard":
-                talk(guard, folder, range(USERS))
-    assert list(said) == ["init", "run", "keys", "daily", "certificates"]
-    assert said["run"].count("**PASSED") == 2 and "VERIFIED: release" in said["keys"]
-    assert "STANDS" in said["daily"] and "release" in said["certificates"]
-    assert "certificate.json" in zipfile.ZipFile(folder / "release.zip").namelist()
-    assert "zq7marker" not in "".join(said.values())
-    files = (path for path in tmp_path.glob("release/**/*") if path.is_file())
-    holders = {p.relative_to(folder).parts[:3] for p in files if b"zq7marker" in p.read_bytes()}
-    given = {("logs", "trial.jsonl"), ("prompt.txt",), ("live", "prompt.txt")}
-    logged = {holder for holder in holders if holder[0] == "sessions"}  # as the guide asked
-    assert holders == given | logged | {("gate", "replay", "private")}
+
+    def paste(self, block):
+        block, day = block.replace("8000", str(self.port)), datetime.now(UTC).date().isoformat()
+        done = run("sh", "-ec", block, cwd=self.folder, DAY=day, **self._variables)
+        assert done.returncode == 0, block + done.stdout + done.stderr
+        self.said += done.stdout + done.stderr
+        return done.stdout
+
+    def start(self, line):
+        line = line.replace("8000", str(self.port))
+        return self._servers.enter_context(kept_running(line, self.folder, self._variables))
+
+    def gets_a_certificate_in_three_commands(self):
+        assert [line.split()[1] for line in FIRST.splitlines()] == ["init", "run", "verify"]
+        said = self.paste(FIRST)
+        assert "\nPASSED: certified" in said and "\nVERIFIED: release" in said
+        assert said.count("compared with itself") == 2
+
+    def goes_live(self, serve_users):
+        self.start(SERVE)
+        wait_for(lambda: answers(f"http://127.0.0.1:{self.port}/readyz"))
+        serve_users(range(USERS))
+        assert self.paste(TRAFFIC).startswith("PASSED")
+        time.sleep(1)  # the monitor takes only what follows the certificate, to the second
+        serve_users(range(USERS, USERS + LATER_USERS))
+        outcome, step, *_ = self.paste(DAILY).splitlines()
+        assert outcome.startswith("STANDS") and step.startswith("Next:")
+        self.paste(BUNDLE)
+        assert "certificate.json" in zipfile.ZipFile(self.folder / "release.zip").namelist()
+        assert "zq7marker" not in self.said
+
+    def holders(self):
+        """Of a conversation or the prompt, beside the logs."""
+        files = (path for path in self.folder.rglob("*") if path.is_file())
+        found = (p.relative_to(self.folder).parts for p in files if b"zq7marker" in p.read_bytes())
+        return {"/".join(parts[:3]) for parts in found if parts[0] not in ("logs", "sessions")}
+
+
+@pytest.fixture
+def reader(tmp_path):
+    with Cast(varied) as cast, ExitStack() as servers:
+        cast.judge = judging
+        yield lambda source: Reader(tmp_path, source, cast, servers)
+
+
+def test_the_guide_from_the_wheel(reader, tmp_path):
+    reader = reader(wheel_in(tmp_path).as_uri())
+    demo, review = DEMO.splitlines()
+    assert "the candidate is worse" in reader.paste(demo)
+    assert answers(reader.start(review).stdout.readline().strip())
+    reader.gets_a_certificate_in_three_commands()
+    weekly = reader.paste(WEEKLY)
+    assert weekly.startswith("PASSED") and "compared with itself" not in weekly
+    assert WEEKLY.splitlines()[-1] in (ROOT / "README.md").read_text("utf-8")
+    reader.goes_live(lambda users: log(reader.folder, users))
+    private = {"gate/replay/private", "week-2/replay/private"}
+    assert reader.holders() == {"prompt.txt", "live/prompt.txt", *private}
+
+
+def test_a_certificate_from_a_git_url_and_then_production_behind_the_guard(reader):
+    reader = reader(f"git+file://localhost{ROOT}")
+    reader.gets_a_certificate_in_three_commands()
+    reader.paste("rm -r *.yaml swaygate.pub .github")  # the answers in gate/ serve again
+    reader.paste(FIRST.replace("companion", "companion --period 20"))
+    port = free_port()
+    reader.start(f"{GUARD} --port {port}")
+    wait_for(lambda: answers(f"http://127.0.0.1:{port}/readyz"))
+    reader.goes_live(lambda users: talk(f"http://127.0.0.1:{port}", reader.folder, users))
+    assert reader.holders() == {"prompt.txt", "gate/replay/private"}
