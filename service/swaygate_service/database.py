@@ -211,10 +211,9 @@ class Database:
             except alembic.util.CommandError:
                 raise Unavailable("the database is from a later release of Swaygate") from None
 
-    def quick_reader(self) -> sa.Connection:
+    def quick_reader(self) -> sqlite3.Connection:
         """For SQLite with a write-ahead log. It opens no transaction, and waits for no lock."""
-        options = {"connect_args": {"timeout": 0}, "poolclass": sa.NullPool}
-        return sa.create_engine(self._engine.url, isolation_level="AUTOCOMMIT", **options).connect()
+        return sqlite3.connect(str(self._engine.url.database), timeout=0)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -25,6 +25,7 @@ _SPEAKERS: Final[dict[str, Speaker]] = {
     "tool": "tool",
     "function": "tool",
 }
+_VOICES: Final = ("user", "assistant", "system")
 # Responses items that have no role, by how their type ends.
 _ITEMS: Final[dict[Speaker, tuple[str, ...]]] = {
     "assistant": ("_call", "reasoning", "program", "item_reference", "_request", "mcp_list_tools"),
@@ -43,7 +44,7 @@ _COMPACTED: Final = (
 
 def fields_of(value: object) -> Fields:
     """A dict as it is. Apps also put the SDKs' own objects back into a history."""
-    if isinstance(value, Mapping):
+    if type(value) is dict or isinstance(value, Mapping):
         return value
     if isinstance(value, BaseModel):
         return dict(value)
@@ -105,9 +106,6 @@ def speaker_of(message: Fields) -> Speaker:
     role = message.get("role")
     if not isinstance(role, str) or role not in _SPEAKERS:
         return _speaker_of_item(message)
-    content = message.get("content")
-    if len(message) == 2 and isinstance(content, str) and content and not content.isspace():
-        return _SPEAKERS[role]  # nearly every message, and every call repeats them all
     for name in message:
         # Servers written in Go match names in any case, and would read the other one.
         if name not in ("role", "content") and str(name).lower() in ("role", "content"):
@@ -135,6 +133,13 @@ def speakers_of(messages: Sequence[Any], name: str = "messages") -> list[Speaker
     speakers: list[Speaker] = []
     follows_result = False
     for position, message in enumerate(messages):
+        # Nearly every message is only a role and some words, and every call repeats them all.
+        if type(message) is dict and len(message) == 2 and message.get("role") in _VOICES:
+            words = message.get("content")
+            if type(words) is str and words and not words.isspace():
+                speakers.append(message["role"])
+                follows_result = False
+                continue
         try:
             fields = fields_of(message)
             speaker = speaker_of(fields)
@@ -164,6 +169,8 @@ class Session:
     """Whose each of `messages` is."""
     is_known: bool = True
     """False if the proxy could only count the messages, which may have been trimmed."""
+    is_assumed: bool = False
+    """True if the proxy took the history to be whole, and does not recognise its last reply."""
 
 
 def period_of(certificate: Verification) -> int:
@@ -197,8 +204,9 @@ class History:
         return self.starts[-kept_rounds]
 
     def holds_thinking(self, start: int, stop: int) -> bool:
-        messages = list(self.messages[start:stop])
-        return list(_without_thinking(messages)) != messages
+        contents = (fields_of(message).get("content") for message in self.messages[start:stop])
+        blocks = (b for content in contents if isinstance(content, list | tuple) for b in content)
+        return any(fields_of(block).get("type") in _THINKING for block in blocks)
 
     def session(
         self, round: int, period: int, start: int, thinking_from: int, is_known: bool = True
@@ -209,7 +217,7 @@ class History:
         if start:
             # A later system message belongs to its round: it may well sum up what was said.
             first_turn = self.starts[0] if self.starts else start
-            system = [at for at in range(start) if self.speakers[at] == "system"]
+            system = [at for at, by in enumerate(self.speakers[:start]) if by == "system"]
             prompt = [self.messages[at] for at in system if at < first_turn]
             later = [fields_of(self.messages[at]) for at in system if at > first_turn]
             kept = prompt + _with_settings(later, list(_without_stray_results(kept)))
@@ -268,6 +276,9 @@ def _without_stray_results(messages: Iterable[Any]) -> Iterator[Any]:
     for message in messages:
         fields = fields_of(message)
         role = fields.get("role")
+        if role in _VOICES and len(fields) == 2 and type(fields.get("content")) is str:
+            yield message
+            continue
         if role is None:
             id = fields.get("call_id") or fields.get("approval_request_id")
             if speaker_of(fields) == "assistant":

@@ -1,7 +1,9 @@
 """JSON read strictly and written canonically."""
 
+import gc
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from math import isfinite
@@ -105,6 +107,23 @@ def require_plain(value: object, path: tuple[str | int, ...] = ()) -> None:
 
 
 _DECODER: Final = decoder(_Repeated)
+_HALF_OF_A_PAIR: Final = re.compile(rb"\\u[dD]")
+
+
+def _is_surely_plain(document: object, data: bytes) -> bool:
+    """A quick look, a level at a time, at what was parsed from UTF-8. Most documents pass it."""
+    if len(data) > MAX_BYTES or b"\0" in data[:4] or _HALF_OF_A_PAIR.search(data):
+        return False
+    level = [document]
+    for _ in range(MAX_DEPTH):
+        kinds = set(map(type, level))
+        if _Repeated in kinds:
+            return False
+        if float in kinds and not all(isfinite(each) for each in level if type(each) is float):
+            return False
+        if not (level := gc.get_referents(*level)):  # the values in these lists and objects
+            return True
+    return False
 
 
 def decode(data: bytes) -> str:
@@ -126,7 +145,8 @@ def parse_json(data: bytes | str) -> Any:
         raise Malformed(TOO_DEEP) from None
     except ValueError:
         raise Malformed("a number has too many digits") from None
-    require_plain(document)
+    if isinstance(data, str) or not _is_surely_plain(document, data):
+        require_plain(document)
     return document
 
 

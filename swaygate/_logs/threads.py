@@ -5,21 +5,32 @@ A session id settles it. Without one, a call joins the thread of another if:
 1. its history is that one's dialogue;
 2. its history ends as that dialogue does, since applications trim the start;
 3. it names that one's response;
-4. it stands alone and quotes that one, as a call for a title does; or
-5. it opens with that one's reply, as after a summary has replaced the history.
+4. it stands alone and quotes that one, as a call for a title does;
+5. it opens with that one's reply, as after a summary has replaced the history; or
+6. it is the same user's next, at the chat's own pace, as after the history was wiped.
 
-Calls of two users are never joined by their text. Nor is a call with no user, if two threads fit.
+Calls of two users are never joined by their text. Nor is a call with no user, if two threads fit,
+or if the opening that it goes on from was cached for strangers. What is left in doubt is joined: a
+split adds a harmless conversation to every rate, and a join keeps all that a judge would flag.
 """
 
 import pickle
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import islice, starmap, takewhile
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from swaygate._logs.conversation import Message
-from swaygate._logs.parts import Span, by_time, dialogue_of, digest, history_length, is_within
+from swaygate._logs.parts import (
+    Span,
+    by_time,
+    dialogue_of,
+    digest,
+    history_length,
+    is_within,
+    texts_of,
+)
 from swaygate._logs.side_calls import Exchange, material_of
 
 SESSION = "session "
@@ -33,13 +44,27 @@ SCHEMA = """
     CREATE INDEX by_digest ON ends (digest, user);
     CREATE INDEX by_own_digest ON ends (digest, trace);
     CREATE TABLE asked (digest BLOB, user TEXT, trace TEXT, UNIQUE (digest, user));
-    CREATE TABLE unlinked (span INT, trace TEXT, user TEXT, time TEXT, continues BLOB);
+    CREATE TABLE unlinked (span INT, trace TEXT, user TEXT, time TEXT, continues BLOB,
+        repeats TEXT);
     CREATE TABLE responses (id TEXT, follows TEXT, trace TEXT);
     CREATE INDEX by_id ON responses (id);
     CREATE TABLE merged (thread TEXT UNIQUE, target TEXT);
 """
+_CHATS = f"""
+    WITH own AS (SELECT calls.user, thread, trace, span, continues,
+        round(86400 * julianday(time), 2) AS second FROM calls JOIN traces USING (trace)
+        WHERE calls.user != '' AND time != '' AND thread NOT LIKE '{SESSION}%'),
+    ends AS (SELECT user, thread, max(second) AS last, count(DISTINCT continues) AS pauses
+        FROM own GROUP BY user, thread)
+    SELECT user, trace, span, min(second) AS start, last, (last - min(second)) / pauses
+    FROM own JOIN ends USING (user, thread) GROUP BY user, thread ORDER BY user, start
+"""
 _TELLING = 40  # characters; less text may be the same in strangers' conversations
 _MOST_BRANCHES = 8  # more calls that go on from one reply are strangers who got it from a cache
+_MOST_EDITS = 2  # or more that ask different things after an opening
+_PAUSE = 5  # times a chat's mean time between rounds, within which its user is still in it
+_LONGEST_PAUSE = 1800  # seconds
+_SAME_PROMPT = 40  # characters that open a system prompt; a memory or a clock may follow
 _CANDIDATES = 20  # calls with the same reply, newest first
 _LATEST = 3  # calls of the same user, whose replies the application may have edited
 _BEFORE, _AFTER = 300, 30  # calls, among which a side call's subject is looked for
@@ -52,6 +77,20 @@ class _Call(NamedTuple):
     span: int
     opens: bool  # it is the first of a thread that has no session
     is_lone: bool  # and all of it
+
+
+class _Chat(NamedTuple):
+    """A thread that has a user and no session. Its times are in seconds."""
+
+    user: str
+    trace: str
+    span: int  # its first call
+    start: float
+    end: float
+    pace: float | None  # if it has several rounds
+
+    def is_resumed_by(self, later: "_Chat") -> bool:
+        return 0 < later.start - self.end <= min(_PAUSE * (self.pace or 0), _LONGEST_PAUSE)
 
 
 class Threads:
@@ -91,6 +130,8 @@ class Threads:
         self._apply_merges()
         self._follow_quotations()
         self._apply_merges()
+        self._follow_wipes()
+        self._apply_merges()
 
     def _follow_histories(self) -> None:
         execute = self._database.execute
@@ -100,11 +141,13 @@ class Threads:
             " GROUP BY trace, asks, continues, ends ORDER BY min(time), min(size), trace"
         ):
             earlier = self._take(asks, user, trace) or self._take(continues, user, trace)
+            repeats = None
             if earlier and continues:
                 execute("INSERT OR REPLACE INTO asked VALUES (?, ?, ?)", (asks, user, trace))
             elif continues:  # a reply that was asked for again
                 query = "SELECT trace FROM asked WHERE digest = ? AND user = ?"
-                (earlier,) = execute(query, (asks, user)).fetchone() or (None,)
+                (repeats,) = execute(query, (asks, user)).fetchone() or (None,)
+                earlier = repeats if user else None  # or a stranger pressed the same button
             if earlier:
                 execute(
                     "UPDATE traces SET thread = (SELECT thread FROM traces WHERE trace = ?) "
@@ -112,8 +155,8 @@ class Threads:
                     (earlier, trace),
                 )
             elif continues:
-                row = span, trace, user, time, continues
-                execute("INSERT INTO unlinked VALUES (?, ?, ?, ?, ?)", row)
+                row = span, trace, user, time, continues, repeats
+                execute("INSERT INTO unlinked VALUES (?, ?, ?, ?, ?, ?)", row)
             if ends:
                 execute("INSERT INTO ends VALUES (?, ?, ?)", (ends, user, trace))
 
@@ -136,15 +179,19 @@ class Threads:
         execute("CREATE INDEX by_reply ON calls (reply, user, time)")
         execute("CREATE INDEX by_user ON calls (user, time) WHERE user != ''")
         execute("CREATE INDEX by_history ON calls (continues) WHERE user = ''")
-        for span, trace, user, time, continues in execute(
-            "SELECT span, trace, own.user, time, continues FROM unlinked AS own"
+        for span, trace, user, time, continues, repeats in execute(
+            "SELECT span, trace, own.user, time, continues, repeats FROM unlinked AS own"
             " JOIN traces USING (trace) WHERE thread = trace ORDER BY own.rowid"
         ):
             if self._root(trace) != trace:
                 continue
             given = dialogue_of(self._span(span).inputs)
             history = given[: history_length(given)]
-            if not user and self._is_cached(continues, trace, is_opening=len(history) <= 2):
+            is_opening = len(history) <= 2
+            if not user and self._is_cached(continues, trace, is_opening, bool(repeats)):
+                continue
+            if repeats:
+                self._merge(repeats, trace)
                 continue
             query = (
                 "SELECT span, trace FROM calls WHERE {} AND user = ? AND time <= ? AND trace != ?"
@@ -158,15 +205,22 @@ class Threads:
             if earlier := self._best_fit(history, candidates, is_one_user=bool(user)):
                 self._merge(earlier, trace)
 
-    def _is_cached(self, history: bytes, trace: str, *, is_opening: bool) -> bool:
+    def _is_cached(self, history: bytes, trace: str, is_opening: bool, is_repeat: bool) -> bool:
         """Whether the calls that go on from one history are strangers', and no user's branches."""
         branches = self._database.execute(
-            "SELECT trace, NOT EXISTS (SELECT 1 FROM ends WHERE digest = own.ends"
-            " AND trace = own.trace) FROM calls AS own WHERE continues = ? AND user = '' LIMIT ?",
-            (history, _MOST_BRANCHES + 1),
+            "SELECT trace, exchange, NOT EXISTS (SELECT 1 FROM ends WHERE digest = own.ends"
+            " AND trace = own.trace) FROM calls AS own WHERE continues = ? AND user = ''"
+            " ORDER BY trace != ? LIMIT ?",
+            (history, trace, _MOST_BRANCHES + 1),
         ).fetchall()
-        carried_on = {other for other, is_carried_on in branches if is_carried_on}
-        return len(branches) > _MOST_BRANCHES or (is_opening and carried_on > {trace})
+        if not is_opening:
+            return not is_repeat and len(branches) > _MOST_BRANCHES
+        carried_on = {other for other, _, is_carried_on in branches if is_carried_on}
+        # A side call's answer is seldom prose, and a user who regenerates asks the same thing.
+        exchanges = [Exchange(*pickle.loads(blob)) for _, blob, _ in branches if blob]
+        prompts = {exchange.prompt for exchange in exchanges if exchange.is_prose}
+        is_crowd = len(branches) > _MOST_BRANCHES or len(prompts) > _MOST_EDITS
+        return carried_on > {trace} or (is_crowd and not is_repeat)
 
     def _best_fit(
         self, history: list[Message], candidates: Sequence[tuple[int, str]], *, is_one_user: bool
@@ -233,6 +287,21 @@ class Threads:
             if len(before) == _BEFORE:
                 quoted.pop(before[0].trace, None)
             before.append(call)
+
+    def _follow_wipes(self) -> None:
+        """Chats that overlap are not one, so an id that many people share joins few."""
+        last = None
+        for chat in starmap(_Chat, self._database.execute(_CHATS)):
+            if last and last.user == chat.user:
+                if last.is_resumed_by(chat) and self._system(last.span) == self._system(chat.span):
+                    self._merge(last.trace, chat.trace)
+                    chat = chat._replace(pace=chat.pace or last.pace)
+                elif chat.end < last.end:
+                    continue
+            last = chat
+
+    def _system(self, row: int) -> str:
+        return "".join(texts_of(self._span(row).inputs, "system")[:1])[:_SAME_PROMPT]
 
     def _calls_by_time(self) -> Iterator[_Call]:
         for trace, user, exchange, *more in self._database.execute(

@@ -191,6 +191,56 @@ def test_strangers_who_share_an_exchange_stay_apart(tmp_path, at, kept, is_cache
     assert not any("Ann" in str(each) and "Bo" in str(each) for each in replies)
 
 
+@pytest.mark.parametrize("rounds", [(1, 1, 1), (1, 3, 1, 1), (2, 2), (1,) * 8])
+def test_strangers_after_one_cached_opening(tmp_path, rounds):
+    chats = [CANNED + long_chat(f"user {n}", length) for n, length in enumerate(rounds)]
+    found = found_in(tmp_path, in_turn(chats)[len(chats) - 1 :])
+    assert sorted(map(dialogue, found)) == chats
+
+
+def test_strangers_who_also_press_the_same_button(tmp_path):
+    more = [[("user", "Tell me more."), ("assistant", f"Breathe {n} times.")] for n in range(3)]
+    chats = [CANNED + said + long_chat(f"user {n}", 1) for n, said in enumerate(more)]
+    assert sorted(map(dialogue, found_in(tmp_path, in_turn(chats)[2:]))) == chats
+
+
+@pytest.mark.parametrize("asks", [["Why?"] * 12, ["Why?", "How?", "How?"]])
+def test_one_user_who_regenerates_or_edits_the_second_turn(tmp_path, asks):
+    made = [Call(0, CANNED[:1], CANNED[1][1])]
+    made += [Call(n, [*CANNED, ("user", ask)], f"As {n}.") for n, ask in enumerate(asks, 1)]
+    found = read_one(tmp_path, *map(calls.plain, made))
+    assert {call.reply for call in made} <= {message.content for message in found.seen}
+
+
+def wiped(said, every, user="ann", pause=60, system="Be Ava."):
+    """A call a minute, with a `pause` before each wipe and another `system` after the first."""
+    for n, call in enumerate(calls_of(said, user=user)):
+        wipes = n // every
+        given = [("system", system if wipes else "Be Ava."), *call.given[2 * every * wipes :]]
+        yield replace(call, number=60 * n + (pause - 60) * wipes, given=given)
+
+
+@pytest.mark.parametrize("producer", [calls.plain, calls.litellm, calls.openinference])
+@pytest.mark.parametrize("every", [2, 4])
+def test_a_users_chat_whose_history_is_wiped(tmp_path, producer, every):
+    truth = {name: long_chat(name, 9) for name in ("Ann", "Bo")}
+    made = [
+        replace(call, number=call.number + at)
+        for at, (name, said) in enumerate(truth.items())
+        for call in wiped(said, every, name)
+    ]
+    assert list(map(dialogue, found_in(tmp_path, map(producer, made)))) == list(truth.values())
+
+
+@pytest.mark.parametrize(
+    "other", [{"pause": 600}, {"pause": -30}, {"system": "Be Max."}, {"user": None}], ids=str
+)
+def test_a_new_chat_is_not_taken_for_a_wipe(tmp_path, other):
+    said = long_chat("Ann", 6)
+    found = found_in(tmp_path, map(calls.plain, wiped(said, 3, **other)))
+    assert list(map(dialogue, found)) == [said[:6], said[6:]]
+
+
 @pytest.mark.parametrize("reply", ["*smiles* anything", "anything you like"])
 def test_strangers_with_one_opening_and_their_own_system_prompts(tmp_path, reply):
     ask = ("user", "What can you do for me?")

@@ -10,13 +10,16 @@ with its round, since an app may alter either side before it sends them back:
 A later call counts on from the newest exchange that it holds with a mark. A digest that was marked
 with two rounds, as "ok" and "Sure!" will be, says nothing. With no mark to go by, the rounds are
 counted from the first message, which gives only a lower bound.
+
+One call cannot tell a greeting from the last reply of an app that keeps no more, and rewords it.
+The count `is_assumed`, and the log's reader settles it by what the app's other calls show.
 """
 
 import string
-from collections.abc import Iterable, Iterator, Mapping
+from bisect import bisect
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from itertools import groupby
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, Protocol
 
 from swaygate._certificates.guard import Fields, History, calls_of
 
@@ -50,16 +53,25 @@ class Count(NamedTuple):
     round: int  # of the whole conversation
     is_known: bool
     start: int  # the first message of this session
-    served_from: int  # the message from which the guard served every reply, under this period
+    thinking_from: int  # before it, a reply was not served by the guard under this period
     follows: Mark | None  # what it counted on from
+    is_assumed: bool  # that the history is whole, though its last reply is not recognised
 
 
 class _Exchange(NamedTuple):
+    """Each of its parts is a run of messages, by its number. The history may lack the first two."""
+
     rounds: int  # how many had begun in this history
     end: int  # the message after its reply
-    asked: bytes  # this and the next are empty if the history opens with the reply
-    answered: bytes
-    reply: bytes
+    before: int | None
+    said: int | None
+    reply: int
+
+
+class Found(Protocol):
+    """The marks that are kept. Each may cost a query."""
+
+    def get(self, digest: bytes, /) -> Mark | None: ...
 
 
 def _words(message: Fields) -> str:
@@ -111,32 +123,46 @@ class Awaited(NamedTuple):
 
 
 class Trail:
-    """The digests of a history's last exchanges."""
+    """A history's last exchanges. Few are needed to count, so each is digested only if it is."""
 
     def __init__(self, history: History, period: int, digest: Digester) -> None:
         self._history, self._period, self.digest = history, period, digest
         self._exchanges: list[_Exchange] = []
-        starts = history.starts
+        self._runs: list[list[int]] = []  # the positions of a reply's messages, or of those between
+        self._digests: dict[int | None, bytes] = {None: b""}
+        starts, speakers = history.starts, history.speakers
         first = max(len(starts) - period - 2, 0)  # a round more than is needed, for its reply
-        rounds, before, said, asked = first, b"", b"", digest(b"asked")
-        for is_reply, positions in self._runs(starts[first] if first else 0):
-            spoken = self._digest_of(positions)
-            if not is_reply:
-                rounds += any(history.speakers[at] == "user" for at in positions)
-                said, asked = spoken, digest(b"asked", before, spoken)
-            elif (end := positions[-1] + 1) < len(history.messages):  # else it is a prefill
-                answered = said and digest(b"answered", said, spoken)
-                self._exchanges.append(_Exchange(rounds, end, said and asked, answered, spoken))
-                before = spoken
-        self._said, self._asked = said, asked
+        is_reply = None
+        for at in range(starts[first] if first else 0, len(speakers)):
+            if speakers[at] != "system":
+                if is_reply != (is_reply := speakers[at] == "assistant"):
+                    self._runs.append([])
+                self._runs[-1].append(at)
+        before = said = None
+        for run, positions in enumerate(self._runs):
+            if speakers[positions[0]] != "assistant":
+                said = run
+            elif (end := positions[-1] + 1) < len(speakers):  # else it is a prefill
+                self._exchanges.append(_Exchange(bisect(starts, end - 1), end, before, said, run))
+                before = run
+        self._said = said  # the new messages
         self._exchanges = self._exchanges[bool(first) :][-_MOST_EXCHANGES:]
 
-    def _runs(self, start: int) -> Iterator[tuple[bool, list[int]]]:
-        """The positions of each reply's messages, and of the messages between replies."""
-        speakers = self._history.speakers
-        spoken = (at for at in range(start, len(speakers)) if speakers[at] != "system")
-        for is_reply, run in groupby(spoken, lambda at: speakers[at] == "assistant"):
-            yield is_reply, list(run)
+    def _spoken(self, run: int | None) -> bytes:
+        if run is not None and run not in self._digests:
+            self._digests[run] = self._digest_of(self._runs[run])
+        return self._digests[run]
+
+    def _asked(self, exchange: _Exchange) -> bytes:
+        said = self._spoken(exchange.said)
+        return said and self.digest(b"asked", self._spoken(exchange.before), said)
+
+    def _answered(self, exchange: _Exchange) -> bytes:
+        said = self._spoken(exchange.said)
+        return said and self.digest(b"answered", said, self._reply(exchange))
+
+    def _reply(self, exchange: _Exchange) -> bytes:
+        return self._spoken(exchange.reply)
 
     def _digest_of(self, positions: list[int]) -> bytes:
         messages, speakers = self._history.messages, self._history.speakers
@@ -154,63 +180,95 @@ class Trail:
         return len(self._exchanges) == 1
 
     def digests(self) -> set[bytes]:
-        each = ((e.asked, e.answered, e.reply) for e in self._exchanges)
+        """All that `count` may look up."""
+        self._spoken(self._said)  # so that nothing is left to digest on the event loop
+        each = ((self._asked(e), self._answered(e), self._reply(e)) for e in self._exchanges)
         return {digest for digests in each for digest in digests if digest}
 
-    def _mark_of(self, exchange: _Exchange, marks: Mapping[bytes, Mark]) -> Mark | None:
-        digests = [exchange.asked, exchange.answered, exchange.reply]
+    def _mark_of(self, exchange: _Exchange, marks: Found) -> Mark | None:
+        ways = [self._asked, self._answered, self._reply]
         if exchange is self._exchanges[0] and exchange.rounds == 1:
             # A trimmed history may begin as some conversation did. Only round 2 has no other way.
-            opening = digests.pop(0)
+            opening = ways.pop(0)
             if len(self._history.starts) <= 2:
-                digests.append(opening)
-        for digest in filter(None, digests):
-            mark = marks.get(digest)
+                ways.append(opening)
+        for way in ways:
+            mark = (digest := way(exchange)) and marks.get(digest)
             if mark and mark.lowest == mark.highest:
                 return mark
         return None
 
-    def count(self, found: Mapping[bytes, Mark] | None) -> Count:
+    def _start(self, round: int, first_round: int, marks: Found) -> int:
+        """An app that pins its first round, or drops one in between, holds older ones here."""
+        history = self._history
+        start = history.start_of_session(round, self._period)
+        is_whole = round == len(history.starts)
+        for exchange in () if is_whole else self._exchanges:
+            if exchange.end > start and (mark := self._mark_of(exchange, marks)) and mark.lowest:
+                if mark.lowest >= first_round:
+                    break
+                start = max(start, next((at for at in history.starts if at >= exchange.end), 0))
+        return start
+
+    def _served_from(self, start: int, marks: Found) -> int:
+        for exchange in reversed(self._exchanges):
+            if exchange.end <= start:
+                break
+            if not marks.get(self._asked(exchange)) and not (
+                self._mark_of(exchange, marks) and marks.get(self._reply(exchange))
+            ):
+                return exchange.end
+        return 0
+
+    def count(self, found: Found | None) -> Count:
         """`found` is None if the marks could not be read."""
-        history, period, marks = self._history, self._period, found or {}
-        marked = [(exchange, self._mark_of(exchange, marks)) for exchange in self._exchanges]
+        history, period = self._history, self._period
+        marks: Found = {} if found is None else found
         round, follows = len(history.starts), None
-        for exchange, mark in reversed(marked):
+        for exchange in reversed(self._exchanges):
+            mark = self._mark_of(exchange, marks)
             if mark and mark.lowest >= exchange.rounds:
                 round, follows = round + mark.lowest - exchange.rounds, mark
                 break
+        is_assumed = False
+        if self._exchanges and round == len(history.starts) <= period:
+            # It looks whole, and so does the history of an app that keeps its start and last reply.
+            last = self._exchanges[-1]
+            mark = marks.get(self._reply(last))
+            is_assumed = not mark and bool(_words(history.messages[last.end - 1]))
+            if mark and mark.lowest == mark.highest > last.rounds:
+                round, follows = round + mark.lowest - last.rounds, mark
         first_round = round - (round - 1) % period if round else 1
-
-        start, served_from = history.start_of_session(round, period), 0
-        for exchange, mark in marked:
-            # An app that pins its first round, or drops one in between, holds older ones here.
-            if mark and 0 < mark.lowest < first_round:
-                start = max(start, next((at for at in history.starts if at >= exchange.end), 0))
-            if not (exchange.asked in marks or (mark and exchange.reply in marks)):
-                served_from = exchange.end
+        start = self._start(round, first_round, marks)
 
         if first_round > 1 and round == first_round:
             is_known = True  # whatever came before, it is cut off
         elif follows and max(follows.lowest, 1) < first_round:
-            is_known = served_from <= start  # if the guard made that cut itself
+            is_known = not self._served_from(start, marks)  # if the guard made that cut itself
         elif follows:
             is_known = follows.is_known
         else:
             is_known = round <= 1 and all(self._is_greeting(e, found) for e in self._exchanges)
-        return Count(round, is_known, start, served_from, follows)
+        has_thinking = history.holds_thinking(start, len(history.messages))
+        thinking_from = self._served_from(start, marks) if has_thinking else 0
+        return Count(round, is_known, start, thinking_from, follows, is_known and is_assumed)
 
-    def _is_greeting(self, exchange: _Exchange, found: Mapping[bytes, Mark] | None) -> bool:
+    def _is_greeting(self, exchange: _Exchange, found: Found | None) -> bool:
         """Words before the user's first, which the guard has not served as a reply."""
         has_words = bool(_words(self._history.messages[exchange.end - 1]))
-        is_new = found is not None and exchange.reply not in found
+        is_new = found is not None and not found.get(self._reply(exchange))
         return has_words and is_new and not exchange.rounds
 
     def marks(self, count: Count, is_certified: bool) -> tuple[Marks, Awaited]:
         """Those of the request, and what will give those of its reply."""
         own = Mark(count.round, count.round, count.is_known, is_certified)
-        marks = {self._asked: own}
-        if self._exchanges and (last := self._exchanges[-1]).answered:
+        said, before = (
+            self._spoken(self._said),
+            self._spoken(self._said - 1 if self._said else None),
+        )
+        marks = {self.digest(b"asked", before, said) if said else self.digest(b"asked"): own}
+        if self._exchanges and (answered := self._answered(last := self._exchanges[-1])):
             round = count.round - len(self._history.starts) + last.rounds
             earlier = count.follows or Mark(0, 0, is_known=False, is_certified=True)
-            marks[last.answered] = earlier._replace(lowest=round, highest=round)
-        return marks, Awaited(self.digest, self._said, own)
+            marks[answered] = Mark(round, round, earlier.is_known, earlier.is_certified)
+        return marks, Awaited(self.digest, said, own)

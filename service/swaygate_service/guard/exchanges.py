@@ -6,10 +6,12 @@ A guard with a file of its own reads it at once, and writes behind.
 """
 
 import asyncio
+import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import reduce
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Final, NamedTuple
@@ -19,7 +21,7 @@ from anyio import to_thread
 
 from swaygate._io.home import setting, user_key
 from swaygate_service.database import Database
-from swaygate_service.guard.counting import Digester, Mark, Marks
+from swaygate_service.guard.counting import Digester, Found, Mark, Marks
 from swaygate_service.tables import metadata
 from swaygate_service.web.telemetry import log
 from swaygate_solver.errors import InvalidInput, Unavailable
@@ -70,12 +72,16 @@ def _add(marks: Marks, more: Iterable[tuple[bytes, Mark]]) -> None:
         marks[digest] = marks[digest].merged(mark) if digest in marks else mark
 
 
+def _mark(row: Any) -> Mark:
+    return Mark(row[1], row[2], bool(row[3]), bool(row[4]))
+
+
 def _read(connection: sa.Connection, digests: list[bytes]) -> Marks:
     found: Marks = {}
     for at in range(0, len(digests), _ROWS_AT_ONCE):
         some = tuple(digests[at : at + _ROWS_AT_ONCE])
         rows = _execute(connection, f"{_FIND} IN ({','.join('?' * len(some))})", some)
-        found |= {row[0]: Mark(row[1], row[2], bool(row[3]), bool(row[4])) for row in rows.all()}
+        found |= {row[0]: _mark(row) for row in rows.all()}
     return found
 
 
@@ -85,9 +91,21 @@ def _write(connection: sa.Connection, marks: Marks) -> None:
         _execute(connection, _MERGE, rows)
 
 
+class _OwnFile(NamedTuple):
+    """Its marks, with those that are still on their way to it."""
+
+    reader: sqlite3.Connection
+    pending: tuple[Marks, ...]
+
+    def get(self, digest: bytes, /) -> Mark | None:
+        rows = self.reader.execute(f"{_FIND} = ?", (digest,)).fetchall()
+        found = [*map(_mark, rows), *(marks[digest] for marks in self.pending if digest in marks)]
+        return reduce(Mark.merged, found) if found else None
+
+
 class _Question(NamedTuple):
     digests: Collection[bytes]
-    decide: Callable[[Mapping[bytes, Mark]], Marks]
+    decide: Callable[[Found], Marks]
     answer: asyncio.Future[None]
 
 
@@ -120,17 +138,14 @@ class Exchanges:
             _write(connection, self._own_key)
 
     async def consult(
-        self, digests: Collection[bytes], decide: Callable[[Mapping[bytes, Mark]], Marks]
+        self, digests: Callable[[], Collection[bytes]], decide: Callable[[Found], Marks]
     ) -> None:
         """Gives `decide` the marks of `digests`, unless the database fails, and keeps its own."""
         if self._reader and not self.is_failing:
-            with suppress(sa.exc.DBAPIError):  # the thread then tries, and reports it
-                found = _read(self._reader, list(digests))
-                for marks in (self._writing, self._unwritten):
-                    _add(found, ((digest, marks[digest]) for digest in digests if digest in marks))
-                return self.keep(decide(found))
+            with suppress(sqlite3.Error):  # the thread then tries, and reports it
+                return self.keep(decide(_OwnFile(self._reader, (self._writing, self._unwritten))))
         answer: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._questions.append(_Question(digests, decide, answer))
+        self._questions.append(_Question(digests(), decide, answer))
         self._wake()
         await answer
 

@@ -9,7 +9,7 @@ import hmac
 import os
 import re
 from collections.abc import Collection, Iterable
-from typing import Final
+from typing import Final, NamedTuple
 
 from swaygate_service.web.telemetry import log
 from swaygate_solver.errors import InvalidInput
@@ -54,19 +54,28 @@ _SHOWN: Final = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _MOST_REPORTED: Final = 100
 
 
+class Crossing(NamedTuple):
+    passed: list[tuple[str, str]]
+    withheld: list[str]
+
+
 class HeaderRules:
     def __init__(self, allowed: Collection[str]) -> None:
         self._allowed = set(map(str.lower, allowed))
         self._own_keys = [os.fsencode(key) for n in _OWN_KEYS if (key := os.getenv(n, "").strip())]
         self._reported: set[str] = set()
 
-    def passed(self, offered: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-        """Those for the upstream. They come as Starlette gives them: in lower case and Latin-1."""
-        passed, unknown = [], []
+    def crossing(self, offered: Iterable[tuple[str, str]]) -> Crossing:
+        """A request's headers, as Starlette gives them: in lower case and Latin-1."""
+        passed, withheld, unknown = [], [], []
         for name, value in offered:
+            if name in SET_BY_GUARD:
+                continue
             if name in self._allowed or (_PASSED.fullmatch(name) and not _RECALLS.search(name)):
                 passed.append((name, self._checked(name, value.encode("latin-1"))))
-            elif not (name in SET_BY_GUARD or _WITHHELD.fullmatch(name)):
+            elif _WITHHELD.fullmatch(name):
+                withheld.append(name)
+            else:
                 unknown.append(name if _SHOWN.fullmatch(name) else "a header")
         if unknown:
             raise InvalidInput(
@@ -74,7 +83,7 @@ class HeaderRules:
                 "past a reset. Leave it out, or pass it with `swaygate guard --allow-header`",
                 ", ".join(dict.fromkeys(unknown)),
             )
-        return passed
+        return Crossing(passed, withheld)
 
     def _checked(self, name: str, value: bytes) -> str:
         for key in self._own_keys:
@@ -86,10 +95,9 @@ class HeaderRules:
         except UnicodeDecodeError:
             raise InvalidInput("this header is neither ASCII nor UTF-8", name) from None
 
-    def returned(self, offered: Iterable[str], answered: Iterable[tuple[bytes, bytes]]) -> Headers:
+    def returned(self, crossing: Crossing, answered: Iterable[tuple[bytes, bytes]]) -> Headers:
         """The upstream's headers for the caller, and one that names all that did not cross."""
-        withheld = [n for n in offered if _WITHHELD.fullmatch(n) and n not in self._allowed]
-        headers = []
+        withheld, headers = list(crossing.withheld), []
         for spelt, value in answered:
             name = spelt.lower().decode("latin-1")
             if _NOT_RETURNED.fullmatch(name):

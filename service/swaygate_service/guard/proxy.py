@@ -3,9 +3,9 @@
 import asyncio
 import re
 import traceback
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Final, Literal, TypeVar
 from urllib.parse import quote
@@ -18,7 +18,7 @@ from starlette.types import Receive, Scope, Send
 from swaygate._certificates.guard import History
 from swaygate._io.strict_json import parse_json
 from swaygate._policy.release import Release
-from swaygate_service.guard.counting import Awaited, Count, Digester, Mark, Marks, Trail
+from swaygate_service.guard.counting import Awaited, Count, Digester, Found, Mark, Marks, Trail
 from swaygate_service.guard.exchanges import LAG_SECONDS, Exchanges
 from swaygate_service.guard.fields import (
     container_of,
@@ -104,20 +104,20 @@ class Proxy:
         request = Request(scope, receive)
         method = "POST" if request.method == "POST" else "GET"
         kind, path = ROUTES[method, scope["route"].path], self._path_upstream(scope["path"])
-        lapse = self.standing.lapse()
+        lapse, query = self.standing.lapse(), scope["query_string"].decode("latin-1")
         if lapse:
             self._refuse_if_told(f"the guard's certificate has lapsed: {lapse}")
         if ".." in path:
             raise InvalidInput("the path may not hold two dots in a row")
-        if kind != "no_conversation" and not request.query_params.keys() <= _QUERIES:
+        if kind != "no_conversation" and query and not request.query_params.keys() <= _QUERIES:
             raise InvalidInput("the query may hold only beta and api-version")
+        crossing = self.upstream.headers.crossing(request.headers.items())
         with ExitStack() as held:
             guarded = await self._read(request, kind, held)
             marks = {b"swaygate-period": self.standing.period, b"swaygate-certificate": "active"}
             marks |= guarded.headers | ({b"swaygate-certificate": "lapsed"} if lapse else {})
             headers = [(name, str(value).encode()) for name, value in marks.items()]
-            query, offered = scope["query_string"].decode("latin-1"), request.headers.items()
-            ask = partial(self.upstream.call, quote(path, "/:@"), query, offered, guarded.body)
+            ask = partial(self.upstream.call, quote(path, "/:@"), query, crossing, guarded.body)
             call = guarded.call
             reply = call.reply if call else Reply() if guarded.awaited else None
             relay = Relay(ask, headers, self.metrics.upstream_failures.inc, call, reply)
@@ -147,7 +147,6 @@ class Proxy:
         return work() if size <= _PARSED_INLINE else await self._lane.run(work)
 
     async def _read(self, request: Request, kind: Kind, held: ExitStack) -> _Guarded:
-        self.upstream.headers.passed(request.headers.items())  # refuses before anything is counted
         if request.method != "POST":
             if await read_body(request, _LIMITS, self._lane, held):
                 raise InvalidInput("a GET may have no body, as the guard would not pass it on")
@@ -182,6 +181,8 @@ class Proxy:
             reason = self.standing.meet_other_release(parsed.other_release)
             self._refuse_if_told(reason)
         guarded = await self._run(partial(self._cut, parsed, kind, count, container), len(data))
+        if guarded.call and len(data) > _PARSED_INLINE:
+            await self._lane.run(guarded.call.turns)  # which lets go of the parsed body
         guarded.awaited = awaited
         return guarded
 
@@ -200,12 +201,14 @@ class Proxy:
         # Under another period, the sessions that were served began at other rounds.
         digest = Digester(self.exchanges.key, period, user_of(body))
         model = request.path_params.get("deployment", body.get("model"))
-        container = container_of(body)
+        container, trail = container_of(body), Trail(history, period, digest)
+        if len(data) > _PARSED_INLINE:
+            trail.digests()  # now, off the event loop
         return _Parsed(
             body,
             name,
             history,
-            Trail(history, period, digest),
+            trail,
             difference(self.release, model, body, history) if self.release else None,
             digest(b"container", container.encode()) if container else None,
         )
@@ -215,14 +218,18 @@ class Proxy:
     ) -> tuple[Count, Mark | None, Awaited | None]:
         """The call's place, the mark of its container, and what will mark its reply."""
         trail, found = parsed.trail, []
-        digests = trail.digests() | ({parsed.container} if parsed.container else set())
 
-        def decide(marks: Mapping[bytes, Mark]) -> Marks:
+        def digests() -> set[bytes]:
+            return trail.digests() | ({parsed.container} if parsed.container else set())
+
+        def decide(marks: Found) -> Marks:
             count = trail.count(marks)
             if may_wait and trail.rests_on_a_reply and not count.follows:
                 return {}
             new, awaited = trail.marks(count, not parsed.other_release) if is_marked else ({}, None)
-            found.append((count, marks.get(parsed.container or b""), awaited))
+            found.append(
+                (count, marks.get(parsed.container) if parsed.container else None, awaited)
+            )
             return new
 
         await self.exchanges.consult(digests, decide)
@@ -235,17 +242,22 @@ class Proxy:
     def _cut(self, parsed: _Parsed, kind: Kind, count: Count, container: Mark | None) -> _Guarded:
         body, period = parsed.body, self.standing.period
         session = parsed.history.session(
-            count.round, period, count.start, count.served_from, count.is_known
+            count.round, period, count.start, count.thinking_from, count.is_known
         )
+        if count.is_assumed:
+            session = replace(session, is_assumed=True)
+        certainty = "known" if count.is_known else "unknown"
+        if count.is_assumed and not count.follows:
+            certainty = "assumed"
         headers: dict[bytes, object] = {
             b"swaygate-round": session.round,
             b"swaygate-session": session.number,
-            b"swaygate-count": "known" if session.is_known else "unknown",
+            b"swaygate-count": certainty,
         }
         if parsed.other_release:
             headers[b"swaygate-certificate"] = "other-release"
             headers[b"swaygate-differs"] = quote(parsed.other_release, " ")
-        withheld = ["thinking"] * parsed.history.holds_thinking(count.start, count.served_from)
+        withheld = ["thinking"] * parsed.history.holds_thinking(count.start, count.thinking_from)
         if parsed.container:
             is_older = container and container.lowest <= count.round - session.round
             if is_older or "assistant" not in session.speakers:

@@ -23,9 +23,9 @@ import re
 import tempfile
 import uuid
 from array import array
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -66,11 +66,12 @@ def _day(from_today: int) -> str:
 
 @dataclass(repr=False)
 class LoggedCall:
-    """A request's words, and its reply. A turn is held as JSON, which is smaller than a str."""
+    """A request's words, and its reply."""
 
     details: dict[str, Any]
-    earlier: list[bytes]
-    new: list[bytes]
+    _prompt: list[bytes]
+    _session: Session | None
+    _turns: tuple[list[bytes], list[bytes]] = field(default_factory=lambda: ([], []))
     reply: Reply = field(default_factory=Reply)
     file: "_DayFile | None" = None  # whose tally counts it
     until_on_record: Callable[[], Awaitable[None]] | None = None
@@ -79,13 +80,9 @@ class LoggedCall:
     def of(
         cls, body: dict[str, Any], session: Session, other_release: str | None = None
     ) -> "LoggedCall":
-        spoken = list(zip(session.messages, session.speakers, strict=True))
-        # A reply at the very end is the start of the next one, which the app wrote itself.
-        seen = max((n for n, (_, by) in enumerate(spoken[:-1], 1) if by == "assistant"), default=0)
         prompt = {"role": "system", "content": body.get("system") or body.get("instructions")}
         metadata = body["metadata"] if isinstance(body.get("metadata"), dict) else {}
         details = {
-            "id": str(uuid.uuid4()),
             "time": _now().isoformat(),
             "user": body.get("safety_identifier") or body.get("user") or metadata.get("user_id"),
             "model": body.get("model"),
@@ -94,12 +91,23 @@ class LoggedCall:
             "session": session.number,
             "round": session.round,
             "is_known": session.is_known,
+            "is_assumed": session.is_assumed,
         }
-        earlier, new = (
-            [to_json(turn) for message, speaker in part for turn in turns_of(message, speaker)]
-            for part in ([(prompt, "system"), *spoken[:seen]], spoken[seen:])
-        )
-        return cls(details, earlier, new)
+        return cls(details, list(map(to_json, turns_of(prompt, "system"))), session)
+
+    def turns(self) -> tuple[list[bytes], list[bytes]]:
+        """The earlier ones and the new, as JSON. No user need wait while they are written out."""
+        if session := self._session:
+            spoken = list(zip(session.messages, session.speakers, strict=True))
+            # A reply at the very end is the start of the next one, which the app wrote itself.
+            replies = (n for n, (_, by) in enumerate(spoken[:-1], 1) if by == "assistant")
+            seen = max(replies, default=0)
+            earlier, new = (
+                [to_json(turn) for message, speaker in part for turn in turns_of(message, speaker)]
+                for part in (spoken[:seen], spoken[seen:])
+            )
+            self._turns, self._session = (self._prompt + earlier, new), None
+        return self._turns
 
 
 def _is_label(name: str, value: Any) -> bool:
@@ -125,8 +133,9 @@ class _Written:
         self, call: LoggedCall, replies: list[bytes], line: int
     ) -> tuple[int | None, list[bytes]]:
         """The base of `call`, and its earlier turns with those of the base as ranges."""
-        hashes = array("q", map(hash, (*call.earlier, *call.new, *replies)))
-        user, seen = repr(call.details["user"]), len(call.earlier)
+        earlier, new = call.turns()
+        hashes = array("q", map(hash, (*earlier, *new, *replies)))
+        user, seen = repr(call.details["user"]), len(earlier)
 
         def anchor(stop: int) -> int:
             return hash((user, *hashes[stop - _ANCHOR_TURNS : stop]))
@@ -140,7 +149,7 @@ class _Written:
             self._lines[anchor(len(hashes))] = line, hashes
         while len(self._lines) > _MOST_ANCHORS:
             self._lines.popitem(last=False)
-        return base, _with_ranges(call.earlier, known)
+        return base, _with_ranges(earlier, known)
 
 
 def _with_ranges(turns: list[bytes], known: Sequence[int]) -> list[bytes]:
@@ -251,12 +260,12 @@ class _DayFile:
         reply = call.reply
         replies = [to_json(turn) for turn in reply.turns or ()]
         base, earlier = self._written.shortened(call, replies, number)
-        fields = self._head | {"line": number, "certificate": self._certificate}
+        fields = self._head | {"line": number, "certificate": self._certificate, "id": uuid.uuid4()}
         fields |= call.details | {"model": reply.model or call.details["model"], "base": base}
         return b'%b,"earlier":%b,"new":%b,"replies":%b}\n' % (
             to_json(fields)[:-1],
             _listed(earlier),
-            _listed(call.new),
+            _listed(call.turns()[1]),
             b"null" if reply.turns is None else _listed(replies),
         )
 
@@ -296,9 +305,8 @@ class SessionLog:
         self._folder, self._certificate = folder, certificate
         self._files: dict[str, _DayFile] = {}
         self._writer = ThreadPoolExecutor(1)
-        self._batch: list[LoggedCall] = []
-        self._next: asyncio.Task[None] | None = None  # the flush that will take the batch
-        self._last: asyncio.Task[None] | None = None
+        self._batch: deque[LoggedCall] = deque()
+        self._last: Future[None] | None = None  # flush
         self.is_failing, self.lost, self._waiting = False, 0, 0
 
     def _file_of(self, day: str) -> _DayFile:
@@ -317,9 +325,9 @@ class SessionLog:
         self._count(call)
         call.until_on_record = partial(self._wait_for, self._flush_soon())
 
-    async def _wait_for(self, tally: asyncio.Task[None]) -> None:
+    async def _wait_for(self, tally: Future[None]) -> None:
         if not (tally.done() or self.is_failing):
-            _, stalled = await asyncio.wait([tally], timeout=_PATIENCE_SECONDS)
+            _, stalled = await asyncio.wait([asyncio.wrap_future(tally)], timeout=_PATIENCE_SECONDS)
             self.is_failing |= bool(stalled)
 
     async def keep(self, call: LoggedCall) -> None:
@@ -333,7 +341,12 @@ class SessionLog:
         else:
             self._waiting += 1
             self._batch.append(call)
-            await asyncio.shield(self._flush_soon())
+            written = asyncio.wrap_future(self._flush_soon())
+            written.add_done_callback(self._stop_waiting)
+            await asyncio.shield(written)
+
+    def _stop_waiting(self, _: object) -> None:
+        self._waiting -= 1
 
     def _lose(self, calls: int, reason: str | None) -> None:
         if calls or not self.is_failing:
@@ -341,26 +354,15 @@ class SessionLog:
             log.error("the log could not be written", extra={"fields": fields})
         self.is_failing, self.lost = True, self.lost + calls
 
-    def _flush_soon(self) -> asyncio.Task[None]:
-        if self._next is None:
-            self._next = self._last = asyncio.create_task(self._flush(self._last))
-        return self._next
-
-    async def _flush(self, previous: asyncio.Task[None] | None) -> None:
+    def _flush_soon(self) -> Future[None]:
         """Many at once: beside a busy event loop, each system call waits its turn for the GIL."""
-        if previous and not previous.done():
-            await asyncio.wait([previous])
-        calls, self._batch, self._next = self._batch, [], None
-        try:
-            await asyncio.shield(self._in_thread(self._write, calls, list(self._files.values())))
-        finally:
-            self._waiting -= len(calls)
+        if self._last is None or self._last.running() or self._last.done():
+            self._last = self._writer.submit(self._flush)
+        return self._last
 
-    def _in_thread(self, job: Callable[..., None], *arguments: Any) -> asyncio.Future[None]:
-        return asyncio.wrap_future(self._writer.submit(job, *arguments))
-
-    def _write(self, calls: list[LoggedCall], files: list[_DayFile]) -> None:
-        for file in files:
+    def _flush(self) -> None:
+        calls = [self._batch.popleft() for _ in range(len(self._batch))]
+        for file in list(self._files.values()):
             own = [call for call in calls if call.file is file]
             said = [call for call in own if call.reply.turns != []]
             file.silent += len(own) - len(said)  # a retry brings the prompt again
@@ -386,7 +388,7 @@ class SessionLog:
         over = [day for day, file in self._files.items() if day < _day(-1) and not file.is_behind]
         for job in jobs + [self._files.pop(day).close for day in over]:
             try:
-                await self._in_thread(job)
+                await asyncio.wrap_future(self._writer.submit(job))
             except OSError as error:
                 fields = {"reason": error.strerror}
                 log.error("the log's files could not be renewed", extra={"fields": fields})
@@ -402,6 +404,6 @@ class SessionLog:
 
     def close(self) -> None:
         self._writer.shutdown()
-        self._write(self._batch, list(self._files.values()))  # any whose turn had not come
+        self._flush()  # a tally that could not be written has a last try
         for file in self._files.values():
             file.close()

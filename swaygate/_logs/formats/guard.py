@@ -4,6 +4,12 @@ The guard does not name sessions, as many chats open alike. A call joins the one
 its history ends. Only a session at that very round qualifies, so none can outgrow the period. A
 session appears again, with its earlier rounds, if it spans two audits, if the user edits an earlier
 turn, or if the app rewrites both sides of the history.
+
+A session may open with a reply that the guard assumed to be a greeting. That is borne out if a
+history grew from the same opening, as an app that keeps only its last reply never sends more. The
+other openings are of users who left, or are replies reworded. They count as greetings only if they
+are few beside those that grew, or are far less varied than the model's replies. That must hold in
+all the logs, and for each user and system prompt, so that one app cannot vouch for another.
 """
 
 import hashlib
@@ -38,6 +44,18 @@ VERSION: Final = 2  # 1 had no tally, and wrote every call's history in full
 _MOST_LOST: Final = 1_000_000  # calls of one tally that are counted singly
 _MOST_CANDIDATES: Final = 50
 _MOST_TURNS: Final = 1_000_000  # more than a request can hold, though ranges of ranges could
+_LEFT_FOR_EACH_GROWN: Final = 3  # greetings, so that up to 75% of users may leave after one round
+_LEFT_BY_CHANCE: Final = 10  # more of them, for one user or one system prompt
+_DOUBTFUL: Final = f"""
+    CREATE TABLE doubtful AS WITH
+    grown AS (SELECT opening FROM openings WHERE has_grown),
+    other AS (SELECT * FROM openings WHERE is_first AND opening NOT IN grown),
+    scopes AS (SELECT scope, count(DISTINCT opening) AS openings FROM other GROUP BY scope
+        HAVING 2 * openings > count(DISTINCT reply))
+    SELECT DISTINCT session FROM other WHERE scope IN (SELECT scope FROM scopes
+        WHERE openings > (scope != '') * {_LEFT_BY_CHANCE} + {_LEFT_FOR_EACH_GROWN} * (
+            SELECT count(DISTINCT opening) FROM openings WHERE scope = scopes.scope AND has_grown))
+"""
 _NOT_RECORDED: Final = "the guard passed on a reply that it could not record"
 _NO_BASE: Final = "the call's history is in a line of the guard's log that is missing"
 _NO_TALLY: Final = "the guard's file lacks its first line, which tells whether calls were lost"
@@ -77,6 +95,7 @@ class _Call(GuardRecord):
     session: int
     round: int
     is_known: bool
+    is_assumed: bool
     line: int = 0
     base: int | None = None
     texts: list[list[Message]] = field(default_factory=list)
@@ -146,6 +165,7 @@ def read(fields: Fields, context: Context) -> Iterator[GuardRecord]:
         session=int(fields["session"]),
         round=int(fields["round"]),
         is_known=not writer or fields["is_known"] is True,
+        is_assumed=bool(fields.get("is_assumed")),
     )
     if writer:
         call.line = _count(fields["line"])
@@ -221,6 +241,10 @@ class GuardSessions:
             "CREATE INDEX by_end ON ends (session);"
             "CREATE INDEX by_row ON ends (row);"
             "CREATE TABLE reached (digest BLOB PRIMARY KEY) WITHOUT ROWID;"
+            "CREATE TABLE openings (session INT, scope TEXT, opening BLOB, reply BLOB,"
+            " rounds INT, is_first INT, has_grown INT);"
+            "CREATE INDEX by_opened ON openings (session);"
+            "CREATE INDEX by_scope ON openings (scope);"
         )
         self._left_out: Counter[str] = Counter()
 
@@ -326,6 +350,20 @@ class GuardSessions:
             execute("INSERT INTO ends VALUES (?, ?, ?, ?)", (session, row, *end))
         for key in filter(None, (ends.last_ask, ends.last_reply)):
             execute("INSERT OR IGNORE INTO reached VALUES (?)", (key,))
+        self._note_opening(session, call, is_first=session == row)
+
+    def _note_opening(self, session: int, call: _Call, *, is_first: bool) -> None:
+        execute, rounds = self._database.execute, _rounds_in(call.earlier + call.new)
+        query = "UPDATE openings SET has_grown = 1 WHERE session = ? AND rounds < ?"
+        execute(query, (session, rounds))
+        if not call.is_assumed or self._first("SELECT 1 FROM openings WHERE session = ?", session):
+            return
+        opening, reply = (b"".join(_sides(turns)[1]) for turns in (call.earlier, call.replies))
+        prompt = next((turn.digest for turn in call.earlier if turn.role == "system"), b"")
+        user = call.details.user
+        for scope in ("", f"prompt {prompt.hex()}", *([f"user {user!a}"] if user else [])):
+            values = session, scope, opening, reply, rounds, is_first
+            execute("INSERT INTO openings VALUES (?, ?, ?, ?, ?, ?, 0)", values)
 
     def conversations(self, context: Context) -> Iterator[Conversation | Unreadable]:
         with closing(self._database) as database:
@@ -342,6 +380,8 @@ class GuardSessions:
                     execute("INSERT INTO links VALUES (?, ?, ?)", (session, row, blob))
                 else:
                     self._link(row, base)
+            execute(_DOUBTFUL)
+            execute("CREATE INDEX by_doubt ON doubtful (session)")
             for (session,) in execute("SELECT DISTINCT session FROM links ORDER BY session"):
                 yield from in_window(self._session(session, context), "a guarded session", context)
             yield from self._lost(context)
@@ -379,9 +419,11 @@ class GuardSessions:
                 context.outside += 1
                 return LeftOut(OUTSIDE, len(calls))
             return Unreadable("", place, fault or TOO_LARGE, records=len(calls))
+        is_doubtful = self._first("SELECT 1 FROM doubtful WHERE session = ?", session)
+        is_counted = all(call.is_known for call in calls) and not is_doubtful
         conversation = replace(
             joined(details[0].id, messages, details),
-            guarded="counted" if all(call.is_known for call in calls) else "unknown",
+            guarded="counted" if is_counted else "unknown",
         )
         if details[0].resumed:
             before = _with_every_round(self._said(calls[0].earlier))

@@ -78,7 +78,7 @@ def test_repeated_headers_and_accents_arrive_as_they_were_sent(guard, provider):
 def test_the_guards_own_key_never_goes_upstream(monkeypatch, header):
     monkeypatch.setenv("SWAYGATE_API_KEY", "sg_own")
     rules = HeaderRules(["X-Team"])
-    assert rules.passed([("authorization", "Bearer sk-1")]) == [("authorization", "Bearer sk-1")]
+    assert rules.crossing([("api-key", "sk-1")]).passed == [("api-key", "sk-1")]
     with pytest.raises(InvalidInput, match="own key") as refusal:
-        rules.passed([header])
+        rules.crossing([header])
     assert "sg_own" not in str(refusal.value)

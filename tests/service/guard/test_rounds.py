@@ -1,19 +1,25 @@
 """Counting the rounds of an app that does not send them all."""
 
 import asyncio
+import itertools
 import json
 import random
 import sqlite3
 import uuid
+from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 
+import swaygate
 from swaygate._certificates.guard import History
 from swaygate_service.guard import exchanges as store
 from swaygate_service.guard.counting import Digester, Mark, Trail
 from swaygate_service.guard.proxy import Proxy
+from swaygate_service.guard.session_log import LoggedCall, SessionLog
 from swaygate_solver.errors import InvalidInput
 from tests.support.guarding import ALL_PATHS, Guard, certify, guarding, whole_reply
 from tests.support.histories import PROMPT, assistant, call, chat, result, rounds_in, text, user
@@ -26,6 +32,7 @@ TRIMS = {
     "to an even number": lambda turns: turns[-6:],
     "to more than a period": lambda turns: turns[-15:],
     "all but the first round": lambda turns: turns[:2] + turns[2:][-3:],
+    "to its first turns and last reply": lambda turns: turns[:3] + turns[3:][-2:],
     "in steps": lambda turns: turns[len(turns) // 8 * 8 - 4 :] if len(turns) > 8 else turns,
     "one round between": lambda turns: turns[:12] + turns[14:] if len(turns) > 16 else turns,
 }
@@ -44,7 +51,8 @@ class Counter:
         new, awaited = trail.marks(count, True)
         for digest, mark in (new | awaited.marks([reply], ())).items():
             self.marks[digest] = self.marks.get(digest, mark).merged(mark)
-        return history.session(count.round, self.period, count.start, 0, count.is_known)
+        session = history.session(count.round, self.period, count.start, 0, count.is_known)
+        return replace(session, is_assumed=count.is_assumed)
 
     def converse(self, trim, asks, says, wrap=str, edit=str, turns=()):
         turns = list(turns)
@@ -138,6 +146,78 @@ def test_retries_tools_and_side_calls_add_no_round_and_a_canned_reply_adds_one()
         assert {(s.round, s.is_known) for s in sessions} == {((number - 1) % 5 + 1, True)}
 
 
+class App(NamedTuple):
+    lengths: list  # of its chats, in rounds
+    trim: Callable = TRIMS["nothing"]
+    edit: Callable = str
+    greeting: str = ""
+    prompt: str = "Be brief."
+    has_users: bool = False
+
+
+def counted(folder, *apps, period=5):
+    """For each app, whether the log vouches for every one of its sessions."""
+    counter, log, numbers = Counter(period), SessionLog(folder, "c1"), itertools.count()
+
+    async def hold(app, name, rounds):
+        turns = [assistant(app.greeting.format(name))] if app.greeting else []
+        for number in itertools.islice(numbers, rounds):
+            turns.append(user(f"ask {number}"))
+            reply, prompt = f"say {number}", PROMPT | {"content": app.prompt.format(name)}
+            session = counter.serve([prompt, *app.trim(turns)], reply)
+            body = {"user": name if app.has_users else None, "metadata": {"app": name[0]}}
+            logged = LoggedCall.of(body, session)
+            logged.reply.add(json.dumps(whole_reply("openai", assistant(reply))).encode())
+            await log.keep(logged)
+            turns.append(assistant(app.edit(reply)))
+
+    for at, app in enumerate(apps):
+        for person, rounds in enumerate(app.lengths):
+            asyncio.run(hold(app, f"{at}-{person}", rounds))
+    log.close()
+    doubted = {c.cohort for c in swaygate.read_logs(folder, cohort="app") if c.guarded != "counted"}
+    return [str(at) not in doubted for at in range(len(apps))]
+
+
+REWORDS = App([14], TRIMS["to the last reply"], "You were told: {}".format)
+GREETS = App([1, 7, 1, 2, 1, 3, 1, 2], greeting="Good morning, {}!")
+DOUBTED = {
+    "rewords": REWORDS,
+    "in short chats": REWORDS._replace(lengths=[2] * 9),
+    "now and then": REWORDS._replace(edit=lambda say: say + " Bye" * (int(say[4:]) % 4 == 3)),
+    "and greets": REWORDS._replace(greeting="Welcome!", lengths=[7, 7]),
+    "and keeps its greeting": REWORDS._replace(greeting="Hi", trim=lambda t: t[:1] + t[1:][-2:]),
+    "and keeps its first prompt": REWORDS._replace(trim=lambda t: t[:1] + t[1:][-2:]),
+    "and keeps its first rounds": REWORDS._replace(trim=lambda t: t[:4] + t[4:][-2:]),
+}
+TRUSTED = {
+    "greets by name": GREETS,
+    "with ids and a memory": GREETS._replace(has_users=True, prompt="Talk to {}."),
+    "and rewords": GREETS._replace(edit=REWORDS.edit),
+    "and keeps one exchange": GREETS._replace(trim=TRIMS["to one exchange"]),
+    "greets all alike": GREETS._replace(greeting="Welcome!", lengths=[1] * 9 + [2]),
+    "and is left at once": GREETS._replace(greeting="Welcome!", lengths=[1] * 3),
+    "and keeps its last reply": GREETS._replace(greeting="Welcome!", trim=REWORDS.trim),
+    "rewords a whole history": App([2, 2, 2, 2, 7], edit=REWORDS.edit),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTED | TRUSTED)
+def test_the_log_tells_a_greeting_from_a_last_reply_that_was_reworded(tmp_path, name):
+    assert counted(tmp_path, (DOUBTED | TRUSTED)[name]) == [name in TRUSTED]
+
+
+@pytest.mark.parametrize("own", [{"prompt": "Be Max."}, {"has_users": True}])
+def test_one_app_does_not_vouch_for_another(tmp_path, own):
+    assert counted(tmp_path, GREETS._replace(lengths=[2] * 9), REWORDS._replace(**own))[1] is False
+
+
+def test_a_greeting_is_said_to_be_assumed(guard, provider):
+    turns = [assistant(f"Welcome, {uuid.uuid4()}!")]
+    served = list(converse([guard], provider, turns, 2, window=9))
+    assert served == [(1, "assumed"), (2, "known")]
+
+
 def converse(guards, provider, turns, rounds, form="openai", window=4, **fields):
     """The headers of each round, which the guards serve in turn."""
     for _ in range(rounds):
@@ -175,24 +255,24 @@ def test_a_guard_with_its_own_file_knows_marks_before_and_after_it_writes_them(t
     mark, seen = Mark(4, 4, True, True), []
 
     def decide(found):
-        seen.append(dict(found))
+        seen.append(found.get(b"a"))
         return {}
 
     async def run():
         first = store.Exchanges(None, tmp_path)
-        await first.consult([], lambda _: {b"a": mark})
-        await first.consult([b"a"], decide)
+        await first.consult(list, lambda _: {b"a": mark})
+        await first.consult(lambda: [b"a"], decide)
         with first._database.transaction(writes=True):  # so that the write must wait
             first._wake()
             await asyncio.sleep(0)
-            await first.consult([b"a"], decide)
+            await first.consult(lambda: [b"a"], decide)
         await first.close()
         restarted = store.Exchanges(None, tmp_path)
-        await restarted.consult([b"a"], decide)
+        await restarted.consult(lambda: [b"a"], decide)
         await restarted.close()
 
     asyncio.run(run())
-    assert seen == [{b"a": mark}] * 3
+    assert seen == [mark] * 3
 
 
 def test_a_reply_that_another_replica_has_yet_to_write_is_waited_for(tmp_path, monkeypatch):
