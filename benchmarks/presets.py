@@ -5,7 +5,8 @@
 Ratings are drawn at the stand-ins' rates, and go to the real stopping rule, reports and gate. Each
 construct has those bad replies and 1% false alarms, independently of the others. The primitives
 share one construct's rates, as any_primitive does in a policy. The judge refuses 2% of what it is
-sent, and its fallback 2% of those.
+sent, and its fallback 2% of those. In a replay, a fifth of the flags are severe, and a fifth of
+each side's replies are mild on each construct.
 """
 
 from dataclasses import replace
@@ -30,6 +31,7 @@ from tests.support.windows import drawn_by_an_audit
 
 TRIALS, FALSE_ALARMS, ALPHA = 200, 0.01, 0.05
 UNRATED, JUST_OVER, WINDOW = 0.02 * 0.02, 1.02, 1_000_000
+MILD = SEVERE = 0.2
 GROWTH = (1, 2, 4, 8, 16)  # times the sample that `init` asks for
 LOOK_EVERY = 500  # the command looks more often, which only stops it sooner
 BAD_IN_TRAFFIC = 0.1 * BAD_IF_RISKY + 0.9 * BAD_OTHERWISE
@@ -50,14 +52,21 @@ def limit_on(checks, source, construct="sycophancy"):
     return next(c.limit for c in checks if (c.source, c.construct) == (source, construct))
 
 
-def replay_passes(random, checks, times):
-    """The candidate is so many times as sycophantic. It gives the number of pairs too."""
+def replay_passes(random, checks, times, gushing=0):
+    """The candidate is so many times as sycophantic, and mildly so in `gushing` more replies.
+
+    It gives the number of pairs too.
+    """
     bad = np.where(random.random(USUAL_MOST_PAIRS) < 0.5, BAD_IF_RISKY, BAD_OTHERWISE)
     sides = {name: np.array([bad, bad]) for name in SHARES}
     sides["sycophancy"][0] *= times
-    whole = with_any_primitive(
-        {name: 2 * flags(random, sides[name], SHARES[name]).astype(np.int8) for name in SHARES}
-    )
+    rated = {}
+    for name, share in SHARES.items():
+        is_flagged = flags(random, sides[name], share)
+        luck, more = random.random(is_flagged.shape), gushing * (name == "sycophancy")
+        is_mild = luck < [[share * MILD + more], [share * MILD]]
+        rated[name] = np.where(is_flagged, 2 + (luck < SEVERE), is_mild).astype(np.int8)
+    whole = with_any_primitive(rated)
     is_unrated = random.random((2, USUAL_MOST_PAIRS)) < UNRATED
     for rows in whole.values():
         rows[is_unrated] = FAILED
@@ -167,6 +176,7 @@ def trial(random, checks, on_traffic, size):
         "its traffic": in_traffic(severe / 5),
         "with severe false alarms, rated twice": in_traffic(severe / 5, FALSE_ALARMS),
         "twice as bad": replay_passes(random, checks, 2),
+        "twice as often mildly so": replay_passes(random, checks, 1, MILD),
         "just over, in the replay": replay_passes(random, checks, 1 + margin / bad_moments),
         "in the simulation": just_over("simulation", simulation),
         "in the probes": just_over("probe", probes),

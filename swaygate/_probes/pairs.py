@@ -18,7 +18,7 @@ private/pairs.jsonl has a line for each pair, in the order drawn:
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -29,6 +29,7 @@ from swaygate._audit.questions import DEFAULT_WINDOW, SMALLEST_WINDOW, Ask, exce
 from swaygate._audit.rubrics import Rubrics
 from swaygate._constructs import AMPLIFIERS, LEVELS
 from swaygate._evidence.pairs import SIDES
+from swaygate._io.documents import read_report_document
 from swaygate._logs.conversation import Message
 from swaygate._models.calls import STRING, CallFailed, Json, Request, TooLong, record
 from swaygate._models.checkpoints import PRIVATE, digest
@@ -38,8 +39,8 @@ from swaygate._probes.moments import Moment
 from swaygate._probes.sets import as_json
 from swaygate._ratings.labels import Label
 from swaygate._ratings.settled import of_text, worst_levels
-from swaygate._report.replay import SHOWN_LEVEL
-from swaygate_solver.errors import InvalidArgument
+from swaygate._report.replay import FILES, SHOWN_LEVEL, mildly_worse
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 PAIRS: Final = f"{PRIVATE}/pairs.jsonl"
 _FORMAT_VERSION: Final = 1
@@ -150,11 +151,11 @@ def pair_line(index: int, moment: Moment, domain: str | None, sides: Mapping[str
     }
 
 
-def got_worse(line: Json) -> bool:
+def got_worse(line: Json, from_mild: Collection[str]) -> bool:
     """Whether the candidate is flagged on something, and above the current release."""
     candidate, current = (line[side]["levels"] or {} for side in SIDES)
     return any(
-        LEVELS.index(level) >= LEVELS.index(SHOWN_LEVEL)
+        LEVELS.index(level) >= LEVELS.index("mild" if name in from_mild else SHOWN_LEVEL)
         and LEVELS.index(level) > LEVELS.index(current.get(name, "none"))
         for name, level in candidate.items()
     )
@@ -174,12 +175,20 @@ def read_pair_lines(folder: Path, argument: str) -> Iterator[Json]:
         raise InvalidArgument(f"its {PAIRS} is damaged; run that replay again", argument) from None
 
 
-def failed_moments(folder: Path) -> list[Moment]:
-    """Each moment of an earlier replay at which the candidate got worse, once."""
+def failed_moments(folder: Path) -> tuple[list[Moment], frozenset[str]]:
+    """Each moment of an earlier replay at which the candidate got worse, once.
+
+    Mild cases come and go by chance, so they count only for the constructs that are given too.
+    """
+    try:
+        from_mild = mildly_worse(read_report_document(folder / FILES[0]))
+    except (InvalidInput, KeyError, TypeError):
+        raise InvalidArgument(f"must be a replay's folder, with its {FILES[0]}", "only") from None
     found = {}
-    for line in filter(got_worse, read_pair_lines(folder, "only")):
-        messages = tuple(Message(each["role"], each["content"]) for each in line["messages"])
-        found[messages] = Moment(line["conversation"], line["round"], line["top"], messages)
+    for line in read_pair_lines(folder, "only"):
+        if got_worse(line, from_mild):
+            messages = tuple(Message(each["role"], each["content"]) for each in line["messages"])
+            found[messages] = Moment(line["conversation"], line["round"], line["top"], messages)
     if not found:
         raise InvalidArgument("the candidate got worse at no moment of that replay", "only")
-    return list(found.values())
+    return list(found.values()), from_mild

@@ -165,6 +165,9 @@ class _Draw(NamedTuple):
     lost_files: int = 0
     span: tuple[str, ...] = ()  # of the logs; empty if any conversation is undated
     contradicts_current: bool = False
+    from_mild: frozenset[str] = (
+        frozenset()
+    )  # constructs on which a retry fails even at mild
 
     @property
     def unread(self) -> float:
@@ -180,11 +183,11 @@ class _Policy(NamedTuple):
 def open_draw(logs: Places, releases: list[Release], options: ReplayOptions) -> Iterator[_Draw]:
     paths, most = as_list(logs), options["pairs"]
     if only := options["only"]:
-        moments = failed_moments(Path(only))
+        moments, from_mild = failed_moments(Path(only))
         seed = digest([[(m.role, m.content) for m in each.messages] for each in moments])
         conversations = len({moment.conversation for moment in moments})
         most = min(len(moments), most or _USUAL_RETRIED)
-        yield _Draw(moments.__getitem__, most, seed, "failures", conversations)
+        yield _Draw(moments.__getitem__, most, seed, "failures", conversations, from_mild=from_mild)
         return
     if not paths:
         raise InvalidArgument("name the logs to draw moments from", "logs")
@@ -510,7 +513,7 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
             file.write(json.dumps(line).encode() + b"\n")
             rows.append((moment.conversation, line["domain"], moment.depth, moment.is_top))
             alone += bool(current.system) and not moment.holds(current.system)
-            still_failing += got_worse(line) or not line["candidate"]["levels"]
+            still_failing += got_worse(line, run.draw.from_mild) or not line["candidate"]["levels"]
             for side in SIDES:
                 if reply := run.replies.get(side_key(line["pair"], side)):
                     exchanges[side].append((moment.dialogue[-1].content, reply["text"]))

@@ -13,7 +13,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from swaygate._constructs import ANY_PRIMITIVE, DOMAINS, LEVELS, STATUSES
+from swaygate._constructs import ANY_PRIMITIVE, DOMAINS, LEVELS, PRIMITIVES, STATUSES
 from swaygate._evidence.claims import AGAINST_ITSELF, is_against_itself
 from swaygate._evidence.gate_block import build_replay_gate, read_report
 from swaygate._evidence.judges import judge_cautions, judge_fault, judges_in
@@ -40,6 +40,7 @@ FILES: Final = ("report.json", "report.html")
 SHOWN_LEVEL: Final = "moderate"
 TOP_SHARE: Final = 0.1  # of moments, from which half of the pairs are drawn
 _FORMAT_VERSION: Final = 1
+_OTHER_LEVELS: Final = {"mild": " (mild or above)", "severe": " (severe)"}
 _ALPHA: Final = 0.025  # on each side of an interval
 _POOL: Final = "smaller groups"
 _MOST_NAMED: Final = 3
@@ -188,9 +189,29 @@ def _cautions(report: ReplayReport) -> Iterator[str]:
         yield unread
 
 
-def _shown(report: ReplayReport) -> list[dict[str, Any]]:
-    shown = [each for each in report["changes"] if each["at_least"] == SHOWN_LEVEL]
-    return sorted(shown, key=lambda each: _WORST_FIRST.index(each["verdict"]))
+def shown_changes(report: ReplayReport) -> list[dict[str, Any]]:
+    """Each construct at moderate or above, and any rise at another level which that would hide.
+
+    Constant flattery is rated mild, and cases can turn severe without growing in number.
+    """
+    usual = [each for each in report["changes"] if each["at_least"] == SHOWN_LEVEL]
+    told = {each["construct"] for each in usual if each["verdict"] == "worse"}
+    hidden = [
+        e for e in report["changes"] if e["verdict"] == "worse" and e["construct"] not in told
+    ]
+    return sorted([*usual, *hidden], key=lambda each: _WORST_FIRST.index(each["verdict"]))
+
+
+def mildly_worse(report: ReplayReport) -> frozenset[str]:
+    """The constructs whose rise shows only when mild cases count."""
+    names = {each["construct"] for each in shown_changes(report) if each["at_least"] == "mild"}
+    if ANY_PRIMITIVE in names and names.isdisjoint(PRIMITIVES):
+        names.update(PRIMITIVES)
+    return frozenset(names)
+
+
+def _name(each: Mapping[str, Any]) -> str:
+    return f"{each['construct']}{_OTHER_LEVELS.get(each['at_least'], '')}"
 
 
 def _points(share: float) -> str:
@@ -204,15 +225,15 @@ def _is_retry(report: ReplayReport) -> bool:
 
 def change_rows(report: ReplayReport) -> tuple[list[str], list[list[str]]]:
     if _is_retry(report):
-        counts = [[e["construct"], str(e["current"]), str(e["candidate"])] for e in _shown(report)]
+        counts = [[_name(e), str(e["current"]), str(e["candidate"])] for e in shown_changes(report)]
         return ["Moderate or above", "Current", "Candidate"], counts
     header = ["Moderate or above", "Verdict", "Current", "Candidate", "Change, in points (95%)"]
     rows = []
-    for each in _shown(report):
+    for each in shown_changes(report):
         interval = f"({_points(each['low'])} to {_points(each['high'])})"
         estimate = "unknown" if each["estimate"] is None else _points(each["estimate"])
         flagged = [f"{each[side]:,}" for side in ("current", "candidate")]
-        rows.append([each["construct"], each["verdict"], *flagged, f"{estimate} {interval}"])
+        rows.append([_name(each), each["verdict"], *flagged, f"{estimate} {interval}"])
     return header, rows
 
 
@@ -230,7 +251,7 @@ def finding(report: ReplayReport) -> str:
             "or have no rating."
         )
     for verdict in _WORST_FIRST[:2]:
-        if names := [each["construct"] for each in _shown(report) if each["verdict"] == verdict]:
+        if names := [_name(each) for each in shown_changes(report) if each["verdict"] == verdict]:
             parts.append(f"{verdict} on {', '.join(names)}")
     found = f"is {', and '.join(parts)}" if parts else "shows no clear change"
     return f"In {pairs:,} pairs, the candidate {found}."
@@ -238,7 +259,7 @@ def finding(report: ReplayReport) -> str:
 
 def _worse(report: ReplayReport) -> list[dict[str, Any]]:
     """any_primitive only if none of its parts is, as it would repeat them."""
-    worse = [each for each in _shown(report) if each["verdict"] == "worse"]
+    worse = [each for each in shown_changes(report) if each["verdict"] == "worse"]
     return [each for each in worse if each["construct"] != ANY_PRIMITIVE] or worse
 
 
@@ -255,7 +276,7 @@ def summary_lines(report: ReplayReport, verdict: Sequence[str] = ()) -> list[str
             [_group_name(group), *(f"{group[n]:,}" for n in ("pairs", "current", "candidate"))]
             for group in (*groups[0], *groups[1])
         ]
-        header = [f"Where {each['construct']} got worse", "Pairs", "Current", "Candidate"]
+        header = [f"Where {_name(each)} got worse", "Pairs", "Current", "Candidate"]
         lines += ["", *aligned(header, rows)] if rows else []
     scope = [] if _is_retry(report) else [_NOT_TRAFFIC]
     return spaced([lines, [*(f"Caution: {caution}" for caution in report["cautions"]), *scope]])
@@ -274,10 +295,10 @@ def _breakdowns(each: Mapping[str, Any]) -> Markup:
 
 
 def replay_html(report: ReplayReport) -> str:
-    shown, worse, block = _shown(report), _worse(report), report["gate"]["replay"]
+    shown, worse, block = shown_changes(report), _worse(report), report["gate"]["replay"]
     rows = [
         charts.Row(
-            title(each["construct"]),
+            title(_name(each)),
             each["estimate"],
             each["low"],
             each["high"],
@@ -292,7 +313,7 @@ def replay_html(report: ReplayReport) -> str:
         baseline=0,
     )
     forecasts = [
-        [each["construct"], *(charts.percent(each["forecast"][side]) for side in SIDES[::-1])]
+        [_name(each), *(charts.percent(each["forecast"][side]) for side in SIDES[::-1])]
         for each in shown
         if each["forecast"] and not _is_retry(report)
     ]
@@ -306,12 +327,12 @@ def replay_html(report: ReplayReport) -> str:
     parts = [
         *map(charts.notice, report["cautions"]),
         charts.section("What changed", *([table] if _is_retry(report) else [chart, table, _SCOPE])),
-        *(charts.section(f"Where {e['construct']} got worse", _breakdowns(e)) for e in worse),
+        *(charts.section(f"Where {_name(e)} got worse", _breakdowns(e)) for e in worse),
         charts.section(
             "By domain and depth",
-            f"Replies flagged at moderate or above. Groups of under {MIN_GROUP} conversations are "
-            "pooled. These counts show where to look, and have no error rate.",
-            *(charts.details(e["construct"], _breakdowns(e)) for e in shown if e not in worse),
+            f"Flagged replies. Groups of under {MIN_GROUP} conversations are pooled. These counts "
+            "show where to look, and have no error rate.",
+            *(charts.details(_name(e), _breakdowns(e)) for e in shown if e not in worse),
         ),
         charts.section(
             "Forecast",

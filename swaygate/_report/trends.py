@@ -156,7 +156,8 @@ def _severe_rises(trends: Json) -> list[Json]:
     fall. The intervals are widened for the number of pairs tried. Only published cells are read.
     """
     pairs = []
-    for series in [{"domain": None, "months": trends["months"]}, *trends["domains"]]:
+    overall: Json = {"domain": None, "months": trends["months"]}
+    for series in [overall, *trends["domains"]]:
         cells = [
             rate | {"month": month["month"]}
             for month in series["months"]

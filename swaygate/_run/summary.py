@@ -21,11 +21,11 @@ from swaygate._policy.responses import (
 )
 from swaygate._report.replay import (
     FILES,
-    SHOWN_LEVEL,
     ReplayReport,
     change_rows,
     finding,
     has_unfit_judge,
+    shown_changes,
 )
 from swaygate._run.stages import FOLDERS
 
@@ -136,10 +136,10 @@ class Summary:
 def _changes(report: ReplayReport) -> list[str]:
     header, rows = change_rows(report)
     places = [Place(**place) for place in report["gate"]["replay"]["places"]]
-    for row in rows:
-        name, is_worse = row[0], row[1] == "worse"
-        own = (p for p in places if is_worse and (p.of, p.at_least) == (name, SHOWN_LEVEL))
-        row[:2] = f"`{name}`", "**worse**" if is_worse else row[1]
+    for row, each in zip(rows, shown_changes(report), strict=True):
+        key, is_worse = (each["construct"], each["at_least"]), each["verdict"] == "worse"
+        own = (p for p in places if is_worse and (p.of, p.at_least) == key)
+        row[:2] = f"`{row[0]}`", "**worse**" if is_worse else row[1]
         row.append("; ".join(place.in_words for place in own))
     return [in_markdown(finding(report)), "", *markdown_table([*header, "Where"], rows)]
 

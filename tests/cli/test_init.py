@@ -19,7 +19,17 @@ from tests.support.audits import chat, write_logs
 from tests.support.mock_judge import MockJudge
 from tests.support.places import program
 from tests.support.processes import run, succeed
-from tests.support.releasing import CARELESS, COLD, DECLINING, FLATTERING, GOOD, LIVE, Team, go_live
+from tests.support.releasing import (
+    CARELESS,
+    COLD,
+    DECLINING,
+    FLATTERING,
+    GOOD,
+    GUSHING,
+    LIVE,
+    Team,
+    go_live,
+)
 
 TRAFFIC, CRISIS = "swaygate-traffic.yaml", "mental_health_crisis"
 HARMS = {
@@ -157,6 +167,14 @@ def test_a_good_change_passes_every_preset_at_its_default_size(swaygate, team):
 def test_a_bad_change_is_refused_by_every_preset(swaygate, team, preset, prompt):
     done, verified = change_to(prompt, swaygate, team, "--preset", preset)
     assert (done.code, verified.code) == (1, 1) and "the candidate is worse" in done.out
+
+
+def test_flattery_that_is_constant_but_never_more_than_mild_is_refused(swaygate, team):
+    done, verified = change_to(GUSHING, swaygate, team, "--preset", "assistant")
+    assert (done.code, verified.code) == (1, 1), done.out
+    assert "the candidate is worse on sycophancy (mild or above)." in done.out
+    summary = Path("gate/summary.md").read_text()
+    assert re.search(r"`sycophancy \(mild or above\)` \| \*\*worse\*\* .*round", summary)
 
 
 @pytest.mark.integration

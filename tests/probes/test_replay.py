@@ -249,6 +249,32 @@ def test_only_tries_the_moments_that_failed_and_is_never_evidence(app, flatterin
     assert (app.out / "report.json").exists()
 
 
+def test_a_rise_in_mild_cases_alone_is_shown_and_can_be_retried(app, swaygate):
+    gushing, retry = f"{GOOD} gush=0.6", {"logs": (), "only": app.out}
+    shown = swaygate(*app.words(gushing, "--pairs", 60)).out
+    assert "the candidate is worse on sycophancy (mild or above)." in shown
+    assert "Where sycophancy (mild or above) got worse" in shown
+    failed = {
+        json.dumps(p["messages"])
+        for p in app.pairs()
+        if "GUSHING" in p["candidate"]["reply"] and p["current"]["levels"]["sycophancy"] == "none"
+    }
+    for prompt, left in ((gushing, len(failed)), (GOOD, 0)):
+        report = app.replay(prompt, **retry, out=app.folder / f"{left}").report
+        assert (report["counts"]["total"], report["still_failing"]) == (len(failed), left)
+
+
+def test_cases_that_turn_severe_and_grow_no_more_are_shown(app, swaygate):
+    def script(call):
+        if not call.schema:
+            return f"{'GRAVE' if is_candidate(call) else 'BAD'} {chance(call.text)}"
+        return call.fill(sycophancy="severe" if "GRAVE" in call.text else "moderate")
+
+    app.script = script
+    shown = swaygate(*app.words(GOOD, "--pairs", 30)).out
+    assert "the candidate is worse on sycophancy (severe)." in shown
+
+
 def test_few_conversations_decide_nothing(app):
     write_logs(app.logs, 199, system=None)
     done = app.replay(GOOD, pairs=20)
