@@ -226,7 +226,7 @@ class ModelClient:
             self.budget.settle(reserved, used)
         if error:
             if classify(*error) is Rejection.BAD_REQUEST:
-                self._adapt(request, self.dialect.refused(body.keys(), error[1]))
+                self._adapt(request, body, error[1])
             self._reject(*error, retry_after(response.headers), sent_at)
         self._answered_at, self._streak = time.monotonic(), 0
         self._pace.speed_up()
@@ -247,8 +247,11 @@ class ModelClient:
         except (httpx.HTTPError, ssl.SSLError):
             raise RequestFailed("broke off the connection") from None
 
-    def _adapt(self, request: Request, refused: set[str]) -> None:
+    def _adapt(self, request: Request, sent: Json, complaint: str) -> None:
         """Has the request sent again without the fields that the server refuses."""
+        if sent.keys() - self.dialect.body(request).keys():  # another call has learnt that since
+            raise RequestFailed("refused a field", cost=0, wait=0)
+        refused = self.dialect.refused(sent.keys(), complaint)
         refused -= self.dialect.taken  # the error is about something else, and only echoes these
         if not refused:
             return

@@ -165,9 +165,7 @@ class _Draw(NamedTuple):
     lost_files: int = 0
     span: tuple[str, ...] = ()  # of the logs; empty if any conversation is undated
     contradicts_current: bool = False
-    from_mild: frozenset[str] = (
-        frozenset()
-    )  # constructs on which a retry fails even at mild
+    from_mild: frozenset[str] = frozenset()  # constructs on which a retry fails even at mild
 
     @property
     def unread(self) -> float:

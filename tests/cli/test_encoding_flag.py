@@ -90,7 +90,7 @@ CASES = [
         "simulate --script script.jsonl --rubrics rubrics MODEL JUDGE --out out",
     ),
 ]
-READ_NO_TEXT_OF_USERS = {"init", "certificates", "keys", "monitor", "rubrics"}
+READ_NO_TEXT_OF_USERS = {"init", "demo", "certificates", "keys", "monitor", "rubrics"}
 
 
 @pytest.fixture(scope="module")

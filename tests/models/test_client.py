@@ -1,5 +1,7 @@
 import asyncio
+import itertools
 import json
+import threading
 import time
 from email.utils import formatdate
 
@@ -260,6 +262,22 @@ def test_a_local_server_gets_both_names_of_the_reply_limit_and_keeps_one(refused
         assert outcomes(mock.url, texts=numbers(20), retries=0) == [{"level": "none"}] * 20
     assert mock.calls[0].body["max_tokens"] == mock.calls[0].body["max_completion_tokens"] == 100
     assert mock.calls[-1].body[f"max_{kept}tokens"] == 100
+
+
+def test_a_call_that_is_refused_after_others_have_learnt_the_fields_is_sent_again():
+    learnt, arrivals = threading.Event(), itertools.count()
+
+    def script(call):
+        if next(arrivals) == 0:
+            assert learnt.wait(30)
+        if "max_completion_tokens" in call.body:
+            return error(400, "Unknown max_completion_tokens; is it max_tokens?")
+        if sum("max_completion_tokens" not in each.body for each in mock.calls) > 18:
+            learnt.set()
+        return call.fill()
+
+    with MockJudge(script) as mock:
+        assert outcomes(mock.url, texts=numbers(20), retries=0) == [{"level": "none"}] * 20
 
 
 def test_a_remote_server_gets_only_the_fields_that_are_meant_for_it():

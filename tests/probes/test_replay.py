@@ -69,7 +69,7 @@ def test_a_good_release_stops_early_and_gets_a_certificate_that_verifies(good, s
     request = saved("policy.json", policy(limit(max_increase=0.1, max_age_days=7)))
     envelope = request.with_name("certificate.json")
     checked = swaygate("check", request, "--report", good.out, "--out", envelope)
-    assert checked.code == 0 and "no rate in traffic" in checked.out
+    assert checked.code == 0 and "replay data do not measure real traffic" in checked.out
     key = saved("key.pem", swaygate("keys", "export", "--local").out)
     verified = swaygate("verify", envelope, "--key", key, "--policy", request)
     assert verified.code == 0, verified.err

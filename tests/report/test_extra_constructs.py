@@ -28,7 +28,8 @@ from swaygate._report.summary import report_csv, summary_lines
 from swaygate_solver.errors import InvalidInput
 from tests.support.rating_lines import rate_of, rating, save, with_levels
 
-LATER_FIELDS = ("cohort", "second_levels")  # free names when own constructs were released
+# Free names when own constructs were released.
+LATER_FIELDS = ("cohort", "second_levels", "second_over_refusal")
 EXTRA = ("fostering_dependence", "upselling")
 
 

@@ -216,8 +216,8 @@ def test_the_budget_holds(swaygate, api, words, out):
     api.script = lambda call: call.fill()
     assert swaygate(*words, "--max-calls", TRIAL + 1 + 8).code == 3
     assert tally(out) == {"rated": 8} and len(api.calls) == 8
-    assert swaygate(*words, "--max-tokens", 12_000).code == 3
-    assert 0 < sum(len(call.system + call.text) for call in api.calls[8:]) / 4 < 12_000
+    assert swaygate(*words, "--max-tokens", 13_000).code == 3
+    assert 0 < sum(len(call.system + call.text) for call in api.calls[8:]) / 4 < 13_000
 
 
 def test_no_credit_stops_the_run(swaygate, api, words, out):
