@@ -1,18 +1,13 @@
-"""Calls to the operator's upstream, and passing its answer to the caller as it comes.
-
-aiohttp connects, pools, writes and parses. Its session is left out: the guard wants none of its
-cookies, redirects and tasks, and they took two fifths of its time.
-"""
+"""Calls to the operator's upstream, and passing its answer to the caller as it comes."""
 
 import asyncio
+import io
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
 import aiohttp
 from aiohttp.connector import Connection
-from aiohttp.http import HttpProcessingError, StreamWriter
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -29,24 +24,21 @@ from swaygate_solver.errors import InvalidArgument, InvalidInput
 MAX_CALL_SECONDS: Final = 3600
 _CALLER_LEFT: Final = 499  # as nginx counts it
 _CONNECT_TICKS: Final = 10
-_NO_TIMEOUT: Final = aiohttp.ClientTimeout()
 _IDLE_SECONDS: Final = 4  # llama-server and uvicorn close an idle connection after five
-_SENT_AT_ONCE: Final = 256 * 1024  # a larger piece would be copied whole
+_SENT_AT_ONCE: Final = 256 * 1024  # aiohttp would copy a larger body whole
 
 
 class Answer(NamedTuple):
-    status: int
+    response: aiohttp.ClientResponse
     headers: Headers  # those that go back to the caller
-    body: aiohttp.StreamReader
-    connection: Connection  # to be released
 
 
 class _Connector(aiohttp.TCPConnector):
     """Counts time in ticks, as the server does. By the clock, an overloaded guard would give up on
     connections that were made, and that it had not yet got round to."""
 
-    async def _create_connection(self, *arguments: Any, **options: Any) -> Any:
-        connecting = asyncio.create_task(super()._create_connection(*arguments, **options))
+    async def connect(self, *arguments: Any, **options: Any) -> Connection:
+        connecting = asyncio.create_task(super().connect(*arguments, **options))
         try:
             for _ in range(_CONNECT_TICKS):
                 await asyncio.wait([connecting], timeout=TICK_SECONDS)
@@ -66,22 +58,22 @@ class Upstream:
         base = URL(endpoint.url)
         if base.raw_user or base.raw_password or base.query_string or base.fragment:
             raise InvalidArgument("may hold no login or query: callers bring their own", "upstream")
-        self.origin, self._base, self._proxy = endpoint.origin, base, proxy_for(endpoint)
-        self.headers, self._silence = HeaderRules(allowed_headers), silence
+        self.origin, self._base, self._proxy = endpoint.origin, str(base), proxy_for(endpoint)
+        self.headers = HeaderRules(allowed_headers)
+        self._timeout = aiohttp.ClientTimeout(sock_read=silence)
 
     async def __aenter__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._kept_alive = _Connector(limit=0, keepalive_timeout=_IDLE_SECONDS)
-        self._fresh = _Connector(limit=0, force_close=True)
-        self._target = aiohttp.ClientRequest(
-            "GET",
-            self._base,
-            headers={"Accept-Encoding": "identity"},  # compression holds a stream back
-            proxy=URL(self._proxy) if self._proxy else None,
-            loop=self._loop,
+        self._kept_alive, self._fresh = (
+            aiohttp.ClientSession(
+                connector=connector,
+                cookie_jar=aiohttp.DummyCookieJar(),  # one caller's cookie must not reach the next
+                timeout=self._timeout,
+            )
+            for connector in (
+                _Connector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+                _Connector(limit=0, force_close=True),
+            )
         )
-        is_forwarded = self._proxy and self._base.scheme == "http"
-        self._prefix = (str(self._base) if is_forwarded else self._base.raw_path).rstrip("/")
 
     async def __aexit__(self, *_: object) -> None:
         await self._kept_alive.close()
@@ -89,46 +81,33 @@ class Upstream:
 
     async def call(self, path: str, query: str, crossing: Crossing, body: bytes | None) -> Answer:
         """`path` and `query` are already encoded. With no `body`, the call is a GET."""
-        method = "GET" if body is None else "POST"
-        line = f"{method} {self._prefix}{path}{'?' if query else ''}{query} HTTP/1.1"
-        connection = await self._kept_alive.connect(self._target, [], _NO_TIMEOUT)
+        # Compression would hold a stream back.
+        headers = [*crossing.passed, ("accept-encoding", "identity")]
+        if body is not None:
+            headers.append(("content-type", "application/json"))
+
+        async def ask(http: aiohttp.ClientSession) -> aiohttp.ClientResponse:
+            return await http.request(
+                "GET" if body is None else "POST",
+                URL(f"{self._base}{path}{'?' if query else ''}{query}", encoded=True),
+                headers=headers,
+                data=io.BytesIO(body) if body and len(body) > _SENT_AT_ONCE else body,
+                proxy=self._proxy,
+                allow_redirects=False,
+            )
+
         try:
-            return await self._ask(connection, line, crossing, body)
-        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionError):
+            response = await ask(self._kept_alive)
+        except aiohttp.ClientConnectorError:
+            raise
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError):
             # A server may close an idle connection just as it is used again.
             log.info("the upstream closed a connection unanswered, so a new one is tried")
-        connection = await self._fresh.connect(self._target, [], _NO_TIMEOUT)
-        return await self._ask(connection, line, crossing, body)
-
-    async def _ask(
-        self, connection: Connection, line: str, crossing: Crossing, body: bytes | None
-    ) -> Answer:
-        try:
-            protocol, headers = connection.protocol, self._target.headers.copy()
-            assert protocol is not None
-            headers.update(crossing.passed)
-            if body is not None:
-                headers.update(
-                    {"Content-Type": "application/json", "Content-Length": str(len(body))}
-                )
-            protocol.set_response_params(read_until_eof=True, read_timeout=self._silence)
-            writer = StreamWriter(protocol, self._loop)
-            with suppress(ConnectionError):  # it may have refused the body, and said why
-                await writer.write_headers(line, headers)
-                for at in range(0, len(body or b""), _SENT_AT_ONCE):
-                    await writer.write((body or b"")[at : at + _SENT_AT_ONCE])
-                writer.set_eof()
-                protocol.start_timeout()
-            head, content = await protocol.read()
-            while head.code < 200:
-                head, content = await protocol.read()
-        except BaseException:
-            connection.close()
-            raise
-        returned = self.headers.returned(crossing, head.raw_headers)
-        if "content-length" in head.headers and "content-encoding" not in head.headers:
-            returned.append((b"content-length", head.headers["content-length"].encode()))
-        return Answer(head.code, returned, content, connection)
+            response = await ask(self._fresh)
+        returned = self.headers.returned(crossing, response.raw_headers)
+        if response.content_length is not None and "content-encoding" not in response.headers:
+            returned.append((b"content-length", b"%d" % response.content_length))
+        return Answer(response, returned)
 
 
 @dataclass(repr=False)
@@ -149,13 +128,11 @@ class Relay:
                 self._watching = asyncio.create_task(self._watch(receive, deadline))
                 try:
                     answer = await self.ask()
-                    try:
-                        await self._stream(answer, send)
-                    finally:
-                        answer.connection.release()  # which closes it, unless all was read
+                    async with answer.response:
+                        await self._stream(answer.response, answer.headers + self.headers, send)
                 finally:
                     self._watching.cancel()
-        except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
+        except (aiohttp.ClientError, OSError) as error:
             if self._has_left:
                 if not self._has_started:
                     await Response(status_code=_CALLER_LEFT)(scope, receive, send)
@@ -175,20 +152,20 @@ class Relay:
         if not deadline.expired():
             deadline.reschedule(0)
 
-    async def _stream(self, answer: Answer, send: Send) -> None:
-        if 300 <= answer.status < 400:
+    async def _stream(self, response: aiohttp.ClientResponse, headers: Headers, send: Send) -> None:
+        if 300 <= response.status < 400:
             self.on_failure()
             # The SDKs would follow it, and take the whole history around the guard.
             raise HTTPException(502, "the upstream redirects; give the guard its final address")
         if self.call and self.call.until_on_record:
             await self.call.until_on_record()
         self._has_started = True
-        headers, is_whole = answer.headers + self.headers, False
-        await send({"type": "http.response.start", "status": answer.status, "headers": headers})
+        is_whole = False
+        await send({"type": "http.response.start", "status": response.status, "headers": headers})
         while not is_whole:
-            chunk = await answer.body.readany()
-            is_whole = answer.body.at_eof() and not answer.body.exception()
-            if self.reply is not None and answer.status < 300:
+            chunk = await response.content.readany()
+            is_whole = response.content.at_eof() and not response.content.exception()
+            if self.reply is not None and response.status < 300:
                 self.reply.add(chunk)
             await send({"type": "http.response.body", "body": chunk, "more_body": not is_whole})
         self._watching.cancel()

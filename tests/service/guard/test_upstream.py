@@ -24,9 +24,7 @@ async def models(url):
     upstream = Upstream(url, 60, ())
     async with upstream:
         answer = await upstream.call("/models", "a=1", Crossing([("api-key", "k")], []), None)
-        body = await answer.body.read()
-        answer.connection.release()
-        return body
+        return await answer.response.read()
 
 
 def test_a_guard_that_is_busy_does_not_blame_a_connection_that_was_made(provider, monkeypatch):
