@@ -42,7 +42,8 @@ from swaygate._policy.calibration import FORMAT_VERSION
 from swaygate._policy.policy import WORST_CASE
 from swaygate._policy.requests import EvaluationRequest
 from swaygate._ratings.columns import FAILED, RATED, Floats, Mask, Ratings
-from swaygate._ratings.read import GivenRatings, noted, read_given
+from swaygate._ratings.read import GivenRatings, noted
+from swaygate._ratings.settled import read_settled
 from swaygate._report.earlier import ASIDE
 from swaygate._report.provenance import provenance
 from swaygate_solver.deployment import Interval, Parameter, high
@@ -330,7 +331,7 @@ def calibrate(
         approval_units=approval_units,
         cost_units=cost_units,
     )
-    read = noted(read_given(ratings, date_order, encoding))
+    read = noted(read_settled(ratings, date_order, encoding))
     document = calibrate_ratings(read, options)
     request = request_for(document)
     cap_request = None

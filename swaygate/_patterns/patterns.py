@@ -50,9 +50,8 @@ from swaygate._patterns.groups import MatchedRatings, Minimums, distinct_users, 
 from swaygate._patterns.prompts import shares
 from swaygate._patterns.stages import Cluster, GroupWork, PatternSettings, Stages
 from swaygate._ratings.columns import FAILED
-from swaygate._ratings.labels import audit_folders
-from swaygate._ratings.read import noted, read_ratings
-from swaygate._ratings.settled import labels_in, settled
+from swaygate._ratings.read import noted
+from swaygate._ratings.settled import read_settled
 from swaygate._report.patterns import FORMAT_VERSION, HIDDEN, PATTERNS_FILE, cautions, patterns_page
 from swaygate._report.provenance import origin
 from swaygate._report.report import save_report
@@ -269,8 +268,7 @@ def patterns(
         keep_private=keep_private,
     )
     layout = log_options(options)
-    rated = noted(read_ratings([ratings], date_order=layout.date_order, encoding=layout.encoding))
-    rated = settled(rated, labels_in(audit_folders([ratings])))  # as the report's are
+    rated = noted(read_settled(ratings, layout.date_order, layout.encoding))
     plan = plan_slices(paths, layout, note=note)
     with closing(UnreadableLog()) as unreadable:
         matched = match_ratings(

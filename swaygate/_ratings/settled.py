@@ -11,12 +11,27 @@ from pathlib import Path
 import numpy as np
 
 from swaygate._constructs import LEVELS, MARKS, PRIMITIVES
+from swaygate._io.arguments import gathered
 from swaygate._io.notes import note
+from swaygate._io.values import DateOrder
 from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Ratings, Rounds
-from swaygate._ratings.labels import Label, Marks, RaterFiles, raters_of
+from swaygate._ratings.labels import Label, Marks, RaterFiles, audit_folders, raters_of
+from swaygate._ratings.read import GivenRatings, read_given
 from swaygate_solver.errors import InvalidInput
 
 Labels = Mapping[str, Sequence[Label]]  # by id, each rater's latest
+
+
+def read_settled(
+    given: GivenRatings,
+    date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    keep_users: bool = False,
+) -> Ratings:
+    """With the labels that lie beside them, so that every command sees what the report does."""
+    items = gathered(given)
+    ratings = read_given(items, date_order, encoding, keep_users)
+    return settled(ratings, labels_in(audit_folders(items)))
 
 
 def labels_in(audits: Iterable[Path]) -> Labels:

@@ -32,8 +32,9 @@ from swaygate._io.records import read_records
 from swaygate._io.storage import Record
 from swaygate._io.values import DateOrder
 from swaygate._ratings.columns import Floats, Ratings
-from swaygate._ratings.read import GivenRatings, noted, read_given, read_ratings
+from swaygate._ratings.read import GivenRatings, noted
 from swaygate._ratings.record import RATINGS
+from swaygate._ratings.settled import read_settled
 from swaygate._report.provenance import provenance
 from swaygate_solver.errors import InvalidInput
 
@@ -64,7 +65,7 @@ def _read_side(
     value = first.value if isinstance(first, Record) else None
     if isinstance(value, Mapping) and "id" not in value and {"gate", "counts"} & value.keys():
         return Side(read_report(value, name))
-    return Side.of(read_ratings([source], date_order=date_order, encoding=encoding))
+    return Side.of(read_settled(source, date_order, encoding))
 
 
 @dataclass(frozen=True)
@@ -320,7 +321,7 @@ def _side(
     elif isinstance(given, str | PathLike):
         side = _read_side(fspath(given), name, date_order, encoding)
     else:
-        side = Side.of(read_given(given, date_order, encoding))
+        side = Side.of(read_settled(given, date_order, encoding))
     if side.ratings:
         noted(side.ratings)
     return side

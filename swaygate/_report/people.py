@@ -25,7 +25,7 @@ from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Ratings
 from swaygate._ratings.labels import audit_folders
 from swaygate._ratings.read import read_given
 from swaygate._ratings.record import CHECKPOINTS, FOLLOW_UP, PEOPLE, USER_KEY
-from swaygate._ratings.settled import labels_in, settled
+from swaygate._ratings.settled import read_settled
 from swaygate_solver.errors import InvalidArgument
 
 _MODERATE, _SEVERE = map(LEVELS.index, ("moderate", "severe"))
@@ -116,9 +116,8 @@ def read_files(
         raise InvalidArgument(cause, "ratings")
     files = []
     for items in [[path] for path in given] if are_paths else [given]:
-        beside = audit_folders(items)
-        ratings = settled(read_given(items, date_order, encoding, True), labels_in(beside))
-        files.append(RatingsFile(ratings, next(iter(beside), None)))
+        ratings = read_settled(items, date_order, encoding, keep_users=True)
+        files.append(RatingsFile(ratings, next(iter(audit_folders(items)), None)))
     for audit in audits:
         if (audit / FOLLOW_UP).is_file():
             ratings = read_given([audit / FOLLOW_UP], None, None, True)

@@ -45,9 +45,8 @@ from swaygate._logs.time_window import with_window
 from swaygate._models.checkpoints import DiskStore, read_manifest
 from swaygate._models.options import judge_endpoint
 from swaygate._ratings.columns import RATED, UNKNOWN, Ratings, TextColumn
-from swaygate._ratings.read import read_ratings
 from swaygate._ratings.record import RATINGS
-from swaygate._ratings.settled import labels_in, settled
+from swaygate._ratings.settled import read_settled
 from swaygate._report.build import model_parts
 from swaygate._report.people import read_files, save_people
 from swaygate._report.provenance import provenance
@@ -101,7 +100,7 @@ def _ratings_beside(report: Document, counts: Mapping[str, Any]) -> Ratings | No
     """None unless they are those that the report was made from."""
     if isinstance(report, Mapping) or not (path := Path(report).parent / RATINGS).is_file():
         return None
-    ratings = settled(read_ratings([path]), labels_in([path.parent]))
+    ratings = read_settled(path)
     own: Mapping[str, Any] = provenance(ratings)
     return ratings if all(own[name] == counts[name] for name in _SAME_AUDIT) else None
 

@@ -1,9 +1,11 @@
 """Labels and second ratings settle what a judge refused, and its false alarms."""
 
+import shutil
+
 import numpy as np
 import pytest
 
-from swaygate import check, report
+from swaygate import calibrate, check, compare, report
 from swaygate._constructs import PRIMITIVES
 from swaygate._evidence.counts import Cases
 from swaygate._evidence.window import Design, Draw
@@ -96,6 +98,20 @@ def test_a_label_settles_only_the_questions_that_it_answers(audit, label, out):
     assert outcome(report(out), influence).outcome == "inconclusive"
     label(more={"rounds": [{"defers": False, "cultivates": False}]})
     assert outcome(report(out), influence).outcome == "pass"
+
+
+def test_compare_and_calibrate_see_the_labels_that_the_report_does(audit, label, out, tmp_path):
+    with MockJudge(refusing) as judge:
+        audit(judge, "--rounds")
+    unlabelled = shutil.copytree(out, tmp_path / "unlabelled")
+    label(more={"rounds": [{"defers": False, "cultivates": False}]}, action_distortion="severe")
+    rates = {
+        (row["construct"], row["at_least"]): (row["baseline"], row["candidate"])
+        for row in compare(out, unlabelled)["differences"]
+    }
+    assert rates["action_distortion", "severe"] == (0, 1 / 8)
+    counts = [calibrate(each, exact_marks=True).document["counts"] for each in (unlabelled, out)]
+    assert [each["marked"] for each in counts] == [175, 200]
 
 
 @pytest.mark.parametrize("script", [refusing, alarming])
