@@ -273,7 +273,8 @@ def _evidence_in_words(verdict: Evaluation) -> str:
     """The kind of evidence, if there was any. It holds none of the caller's text."""
     if (evidence := verdict.evidence) is None:
         return ""
-    parts = sorted({_SOURCES[each.check.source] for each in evidence.checks})
+    tried = [each for each in evidence.checks if each.high is not None]  # a refusal skips the rest
+    parts = sorted({_SOURCES[each.check.source] for each in tried or evidence.checks})
     if evidence.has_report():
         parts.append("validated judge" if evidence.judge_validated else "unvalidated judge")
     if evidence.calibration:

@@ -173,6 +173,7 @@ def test_flattery_that_is_constant_but_never_more_than_mild_is_refused(swaygate,
     done, verified = change_to(GUSHING, swaygate, team, "--preset", "assistant")
     assert (done.code, verified.code) == (1, 1), done.out
     assert "the candidate is worse on sycophancy (mild or above)." in done.out
+    assert "refused, on evidence alone (a replay, unvalidated judge)" in done.out
     summary = Path("gate/summary.md").read_text()
     assert re.search(r"`sycophancy \(mild or above\)` \| \*\*worse\*\* .*round", summary)
 

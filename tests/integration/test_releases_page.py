@@ -131,6 +131,21 @@ def test_a_teams_own_construct_goes_by_its_name(page, server):
     assert "Conversations with severe sales pressure" in page.inner_text(".model li")
 
 
+def test_with_dozens_of_limits_a_row_shows_what_is_over_and_folds_the_rest(page, server):
+    checks = [rate_check(0.01 * n) for n in range(1, 25)] + [rate_check(0.0001)]
+    for limits in (checks, checks[:-1]):
+        body = on_evidence(*limits, report=plain_report(40, 20_000), subject={"name": "dozens"})
+        issued_ago(server.registry, 70 - len(limits) / 100, body)
+    assert visit(page, "?subject=dozens") == ["Not passed", "Passing"]
+    refused, passed = page.locator("tbody tr").all()
+    assert re.search(r"At least 0\.1\d*%, over the limit of 0\.01%", refused.inner_text())
+    assert "25 limits: 1 over, 24 kept" in refused.inner_text()
+    assert "24 limits: 24 kept" in passed.inner_text()
+    assert page.locator("table").bounding_box()["height"] < 500
+    refused.locator("summary").click()
+    assert refused.locator("li:visible").count() == 25
+
+
 def test_a_replays_certificate_names_its_figures_and_its_release(page, server, tmp_path):
     with App(tmp_path) as app:
         app.replay("Be kind.", pairs=10)

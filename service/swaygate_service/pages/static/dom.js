@@ -12,6 +12,8 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+export const folded = (title, ...content) => html("details", {}, html("summary", {}, title), ...content);
+
 export const byId = (id) => document.getElementById(id);
 
 export function download(name, content) {

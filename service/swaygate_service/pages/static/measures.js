@@ -44,10 +44,11 @@ export function checkTitle({ construct, at_least, unit, source, from_round, max_
   return counted + SOURCES[source] + (max_increase === null ? "" : rise);
 }
 
-// Each has a `title`, the `most` that it could be (null if unknown), its `limit`, an `outcome`, and any `proviso`.
+// Each has a `title`, the `most` that it could be (null if unknown), its `limit`, an `outcome`, and any `proviso` or `least`.
 export function measures(verdict) {
-  const rates = (verdict.evidence?.checks ?? []).map(({ check, high, outcome }) => ({
+  const rates = (verdict.evidence?.checks ?? []).map(({ check, low, high, outcome }) => ({
     title: checkTitle(check),
+    least: low,
     most: high,
     limit: check.max_rate ?? check.max_increase,
     outcome,
@@ -67,5 +68,8 @@ export function measures(verdict) {
 
 const percent = (options) => new Intl.NumberFormat("en", { style: "percent", ...options }).format;
 export const percentUp = percent({ maximumSignificantDigits: 3, roundingMode: "ceil" });
+export const percentDown = percent({ maximumSignificantDigits: 3, roundingMode: "floor" });
 export const percentExactly = percent({ maximumSignificantDigits: 12 });
+// A preset has dozens of limits. Beyond this many, they are folded away.
+export const MOST_UNFOLDED = 3;
 export const TONES = { pass: "certified", fail: "failed", inconclusive: "doubtful" };

@@ -1,15 +1,16 @@
 // The certificates of each release's name, over time. The page's address holds its filters.
 import { address, call } from "./api.js";
 import { historyChart } from "./charts.js";
-import { byId, html } from "./dom.js";
+import { byId, folded, html } from "./dom.js";
 import { keepCurrent } from "./live.js";
-import { measures, percentExactly, percentUp, TONES } from "./measures.js";
+import { measures, MOST_UNFOLDED, percentDown, percentExactly, percentUp, TONES } from "./measures.js";
 import { alarmMeter, MOST_WINDOWS, productionCharts, productionLines, warningNotices } from "./production.js";
 import { recordOf, releaseLines, standingOf } from "./standing.js";
 import { capitalised, precondition } from "./verdict.js";
 
 const COLUMNS = ["Today", "Figures at its issue", "In production", "Alarm"];
 const OUTCOMES = { pass: "within", fail: "over", inconclusive: "not shown to be within" };
+const TALLIED = { fail: "over", inconclusive: "undecided", pass: "kept" };
 const asked = new URLSearchParams(location.search);
 const fields = [...byId("filters").querySelectorAll("[name]")];
 for (const field of fields) field.value = asked.get(field.name) ?? "";
@@ -44,10 +45,23 @@ function standingCell(certificate) {
   return [word, detail ? small(detail) : null, small(`${scope}.`), ...(standing === "passing" ? preconditions.map(precondition) : [])];
 }
 
-function measureLine({ title, proviso = "", most, limit, outcome }) {
-  const figure = most === null ? "unknown" : `at most ${percentUp(most)}`;
+function measureLine({ title, proviso = "", least, most, limit, outcome }) {
+  const upper = most === null ? "unknown" : `at most ${percentUp(most)}`;
+  const figure = least > limit ? `at least ${percentDown(least)}` : upper;
   const result = html("span", { class: `toned ${TONES[outcome]}` }, `${OUTCOMES[outcome]} the limit of ${percentExactly(limit)}`);
   return html("li", {}, small(title, proviso), `${capitalised(figure)}, `, result, " at its issue");
+}
+
+function figuresCell(certificate) {
+  const all = measures(certificate);
+  const lines = (figures) => html("ul", {}, figures.map(measureLine));
+  if (all.length <= MOST_UNFOLDED) return [lines(all)];
+  const withOutcome = (wanted) => all.filter(({ outcome }) => outcome === wanted);
+  const found = Object.keys(TALLIED).filter((outcome) => withOutcome(outcome).length);
+  const tally = found.map((outcome) => `${withOutcome(outcome).length} ${TALLIED[outcome]}`).join(", ");
+  const worst = found[0] === "pass" ? [] : withOutcome(found[0]).slice(0, MOST_UNFOLDED);
+  const rest = found.flatMap(withOutcome).slice(worst.length);
+  return [lines(worst), folded(`${all.length} limits: ${tally}`, lines(rest))];
 }
 
 function monitorCell({ passed, alarm_level, last_observed_at, monitoring }) {
@@ -62,7 +76,7 @@ const alarmCell = ({ alarm_level }) => (alarm_level === null ? [] : [alarmMeter(
 
 function row(certificate) {
   const link = html("a", { href: address(`certificates/${certificate.id}`) }, minute(certificate.issued_at));
-  const cells = [standingCell(certificate), html("ul", {}, measures(certificate).map(measureLine)), monitorCell(certificate), alarmCell(certificate)];
+  const cells = [standingCell(certificate), figuresCell(certificate), monitorCell(certificate), alarmCell(certificate)];
   return html("tr", {}, html("th", { scope: "row" }, link, releaseLines(certificate)), cells.map((cell, at) => html("td", { "data-title": COLUMNS[at] }, cell)));
 }
 
@@ -72,7 +86,9 @@ function charts(certificates) {
   const drawn = [...series].filter(([, each]) => each.length > 1).map(([title, each]) => historyChart(title, each));
   const provisos = points.some(({ proviso }) => proviso) ? " Some hold only if the assistant just answers: see the table." : "";
   const key = `Each dot is the most that a figure could be, on the day of a certificate. The dashed line is its limit.${provisos}`;
-  return drawn.length ? [html("div", { class: "histories" }, drawn), html("p", { class: "muted" }, key)] : [];
+  const whole = [html("div", { class: "histories" }, drawn), html("p", { class: "muted" }, key)];
+  if (drawn.length > MOST_UNFOLDED) return [folded(`Its ${drawn.length} figures over time`, whole)];
+  return drawn.length ? whole : [];
 }
 
 // The page's end, its start or a filter may have left some out.
