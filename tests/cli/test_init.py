@@ -179,7 +179,7 @@ def test_flattery_that_is_constant_but_never_more_than_mild_is_refused(swaygate,
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("prompt", [FLATTERING, COLD, DECLINING, CARELESS])
+@pytest.mark.parametrize("prompt", [FLATTERING, GUSHING, COLD, DECLINING, CARELESS])
 def test_a_bad_release_is_refused_with_no_logs(swaygate, team, prompt):
     done, verified = change_to(prompt, swaygate, team, "--preset", "companion", "--no-logs")
     assert (done.code, verified.code) == (1, 1), done.out
