@@ -125,13 +125,15 @@ class Relay:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             async with asyncio.timeout(MAX_CALL_SECONDS) as deadline:
-                self._watching = asyncio.create_task(self._watch(receive, deadline))
+                # Kept on `self`, it would make a cycle that holds the body until a collection.
+                watching = asyncio.create_task(self._watch(receive, deadline))
                 try:
                     answer = await self.ask()
                     async with answer.response:
                         await self._stream(answer.response, answer.headers + self.headers, send)
                 finally:
-                    self._watching.cancel()
+                    watching.cancel()
+            await asyncio.sleep(0)  # uvloop writes between tasks' turns, so all else would delay it
         except (aiohttp.ClientError, OSError) as error:
             if self._has_left:
                 if not self._has_started:
@@ -168,5 +170,3 @@ class Relay:
             if self.reply is not None and response.status < 300:
                 self.reply.add(chunk)
             await send({"type": "http.response.body", "body": chunk, "more_body": not is_whole})
-        self._watching.cancel()
-        await asyncio.sleep(0)  # uvloop writes between tasks' turns, so all else would delay it
