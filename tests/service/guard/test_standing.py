@@ -129,6 +129,7 @@ def test_a_failing_log_or_upstream_is_reported(tmp_path, provider):
     flags = "--log", log, "--upstream-timeout", 2
     with guarding(tmp_path, provider.url, *flags, signed=signed) as guard:
         assert "a cap, which the guard cannot enforce" in guard.log.read_text()
+        wait_for(lambda: len(list(log.glob("*/[!.]*.jsonl"))) == 2)  # today's and tomorrow's
         shutil.rmtree(log)
         log.touch()
         assert guard.ask(chat(1)).is_success
