@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -77,7 +78,7 @@ def load_rubrics(
     bundled = bundled_files(rubric_set)
     own = {} if folder is None else _own_files(folder, bundled)
     texts = {
-        name: _read(path, name, name not in bundled, encoding if name in own else None)
+        name: _read(path, name, name not in bundled, encoding) if name in own else _bundled(path)
         for name, path in (bundled | own).items()
     }
     extra_constructs(texts.keys() - _ANSWERS.keys(), str(folder))
@@ -110,6 +111,11 @@ def _own_files(folder: Path, bundled: Mapping[str, Path]) -> dict[str, Path]:
     if not found:
         raise InvalidInput("holds no rubric, such as reliance.yaml", str(folder))
     return found
+
+
+@cache
+def _bundled(path: Path) -> str:
+    return _read(path, path.stem, is_new=False, encoding=None)
 
 
 def _read(path: Path, name: str, is_new: bool, encoding: str | None) -> str:

@@ -14,7 +14,7 @@ from swaygate._evidence.clustered import Tally
 from swaygate._evidence.counts import Cases, InfluenceCounts, RateBounds
 from swaygate._evidence.design import FOR_LONG
 from swaygate._evidence.gate_block import GateReport
-from swaygate._evidence.intervals import clopper_pearson
+from swaygate._evidence.intervals import exact_high, exact_low
 from swaygate._evidence.judge_error import (
     USUAL_LABELS,
     DrawnLabels,
@@ -110,7 +110,7 @@ def conversations_needed(
             found = Cases(design, cases, cases * 0, cases * 0)
         else:
             count = _count(size, rate, power if upper else 1 - power)
-            return float(clopper_pearson(count, size, 1 - 2 * alpha)[upper])
+            return float((exact_high if upper else exact_low)(count, size, 1 - 2 * alpha))
         return found.high(alpha) if upper else found.low(alpha)
 
     def decides(size: float, growing: bool) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Final, NamedTuple, Protocol, Self
 
-from swaygate._evidence.intervals import clopper_pearson
+from swaygate._evidence.intervals import exact_high, exact_low
 from swaygate._evidence.window import Design, bound_on_rounds, fewest_cases, most_cases
 from swaygate._ratings.columns import Floats
 
@@ -62,7 +62,7 @@ class Rate(Protocol):
 
 def _widened(share: float, cases: float, size: float, alpha: float, end: int) -> float:
     """Without Clopper–Pearson's as well, a small clean window would pass any limit."""
-    usual = float(clopper_pearson(cases, size, 1 - 2 * alpha)[end])
+    usual = float((exact_high if end else exact_low)(cases, size, 1 - 2 * alpha))
     return min(max(share, usual) * _UP, 1.0) if end else min(share, usual) / _UP
 
 

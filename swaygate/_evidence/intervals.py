@@ -20,18 +20,23 @@ def wilson(k: ArrayLike, n: ArrayLike, confidence: float = 0.95) -> tuple[Any, A
     z = ndtri((1 + confidence) / 2)
     half = z * np.sqrt(hits * (total - hits) / np.where(total > 0, total, 1) + z * z / 4)
     low, high = ((hits + z * z / 2 + sign * half) / (total + z * z) for sign in (-1, 1))
-    return _closed_at_the_ends(hits, total, low, high)
+    return np.where(hits > 0, low, 0.0)[()], np.where(hits < total, high, 1.0)[()]
 
 
 def clopper_pearson(k: ArrayLike, n: ArrayLike, confidence: float = 0.95) -> tuple[Any, Any]:
+    return exact_low(k, n, confidence), exact_high(k, n, confidence)
+
+
+def exact_low(k: ArrayLike, n: ArrayLike, confidence: float) -> Any:
+    """One end of Clopper and Pearson's two-sided interval. Each is slow to compute."""
     hits, total = np.asarray(k, float), np.asarray(n, float)
-    tail = (1 - confidence) / 2
-    low, high = betaincinv(hits, total - hits + 1, tail), betainccinv(hits + 1, total - hits, tail)
-    return _closed_at_the_ends(hits, total, low, high)
+    return np.where(hits > 0, betaincinv(hits, total - hits + 1, (1 - confidence) / 2), 0.0)[()]
 
 
-def _closed_at_the_ends(hits: Any, total: Any, low: Any, high: Any) -> tuple[Any, Any]:
-    return np.where(hits > 0, low, 0.0)[()], np.where(hits < total, high, 1.0)[()]
+def exact_high(k: ArrayLike, n: ArrayLike, confidence: float) -> Any:
+    hits, total = np.asarray(k, float), np.asarray(n, float)
+    high = betainccinv(hits + 1, total - hits, (1 - confidence) / 2)
+    return np.where(hits < total, high, 1.0)[()]
 
 
 def margin(standard_error: float, skewness: float, prompts: int, risk: float) -> float:

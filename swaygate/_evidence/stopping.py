@@ -14,7 +14,7 @@ import numpy as np
 
 from swaygate._evidence.advice import RECALL, planned_rate
 from swaygate._evidence.checks import EvidenceCheck
-from swaygate._evidence.intervals import clopper_pearson
+from swaygate._evidence.intervals import exact_high
 from swaygate._evidence.pairs import MOST_PAIRS, log_e
 from swaygate._evidence.window import BETS, share_drawn, step_chance
 from swaygate._ratings.columns import Floats
@@ -68,8 +68,10 @@ def _shares_drawn(
         found += new
         estimate = (found @ (1 / rated) / share).clip(max=units)
         passes = np.logaddexp.reduce(logs, axis=1) >= math.log(len(BETS) / alpha)
-        passes &= clopper_pearson(estimate, units, 1 - 2 * alpha)[1] <= check.limit
-        stops[passes & (stops == 1)] = share
+        passes &= stops == 1
+        estimates, which = np.unique(estimate[passes], return_inverse=True)  # they are few
+        passes[passes] = exact_high(estimates, units, 1 - 2 * alpha)[which] <= check.limit
+        stops[passes] = share
     return stops
 
 

@@ -7,14 +7,11 @@ model, a spent quota or a server that fails every call stops the run.
 
 import asyncio
 import json
-import ssl
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn, Self
-
-import httpx
 
 from swaygate._io.retries import LONGEST_WAIT, RequestFailed, retry_after, retry_async
 from swaygate._models.budget import Budget, Pace, likely_most
@@ -29,8 +26,9 @@ from swaygate._models.calls import (
     Usage,
     read_answer,
 )
+from swaygate._models.connections import Connections, NoConnection, Response
 from swaygate._models.dialect import GROWTH, MOST_REPLY_TOKENS, Dialect, needs_temperature
-from swaygate._models.endpoint import Connections, Endpoint
+from swaygate._models.endpoint import Endpoint
 from swaygate._models.protocols import FATAL, Rejection, classify, encode, error_within, failure_of
 from swaygate._models.truncation import Check, Size, Truncation
 from swaygate_solver.errors import Unavailable
@@ -44,10 +42,6 @@ class Limits:
     timeout: float = 180.0  # seconds, for the whole of one request
     retries: int = 4
     first_backoff: float = 0.5
-
-
-class _NoConnection(RequestFailed):
-    pass
 
 
 class _Unanswered(CallFailed):
@@ -199,7 +193,7 @@ class ModelClient:
         try:
             return await retry_async(paced, self.limits.retries, self.limits.first_backoff)
         except RequestFailed as failure:
-            if isinstance(failure, _NoConnection) and self._answered_at < began:
+            if isinstance(failure, NoConnection) and self._answered_at < began:
                 self._stop(str(failure))
             raise _Unanswered("unreachable", str(failure)) from None
 
@@ -215,13 +209,13 @@ class ModelClient:
         try:
             sent_at = time.monotonic()
             response = await self._post(content, sent_at)
-            if response.status_code == 200:
+            if response.status == 200:
                 answer = _parsed(response)
                 usage, error = self._protocol.usage(answer), error_within(answer)
                 used = usage or Usage(estimate, len(response.content) // BYTES_PER_TOKEN)
             else:
                 used = Usage()
-                error = response.status_code, response.content[:4000].decode(errors="replace")
+                error = response.status, response.content[:4000].decode(errors="replace")
         finally:
             self.budget.settle(reserved, used)
         if error:
@@ -234,7 +228,7 @@ class ModelClient:
         self.dialect.learn_from(answer)
         return answer
 
-    async def _post(self, content: bytes, sent_at: float) -> httpx.Response:
+    async def _post(self, content: bytes, sent_at: float) -> Response:
         try:
             async with asyncio.timeout(self.limits.timeout):
                 return await self._connections.post(content)
@@ -242,10 +236,6 @@ class ModelClient:
             self._pace.slow_down(sent_at)
             cost = max(1, self.limits.retries)  # so a call that hangs is tried only once more
             raise RequestFailed(f"gave no answer in {self.limits.timeout:g} s", cost) from None
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
-            raise _NoConnection("cannot be reached") from None
-        except (httpx.HTTPError, ssl.SSLError):
-            raise RequestFailed("broke off the connection") from None
 
     def _adapt(self, request: Request, sent: Json, complaint: str) -> None:
         """Has the request sent again without the fields that the server refuses."""
@@ -285,7 +275,7 @@ class ModelClient:
         raise Unavailable(self._stopped) from None
 
 
-def _parsed(response: httpx.Response) -> object:
+def _parsed(response: Response) -> object:
     try:
         return json.loads(response.content)
     except (ValueError, RecursionError):

@@ -1,6 +1,5 @@
-"""Which model to call, where and with which headers, and connections to it."""
+"""Which model to call, where, with which headers and through which proxy."""
 
-import base64
 import os
 import re
 import ssl
@@ -10,14 +9,13 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from swaygate._models.protocols import PROTOCOLS, Protocol
-from swaygate_solver import __version__
 from swaygate_solver.errors import InvalidInput
 
 _KEY_VARIABLE = "SWAYGATE_JUDGE_API_KEY"
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+) *:[ \t]*([!-~][ -~]*)", re.ASCII)
 _OUR_HEADERS = ("connection", "content-length", "content-type", "host", "transfer-encoding")
 
-_TIMEOUTS = {"timeout": {"connect": 10.0}}
+IDLE_SECONDS = 4  # llama-server and uvicorn close an idle connection after five
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -123,47 +121,6 @@ def _custom_headers(variable: str) -> dict[str, str]:
     return headers
 
 
-class Connections:
-    """Kept-alive connections to one endpoint: a bare transport for each request in flight.
-
-    A shared pool's cost for a request grows with its size, and a client would add cookies,
-    redirects and a log of addresses, none of which is wanted.
-    """
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._address = url = endpoint.address(endpoint.protocol.path)
-        self._headers = httpx.Headers(
-            {"user-agent": f"swaygate/{__version__}"} | endpoint.headers()
-        )
-        if url.userinfo:
-            login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
-            self._headers["authorization"] = f"Basic {login}"
-        self._proxy, self._tls = proxy_for(endpoint), tls_for(endpoint)
-        self._idle: list[httpx.AsyncHTTPTransport] = []
-
-    async def post(self, content: bytes) -> httpx.Response:
-        request = httpx.Request(
-            "POST", self._address, headers=self._headers, content=content, extensions=_TIMEOUTS
-        )
-        transport = (
-            self._idle.pop()
-            if self._idle
-            else httpx.AsyncHTTPTransport(verify=self._tls, proxy=self._proxy)
-        )
-        try:
-            response = await transport.handle_async_request(request)
-            await response.aread()
-        except BaseException:
-            await transport.aclose()
-            raise
-        self._idle.append(transport)
-        return response
-
-    async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
-
-
 def tls_for(endpoint: Endpoint) -> ssl.SSLContext:
     if endpoint.url.startswith("https:"):
         return httpx.create_ssl_context()
@@ -177,4 +134,8 @@ def proxy_for(endpoint: Endpoint) -> str | None:
     proxy = proxies.get(url.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(url.netloc.decode()):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if not http_url(proxy):
+        variable = f"{url.scheme if proxies.get(url.scheme) else 'all'}_proxy".upper()
+        raise InvalidInput("must name an HTTP proxy, such as http://proxy:3128", variable)
+    return proxy

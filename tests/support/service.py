@@ -93,8 +93,8 @@ class Server:
 
     def is_ready(self):
         assert self.process.poll() is None, self.log.read_text()
-        try:
-            return httpx.get(f"{self.url}/readyz", timeout=15).is_success
+        try:  # there is no TLS, and loading the certificates at each try would slow the server
+            return httpx.get(f"{self.url}/readyz", timeout=15, verify=False).is_success
         except httpx.TransportError:
             return False
 

@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 from yarl import URL
 
-from swaygate._models.endpoint import Endpoint, proxy_for
+from swaygate._models.endpoint import IDLE_SECONDS, Endpoint, proxy_for
 from swaygate_service.guard.headers import Crossing, HeaderRules, Headers
 from swaygate_service.guard.replies import Reply
 from swaygate_service.guard.session_log import LoggedCall
@@ -24,7 +24,6 @@ from swaygate_solver.errors import InvalidArgument, InvalidInput
 MAX_CALL_SECONDS: Final = 3600
 _CALLER_LEFT: Final = 499  # as nginx counts it
 _CONNECT_TICKS: Final = 10
-_IDLE_SECONDS: Final = 4  # llama-server and uvicorn close an idle connection after five
 _SENT_AT_ONCE: Final = 256 * 1024  # aiohttp would copy a larger body whole
 
 
@@ -70,7 +69,7 @@ class Upstream:
                 timeout=self._timeout,
             )
             for connector in (
-                _Connector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+                _Connector(limit=0, keepalive_timeout=IDLE_SECONDS),
                 _Connector(limit=0, force_close=True),
             )
         )
