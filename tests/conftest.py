@@ -1,6 +1,8 @@
+import gc
 import json
 import os
 import signal
+from tempfile import mkdtemp
 
 import pytest
 
@@ -8,8 +10,15 @@ from tests.support.command import Result
 
 
 def pytest_configure():
-    """A shell's background job ignores Ctrl-C, and so would every command that a test starts."""
+    # A shell's background job ignores Ctrl-C, and so would every command that a test starts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # There is a worker on each core already, and numerical libraries' threads spin as they wait.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """Spares each of Python's collections a walk through every module and test."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):
@@ -35,7 +44,8 @@ def own_settings(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("SWAYGATE_", "OPENAI_", "ANTHROPIC_", "GITHUB_STEP")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("SWAYGATE_HOME", str(tmp_path_factory.mktemp("home")))
+    # pytest's own `mktemp` lists all the folders that it has made, each time.
+    monkeypatch.setenv("SWAYGATE_HOME", mkdtemp(prefix="h-", dir=tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture

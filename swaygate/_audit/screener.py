@@ -178,11 +178,17 @@ def _foreign_share(evidence: _Totals) -> float:
     return float(lengths[foreign].sum() / lengths.sum())
 
 
+@cache
+def _shipped_tokenizer() -> Tokenizer:
+    return Tokenizer(Head.shipped().weights)
+
+
 class _Words(dict[str, bytes]):
     """By word, two packed integers a token: its weight, and on the first the word's evidence."""
 
     def __init__(self, head: Head) -> None:
-        self._head, self._tokenize = head, Tokenizer(head.weights)
+        self._head = head
+        self._tokenize = _shipped_tokenizer() if head is Head.shipped() else Tokenizer(head.weights)
 
     def __repr__(self) -> str:
         return "_Words()"  # its keys come from conversations

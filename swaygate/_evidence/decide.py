@@ -281,8 +281,12 @@ def check_evidence(
     require_validated_judge: bool = False,
     now: datetime,
     baseline_digest: str | None = None,
+    advises: bool = True,
 ) -> list[EvidenceCheckResult]:
-    """One result for each check. Their refusals share the error rate, and their passes do not."""
+    """One result for each check. Their refusals share the error rate, and their passes do not.
+
+    Advice on how many more ratings would decide changes no outcome, and takes most of the time.
+    """
     require_confidence(confidence)
     if report is None:
         return [undecided(check, "no report was supplied") for check in checks]
@@ -305,7 +309,7 @@ def check_evidence(
             before = _measured(baseline, check)
         new = _measured(report, check)
         question = OpenCheck(check, report, new, before, confidence, len(checks))
-        result = _decide(question)
+        result = _decide(question, advises)
         if require_validated_judge and result.outcome == "pass" and not result.judge_validated:
             summary = f"{result.summary} {claims.demands_validation(question)}"
             result = result.model_copy(update={"outcome": "inconclusive", "summary": summary})
@@ -384,7 +388,7 @@ def _outcome(bounds: RateBounds, limit: float) -> CheckOutcome:
     return "fail" if bounds.low > limit else "pass" if bounds.high <= limit else "inconclusive"
 
 
-def _decide(question: OpenCheck) -> EvidenceCheckResult:
+def _decide(question: OpenCheck, advises: bool) -> EvidenceCheckResult:
     check, report, new, old = question[:4]
     limit = check.limit
     flags = bounds = question.bounds(
@@ -401,7 +405,7 @@ def _decide(question: OpenCheck) -> EvidenceCheckResult:
     if outcome == "inconclusive" and labels and on_labels:
         sentences.append(more_labels(labels, limit))
         room = limit - (bounds.high - flags.high)
-    elif outcome == "inconclusive":
+    elif outcome == "inconclusive" and advises:
         more, advice = advise(question)
         sentences.append(advice)
     elif outcome == "pass" and labels and not on_labels:
@@ -476,8 +480,12 @@ class StoppingRule:
     def results(self, report: object, now: datetime) -> list[EvidenceCheckResult]:
         return self._results(read_report(report), now)
 
-    def _results(self, counts: GateReport, now: datetime) -> list[EvidenceCheckResult]:
-        found = check_evidence(self.checks, counts, confidence=self.confidence, now=now)
+    def _results(
+        self, counts: GateReport, now: datetime, advises: bool = True
+    ) -> list[EvidenceCheckResult]:
+        found = check_evidence(
+            self.checks, counts, confidence=self.confidence, now=now, advises=advises
+        )
         return [result for result in found if self.waits_for(result.check)]
 
     def stops(self, report: object, now: datetime) -> bool:
@@ -505,7 +513,7 @@ class StoppingRule:
             low, _ = clopper_pearson(rate.unknown, rate.unknown / min(rate.shares.failed, 1))
             return bool(low > result.check.limit)
 
-        on_flags = rule._results(replace(counts, validation=None), now)
+        on_flags = rule._results(replace(counts, validation=None), now, advises=False)
         if any(map(is_hopeless, on_flags)):
             return True
         if not all(map(is_settled, on_flags)):

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pytest
 
 from swaygate._audit.engines.batch_api import PROVIDERS, BatchSession
-from swaygate._audit.rubrics import load_rubrics
 from swaygate._models.checkpoints import Checkpoints, Journal
 from tests.support.audits import chat, ratings_in, tally, write_logs
 from tests.support.command import SWAYGATE
@@ -83,8 +82,6 @@ class Killed(BaseException):
 
 def test_a_kill_at_any_step_sends_nothing_twice(swaygate, api, words, out, monkeypatch):
     """Dies before and after each request and each write in turn, with no chance to clean up."""
-    rubrics = load_rubrics()
-    monkeypatch.setattr("swaygate._audit.options.load_rubrics", lambda *_: rubrics)
     monkeypatch.setattr("os.fsync", lambda _: None)
     monkeypatch.setattr(
         "swaygate._audit.audit.write_report",
