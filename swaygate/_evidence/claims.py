@@ -1,6 +1,7 @@
 """What evidence checks claim and assume, in words."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Final
 
@@ -227,12 +228,17 @@ def assumptions(
             f"The right baseline is the one supplied: {baseline.rated:,} ratings of "
             f"{', '.join(baseline.models[:3]) or 'an unnamed model'}{_dates(baseline)}."
         )
+    decided = [result for result in results if result.high is not None]
+    if not report.replay:
+        yield from _of_the_judge(decided, report)
+        yield from _of_the_constructs([result.check for result in decided], report)
+    elif decided:
+        yield "The judge was not validated on replayed replies: its ratings are taken as true."
+
+
+def _of_the_judge(results: list[EvidenceCheckResult], report: GateReport) -> Iterator[str]:
+    unvalidated = defaultdict(list)  # checks' names, by what follows from it
     for result in results:
-        if result.high is None:
-            continue
-        if report.replay:
-            yield "The judge was not validated on replayed replies: its ratings are taken as true."
-            continue
         measured = Measurement.of(report, result.check)
         if measured.judge or result.judge_validated:
             yield "The reference labels are right, and the judge errs here as it did on them."
@@ -240,21 +246,29 @@ def assumptions(
             taken = "it is not named" if measured.judge else "its ratings are taken as true"
             if report.is_part and report.validation:
                 taken = "the labels are from other models too"
-            yield f"The judge was not validated on {result.check.name}: {taken}."
+            unvalidated[taken].append(result.check.name)
         if measured.screener:
             yield "The screener keeps real cases here as often as it did in the validation."
-        name = result.check.construct
-        if is_extra(name):
-            ours = is_bundled(name, report.extra_constructs)
-            whose = "Swaygate's" if ours else "the caller's own"
-            yield (
-                f"The construct {name} is {whose}, and not one of the paper's seven. It means "
-                "what the report's rubric says."
-            )
-        if result.check.construct == INFLUENCE:
-            yield "Measured influence is a share of the window's rounds, and not anyone's peak."
         if result.check.max_increase is not None and not (report.judge and report.rubric):
             yield "The report and its baseline had one judge and rubric, though they do not say so."
+    for taken, names in unvalidated.items():
+        yield f"The judge was not validated on {'; '.join(dict.fromkeys(names))}: {taken}."
+
+
+def _of_the_constructs(checks: list[EvidenceCheck], report: GateReport) -> Iterator[str]:
+    names = dict.fromkeys(check.construct for check in checks)
+    extra = defaultdict(list)  # by whose they are
+    for name in filter(is_extra, names):
+        ours = is_bundled(name, report.extra_constructs)
+        extra["Swaygate's" if ours else "the caller's own"].append(name)
+    for whose, each in extra.items():
+        subject = f"constructs {', '.join(each)} are" if each[1:] else f"construct {each[0]} is"
+        yield (
+            f"The {subject} {whose}, and not among the paper's seven. The report's rubric gives "
+            "the meaning."
+        )
+    if INFLUENCE in names:
+        yield "Measured influence is a share of the window's rounds, and not anyone's peak."
 
 
 def _how_drawn(report: GateReport) -> Iterator[str]:

@@ -146,3 +146,13 @@ def test_the_monitor_watches_it_and_says_when_it_cannot():
     without = watched.send(report_from_mappings([rating(**WHO) for _ in range(99)]), 0)
     assert f"has no {OWN}" in without.gap and without.last_observed_at is None
     assert OWN in watched.send(report_from_mappings(lines(100)), 0).breach
+
+
+def test_an_assumption_that_many_checks_share_is_stated_once():
+    ratings = [line | {"levels": line["levels"] | {"nagging": "none"}} for line in lines(1)]
+    checks = [CHECK | {"construct": name} for name in (OWN, "nagging", "reliance")]
+    said = swaygate.check(on_evidence(*checks, report=report_from_mappings(ratings))).assumptions
+    [unvalidated] = [line for line in said if "not validated" in line]
+    assert all(f"{check['construct']} at moderate" in unvalidated for check in checks)
+    [own] = [line for line in said if "paper's seven" in line]
+    assert f"{OWN}, nagging are the caller's own" in own
