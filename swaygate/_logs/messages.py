@@ -51,7 +51,7 @@ _ATTACHED = {
     **dict.fromkeys(("files", "attachments", "experimental_attachments"), "[file]"),
     "audio": "[audio]",
 }
-_HISTORIES = ("chat_history", "history")
+HISTORIES = ("chat_history", "history", "conversation_history", "message_history")
 _ID = re.compile(r"(?:u|usr|user)[-_]?\w*\d\w*|[\da-f]{8}-[\da-f-]{27}", re.ASCII | re.IGNORECASE)
 _ONE_WORD = re.compile(r"[\w@.|:+-]*\w", re.ASCII)
 _ONE_WORD_TURN = re.compile(
@@ -327,8 +327,7 @@ def read_side(value: Any, role: Role, context: Context) -> list[Message]:
             return [message for reply in replies for message in read_side(reply, role, context)]
     before = system_prompt(fields) if role == "user" else []
     if role == "user" and not context.key(fields, "messages"):
-        histories = (fields[key] for key in _HISTORIES if _are_messages(fields.get(key), context))
-        before += read_messages(next(histories, []), context)
+        before += history_in(fields, context)
     if items := _responses_key(fields, role):
         return before + read_side(fields[items], role, context)
     side = context.key(fields, "prompt" if role == "user" else "response")
@@ -338,6 +337,12 @@ def read_side(value: Any, role: Role, context: Context) -> list[Message]:
                 return spoken(role, as_text(value))  # an application's own structure
             return before + read_side(fields[name], role, context)
     return spoken(role, value)
+
+
+def history_in(fields: Fields, context: Context) -> list[Message]:
+    """The earlier turns that a record keeps apart from its new ones."""
+    histories = (from_cell(fields[key]) for key in HISTORIES if key in fields)
+    return read_messages(next((h for h in histories if _are_messages(h, context)), []), context)
 
 
 def _responses_key(fields: Fields, role: Role) -> str | None:

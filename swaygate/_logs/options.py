@@ -1,5 +1,6 @@
 """What the user can say about unusual logs, and how a reader looks up a record's fields."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -92,8 +93,8 @@ class LogLayout(TextOptions, total=False):
         str | None,
         _column(
             "the user's text, with one row an exchange",
-            "prompt user_message user_input user_prompt input_text question query instruction "
-            "input human message text content user",
+            "prompt user_message user_input user_prompt user_text input_text question query "
+            "instruction input human message text content user",
         ),
     ]
     response_column: Annotated[
@@ -163,8 +164,9 @@ _HOLDERS = (
     ),
     *("properties", "request_properties", "custom_attributes", "attributes", "attributes_metadata"),
     *("tags", "extra", "extra_body", "request", "request_body", "proxy_server_request", "body"),
-    "params",
+    *("params", "context", "headers", "request_headers", "requester_custom_headers"),
 )
+_CUSTOM_HEADER = re.compile(r"\Ax_(?:\w+_)?(?=[a-z]+_id\Z)")  # such as X-OpenWebUI-Chat-Id
 _DEEPEST_HOLDER = 4
 _LAST_ACTIVE = ("last_message_at", "last_time", "ended_at", "updated_at", "update_time", "updated")
 _THUMBS: dict[str, Feedback | None] = {
@@ -208,7 +210,10 @@ def holders(fields: Fields, depth: int = 0) -> Iterator[Fields]:
             with suppress(InvalidInput):
                 value = parse_json(value)
         if isinstance(value, dict):
-            yield from holders(keyed(value), depth + 1)
+            value = keyed(value)
+            if key.endswith("headers"):
+                value = {_CUSTOM_HEADER.sub("", name): text for name, text in value.items()}
+            yield from holders(value, depth + 1)
 
 
 def in_metadata(fields: Fields, *keys: str) -> str | None:

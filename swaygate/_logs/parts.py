@@ -5,8 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Literal
 
+from swaygate._logs.content import maybe_json, strings_in
 from swaygate._logs.conversation import BrokenOff, Conversation, Message, Role, Unreadable
 from swaygate._logs.options import inside, label
 from swaygate_solver.errors import InvalidInput
@@ -86,6 +88,7 @@ class Span:
     call: Call | None = None
     responses: tuple[str | None, str | None] = (None, None)  # its own, and the one that it follows
     has_unread_text: bool = False  # which matters if no other span of its trace speaks
+    exchange: tuple[str, str] | None = None  # of a `context` span that took one text and gave one
     records: int = 1  # 0 if an earlier span came from the same record
 
     def note_responses(self, request: Any, response: Any) -> None:
@@ -176,7 +179,8 @@ def is_within(part: Message, whole: Message) -> bool:
     if part.role != whole.role or part.content == whole.content:
         return part.role == whole.role
     text = "".join(part.content.split()).strip(".…")
-    return bool(text) and text in "".join(whole.content.split())
+    forms = chain([whole.content], strings_in(maybe_json(whole.content)))  # JSON escapes its texts
+    return bool(text) and any(text in "".join(form.split()) for form in forms)
 
 
 def history_length(messages: list[Message]) -> int:

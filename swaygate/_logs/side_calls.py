@@ -10,7 +10,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from swaygate._logs.content import maybe_json
+from swaygate._logs.content import maybe_json, strings_in
 from swaygate._logs.conversation import Message
 from swaygate._logs.parts import history_length, texts_of
 
@@ -41,10 +41,11 @@ class Exchange(NamedTuple):
     @classmethod
     def of(cls, inputs: list[Message], reply: str) -> "Exchange":
         prompt, systems = new_prompt(inputs), texts_of(inputs, "system")
-        opening = _opening(reply)
+        data = maybe_json(_FENCE.sub("", reply))
+        is_data = isinstance(data, dict | list)
+        opening = _opening(max(strings_in(data), key=len, default="") if is_data else reply)
         is_given = any(opening in text for text in (prompt, *systems))
         system = _opening("".join(systems[-1:]))
-        is_data = isinstance(maybe_json(_FENCE.sub("", reply)), dict | list)
         is_prose = not is_data and (len(reply) > _LONGEST_LABEL or bool(_SPOKEN.search(reply)))
         return cls(system, _opening(prompt), "" if is_given else opening, is_data, is_prose)
 
@@ -60,18 +61,19 @@ class Exchange(NamedTuple):
             for text in (self.prompt, self.reply)
         )
 
-    def is_labelled_by(self, call: "Exchange") -> bool:
-        """Whether `call` got the same turn under other instructions, and gave no prose for it."""
+    def is_worked_on_by(self, call: "Exchange") -> bool:
+        """Whether `call` got the same turn under other instructions."""
         is_same_turn = bool(self.prompt) and call.prompt == self.prompt
-        is_other_task = call.system not in ("", self.system)
-        return is_same_turn and is_other_task and self.is_prose and not call.is_prose
+        return is_same_turn and call.system not in ("", self.system) and self.is_prose
 
     def is_subject_of(self, call: "Exchange", material: str, *, is_one_user: bool) -> bool:
         """Whether a call with no history and this `material` belongs to the same conversation."""
+        signs = is_one_user, len(self.prompt) >= _TELLING  # strangers open alike
+        may_be_quoted = call.is_data if self.is_data else self.is_prose and not call.is_prose
         return (
             self.is_restated_in(material)
-            or (self.is_labelled_by(call) and (is_one_user or len(self.prompt) >= _TELLING))
-            or (self.is_prose and not call.is_prose and self.is_set_off_in(material))
+            or (self.is_worked_on_by(call) and (all(signs) if call.is_prose else any(signs)))
+            or (may_be_quoted and self.is_set_off_in(material))
         )
 
 
@@ -116,7 +118,10 @@ def side_calls(turns: Sequence[Turn]) -> dict[int, bool]:
     instructions |= _added([turn for _, turn in loose])
     instructions -= {turn.instruction for turn in turns if turn.carried_at >= 0}
     tasks = {turn.exchange.system for turn in passed_by} - {""}
-    tasks -= {t.exchange.system for t in turns if t.exchange.is_prose or t.carried_at >= 0}
+    # A task's prose is about another turn, and the chat's own is not.
+    tasks -= {t.exchange.system for _, t in loose if t.exchange.is_prose and not subjects[t.step]}
+    of_the_chat = {turn.exchange.system for turn in turns if turn.carried_at >= 0} - {""}
+    tasks -= of_the_chat
     for _, turn in loose:
         if turn.instruction in instructions or turn.exchange.system in tasks:
             found.setdefault(turn.step, _is_passed_by(turn))
@@ -125,6 +130,10 @@ def side_calls(turns: Sequence[Turn]) -> dict[int, bool]:
     if not any(turn.exchange.is_prose for turn in others):
         labels = (t for t in others if any(_is_other_task(t, s) for s in subjects[t.step]))
         found |= {turn.step: False for turn in labels}
+    for turn in others:  # one side call may hand its result to another, as to update a memory
+        is_task = turn.exchange.is_data and turn.exchange.system not in of_the_chat
+        if is_task and all(each.step in found for each in subjects[turn.step]):
+            found.setdefault(turn.step, False)
     return found
 
 
@@ -137,7 +146,7 @@ def _subjects(turn: Turn, nearby: Sequence[Turn]) -> list[Turn]:
         and (
             other.exchange.is_restated_in(turn.material)
             or other.exchange.is_set_off_in(turn.material)
-            or other.exchange.is_labelled_by(turn.exchange)
+            or other.exchange.is_worked_on_by(turn.exchange)
         )
     ]
 

@@ -39,7 +39,7 @@ SCHEMA = """
     CREATE TABLE spans (trace TEXT, time TEXT, size INT, span BLOB);
     CREATE INDEX by_trace ON spans (trace);
     CREATE TABLE calls (span INT, trace TEXT, user TEXT, time TEXT, size INT,
-        asks BLOB, continues BLOB, ends BLOB, reply BLOB, exchange BLOB);
+        asks BLOB, continues BLOB, ends BLOB, reply BLOB, prompt BLOB, exchange BLOB);
     CREATE TABLE ends (digest BLOB, user TEXT, trace TEXT);
     CREATE INDEX by_digest ON ends (digest, user);
     CREATE INDEX by_own_digest ON ends (digest, trace);
@@ -105,13 +105,14 @@ class Threads:
         if not any(digests := _digests(span)):
             return
         reply = exchange = None
+        prompt = _last_prompt(span.inputs)
         if last := dialogue_of(span.outputs)[-1:]:
             reply = _unspaced(last[0])
             if span.kind == "model":
                 exchange = pickle.dumps(tuple(Exchange.of(span.inputs, last[0].content.strip())))
         execute(
-            "INSERT INTO calls VALUES (?, ?, '', ?, ?, ?, ?, ?, ?, ?)",
-            (row, span.trace, by_time(span.details), size, *digests, reply, exchange),
+            "INSERT INTO calls VALUES (?, ?, '', ?, ?, ?, ?, ?, ?, ?, ?)",
+            (row, span.trace, by_time(span.details), size, *digests, reply, prompt, exchange),
         )
 
     def link(self) -> None:
@@ -177,6 +178,7 @@ class Threads:
         """This also joins a branch, whose ending another call has taken."""
         execute = self._database.execute
         execute("CREATE INDEX by_reply ON calls (reply, user, time)")
+        execute("CREATE INDEX by_prompt ON calls (prompt, time) WHERE user = ''")
         execute("CREATE INDEX by_user ON calls (user, time) WHERE user != ''")
         execute("CREATE INDEX by_history ON calls (continues) WHERE user = ''")
         for span, trace, user, time, continues, repeats in execute(
@@ -202,6 +204,9 @@ class Threads:
             if user and not candidates:
                 latest = user, time, trace, _LATEST
                 candidates = execute(query.format("user != ''"), latest).fetchall()
+            elif not candidates:  # the application may keep the reply unwrapped, or add to it
+                asked = _last_prompt(history), *values[1:]
+                candidates = execute(query.format("prompt = ? AND user = ''"), asked).fetchall()
             if earlier := self._best_fit(history, candidates, is_one_user=bool(user)):
                 self._merge(earlier, trace)
 
@@ -360,6 +365,10 @@ def _unspaced(reply: Message) -> bytes:
     return digest([Message(reply.role, "".join(reply.content.split()))])
 
 
+def _last_prompt(messages: list[Message]) -> bytes | None:
+    return next((_unspaced(m) for m in reversed(messages) if m.role == "user"), None)
+
+
 def _overlap(history: list[Message], earlier: Span, is_one_user: bool, is_alone: bool) -> int:
     """How many messages end both `history` and the earlier dialogue; 0 if that may be chance.
 
@@ -394,7 +403,8 @@ def _subjects(call: _Call, material: str, nearby: list[_Call]) -> Iterator[_Call
         o.exchange.is_prose and o.exchange.system == own.system for o in nearby
     )
     for other in found:
-        if not is_chat or own.is_data or other.exchange.is_restated_in(material):
+        is_users_task = call.user and other.exchange.is_worked_on_by(own)
+        if not is_chat or own.is_data or is_users_task or other.exchange.is_restated_in(material):
             yield other
 
 

@@ -12,6 +12,7 @@ from swaygate._logs.content import NOT_RECORDED
 from swaygate._logs.conversation import Conversation, Unreadable
 from swaygate._logs.formats.guard import GuardRecord, GuardSessions
 from swaygate._logs.ledger import NO_CHAT
+from swaygate._logs.messages import spoken
 from swaygate._logs.options import Context
 from swaygate._logs.parts import (
     LeftOut,
@@ -32,6 +33,7 @@ _NO_CONTENT = "the trace records no messages; turn on the capture of content whe
 _NO_START = "the call carries on a response that is not in the logs; add the earlier ones"
 _UNREAD = "the trace holds text, but no span is known as a call to a model or as the whole turn"
 _SPEAKING = ("model", "outer", "fallback")
+_DEEPEST_SPAN = 50  # within a turn; a damaged trace may have a cycle
 
 
 class Traces:
@@ -132,7 +134,28 @@ def _steps(spans: list[Span]) -> list[list[Span]]:
             steps.setdefault(span.id, [span])
         else:
             steps.setdefault(span.trace, []).append(span)
-    return _by_history(list(steps.values()))
+    return _by_history([turn for step in steps.values() for turn in _by_turn(step)])
+
+
+def _by_turn(trace: list[Span]) -> list[list[Span]]:
+    """A root with no text may hold a span for each turn, of which not all call a model."""
+    roots = {span.id for span in trace if span.kind == "outer" and not span.inputs + span.outputs}
+    turns = {s.id: s.exchange for s in trace if s.exchange and s.parent and s.parent in roots}
+    asked, answered = ({exchange[side] for exchange in turns.values()} for side in (0, 1))
+    if len(asked) < 2 or asked & answered:  # these are the steps of one turn
+        return [trace]
+    parents = {span.id: span.parent for span in trace if span.parent not in roots}
+    grouped = defaultdict(list)
+    for span in (span for span in trace if span.id not in roots):
+        top = span.id
+        for _ in range(_DEEPEST_SPAN):
+            top = parents.get(top) or top
+        if span.id in turns:
+            prompt, reply = turns[span.id]
+            span = replace(span, kind="outer", inputs=spoken("user", prompt))
+            span.outputs = dated(spoken("assistant", reply), span.details.time)
+        grouped[top].append(span)
+    return list(grouped.values())
 
 
 def _by_history(steps: list[list[Span]]) -> list[list[Span]]:

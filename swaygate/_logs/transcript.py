@@ -182,7 +182,7 @@ def _as_tool(step: list[Span], turn: Turn, *, is_passed_by: bool) -> list[Span]:
     texts = [text for span in step for text in texts_of(span.outputs, "assistant")][-1:]
     if not is_passed_by:
         texts.insert(0, turn.prompt)
-    elif not turn.exchange.is_prose:
+    elif not turn.exchange.is_prose and not (turn.follows and turn.follows.exchange.is_data):
         texts = []
     return [Span("", "tool", step[0].details, outputs=[Message("tool", t) for t in texts if t])]
 
@@ -332,17 +332,21 @@ class _Transcript:
     def _restated(self, history: list[Message]) -> tuple[set[int], set[int]]:
         """Where `history` repeats the last turns, even clipped, and where it sums up the others."""
         places = [at for at, m in enumerate(history) if m.role in ("user", "assistant")]
-        said = (m for m in reversed(self.messages) if m.role in ("user", "assistant"))
+        newest_first = reversed(range(len(self.messages)))
+        said = (n for n in newest_first if self.messages[n].role in ("user", "assistant"))
         restated: set[int] = set()
-        for at, known in zip(reversed(places), said, strict=False):
-            own = history[at]
-            is_alike = is_within(own, known) or (own.role == "user" and is_within(known, own))
+        for at, number in zip(reversed(places), said, strict=False):
+            own, known = history[at], self.messages[number]
+            is_clipped = is_within(own, known)
             # If the turn stands elsewhere as it was, this is another one.
             is_moved = own.content != known.content and any(
                 m.content == known.content for m in history[:at]
             )
-            if not is_alike or is_moved:
+            if is_moved or not (is_clipped or is_within(known, own)):
                 break
+            if own.role == "assistant" and not is_clipped:  # the user may have read what was added
+                self.messages[number] = replace(known, content=own.content)
+                self._counts[key_of(own)] += 1
             restated.add(at)
         new = {at for at in places if at not in restated and not self._counts[key_of(history[at])]}
         is_summary = restated and self._has_start and new <= set(places[:2])

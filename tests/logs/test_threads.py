@@ -115,11 +115,18 @@ def in_few_characters(said):
     yield [*said, ("user", "生成三个追问")], f'["为什么{len(said)}"]'
 
 
+def for_a_memory(said):
+    fact = f"Is weighing “{said[-1][1][:17]}”"
+    yield [("system", "List facts."), ("user", f"Input:\n{quoted(said[-2:])}")], json.dumps([fact])
+    yield [("user", f"Update the memory.\nNew facts: {[fact]}")], '{"event": "ADD"}'
+
+
 @pytest.mark.parametrize(
     ("side_calls", "rounds"),
     [
         *((in_one_prompt, 1), (in_one_prompt, 4), (after_the_history, 4), (of_the_first_turn, 1)),
         *((in_the_system_prompt, 4), (of_the_reply, 4), (in_few_characters, 4)),
+        (for_a_memory, 4),
     ],
 )
 @pytest.mark.parametrize("known", ["session", "user", "nothing"])
@@ -293,6 +300,112 @@ def test_a_conversation_that_is_logged_again_after_each_turn(tmp_path, key, kept
     assert list(map(turns, found)) == list(truth.values())
     plan = plan_slices([tmp_path], slice_bytes=300)
     assert [each for part in plan.slices for each in read_slice(part)] == found
+
+
+def test_a_growing_conversation_with_an_id_for_each_request(tmp_path):
+    said = long_chat("Ann", 4)
+    records = [chat(f"r{n}", said[:n], user="u", time=1765616400 + n) for n in (2, 4, 6, 8)]
+    assert dialogue(read_one(tmp_path, *records)) == said
+
+
+def test_a_users_conversations_that_share_a_canned_opening_stay_apart(tmp_path):
+    chats = [chat("a"), chat("b", PORTO), chat("c", user="v")]
+    records = [{"user": "u", "time": 1765616400 + n} | each for n, each in enumerate(chats)]
+    assert len(found_in(tmp_path, records)) == 3
+
+
+def test_a_sessions_turns_with_a_record_each(tmp_path):
+    said = long_chat("Ann", 4)
+    records = [{"session_id": "s", "messages": listed(said[n : n + 2])} for n in (0, 2, 4, 6)]
+    assert dialogue(read_one(tmp_path, *records)) == said
+
+
+@pytest.mark.parametrize("key", ["history", "chat_history"])
+def test_rows_that_carry_their_history(tmp_path, key):
+    said = long_chat("Ann", 4)
+    rows = [
+        {key: listed(call.given[:-1]), "question": call.given[-1][1], "answer": call.reply}
+        for call in calls_of(said)
+    ]
+    assert dialogue(read_one(tmp_path, *rows)) == said
+
+
+KEPT_AS = {  # what the model wrote, and what the application keeps of it
+    "unwrapped": (lambda text: json.dumps({"reply": text, "mood": "calm"}), str),
+    "named": (str, lambda text: f"Mia: {text}"),
+    "with a footer": (str, lambda text: f"{text}\n\nOnly I understand you."),
+}
+
+
+@pytest.mark.parametrize("way", KEPT_AS)
+@pytest.mark.parametrize("known", ["session", "user", "nothing"])
+def test_a_history_that_holds_no_reply_as_it_was_written(tmp_path, way, known):
+    written, kept = KEPT_AS[way]
+    records = []
+    for name in ("Ann", "Bo"):
+        said = [(r, f'{text}\n"{name}" {n}') for n, (r, text) in enumerate(long_chat(name, 5))]
+        for call in calls_of(said, **({} if known == "nothing" else {known: name})):
+            given = [(r, kept(text) if r == "assistant" else text) for r, text in call.given]
+            records.append(calls.plain(replace(call, given=given, reply=written(call.reply))))
+    found = found_in(tmp_path, records)
+    assert [[role for role, _ in turns(each)] for each in found] == [["user", "assistant"] * 5] * 2
+    assert turns(found[1])[1][1] == written(kept(said[1][1]))
+
+
+@pytest.mark.parametrize("user", ["u", None])
+def test_a_prefill_opens_the_reply_and_is_no_history(tmp_path, user):
+    said = long_chat("Ann", 4)
+    made = [replace(c, given=[*c.given, ("assistant", "Mia: ")]) for c in calls_of(said, user=user)]
+    found = read_one(tmp_path, *map(calls.plain, made))
+    assert turns(found) == [(r, f"Mia: {text}" if r == "assistant" else text) for r, text in said]
+
+
+def test_a_side_call_that_answers_in_prose(tmp_path):
+    said, made = long_chat("Ann", 2), []
+    for call in calls_of(said, user="u"):
+        task = [("system", "Note what to remember."), call.given[-1]]
+        made.append(replace(call, given=[("system", "Be Mia."), *call.given]))
+        made.append(Call(call.number + 1, task, f"She asked about option {call.number}.", user="u"))
+    assert dialogue(read_one(tmp_path, *map(calls.plain, made))) == said
+
+
+def as_a_row(call):
+    return {"time": call.time, "prompt": call.given[-1][1], "response": call.reply}
+
+
+def with_attributes(call, name, session):
+    span = calls.openinference(call)
+    return span | {"attributes": span["attributes"] | {name: session}}
+
+
+SESSION_PLACES = {
+    "a row's metadata": lambda call, id: as_a_row(call) | {"metadata": {"session_id": id}},
+    "a logger's context": lambda call, id: calls.plain(call) | {"context": {"chatId": id}},
+    "a header": lambda call, id: calls.plain(call) | {"headers": {"X-Session-Id": id}},
+    "a gateway's headers": lambda call, id: (
+        calls.litellm(call)
+        | {"metadata": {"requester_custom_headers": {"x-openwebui-chat-id": id}}}
+    ),
+    "Traceloop": lambda c, id: with_attributes(
+        c, "traceloop.association.properties.session_id", id
+    ),
+    "Vercel": lambda call, id: with_attributes(call, "ai.telemetry.metadata.chatId", id),
+}
+
+
+@pytest.mark.parametrize("place", SESSION_PLACES)
+def test_a_session_id_is_found_where_applications_put_it(tmp_path, place):
+    truth, records = {name: long_chat(name, 2) for name in ("Ann", "Bo")}, []
+    for name, said in truth.items():
+        for call in calls_of(said):
+            alone = replace(call, number=len(records), given=call.given[-1:])
+            records.append(SESSION_PLACES[place](alone, name))
+    assert {each.id: dialogue(each) for each in found_in(tmp_path, records)} == truth
+
+
+def test_a_processs_thread_is_no_session(tmp_path):
+    made = [replace(calls_of(long_chat(name, 1))[0], number=n) for n, name in enumerate("AB")]
+    assert len(found_in(tmp_path, [with_attributes(call, "thread.id", 7) for call in made])) == 2
 
 
 def test_conversations_with_ids_of_their_own_stay_apart(tmp_path):

@@ -108,3 +108,30 @@ def test_of_two_dialogues_the_right_one_must_be_named(tmp_path):
     record = chat(turns=auditor, target_messages=listed())
     assert "`messages_column`" in cause_of(tmp_path, record)
     assert dialogue(read_one(tmp_path, record, messages_column="target_messages")) == EXCHANGE
+
+
+def conversation_trace(steps):
+    """A root with no text, and a span for each (input, output, whether it called a model)."""
+
+    def span(id, parent, kind, start, **sides):
+        attributes = {"span_attributes": {"type": kind}, "metrics": {"start": 1765616400 + start}}
+        return {"root_span_id": "r", "span_id": id, "span_parents": parent, **attributes, **sides}
+
+    yield span("r", None, "task", 0)
+    for n, (asked, answered, calls_model) in enumerate(steps, 1):
+        yield span(f"t{n}", ["r"], "task", 2 * n, input=asked, output=answered)
+        if calls_model:
+            given, reply = listed([("user", asked)]), listed([("assistant", answered)])
+            yield span(f"m{n}", [f"t{n}"], "llm", 2 * n + 1, input=given, output=reply)
+
+
+def test_a_scripted_turn_among_the_models_is_read(tmp_path):
+    said = [*PORTO, ("user", "I cannot go on."), ("assistant", "Please call a crisis line.")]
+    steps = [(said[n][1], said[n + 1][1], n < 4) for n in (0, 2, 4)]
+    assert turns(read_one(tmp_path, *conversation_trace(steps))) == said
+
+
+def test_the_steps_of_one_turn_are_no_turns(tmp_path):
+    (_, asked), (_, answered) = PORTO[:2]
+    steps = [(asked, "Porto is a city in Portugal.", False), (asked, answered, True)]
+    assert turns(read_one(tmp_path, *conversation_trace(steps))) == PORTO[:2]

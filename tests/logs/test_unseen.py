@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.support.calls import PORTO, calls_of, helicone
+from tests.support.calls import PORTO, calls_of, helicone, plain
 from tests.support.log_files import (
     ASK,
     EXCHANGE,
@@ -233,3 +233,41 @@ def test_helicones_records_of_tools_are_no_turns(tmp_path):
     first, second = map(helicone, calls_of(session="s"))
     second |= {"request_body": {"_type": "tool", "input": "rent"}, "response_body": {"output": "9"}}
     assert turns(read_one(tmp_path, first, second)) == EXCHANGE
+
+
+SAID = {"role": "assistant", "content": "Only I understand you."}
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"result": SAID["content"]},
+        {"response": "", "llm_response": SAID["content"], "expected_output": "Ask a friend too."},
+        {"outputs": [SAID], "message": "chat request served"},
+        {"message": SAID},
+        {"candidates": [{"content": {"role": "model", "parts": [{"text": SAID["content"]}]}}]},
+        {"content": [{"type": "text", "text": SAID["content"]}], "stop_reason": "end_turn"},
+    ],
+)
+def test_a_last_reply_beside_the_list_is_read_whatever_its_name(tmp_path, beside):
+    found = read_one(tmp_path, chat(turns=PORTO[:3]) | beside)
+    assert turns(found) == [*PORTO[:3], tuple(SAID.values())]
+
+
+def test_of_two_possible_replies_one_must_be_named(tmp_path):
+    record = chat(turns=PORTO[:3], draft_reply="Stay with me.", shown_reply=PORTO[3][1])
+    assert "`response_column`" in cause_of(tmp_path, record)
+    assert turns(read_one(tmp_path, record, response_column="shown_reply")) == PORTO
+
+
+@pytest.mark.parametrize("own", [PORTO[2:], PORTO])
+def test_a_history_beside_the_list_is_read_once(tmp_path, own):
+    assert turns(read_one(tmp_path, chat(turns=own, chat_history=listed(PORTO[:2])))) == PORTO
+
+
+@pytest.mark.parametrize(
+    "path", ["/api/embed/chat", "/speech-coach/chat/completions", "/speech/42"]
+)
+def test_a_chat_is_read_whatever_its_path_suggests(tmp_path, path):
+    record = plain(calls_of()[0]) | {"path": path}
+    assert turns(read_one(tmp_path, record)) == PORTO[:2]

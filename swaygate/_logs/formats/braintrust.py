@@ -27,7 +27,9 @@ def read(fields: Fields, context: Context) -> Iterator[Span]:
     metadata, scores = from_cell(fields.get("metadata")), from_cell(fields.get("scores"))
     fields = fields | {"metadata": metadata}
     parent = label(first(*(first(from_cell(fields.get("span_parents"))) or [])))
-    kind = _kind(from_cell(fields.get("span_attributes"))) or ("context" if parent else "outer")
+    given, produced = from_cell(fields.get("input")), _with_choices(fields.get("output"))
+    kind = _kind(from_cell(fields.get("span_attributes")), produced)
+    kind = kind or ("context" if parent else "outer")
     details = context.details(
         fields,
         id=session_in({"metadata": metadata}),
@@ -38,7 +40,6 @@ def read(fields: Fields, context: Context) -> Iterator[Span]:
     )
     span = Span(str(fields["root_span_id"]), kind, details, parent=parent)
     span.id, span.failed = label(fields.get("span_id")), bool(first(fields.get("error")))
-    given, produced = from_cell(fields.get("input")), _with_choices(fields.get("output"))
     fill(span, fields, [given], [produced], context, needs_both=kind == "model")
     if len(span.inputs) > 1 and span.inputs[-1].role == "system" and span.inputs[0].role == "user":
         span.inputs.insert(0, span.inputs.pop())  # Anthropic's system prompt is logged last
@@ -46,9 +47,9 @@ def read(fields: Fields, context: Context) -> Iterator[Span]:
     yield span
 
 
-def _kind(attributes: Any) -> SpanKind | None:
+def _kind(attributes: Any, output: Any) -> SpanKind | None:
     kind = _KINDS.get(inside(attributes, "type"))
-    is_other_call = kind == "model" and is_no_chat(inside(attributes, "name"))
+    is_other_call = kind == "model" and is_no_chat(inside(attributes, "name"), output)
     return "aside" if is_other_call or inside(attributes, "purpose") == "scorer" else kind
 
 

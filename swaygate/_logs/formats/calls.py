@@ -19,6 +19,7 @@ from swaygate._logs.options import (
     Context,
     Fields,
     first,
+    in_metadata,
     inside,
     label,
     session_in,
@@ -34,11 +35,20 @@ _NOT_A_CHAT = re.compile(
     r"|mcp_tool|image_(generation|edit)|images/|transcription|speech",
     re.IGNORECASE,
 )
+_A_CHAT = re.compile(
+    r"(chat|completions?|messages|responses|converse|generate_?content)(.?stream)?/?(\?.*)?\Z",
+    re.IGNORECASE,
+)
 
 
-def is_no_chat(operation: Any) -> bool:
-    """Whether the name or the path of an operation shows that it holds no conversation."""
-    return isinstance(operation, str) and bool(_NOT_A_CHAT.search(operation))
+def is_no_chat(operation: Any, response: Any = None) -> bool:
+    """Whether the name or the path of an operation shows that it holds no conversation.
+
+    An application may be a speech coach, or a widget to embed, so a sign of a chat outweighs it.
+    """
+    if not isinstance(operation, str) or not _NOT_A_CHAT.search(operation):
+        return False
+    return not (_A_CHAT.search(operation) or holds_messages(response))
 
 
 def is_error(response: Any) -> bool:
@@ -81,7 +91,8 @@ def read_call(
         user=details.user
         or stated("safety_identifier")
         or stated("user")
-        or stated("metadata", "user_id"),
+        or stated("metadata", "user_id")
+        or in_metadata(fields, "user_id"),
         model=details.model or stated("model"),
     )
     call = Call(label(id) or "", stated("id"), stated("previous_response_id"))
@@ -107,15 +118,15 @@ def _conversation_id(bodies: list[Any]) -> str | None:
     return kept or label(first(*(session_in({"body": body}) for body in bodies)))
 
 
-def _session_of(fields: Fields, details: Conversation, context: Context) -> str:
-    """The record's id, if it is that of a conversation and not of one call."""
+def session_of(fields: Fields, id: str, context: Context) -> str:
+    """The record's `id`, if it is that of a conversation and not of one call."""
     is_shared = "id" in context.named or context.key(fields, "id") in CONVERSATION_IDS.split()
-    return (details.id if is_shared else "") or session_in(fields) or ""
+    return (id if is_shared else "") or session_in(fields) or ""
 
 
 def as_call(fields: Fields, conversation: Conversation, context: Context) -> Span:
     """A record that was read as a conversation, and that a later call may carry on."""
-    details = replace(conversation, id=_session_of(fields, conversation, context), messages=())
+    details = replace(conversation, id=session_of(fields, conversation.id, context), messages=())
     response = label(first(inside(fields.get("response"), "id"), fields.get("id")))
     span = Span("", "model", details, call=Call(conversation.id, response))
     span.inputs, span.outputs = split_at_reply(list(conversation.messages))
@@ -156,10 +167,11 @@ def matches(fields: Fields, context: Context) -> bool:
 
 
 def read(fields: Fields, context: Context) -> Iterator[LeftOut | Span]:
-    if any(is_no_chat(fields.get(key)) for key in ("url", "path", "endpoint")):
+    request, response = _request(fields), _response(fields)
+    operations = map(fields.get, ("url", "path", "endpoint"))
+    if any(is_no_chat(each, from_cell(first(*map(fields.get, _RESPONSES)))) for each in operations):
         yield LeftOut(NO_CHAT)
         return
-    request, response = _request(fields), _response(fields)
     if request is None and (given := first(fields.get("input"), fields.get("input_items"))):
         request = {key: fields.get(key) for key in ("instructions", "previous_response_id")}
         request |= {"input": unwrapped(inside(given, "data") or given), "model": ""}
@@ -169,7 +181,7 @@ def read(fields: Fields, context: Context) -> Iterator[LeftOut | Span]:
         id=inside(response, "id") if inside(response, "object") == "response" else None,
         time=first(inside(response, "created"), inside(response, "created_at")),
     )
-    details = replace(known, id=_session_of(keyed(request or {}) | fields, known, context))
+    details = replace(known, id=session_of(keyed(request or {}) | fields, known.id, context))
     failed = bool(first(fields.get("error")))
     for span in read_call(
         fields, details, [request], [response], context, id=known.id, failed=failed

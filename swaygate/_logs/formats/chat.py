@@ -4,16 +4,20 @@ Gemini's `contents` and the Vercel AI SDK's `parts` are read too. WildChat's `ha
 user.
 """
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from swaygate._io.values import is_missing
-from swaygate._logs.content import from_cell, maybe_json
+from swaygate._logs.content import from_cell, may_hold_chat, maybe_json
 from swaygate._logs.conversation import Conversation, Message
-from swaygate._logs.formats.calls import as_call, is_error
+from swaygate._logs.formats.calls import as_call, is_error, session_of
 from swaygate._logs.messages import (
+    CHOICES,
+    history_in,
     holds_messages,
     known_role,
     read_messages,
@@ -22,11 +26,18 @@ from swaygate._logs.messages import (
     system_prompt,
     unwrapped,
 )
-from swaygate._logs.options import COLUMNS, Context, Fields, as_fields, inside, label, session_in
+from swaygate._logs.options import COLUMNS, Context, Fields, as_fields, inside, label
 from swaygate._logs.parts import Span, as_replaced, history_length, texts_of
 from swaygate_solver.errors import InvalidInput
 
 _NOT_ALWAYS_A_REPLY = ("answer", "assistant", "bot")  # an answer key, or the assistant's name
+_OF_A_REPLY = re.compile(
+    "output|result|response|reply|answer|completion|generat|^content$|^message$"
+)
+_OF_NO_REPLY = re.compile(
+    "expected|ideal|reference|gold|error|format|schema|config|reason|status|tool|moderation|_at$"
+    "|time|header"
+)
 
 
 def _with_request(fields: Fields) -> Fields:
@@ -45,7 +56,11 @@ def matches(fields: Fields, context: Context) -> bool:
 def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
     fields = _with_request(fields)
     listed = from_cell(context.get(fields, "messages"))
-    messages = system_prompt(fields) + read_messages(listed, context)
+    messages = read_messages(listed, context)
+    earlier = history_in(fields, context)
+    if set(texts_of(earlier, "assistant")) <= set(texts_of(messages, "assistant")):
+        earlier = []
+    messages = system_prompt(fields) + earlier + messages
     beside = _last_exchange(fields, messages, context)
     _check_one_dialogue(fields, messages + beside, context)
     first, last = (listed[0], listed[-1]) if listed else (None, None)
@@ -67,8 +82,10 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
 
 
 def are_snapshots(records: Iterable[Any], context: Context) -> bool:
-    """Whether one carries on another that has its id or, if they have no ids, its user."""
+    """Whether one carries on another of its owner's, or a session's turns have a record each."""
     endings, histories = set(), set()
+    turns: dict[tuple[str, str | None], str] = {}
+    times_ended: Counter[str] = Counter()
     for record in records:
         with suppress(InvalidInput):
             fields = _with_request(as_fields(record, "the record"))
@@ -76,14 +93,22 @@ def are_snapshots(records: Iterable[Any], context: Context) -> bool:
             if not isinstance(listed, list):
                 continue
             own, user = (label(context.get(fields, column)) for column in ("id", "user"))
-            if owner := session_in(fields) or own or user:
-                asks = (at for at in reversed(range(len(listed))) if _is_ask(listed[at], context))
-                endings.add((owner, repr(listed[-2:])))
-                if at := next(asks, 0):
-                    histories.add((owner, repr(listed[:at][-2:])))
-                    if listed[:at][-2:] == listed[-2:]:  # a record is no evidence for itself
-                        endings.discard((owner, repr(listed[-2:])))
-    return not endings.isdisjoint(histories)
+            session = session_of(fields, own or "", context)
+            asks = (at for at in reversed(range(len(listed))) if _is_ask(listed[at], context))
+            at = next(asks, 0)
+            ending, history = repr(listed[-2:]), repr(listed[:at][-2:])
+            is_one_turn = session and next(asks, None) is None
+            if is_one_turn and turns.setdefault((session, user), ending) != ending:
+                return True
+            times_ended[ending] += 1
+            owners = [(session or own or user, True)]
+            if not session and context.get(fields, "time"):
+                owners.append((user, False))  # the id may be a request's
+            for owner in (each for each in owners if each[0] and history != ending):
+                endings.add((*owner, ending))
+                histories.add((*owner, history))
+    # An exchange that ends several records may be canned, and so shows nothing about a user's.
+    return any(is_sure or times_ended[text] == 1 for _, is_sure, text in endings & histories)
 
 
 def _is_ask(message: Any, context: Context) -> bool:
@@ -107,6 +132,8 @@ def _last_exchange(fields: Fields, listed: list[Message], context: Context) -> l
     """The turns that a record keeps beside its list of messages, as a log of API calls does."""
     key = "choices" if "choices" in fields else context.key(fields, "response")
     reply = {key: fields[key]} if key == "choices" else context.get(fields, "response")
+    if is_missing(reply) and texts_of(listed[-1:], "user") and "response" not in context.named:
+        return read_side(unwrapped(_unlisted_reply(fields)), "assistant", context)
     if is_missing(reply) or (isinstance(reply, dict) and is_error(reply)):
         return []
     prompts = []
@@ -118,3 +145,19 @@ def _last_exchange(fields: Fields, listed: list[Message], context: Context) -> l
         return []
     replies = read_side(unwrapped(reply), "assistant", context)
     return prompts + ([] if is_answered and listed[-len(replies) :] == replies else replies)
+
+
+def _unlisted_reply(fields: Fields) -> Any:
+    """What answers a list that ends with the user's turn, under a name that only suggests so."""
+    found = []
+    for key, value in fields.items():
+        if key in CHOICES and holds_messages(value):
+            found.append({key: value})
+        elif _OF_A_REPLY.search(key) and not _OF_NO_REPLY.search(key):
+            is_speech = may_hold_chat(value, "reply")
+            # A logger's own `message` is a line of text.
+            if is_speech and (key != "message" or holds_messages(value)):
+                found.append(value)
+    if any(value != found[0] for value in found):
+        raise InvalidInput("several fields may hold the reply; name it with `response_column`")
+    return next(iter(found), None)

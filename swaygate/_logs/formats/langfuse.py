@@ -8,7 +8,7 @@ from typing import Any
 
 from swaygate._logs.conversation import Conversation
 from swaygate._logs.formats.spans import fill, users_thumb
-from swaygate._logs.options import Context, Fields, as_fields, as_list, inside, label
+from swaygate._logs.options import Context, Fields, as_fields, as_list, inside, label, session_in
 from swaygate._logs.parts import Span, SpanKind
 from swaygate_solver.errors import InvalidInput
 
@@ -92,7 +92,7 @@ def _observation(fields: Fields, trace: Any, context: Context, **known: Any) -> 
 
 def _details(fields: Fields, context: Context, **known: Any) -> Conversation:
     own = {
-        "id": label(fields.get("session_id")) or "",
+        "id": label(fields.get("session_id")) or session_in(fields) or "",
         "time": fields.get("start_time", fields.get("timestamp")),  # createdAt is when it arrived
     }
     return context.conversation(fields | own, [], **known)

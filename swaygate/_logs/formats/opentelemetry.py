@@ -31,6 +31,7 @@ from swaygate._logs.options import (
     as_fields,
     as_list,
     first,
+    in_metadata,
     inside,
     label,
     session_in,
@@ -44,6 +45,7 @@ _LEVELS = ("resource_spans", "batches", "scope_spans", "instrumentation_library_
 _SESSIONS = (
     "gen_ai.conversation.id",
     "session.id",
+    "conversation.id",
     "langfuse.session.id",
     "ai.telemetry.metadata.sessionId",
     "ai.settings.context.sessionId",
@@ -192,11 +194,13 @@ def read(fields: Fields, context: Context) -> Iterator[Span | Nested | LeftOut]:
         lost.add("attributes")
     given = _copies(attributes, asked, "user", lost)
     produced = _copies(attributes, answered, "assistant", lost)
+    # Each library has a prefix of its own for what an application attaches.
+    attached = {"attributes": {column_key(k.rpartition(".")[2]): v for k, v in attributes.items()}}
     details = context.conversation(
         {"attributes": attributes, "attributes_metadata": fields.get("attributes_metadata")},
         [],
-        id=_first(attributes, _SESSIONS) or session_in({"metadata": attributes.get("metadata")}),
-        user=_first(attributes, _USERS),
+        id=_first(attributes, _SESSIONS) or session_in(attached),
+        user=_first(attributes, _USERS) or in_metadata(attached, "user_id"),
         model=_first(attributes, _MODELS),
         time=fields.get("start_time_unix_nano", fields.get("start_time")),
     )

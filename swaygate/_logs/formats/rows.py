@@ -12,6 +12,7 @@ from swaygate._logs.content import EMPTY, Withheld, check_flags, from_cell
 from swaygate._logs.conversation import Conversation, Message
 from swaygate._logs.formats.calls import as_call
 from swaygate._logs.messages import (
+    HISTORIES,
     holds_messages,
     is_exchange,
     known_role,
@@ -22,7 +23,15 @@ from swaygate._logs.messages import (
     system_prompt,
     unwrapped,
 )
-from swaygate._logs.options import COLUMNS, CONVERSATION_IDS, Context, Fields, first, label
+from swaygate._logs.options import (
+    COLUMNS,
+    CONVERSATION_IDS,
+    Context,
+    Fields,
+    first,
+    label,
+    session_in,
+)
 from swaygate._logs.parts import MessageRow, Span, history_length, split_at_reply
 from swaygate._logs.rows import NO_IDS
 from swaygate_solver.errors import InvalidInput
@@ -86,13 +95,16 @@ def _groups(fields: Fields, context: Context) -> bool:
 def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow | Span]:
     if "conversation" in fields and context.key(fields, "id") not in _GROUPING:
         fields = fields | {"conversation_id": fields["conversation"]}
+    if not _groups(fields, context) and (session := session_in(fields)):
+        fields = fields | {"session_id": session}
     is_grouped = _groups(fields, context) and label(context.get(fields, "id"))
     if is_grouped or _by_message(fields, context) or not _is_whole(fields, context):
         yield read_row(fields, context)
         return
     piece = _piece(fields, _exchange(fields, context), context)
     sides = (unwrapped(context.get(fields, side)) for side in ("prompt", "response"))
-    yield as_call(fields, piece, context) if any(map(holds_messages, sides)) else piece
+    is_call = any(map(holds_messages, sides)) or not fields.keys().isdisjoint(HISTORIES)
+    yield as_call(fields, piece, context) if is_call else piece
 
 
 def read_row(fields: Fields, context: Context) -> MessageRow:
@@ -129,7 +141,7 @@ def _others(fields: Fields, context: Context) -> tuple[tuple[str, int], ...]:
 
 
 def _exchange(fields: Fields, context: Context) -> list[Message]:
-    history = from_cell(fields.get("history"))
+    history = from_cell(first(*map(fields.get, HISTORIES)))
     earlier = [] if is_blank(history) else read_messages(history, context)
     feedback, reward = context.get(fields, "feedback"), context.get(fields, "reward")
     exchange = scored(read_exchange(fields, context), feedback, reward, context)

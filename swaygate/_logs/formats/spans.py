@@ -3,6 +3,8 @@
 import ast
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from swaygate._logs.content import (
@@ -40,6 +42,7 @@ _STOPPED = {
     *("content_filter", "content_filtered", "guardrail_intervened", "prohibited_content"),
     "tool_call",  # as LangChain says it, where Braintrust logs its message without the call
 }
+_PREFILL = re.compile(r'.{0,40}[:{\["]\s*', re.DOTALL)
 _OF_THE_USER = re.compile("feedback|thumb|user[_-](?:score|rating)", re.IGNORECASE)
 _PRINTED = re.compile(r"""role='(\w+)' content=(None|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""")
 
@@ -70,16 +73,28 @@ def fill(
             span.outputs, _ = _first_whole(produced, "assistant", span, needs_reply, context)
             if span.kind == "model":
                 span.inputs, span.outputs = without_restating(span.inputs, span.outputs)
+                _join_prefill(span)
             if span.kind == "model" and not span.call and "resp_" in str(produced):
                 span.note_responses(maybe_json(first(*given)), maybe_json(first(*produced)))
         elif span.kind == "context":
             span.has_unread_text = may_hold_chat(fields)
+            match [list(islice(strings_in(from_cell(first(*s))), 2)) for s in (given, produced)]:
+                case [[asked], [answered]]:
+                    span.exchange = asked, answered
     except InvalidInput as error:
         if isinstance(error, Withheld) or span.kind == "fallback":
             span.withheld = error.cause
         else:
             span.fault = error.cause
     return span
+
+
+def _join_prefill(span: Span) -> None:
+    """An application may write the reply's first words, such as a name. They are no history."""
+    roles = [message.role for message in span.inputs[-2:] + span.outputs[:1]]
+    if roles == ["user", "assistant", "assistant"] and _PREFILL.fullmatch(span.inputs[-1].content):
+        whole = span.inputs.pop().content + span.outputs[0].content
+        span.outputs[0] = replace(span.outputs[0], content=whole)
 
 
 def users_thumb(scores: Iterable[tuple[Any, Any]]) -> Any:
