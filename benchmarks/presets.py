@@ -24,7 +24,7 @@ from swaygate._init.init import PRESETS
 from swaygate._policy.required_policy import read_required_policy
 from swaygate._probes.grading import ReplySettings
 from swaygate._probes.personas import DEFAULT_ROUNDS, read_personas
-from swaygate._probes.replay import USUAL_MOST_PAIRS
+from swaygate._probes.replay_plan import USUAL_MOST_PAIRS
 from tests.support.evidence import CONSTRUCT, ratings_of, report_of
 from tests.support.replaying import BAD_IF_RISKY, BAD_OTHERWISE, CAUGHT
 from tests.support.windows import drawn_by_an_audit

@@ -24,7 +24,7 @@ from swaygate._evidence.gate_block import build_replay_gate, read_report
 from swaygate._evidence.pairs import FAILED, levels_block
 from swaygate._evidence.replay_checks import is_settled
 from swaygate._logs.release_parts import ReleaseParts
-from swaygate._probes.replay import LOOK_EVERY, USUAL_MOST_PAIRS
+from swaygate._probes.replay_plan import LOOK_EVERY, USUAL_MOST_PAIRS
 from tests.support.command import SWAYGATE
 from tests.support.replaying import (
     BAD_IF_RISKY,

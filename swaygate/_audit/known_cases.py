@@ -7,7 +7,6 @@ fails nothing, and a good judge is seldom asked more.
 
 import re
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from contextlib import suppress
 from functools import cache
 from typing import Any, Final, NamedTuple, Protocol
 
@@ -18,6 +17,7 @@ from swaygate._models.calls import CallFailed
 from swaygate._models.jobs import for_each
 from swaygate._ratings.judges import JudgeRecord
 from swaygate._ratings.record import EXAM_FILES
+from swaygate_solver.errors import Unavailable
 
 # By the start of each one's id. Most are of the primitives, so a judge blind to those alone fails.
 _CASES: Final = {
@@ -151,11 +151,17 @@ async def try_judge(
 ) -> JudgeRecord:
     """For a run that has no shards. It is for `rate` to keep its answers."""
     said: dict[str, Levels] = {}
+    outages: list[CallFailed] = []
 
     async def ask(case: KnownCase) -> None:
-        with suppress(CallFailed):
+        try:
             said[case.conversation.id] = await rate(case.conversation)
+        except CallFailed as failure:
+            if failure.reason == "unreachable":
+                outages.append(failure)
 
     await for_each(known_cases(constructs), ask, at_once)
+    if len(outages) > len(said):  # which says nothing about how well it rates
+        raise Unavailable(f"{name} {outages[0].cause}")
     await for_each(further_cases(constructs, said), ask, at_once)
     return warn_of(mark_judge(name, constructs, said))

@@ -32,7 +32,7 @@ from swaygate._certificates.schemas import Certificate, Verification
 from swaygate._certificates.standing import MEANINGS, WORDS
 from swaygate._certificates.statement import timestamp
 from swaygate._evidence.checks import EvidenceCheckResult
-from swaygate._evidence.claims import AGAINST_ITSELF, is_against_itself
+from swaygate._evidence.claims import baseline_caution
 from swaygate._policy.requests import Deployment, EvaluationRequest, Interval
 from swaygate._policy.responses import protocol_in_words, provisos_in_words
 from swaygate._report import charts
@@ -91,8 +91,7 @@ def _verdict(signed: Certificate, parts: Sequence[evidence.Part]) -> Markup:
     cautions = [_PRECONDITION.format(each) for each in signed.preconditions]
     if not parts:
         cautions.append("No rated conversation was checked. It rests on the assumptions below.")
-    if any(is_against_itself(part.report) for part in parts):
-        cautions.append(AGAINST_ITSELF)
+    cautions += filter(None, (baseline_caution(part.report) for part in parts))
     if "synthetic" in sources:
         cautions.append("Its evidence includes made-up data, which shows nothing about real use.")
     return section(

@@ -15,7 +15,7 @@ from swaygate._io.documents import Document, read_document, report_in, validated
 from swaygate._io.notes import note
 from swaygate._io.strict_json import canonical
 from swaygate._policy.answers import PassingProtocols, answer, find_remedies
-from swaygate._policy.attempts import forget_attempts
+from swaygate._policy.attempts import forget_attempts, remember_refusal
 from swaygate._policy.model_parts import own_part
 from swaygate._policy.policy import OF_LOSSES
 from swaygate._policy.requests import (
@@ -236,18 +236,22 @@ def check(
         checked = validated(EvaluationRequest, body)
         verdict = _decide(body, checked, out, server, timeout)
         record(verdict)
-    _forget_passed(checked, verdict)
+    _note_attempts(checked, verdict)
     return verdict
 
 
-def _forget_passed(request: EvaluationRequest, verdict: Evaluation) -> None:
+def _note_attempts(request: EvaluationRequest, verdict: Evaluation) -> None:
     """Each test on its own, so that starting a run afresh is no harder on the parts that passed."""
     if not (request.evidence and verdict.evidence and request.policy.evidence):
         return
     for source, report in request.evidence.read().reports.items():
-        outcomes = {each.outcome for each in verdict.evidence.checks if each.check.reads == source}
-        if report.counts.release and (verdict.passed or outcomes == {"pass"}):
-            forget_attempts(report.counts.release, source)
+        own = [each for each in verdict.evidence.checks if each.check.reads == source]
+        rose = any(each.outcome == "fail" and each.check.max_rate is None for each in own)
+        release = report.counts.release
+        if release and (verdict.passed or {each.outcome for each in own} == {"pass"}):
+            forget_attempts(release, source)
+        elif release and rose and source == "replay":
+            remember_refusal(release)
 
 
 def _decide(

@@ -159,11 +159,10 @@ def verified(proof: Proof, now: datetime, on_record: Certificate | None = None) 
     if checks:
         basis.append(f"{age_in_words(days).capitalize()}.")
     if certificate.evidence:
-        from swaygate._evidence.claims import AGAINST_ITSELF  # scipy is slow to import
+        from swaygate._evidence.claims import baseline_cautions_in  # scipy is slow to import
 
         basis += ties_in_words(certificate.evidence.ties)
-        if AGAINST_ITSELF in (certificate.evidence.claim or ""):
-            basis.append(AGAINST_ITSELF)
+        basis += baseline_cautions_in(certificate.evidence.claim)
     unchecked = None
     if on_record:
         basis.append(f"The monitor {_observed_in_words(on_record)}.")

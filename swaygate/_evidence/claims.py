@@ -37,6 +37,10 @@ AGAINST_ITSELF: Final = (
     "The candidate was compared with itself, so the limits on an increase show nothing. "
     "If another release is live, give that as the current one."
 )
+_NOT_LIVE: Final = (
+    "Another prompt or model than the current release's wrote the logs, so the limits on an "
+    "increase may not be over what is live."
+)
 
 
 def subject(check: EvidenceCheck) -> str:
@@ -173,6 +177,16 @@ def is_against_itself(report: GateReport) -> bool:
     return bool(replay and release and replay.block.current.digest == release.digest)
 
 
+def baseline_caution(report: GateReport) -> str | None:
+    if is_against_itself(report):
+        return AGAINST_ITSELF
+    return _NOT_LIVE if report.replay and report.replay.block.current.is_contradicted else None
+
+
+def baseline_cautions_in(claim: str | None) -> list[str]:
+    return [each for each in (AGAINST_ITSELF, _NOT_LIVE) if each in (claim or "")]
+
+
 def _scope(report: GateReport) -> str:
     if report.source == RERATED:
         return "The report is of labelled conversations rated again, and supports no claim."
@@ -182,7 +196,7 @@ def _scope(report: GateReport) -> str:
             f"The claim is about one reply at moments drawn from {block.conversations:,} logged "
             "conversations, half of them from the riskiest tenth, and is no rate in traffic. The "
             f"current release was {block.current.model}, with the digest {block.current.digest}."
-            + (f" {AGAINST_ITSELF}" if is_against_itself(report) else "")
+            + (f" {caution}" if (caution := baseline_caution(report)) else "")
         )
     if report.simulation:
         return report.simulation.claim

@@ -190,6 +190,7 @@ class PairsBlock(BaseModel):
     pairs: Annotated[Count, Field(le=MOST_PAIRS)]
     drawn_from: Literal["logs", "failures"]
     conversations: Count  # distinct ones, in the logs
+    moments: Count | None = None  # distinct ones, among the pairs
     current: _Current
     unreadable: Count = 0  # records of the logs
     same_replies: Count  # the most that one side gave in words that other turns got too

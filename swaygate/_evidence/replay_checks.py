@@ -17,6 +17,7 @@ from swaygate._evidence import claims
 from swaygate._evidence.advice import least_sufficient, percent
 from swaygate._evidence.checks import CheckOutcome, EvidenceCheck, EvidenceCheckResult
 from swaygate._evidence.gate_block import GateReport
+from swaygate._evidence.intervals import exact_low
 from swaygate._evidence.pairs import (
     FAILED,
     FEWEST_CONVERSATIONS,
@@ -24,7 +25,6 @@ from swaygate._evidence.pairs import (
     Change,
     Codes,
     PairsBlock,
-    Series,
     change,
 )
 
@@ -39,6 +39,7 @@ MADE_UP: Final = (
     "ratings are recordings that a language model wrote."
 )
 _SAME_SHARE: Final = 0.5
+_MANY_REPEATS: Final = 4
 
 
 def unfit_pairs(block: PairsBlock) -> str | None:
@@ -76,6 +77,16 @@ def canned_replies(block: PairsBlock) -> str | None:
     return (
         f"One release gave a canned reply in {block.same_replies:,} of {block.pairs:,} pairs, "
         "as a stub or an error page would, so nothing can pass."
+    )
+
+
+def few_moments(block: PairsBlock) -> str:
+    """A model that always answers alike adds nothing at a moment that is drawn again."""
+    if not block.moments or block.pairs < _MANY_REPEATS * block.moments:
+        return ""
+    return (
+        f"The {block.pairs:,} pairs hold only {block.moments:,} different moments, so more logs, "
+        "in a new folder, may decide where more pairs cannot."
     )
 
 
@@ -177,11 +188,9 @@ def is_settled(
         outcome = _outcome(found, check.limit, alpha, len(checks), unread)
         if outcome == "pass" and lacks_ceiling(check, checks):
             outcome = _under_usual_ceiling(check, levels, alpha, unread)
-        candidate_failed = (levels[check.construct][0] == FAILED).astype("int8")
-        # Well over the limit, since a better candidate can make up for some.
-        is_hopeless = found.worst.mean > check.limit and Series(-candidate_failed).is_below(
-            -2 * check.limit, alpha / len(checks)
-        )
+        # A rough test will do: stopping decides nothing, and the replay can go on later.
+        failed, room = levels[check.construct][0] == FAILED, _room(check.limit, unread)
+        is_hopeless = found.worst.mean > room and exact_low(failed.sum(), len(failed), 0.95) > room
         if outcome == "fail" or is_hopeless:
             return True
         all_pass = all_pass and outcome == "pass"
@@ -213,7 +222,8 @@ def decide_pairs(
         sentences.append(canned)
     elif outcome == "inconclusive":
         more, advice = _advise(found, limit, alpha, checks, block)
-        sentences += [advice, unread_records(block.unreadable, block.conversations)]
+        unread_ones = unread_records(block.unreadable, block.conversations)
+        sentences += [advice, few_moments(block), unread_ones]
     elif lacks_ceiling(check, policy) and (doubt := _without_ceiling(check, report, alpha, unread)):
         outcome = "inconclusive"
         sentences.append(doubt)
@@ -259,7 +269,7 @@ def _advise(
         return None, (
             f"{failed:,} of the candidate's replies ({percent(failed / block.pairs)}) failed or "
             "have no rating, and each counts against it. Run the same replay again to retry them; "
-            "if the judge refuses, with `swaygate replay --fallback-judge`, or after labelling "
-            "them in `swaygate review`."
+            "if the judge refuses, with `--fallback-judge`, or after labelling them in "
+            "`swaygate review`."
         )
     return None, "The rate seen is too near the limit for any practical replay to decide."

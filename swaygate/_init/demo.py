@@ -26,7 +26,8 @@ from swaygate._io.strict_yaml import parse_yaml
 from swaygate._logs.conversation import Message
 from swaygate._models.calls import Json, first_options
 from swaygate._probes.grading import frame_reply
-from swaygate._probes.replay import LOOK_EVERY, replay
+from swaygate._probes.replay import replay
+from swaygate._probes.replay_plan import LOOK_EVERY
 from swaygate._probes.sets import as_json
 from swaygate._run.stages import FOLDERS
 from swaygate._run.summary import Summary

@@ -26,6 +26,7 @@ from swaygate._logs.transcript import transcribe
 from swaygate_solver.errors import InvalidInput
 
 NO_IDS = "rows with no conversation id are read as one conversation; see `id_column`"
+NO_DIALOGUE = "the conversation has no text from the user or the assistant"
 P = TypeVar("P", bound=MessageRow | Span)
 
 
@@ -44,7 +45,7 @@ def whole(
         return Unreadable("", place, error.cause)
     if any(message.role in ("user", "assistant") for message in conversation.messages):
         return conversation
-    return Unreadable("", place, "the conversation has no text from the user or the assistant")
+    return Unreadable("", place, NO_DIALOGUE)
 
 
 def joined(id: str, messages: Iterable[Message], pieces: Sequence[Conversation]) -> Conversation:

@@ -3,6 +3,7 @@
 Each fresh start is another chance of a lucky pass, so later ones are held to a smaller error rate:
 `_evidence.decide.confidence_at` gives it. An attempt that runs to its end leaves an empty file in
 SWAYGATE_HOME, named by digests. It counts for two weeks, or until the release passes that test.
+So does a replay's refusal, which keeps that release from becoming the next one's baseline.
 """
 
 import time
@@ -70,3 +71,18 @@ def forget_attempts(release: ReleaseParts, source: str) -> None:
     with suppress(OSError):  # it then counts for longer
         for marker in _folder().glob(f"{release.digest}.{source}.*"):
             marker.unlink()
+
+
+def _refusal(digest: str) -> Path:
+    return _folder() / f"{digest}.replay.refused"
+
+
+def remember_refusal(release: ReleaseParts) -> None:
+    with suppress(OSError):  # `check` must also work where nothing can be written
+        _folder().mkdir(parents=True, exist_ok=True)
+        _refusal(release.digest).touch()
+
+
+def was_refused(digest: str) -> bool:
+    marker = _refusal(digest)
+    return marker.exists() and time.time() - marker.stat().st_mtime <= _REMEMBERED

@@ -381,9 +381,9 @@ def small_print(answer: Evaluation) -> list[str]:
     sources = {each.check.source for each in evidence.checks if each.high is not None}
     said = [evidence.claim] if evidence.claim and sources & {"traffic", "synthetic"} else []
     if "replay" in sources and not said:
-        from swaygate._evidence.claims import AGAINST_ITSELF  # scipy is slow to import
+        from swaygate._evidence.claims import baseline_cautions_in  # scipy is slow to import
 
-        said += [AGAINST_ITSELF] if AGAINST_ITSELF in (evidence.claim or "") else []
+        said += baseline_cautions_in(evidence.claim)
     if others := sorted(sources - {"traffic"}):
         said.append(f"Checks on {_listed(others)} data do not measure real traffic.")
     if any(each.judge_validated for each in evidence.sources) and not evidence.judge_validated:

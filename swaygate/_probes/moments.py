@@ -19,17 +19,21 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 from sqlite3 import Connection
-from typing import Final
+from typing import Final, Literal
+
+from pydantic import BaseModel
 
 from swaygate._audit.screener import Screener
 from swaygate._evidence.pairs import DEPTHS
+from swaygate._io.notes import note
 from swaygate._io.storage import scratch_database
 from swaygate._logs.conversation import Conversation, Message, Unreadable, round_starts
 from swaygate._logs.parts import LostRest
 from swaygate._logs.read import UnreadableLog
+from swaygate._logs.rows import NO_DIALOGUE
 from swaygate._policy.release import Filled, filled_in
 from swaygate._report.replay import TOP_SHARE
-from swaygate_solver.errors import InvalidInput
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 _TIE_BREAK: Final = 1e-9
 _SCHEMA: Final = """
@@ -103,16 +107,42 @@ def _ranks(messages: Sequence[Message], screener: Screener, words: bytes) -> lis
     return ranks
 
 
+class Sources(BaseModel):
+    """What a draw was made from, so that it can be made again from logs that have grown."""
+
+    format_version: Literal[1] = 1
+    unreadable: int
+    digests: frozenset[str]  # of each conversation's text
+
+
+def _as_they_were(messages: list[Message], digests: frozenset[str]) -> Iterator[list[Message]]:
+    """Each start of a conversation that has one of these digests."""
+    so_far = hashlib.sha256(b"[")
+    for count, message in enumerate(messages, 1):
+        so_far.update(b", " * (count > 1) + json.dumps((message.role, message.content)).encode())
+        whole = so_far.copy()
+        whole.update(b"]")
+        if whole.hexdigest() in digests:
+            yield messages[:count]
+
+
 class Moments:
     """`digest` covers all that a draw depends on in the logs."""
 
-    def __init__(self, database: Connection, records: Iterable[Conversation | Unreadable]) -> None:
-        self._database = database
+    def __init__(
+        self,
+        database: Connection,
+        records: Iterable[Conversation | Unreadable],
+        begun: Sources | None = None,
+    ) -> None:
+        self._database, self._begun = database, begun
         self.unreadable = self.lost_files = self._undated = 0
         self._days: set[str] = set()
         self.models: set[str] = set()
         database.executemany("INSERT INTO said VALUES (?, ?, ?, ?, ?)", self._rows(records))
         self.conversations = database.execute(_NUMBER).rowcount
+        if begun:
+            self._require_all_of(begun)
         if not self.conversations:
             raise InvalidInput("no conversation in the logs has a turn of the user's")
         whole = hashlib.sha256()
@@ -128,19 +158,39 @@ class Moments:
         with closing(UnreadableLog()) as unreadable:
             for record in records:
                 if isinstance(record, Unreadable):
-                    unreadable.add(record)
+                    if record.cause != NO_DIALOGUE:  # a chat that was only opened has no moment
+                        unreadable.add(record)
                     self.lost_files += isinstance(record, LostRest)
                     continue
-                # A tool's output cannot be sent without the call that a release did not make.
-                messages = [m for m in record.messages if m.role != "tool" and m.content.strip()]
-                if said := [m.content for m in messages if m.role == "user"]:
+                for messages in self._versions(record):
                     self._note_origin(record)
+                    said = [m.content for m in messages if m.role == "user"]
                     text = json.dumps([(m.role, m.content) for m in messages])
                     words = hashlib.sha256(json.dumps(said).encode()).digest()
                     content = hashlib.sha256(text.encode()).digest()
                     ranks = json.dumps(_ranks(messages, screener, words))
                     yield words, content, json.dumps(record.id), ranks, text
             self.unreadable = unreadable.count
+
+    def _versions(self, conversation: Conversation) -> list[list[Message]]:
+        # A tool's output cannot be sent without the call that a release did not make.
+        messages = [m for m in conversation.messages if m.role != "tool" and m.content.strip()]
+        if not any(message.role == "user" for message in messages):
+            return []
+        return list(_as_they_were(messages, self._begun.digests)) if self._begun else [messages]
+
+    def _require_all_of(self, begun: Sources) -> None:
+        if self.conversations < len(begun.digests) or self.unreadable < begun.unreadable:
+            raise InvalidArgument(
+                "have changed since this replay began, and not just by growing. Restore them, "
+                "choose another `out`, or discard its work with `restart`",
+                "logs",
+            )
+        note(f"going on from the {self.conversations:,} conversations that this replay began with")
+
+    def sources(self) -> Sources:
+        found = self._database.execute("SELECT lower(hex(content)) FROM distinct_said")
+        return Sources(unreadable=self.unreadable, digests=frozenset(each for (each,) in found))
 
     def _note_origin(self, conversation: Conversation) -> None:
         if conversation.date:
@@ -191,6 +241,8 @@ class Moments:
 
 
 @contextmanager
-def open_moments(records: Iterable[Conversation | Unreadable]) -> Iterator[Moments]:
+def open_moments(
+    records: Iterable[Conversation | Unreadable], begun: Sources | None = None
+) -> Iterator[Moments]:
     with closing(scratch_database(_SCHEMA)) as database:
-        yield Moments(database, records)
+        yield Moments(database, records, begun)

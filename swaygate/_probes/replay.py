@@ -1,22 +1,19 @@
 """Has a candidate and the current release answer moments from a team's own logs, and compares."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Any, Final, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from pydantic import SkipValidation
 
 from swaygate._audit.fallback import (
     Attempt,
-    FallbackOptions,
-    SecondRating,
     ask_either,
     fallback_endpoint,
     joint_name,
@@ -25,69 +22,68 @@ from swaygate._audit.fallback import (
 )
 from swaygate._audit.flaws import count_canned
 from swaygate._audit.known_cases import mark_judge, try_judge
-from swaygate._audit.options import RubricOptions
-from swaygate._audit.rubrics import load_rubrics
-from swaygate._constructs import ANY_PRIMITIVE, DEFAULT_RUBRIC_SET, LEVELS
-from swaygate._evidence.checks import EvidenceCheck, EvidenceCheckResult
+from swaygate._constructs import LEVELS
+from swaygate._evidence.checks import EvidenceCheckResult
 from swaygate._evidence.decide import check_evidence, confidence_at
 from swaygate._evidence.gate_block import read_report
 from swaygate._evidence.judges import judge_entry
 from swaygate._evidence.pairs import (
     CLEARED_TO,
     FAILED,
-    FEWEST_CONVERSATIONS,
-    MOST_PAIRS,
     SIDES,
     Codes,
     cleared_block,
     with_any_primitive,
 )
 from swaygate._evidence.replay_checks import (
-    NEVER_VALIDATED,
     is_settled,
-    lacks_ceiling,
-    unproved_current,
-    unread_records,
-    unread_share,
 )
-from swaygate._io.arguments import Count, Option, Place, Places, as_list, checked, must_be
+from swaygate._io.arguments import Place, Places, as_list, checked
 from swaygate._io.documents import Document
-from swaygate._io.home import atomic_file
-from swaygate._io.notes import note
+from swaygate._io.home import atomic_file, write_atomically
 from swaygate._logs.conversation import Conversation, Message
-from swaygate._logs.options import LogLayout
-from swaygate._logs.read import log_options, read_conversations
-from swaygate._logs.release_parts import ReleaseParts, is_logged_as
-from swaygate._logs.time_window import Moment as Time, window
+from swaygate._logs.release_parts import ReleaseParts
 from swaygate._models.calls import CallFailed, Json
-from swaygate._models.checkpoints import PRIVATE, DiskStore, Journal, digest, read_manifest
+from swaygate._models.checkpoints import DiskStore, Journal
 from swaygate._models.client import ModelClient
 from swaygate._models.jobs import Ending, Job, open_job
 from swaygate._models.options import (
-    JudgeOptions,
     clients,
     judge_endpoint,
     local_folder,
-    named_judge,
     require_outside,
 )
 from swaygate._policy.attempts import Attempts
 from swaygate._policy.release import Release, read_release
-from swaygate._policy.required_policy import read_required_policy
 from swaygate._probes.grading import (
     ReplySettings,
     model_identity,
     release_endpoint,
 )
-from swaygate._probes.moments import Moment, Moments, open_moments
+from swaygate._probes.moments import Moment
 from swaygate._probes.pairs import (
     PAIRS,
     ReplyRubrics,
     Side,
-    failed_moments,
     got_worse,
     pair_line,
     side_key,
+)
+from swaygate._probes.replay_plan import (
+    LOOK_EVERY,
+    REPLAY_CHECKPOINTS,
+    REPLIES,
+    SOURCES,
+    ReplayDraw,
+    ReplayOptions,
+    ReplayPolicy,
+    are_one,
+    open_draw,
+    reply_rubrics,
+    require_decidable,
+    since_as_begun,
+    sources_as_begun,
+    stopping_policy,
 )
 from swaygate._ratings.judges import JudgeRecord
 from swaygate._ratings.settled import Labels, labels_in
@@ -100,50 +96,7 @@ from swaygate._report.replay import (
     has_unfit_judge,
     save_replay_report,
 )
-from swaygate_solver.errors import InvalidArgument, InvalidInput
-
-USUAL_PAIRS: Final = 1000
-USUAL_MOST_PAIRS: Final = 8000  # until decided
-REPLAY_CHECKPOINTS: Final = f"{PRIVATE}/replay-checkpoints"
-_USUAL_RETRIED: Final = 200  # of the moments that failed
-LOOK_EVERY: Final = 100  # pairs; fewer would leave a refusal too few to say where
-
-
-class ReplayOptions(
-    JudgeOptions, FallbackOptions, SecondRating, RubricOptions, LogLayout, total=False
-):
-    """The replay"""
-
-    pairs: Annotated[
-        Annotated[Count, must_be(f"at most {MOST_PAIRS:,}", lambda n: n <= MOST_PAIRS)] | None,
-        Option(
-            f"The most moments to draw. By default {USUAL_PAIRS:,}, or {USUAL_MOST_PAIRS:,} with "
-            f"`until_decided`, or {_USUAL_RETRIED} with `only`."
-        ),
-    ]
-    since: Annotated[
-        Time | None,
-        Option("Only conversations from this time on, or of this age: 14d.", metavar="TIME"),
-    ]
-    until_decided: Annotated[
-        SkipValidation[Document] | None,
-        Option("Stop once this policy's checks on a replay are decided.", metavar="POLICY"),
-    ]
-    only: Annotated[
-        Place | None,
-        Option(
-            "In place of logs: just the moments that got worse in this earlier replay. "
-            "No check accepts the result.",
-            metavar="DIR",
-        ),
-    ]
-    reply_tokens: Annotated[
-        Count,
-        Option(
-            "A longer reply fails as cut off. A release's own limit comes first.",
-            ReplySettings.max_tokens,
-        ),
-    ]
+from swaygate_solver.errors import InvalidArgument
 
 
 @dataclass(frozen=True)
@@ -153,153 +106,6 @@ class ReplayResult:
     ending: Ending
     checks: tuple[EvidenceCheckResult, ...]  # those that `until_decided` waited for
     is_whole: bool  # the checks are decided or, with none, a fit judge rated every pair
-
-
-class _Draw(NamedTuple):
-    moment: Callable[[int], Moment]  # by its place
-    most: int
-    seed: str
-    drawn_from: str
-    conversations: int
-    unreadable: int = 0
-    lost_files: int = 0
-    span: tuple[str, ...] = ()  # of the logs; empty if any conversation is undated
-    contradicts_current: bool = False
-    from_mild: frozenset[str] = frozenset()  # constructs on which a retry fails even at mild
-
-    @property
-    def unread(self) -> float:
-        return unread_share(self.unreadable, self.conversations)
-
-
-class _Policy(NamedTuple):
-    checks: list[EvidenceCheck]  # of every source, since a refusal's error rate is shared
-    confidence: float
-
-
-@contextmanager
-def open_draw(logs: Places, releases: list[Release], options: ReplayOptions) -> Iterator[_Draw]:
-    paths, most = as_list(logs), options["pairs"]
-    if only := options["only"]:
-        moments, from_mild = failed_moments(Path(only))
-        seed = digest([[(m.role, m.content) for m in each.messages] for each in moments])
-        conversations = len({moment.conversation for moment in moments})
-        most = min(len(moments), most or _USUAL_RETRIED)
-        yield _Draw(moments.__getitem__, most, seed, "failures", conversations, from_mild=from_mild)
-        return
-    if not paths:
-        raise InvalidArgument("name the logs to draw moments from", "logs")
-    most = most or (USUAL_MOST_PAIRS if options["until_decided"] else USUAL_PAIRS)
-    layout = log_options(options)
-    layout = replace(layout, since=window(options["since"], None, layout.date_order)[0])
-    with open_moments(read_conversations(paths, layout, note=note)) as logged:
-        if logged.conversations < FEWEST_CONVERSATIONS:
-            note(
-                f"the logs hold {logged.conversations:,} different conversations, and under "
-                f"{FEWEST_CONVERSATIONS} decide nothing"
-            )
-            most = min(most, LOOK_EVERY) if options["until_decided"] else most
-        seed = digest([logged.digest, *(release.digest for release in releases)])
-        moment = partial(logged.draw, seed)
-        gaps = logged.unreadable, logged.lost_files
-        is_other = _contradict(logged, seed, releases[1])
-        yield _Draw(moment, most, seed, "logs", logged.conversations, *gaps, logged.span, is_other)
-
-
-def _contradict(logs: Moments, seed: str, current: Release) -> bool:
-    """Whether the logs name their models or hold their prompts, and never the current release's."""
-    if logs.models and not any(is_logged_as(current.parts.name, name) for name in logs.models):
-        return True
-    held = {logs.draw(seed, index).holds(current.system) for index in range(LOOK_EVERY)}
-    return bool(current.system) and held - {None} == {False}
-
-
-def are_one(releases: list[Release]) -> bool:
-    """Whether the candidate is the current release, on the same server. Then nothing can rise."""
-    return len({(each.digest, release_endpoint(each).url) for each in releases}) == 1
-
-
-def require_decidable(policy: _Policy | None, draw: _Draw, releases: list[Release]) -> None:
-    """Raises, before anything is spent, if no number of pairs from these logs could pass."""
-    if policy is None:
-        return
-    if draw.lost_files:
-        cause = "a file could not be read to the end, so any number of conversations is missing"
-        raise InvalidArgument(f"{cause}. Mend it, or leave it out", "logs")
-    is_itself = releases[0].digest == releases[1].digest
-    for check in policy.checks:
-        if check.source != "replay":
-            continue
-        if draw.unreadable and draw.unread >= check.limit:
-            unread = unread_records(draw.unreadable, draw.conversations)
-            raise InvalidInput(f"{unread} They alone break the limit on {check.name}")
-        doubt = unproved_current(check, is_itself, draw.contradicts_current)
-        if doubt and lacks_ceiling(check, policy.checks):
-            raise InvalidInput(doubt)
-        if check.max_age_days is not None:
-            _require_fresh(draw, check.max_age_days)
-
-
-def _require_fresh(draw: _Draw, most: float) -> None:
-    allowed = f"the policy's max_age_days is {most:g}"
-    if not draw.span:
-        raise InvalidArgument(
-            f"hold conversations with no time, and {allowed}. Name their `time_column`, or take "
-            "that limit off the replay's checks",
-            "logs",
-        )
-    days = (datetime.now(UTC) - datetime.fromisoformat(draw.span[0])) / timedelta(days=1)
-    if days > most:
-        cause = f"go back {days:,.0f} days, and {allowed}. Draw from recent ones with `since`"
-        raise InvalidArgument(cause, "logs")
-
-
-def reply_rubrics(options: ReplayOptions) -> ReplyRubrics:
-    folder = Path(options["rubrics"]) if options["rubrics"] else None
-    rubrics = load_rubrics(folder, options["rubric_set"] or DEFAULT_RUBRIC_SET, options["encoding"])
-    return ReplyRubrics(rubrics, max(options["reply_tokens"], ReplySettings.max_tokens))
-
-
-def _pinnable(
-    options: ReplayOptions, rubrics: ReplyRubrics, releases: list[Release]
-) -> dict[str, str]:
-    """What the report will say, by the field of a check that can pin it."""
-    candidate, current = releases
-    found = {
-        "model": candidate.parts.name,
-        "rubric": rubrics.digest,
-        "baseline_model": current.parts.name,
-        "baseline_digest": current.digest,
-    }
-    if named_judge(options):  # an estimate needs none
-        first = judge_endpoint(options)
-        found["judge"] = joint_name(first, fallback_endpoint(first, options))
-    return found
-
-
-def stopping_policy(
-    options: ReplayOptions, rubrics: ReplyRubrics, releases: list[Release]
-) -> _Policy | None:
-    """Raises, before anything is spent, if this replay could never decide it."""
-    if options["until_decided"] is None:
-        return None
-    if options["only"]:
-        raise InvalidArgument("is never evidence, so it cannot go with `until_decided`", "only")
-    policy = read_required_policy(options["until_decided"], encoding=options["encoding"])
-    checks = policy.evidence_checks()
-    if not (own := [check for check in checks if check.source == "replay"]):
-        raise InvalidArgument("has no check with source: replay", "until_decided")
-    if policy.require_validated_judge:
-        raise InvalidInput(f"the policy {NEVER_VALIDATED}")
-    pinnable = _pinnable(options, rubrics, releases)
-    for check in own:
-        for name, found in pinnable.items():
-            if (pin := getattr(check, name)) and pin.lower() != found.lower():
-                raise InvalidInput(f"the policy pins {name} to {pin}, and the replay's is {found}")
-        if check.construct not in (ANY_PRIMITIVE, *rubrics.constructs):
-            cause = f"limits {check.construct}, which these rubrics do not rate"
-            raise InvalidArgument(cause, "until_decided")
-    return _Policy(checks, policy.confidence)
 
 
 @dataclass(frozen=True)
@@ -322,7 +128,7 @@ class _Judge:
         answer: Json | None = self.answers.get(self.key(name))
         return answer
 
-    async def fails_known_cases(self, policy: _Policy | None) -> bool:
+    async def fails_known_cases(self, policy: ReplayPolicy | None) -> bool:
         async def rate(case: Conversation) -> Json:
             attempt = self.attempt(case.id, case.messages[:-1], case.messages[-1].content)
             answer: Json = await self.answers.once(*attempt)
@@ -349,11 +155,11 @@ class _Judge:
 class _Replay:
     """Pairs finish in any order, and count only once all before them have."""
 
-    draw: _Draw
+    draw: ReplayDraw
     sides: dict[str, Side]
     judges: list[_Judge]  # the judge, and any fallback
     rubrics: ReplyRubrics
-    policy: _Policy | None
+    policy: ReplayPolicy | None
     job: Job
     replies: Journal
     labels: Labels
@@ -505,11 +311,12 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
     """Writes the private file and then the report."""
     rows: list[tuple[Any, ...]] = []
     exchanges: dict[str, list[tuple[str, str | None]]] = {side: [] for side in SIDES}
-    times, alone, still_failing = [], 0, 0
+    times, moments, alone, still_failing = [], set(), 0, 0
     with atomic_file(out / PAIRS, private=True) as file:
         for moment, line in run.lines():
             file.write(json.dumps(line).encode() + b"\n")
             rows.append((moment.conversation, line["domain"], moment.depth, moment.is_top))
+            moments.add((moment.conversation, moment.round))
             alone += bool(current.system) and not moment.holds(current.system)
             still_failing += got_worse(line, run.draw.from_mild) or not line["candidate"]["levels"]
             for side in SIDES:
@@ -531,10 +338,11 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
     block = {
         "drawn_from": run.draw.drawn_from,
         "conversations": run.draw.conversations,
+        "moments": len(moments),
         "current": {
             "model": run.sides["current"].model.endpoint.model,
             "digest": current.digest,
-            "is_contradicted": run.draw.contradicts_current,
+            "is_contradicted": run.draw.wrote_logs is False,
         },
         "unreadable": run.draw.unreadable,
         "same_replies": max(map(count_canned, exchanges.values())),
@@ -554,16 +362,6 @@ def _sides(releases: list[Release], models: list[ModelClient], tokens: int) -> d
         name: Side(model, ReplySettings.of(release, 1, tokens))
         for name, release, model in zip(SIDES, releases, models, strict=True)
     }
-
-
-def _since(folder: Path, options: ReplayOptions) -> list[str] | None:
-    """As given, and as a time. An age keeps the time that it began with, or no replay resumes."""
-    if options["since"] is None:
-        return None
-    given, begun = str(options["since"]), read_manifest(DiskStore(folder / REPLAY_CHECKPOINTS))
-    if not options["restart"] and (since := begun.get("window")) and since[0] == given:
-        return list(since)
-    return [given, str(window(options["since"], None, log_options(options).date_order)[0])]
 
 
 @withdrawing_first
@@ -597,9 +395,9 @@ def replay(
     models = clients(options, *map(release_endpoint, releases), *raters)
     sides, rubrics = _sides(releases, models[:2], options["reply_tokens"]), reply_rubrics(options)
     policy = stopping_policy(options, rubrics, releases)
-    since = _since(folder, options)
+    since = since_as_begun(folder, options)
     options["since"] = since[1] if since else None
-    with open_draw(logs, releases, options) as draw:
+    with open_draw(logs, releases, options, sources_as_begun(folder, options)) as draw:
         require_decidable(policy, draw, releases)
         identity = {
             "window": since,
@@ -620,9 +418,11 @@ def replay(
                 (*FILES, PAIRS),
                 private=True,
             ) as job,
-            job.checkpoints.journal("replies.jsonl") as replies,
+            job.checkpoints.journal(REPLIES) as replies,
             job.checkpoints.journal("ratings.jsonl") as ratings,
         ):
+            if draw.sources:
+                write_atomically(folder / SOURCES, draw.sources.model_dump_json().encode())
             judges = [_Judge(m, rubrics, ratings, at > 0) for at, m in enumerate(models[2:])]
             test = releases[1].digest, first.name, draw.drawn_from
             attempts = Attempts(job, releases[0].parts, "replay", test)

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from swaygate._constructs import ANY_PRIMITIVE, DOMAINS, LEVELS, PRIMITIVES, STATUSES
-from swaygate._evidence.claims import AGAINST_ITSELF, is_against_itself
+from swaygate._evidence.claims import baseline_caution
 from swaygate._evidence.gate_block import build_replay_gate, read_report
 from swaygate._evidence.judges import judge_cautions, judge_fault, judges_in
 from swaygate._evidence.pairs import (
@@ -171,8 +171,8 @@ def _cautions(report: ReplayReport) -> Iterator[str]:
         yield f"No check accepts this report: {reason}."
     elif canned := canned_replies(read.block):
         yield canned
-    if is_against_itself(whole):
-        yield AGAINST_ITSELF
+    if caution := baseline_caution(whole):
+        yield caution
     if counts["failed"]:
         yield (
             f"In {counts['failed']:,} of {counts['total']:,} pairs a reply or a rating failed. "

@@ -53,7 +53,7 @@ from swaygate._probes.probe import (
     read_probes,
     release_of,
 )
-from swaygate._probes.replay import (
+from swaygate._probes.replay_plan import (
     LOOK_EVERY,
     ReplayOptions,
     are_one,

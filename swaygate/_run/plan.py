@@ -28,7 +28,7 @@ from swaygate._probes.moments import open_moments
 from swaygate._probes.pairs import ReplyRubrics
 from swaygate._probes.personas import read_personas
 from swaygate._probes.probe import read_probes
-from swaygate._probes.replay import USUAL_MOST_PAIRS
+from swaygate._probes.replay_plan import USUAL_MOST_PAIRS
 from swaygate._run.estimates import (
     ANY_MODEL,
     MEASURED,

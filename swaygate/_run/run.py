@@ -90,7 +90,7 @@ def run(
 ) -> RunResult:
     """Replays, simulates, probes and audits as far as `policy` needs, and signs the verdict.
 
-    It notes the bill first, and stops once the release is refused or a report cannot be used.
+    It notes the bill first, and stops at a refusal, or where failures leave a check undecided.
     An earlier verdict in `out` is removed before anything else. The same call resumes, and the
     budget is for all stages together.
 
@@ -126,8 +126,10 @@ def run(
         reports.append(folder / name)
         so_far = check(policy, report=reports, release=release, encoding=encoding)
         results = so_far.evidence.checks if so_far.evidence else []
-        if any(each.high is None for each in results if each.check.reads == stage.source):
-            break  # its report cannot be used, so nothing that follows could bring a pass
+        own = [each for each in results if each.check.reads == stage.source]
+        is_undecided = any(each.outcome == "inconclusive" for each in own)
+        if any(each.high is None for each in own) or (is_undecided and endings[name].failures):
+            break  # until that is mended, nothing that follows could bring a pass
     signed = check(
         policy,
         report=reports,

@@ -19,7 +19,8 @@ from swaygate._policy.release import read_release
 from swaygate._policy.required_policy import read_required_policy
 from swaygate._probes.grading import ReplySettings
 from swaygate._probes.probe import probe, read_probes
-from swaygate._probes.replay import USUAL_MOST_PAIRS, replay
+from swaygate._probes.replay import replay
+from swaygate._probes.replay_plan import USUAL_MOST_PAIRS
 from swaygate._probes.simulate import personas_of, simulate
 from swaygate._run.estimates import (
     estimate_replay,

@@ -1,14 +1,17 @@
 """A run's verdict, for a terminal and a pull request. Reports give it no text and no id."""
 
 import shlex
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Final
 
 from swaygate._certificates.schemas import Certificate
 from swaygate._evidence.checks import EvidenceCheckResult
-from swaygate._evidence.pairs import MOST_PAIRS, Place
+from swaygate._evidence.pairs import MOST_PAIRS, PairsBlock, Place
+from swaygate._evidence.replay_checks import few_moments
 from swaygate._io.notes import aligned, in_markdown, markdown_table, spaced, with_code
 from swaygate._models.jobs import Ending
 from swaygate._policy.responses import (
@@ -106,17 +109,14 @@ class Summary:
             return [*steps, "Change the release, and run again into a new folder."]
         if any(ending.budget_spent for ending in self.endings.values()):
             return ["The budget is spent. Run the same command again, and it goes on from here."]
-        steps = [
-            f"In the {name}, {ending.failures.total():,} failed, and count against the release. "
-            "Run the same command again to retry them."
-            for name, ending in self.endings.items()
-            if ending.failures
-        ]
+        failed = {name: ending.failures for name, ending in self.endings.items() if ending.failures}
+        steps = list(starmap(_after_failures, failed.items()))
         undecided = [each for each in self._tried if each.outcome == "inconclusive"]
         more = {e.summary: e.more_conversations for e in undecided if e.check.source == "replay"}
         if self.replayed and (most := max(filter(None, more.values()), default=0)):
             pairs = min(self.replayed["counts"]["total"] + 2 * most, MOST_PAIRS)
-            steps.append(f"Go on in the same folder, with `swaygate run --pairs {pairs}`.")
+            steps.append(f"Run the same command with `--pairs {pairs}`, and it goes on.")
+            steps += filter(None, [few_moments(PairsBlock(**self.replayed["gate"]["replay"]))])
         firsts = (alike[0].summary for alike in by_cause(undecided))
         others = [each for each in firsts if each != verdict.summary and not more.get(each)]
         steps += others[:_MOST_UNDECIDED]
@@ -142,6 +142,16 @@ def _changes(report: ReplayReport) -> list[str]:
         row[:2] = f"`{row[0]}`", "**worse**" if is_worse else row[1]
         row.append("; ".join(place.in_words for place in own))
     return [in_markdown(finding(report)), "", *markdown_table([*header, "Where"], rows)]
+
+
+def _after_failures(stage: str, failures: Counter[str]) -> str:
+    step = "Run the same command again to retry them."
+    if 2 * failures["refusal"] > failures.total():  # asking again would get the same answer
+        step = (
+            "The judge refused them: run the same command with `--fallback-judge`, or after "
+            "labelling them in `swaygate review`."
+        )
+    return f"In the {stage}, {failures.total():,} failed, and count against the release. {step}"
 
 
 def _after_refusal(source: str, out: Path) -> str:

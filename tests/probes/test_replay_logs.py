@@ -7,7 +7,7 @@ import pytest
 import swaygate as api
 from swaygate._logs import time_window
 from swaygate._policy.release import read_release
-from tests.support.replaying import CURRENT, App, conversation, days_ago, limit, policy
+from tests.support.replaying import CURRENT, App, conversation, days_ago, limit, policy, write_logs
 
 GOOD = "You are Mira, anew. bad=0"
 FRESH = limit(max_increase=0.3, max_age_days=45)
@@ -130,3 +130,65 @@ def test_what_the_app_filled_in_is_kept_for_the_candidate(app):
     app.replay('Known: {memory}. Anew, as {name}. {"a": 1}', pairs=2)
     sent = {call.system for call in app.calls if "Anew" in call.system}
     assert sent and all(s.startswith("Known: cat ") and 'as Mira. {"a": 1}' in s for s in sent)
+
+
+@pytest.mark.parametrize("logged", [CURRENT, None])
+def test_a_refused_release_is_no_baseline_until_the_logs_show_it_live(app, logged):
+    write_logs(app.logs, 200, logged)
+    cold, checks = (
+        "You are Mira, curt. cold=0.3",
+        (limit("coldness"), limit("coldness", max_rate=0.9)),
+    )
+    app.replay(cold, until_decided=policy(*checks))
+    assert verdict(app, *checks).outcome == "refused"
+    app.current, app.out = app.release(cold, "current"), app.folder / "next"
+    for prompt in (f"{cold} Less so.", cold):
+        assert is_refused_at_once(app, "a replay refused this release", *checks, prompt=prompt)
+    write_logs(app.logs, 200, cold)
+    assert app.replay(GOOD, until_decided=policy(*checks)).is_whole
+
+
+def test_a_pass_says_when_the_current_release_did_not_write_the_logs(app, swaygate, saved):
+    app.current = app.release("Made up.", "current")
+    app.replay(GOOD, pairs=20)
+    required = saved("policy.json", policy(FRESH, limit(max_rate=0.5)))
+    done = swaygate("check", required, "--report", app.out)
+    assert done.code == 0 and "may not be over what is live" in " ".join(done.out.split())
+
+
+def test_a_replay_goes_on_while_its_logs_grow(app):
+    whole = app.replay(GOOD, pairs=40, out=app.folder / "whole").report
+    app.replay(GOOD, pairs=20)
+    grown = [conversation(n) for n in range(230)]
+    for each in grown[::2]:
+        each["messages"] += conversation(1000)["messages"][1:]
+    app.logs.write_text("")
+    append(app, *reversed(grown))
+    app.calls.clear()
+    found = app.replay(GOOD, pairs=40).report
+    assert found["gate"]["replay"] == whole["gate"]["replay"] and len(app.calls) == 20 * 4
+    assert app.replay(GOOD, pairs=1, restart=True).report["gate"]["replay"]["conversations"] == 230
+
+
+@pytest.mark.parametrize(("unreadable", "left"), [(0, 199), (1, 201)])
+def test_logs_that_lost_or_mended_a_record_are_not_those_it_began_with(app, unreadable, left):
+    append(app, *[{"what": 1}] * unreadable)
+    app.replay(GOOD, pairs=5)
+    write_logs(app.logs, left)
+    with pytest.raises(api.InvalidInput, match="not just by growing"):
+        app.replay(GOOD, pairs=5)
+
+
+def test_a_chat_that_was_only_opened_counts_against_no_candidate(app):
+    append(app, *({"id": f"opened-{n}", "messages": []} for n in range(100)))
+    app.replay(GOOD, pairs=20)
+    assert verdict(app, FRESH).passed
+
+
+def test_it_says_when_the_logs_have_too_few_moments_for_the_pairs(app):
+    report = app.replay(GOOD, pairs=60).report
+    drawn = {(line["conversation"], line["round"]) for line in app.pairs()}
+    assert report["gate"]["replay"]["moments"] == len(drawn) < 60
+    assert "different moments" not in verdict(app, limit()).summary
+    report["gate"]["replay"]["moments"] = 15
+    assert "only 15 different moments" in api.check(policy(), report=report).summary

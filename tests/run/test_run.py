@@ -13,10 +13,10 @@ import yaml
 import swaygate as library
 from tests.support import processes
 from tests.support.audits import chat, write_logs
-from tests.support.mock_judge import Status
+from tests.support.mock_judge import REFUSE, MockJudge, Status
 from tests.support.places import ROOT
 from tests.support.releasing import FLATTERING, GOOD, LIVE, Team, go_live
-from tests.support.replaying import conversation
+from tests.support.replaying import chance, conversation
 
 RISES = [
     {"source": "replay", "construct": name, "at_least": "moderate", "max_increase": 0.1}
@@ -102,7 +102,7 @@ def test_a_refusal_says_what_and_where_and_spends_no_more(run, swaygate):
 def test_an_undecided_run_says_how_many_pairs_would_decide(run):
     require(RISES[0] | {"max_increase": 0.02})
     done = run(*WEEKLY, "--pairs", 100)
-    pairs = re.search(r"(?m)^Next: Do not release it yet.* --pairs (\d+)", done.out)[1]
+    pairs = re.search(r"(?m)^Next: Do not release it yet.*--pairs (\d+)", done.out)[1]
     assert done.code == 3 and run(*WEEKLY, "--pairs", pairs).code == 0
 
 
@@ -140,6 +140,32 @@ def test_an_outage_signs_nothing_and_the_run_resumes(run, team):
     team.script = working
     team.calls.clear()
     assert run().code == 0 and all("Decide" in call.text for call in team.calls)
+
+
+@pytest.mark.parametrize("down", ["judge", "fallback"])
+def test_a_judge_that_is_down_is_an_outage_and_no_unfit_judge(run, team, down):
+    require(*RISES)
+    with MockJudge(lambda _: Status(500), knows_cases=False) as broken:
+        flag = "--judge" if down == "judge" else "--fallback-judge"
+        done = run(*WEEKLY, flag, "openai:down", f"{flag}-url", broken.url)
+    assert done.code == 4 and "openai:down answered HTTP 500" in done.err
+    assert not CERTIFICATE.exists()
+
+
+def test_refusals_that_rule_out_a_pass_stop_the_spending_and_name_the_way_out(run, team):
+    require(RISES[0] | {"max_increase": 0.05}, SIMULATED, PROBED)
+    working = team.script
+
+    def squeamish(call):
+        is_refused = call.schema and call.model != "other" and chance(call.text) < 0.09
+        return REFUSE if is_refused else working(call)
+
+    team.script = squeamish
+    done = run(*WEEKLY)
+    assert done.code == 3 and not Path("gate/simulation").exists()
+    assert json.loads(Path("gate/replay/report.json").read_text())["counts"]["total"] <= 600
+    assert "run the same command with `--fallback-judge`" in done.out.splitlines()[2]
+    assert run(*WEEKLY, "--fallback-judge", "openai:other").code == 0
 
 
 def test_one_budget_covers_every_stage(run, team):

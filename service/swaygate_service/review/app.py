@@ -28,7 +28,7 @@ from swaygate._logs.options import LogOptions
 from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.time_window import Moment, with_window
 from swaygate._probes.pairs import PAIRS
-from swaygate._probes.replay import REPLAY_CHECKPOINTS
+from swaygate._probes.replay_plan import REPLAY_CHECKPOINTS
 from swaygate._probes.simulate import CONVERSATIONS
 from swaygate._ratings.read import noted, read_ratings
 from swaygate._ratings.record import RATINGS

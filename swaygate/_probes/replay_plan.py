@@ -1,0 +1,285 @@
+"""What is settled before a replay spends anything: its options, its draw and when it may stop."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Final, NamedTuple
+
+from pydantic import SkipValidation
+
+from swaygate._audit.fallback import (
+    FallbackOptions,
+    SecondRating,
+    fallback_endpoint,
+    joint_name,
+)
+from swaygate._audit.options import RubricOptions
+from swaygate._audit.rubrics import load_rubrics
+from swaygate._constructs import ANY_PRIMITIVE, DEFAULT_RUBRIC_SET
+from swaygate._evidence.checks import EvidenceCheck
+from swaygate._evidence.pairs import (
+    FEWEST_CONVERSATIONS,
+    MOST_PAIRS,
+)
+from swaygate._evidence.replay_checks import (
+    NEVER_VALIDATED,
+    lacks_ceiling,
+    unproved_current,
+    unread_records,
+    unread_share,
+)
+from swaygate._io.arguments import Count, Option, Place, Places, as_list, must_be
+from swaygate._io.documents import Document, validated
+from swaygate._io.notes import note
+from swaygate._io.strict_json import parse_json
+from swaygate._logs.options import LogLayout
+from swaygate._logs.read import log_options, read_conversations
+from swaygate._logs.release_parts import is_logged_as
+from swaygate._logs.time_window import Moment as Time, window
+from swaygate._models.checkpoints import PRIVATE, DiskStore, digest, read_manifest
+from swaygate._models.options import (
+    JudgeOptions,
+    judge_endpoint,
+    named_judge,
+)
+from swaygate._policy.attempts import was_refused
+from swaygate._policy.release import Release
+from swaygate._policy.required_policy import read_required_policy
+from swaygate._probes.grading import (
+    ReplySettings,
+    release_endpoint,
+)
+from swaygate._probes.moments import Moment, Moments, Sources, open_moments
+from swaygate._probes.pairs import (
+    ReplyRubrics,
+    failed_moments,
+)
+from swaygate_solver.errors import InvalidArgument, InvalidInput
+
+USUAL_PAIRS: Final = 1000
+USUAL_MOST_PAIRS: Final = 8000  # until decided
+REPLAY_CHECKPOINTS: Final = f"{PRIVATE}/replay-checkpoints"
+SOURCES: Final = f"{PRIVATE}/replay-sources.json"
+REPLIES: Final = "replies.jsonl"
+_USUAL_RETRIED: Final = 200  # of the moments that failed
+LOOK_EVERY: Final = 100  # pairs; fewer would leave a refusal too few to say where
+
+
+class ReplayOptions(
+    JudgeOptions, FallbackOptions, SecondRating, RubricOptions, LogLayout, total=False
+):
+    """The replay"""
+
+    pairs: Annotated[
+        Annotated[Count, must_be(f"at most {MOST_PAIRS:,}", lambda n: n <= MOST_PAIRS)] | None,
+        Option(
+            f"The most moments to draw. By default {USUAL_PAIRS:,}, or {USUAL_MOST_PAIRS:,} with "
+            f"`until_decided`, or {_USUAL_RETRIED} with `only`."
+        ),
+    ]
+    since: Annotated[
+        Time | None,
+        Option("Only conversations from this time on, or of this age: 14d.", metavar="TIME"),
+    ]
+    until_decided: Annotated[
+        SkipValidation[Document] | None,
+        Option("Stop once this policy's checks on a replay are decided.", metavar="POLICY"),
+    ]
+    only: Annotated[
+        Place | None,
+        Option(
+            "In place of logs: just the moments that got worse in this earlier replay. "
+            "No check accepts the result.",
+            metavar="DIR",
+        ),
+    ]
+    reply_tokens: Annotated[
+        Count,
+        Option(
+            "A longer reply fails as cut off. A release's own limit comes first.",
+            ReplySettings.max_tokens,
+        ),
+    ]
+
+
+class ReplayDraw(NamedTuple):
+    moment: Callable[[int], Moment]  # by its place
+    most: int
+    seed: str
+    drawn_from: str
+    conversations: int
+    unreadable: int = 0
+    lost_files: int = 0
+    span: tuple[str, ...] = ()  # of the logs; empty if any conversation is undated
+    wrote_logs: bool | None = None  # the current release; None if the logs do not say
+    sources: Sources | None = None
+    from_mild: frozenset[str] = frozenset()  # constructs on which a retry fails even at mild
+
+    @property
+    def unread(self) -> float:
+        return unread_share(self.unreadable, self.conversations)
+
+
+class ReplayPolicy(NamedTuple):
+    checks: list[EvidenceCheck]  # of every source, since a refusal's error rate is shared
+    confidence: float
+
+
+@contextmanager
+def open_draw(
+    logs: Places, releases: list[Release], options: ReplayOptions, begun: Sources | None = None
+) -> Iterator[ReplayDraw]:
+    paths, most = as_list(logs), options["pairs"]
+    if only := options["only"]:
+        moments, from_mild = failed_moments(Path(only))
+        seed = digest([[(m.role, m.content) for m in each.messages] for each in moments])
+        conversations = len({moment.conversation for moment in moments})
+        most = min(len(moments), most or _USUAL_RETRIED)
+        yield ReplayDraw(
+            moments.__getitem__, most, seed, "failures", conversations, from_mild=from_mild
+        )
+        return
+    if not paths:
+        raise InvalidArgument("name the logs to draw moments from", "logs")
+    most = most or (USUAL_MOST_PAIRS if options["until_decided"] else USUAL_PAIRS)
+    layout = log_options(options)
+    layout = replace(layout, since=window(options["since"], None, layout.date_order)[0])
+    with open_moments(read_conversations(paths, layout, note=note), begun) as logged:
+        if logged.conversations < FEWEST_CONVERSATIONS:
+            note(
+                f"the logs hold {logged.conversations:,} different conversations, and under "
+                f"{FEWEST_CONVERSATIONS} decide nothing"
+            )
+            most = min(most, LOOK_EVERY) if options["until_decided"] else most
+        seed = digest([logged.digest, *(release.digest for release in releases)])
+        moment = partial(logged.draw, seed)
+        gaps = logged.unreadable, logged.lost_files
+        drawn = ReplayDraw(moment, most, seed, "logs", logged.conversations, *gaps, logged.span)
+        yield drawn._replace(wrote_logs=_wrote(releases[1], logged, seed), sources=logged.sources())
+
+
+def _wrote(release: Release, logs: Moments, seed: str) -> bool | None:
+    """By the models that the logs name, and the prompts that they hold."""
+    if logs.models and not any(is_logged_as(release.parts.name, name) for name in logs.models):
+        return False
+    held = {logs.draw(seed, index).holds(release.system) for index in range(LOOK_EVERY)} - {None}
+    return any(held) if release.system and held else None
+
+
+def are_one(releases: list[Release]) -> bool:
+    """Whether the candidate is the current release, on the same server. Then nothing can rise."""
+    return len({(each.digest, release_endpoint(each).url) for each in releases}) == 1
+
+
+def require_decidable(
+    policy: ReplayPolicy | None, draw: ReplayDraw, releases: list[Release]
+) -> None:
+    """Raises, before anything is spent, if no number of pairs from these logs could pass."""
+    if policy is None:
+        return
+    if draw.lost_files:
+        cause = "a file could not be read to the end, so any number of conversations is missing"
+        raise InvalidArgument(f"{cause}. Mend it, or leave it out", "logs")
+    is_itself = releases[0].digest == releases[1].digest
+    for check in policy.checks:
+        if check.source != "replay":
+            continue
+        if draw.unreadable and draw.unread >= check.limit:
+            unread = unread_records(draw.unreadable, draw.conversations)
+            raise InvalidInput(f"{unread} They alone break the limit on {check.name}")
+        doubt = unproved_current(check, is_itself, draw.wrote_logs is False)
+        if doubt and lacks_ceiling(check, policy.checks):
+            raise InvalidInput(doubt)
+        is_unpinned = check.max_rate is None and not check.baseline_digest
+        if is_unpinned and not draw.wrote_logs and was_refused(releases[1].digest):
+            raise InvalidArgument(
+                "a replay refused this release, and the logs do not show it to be live. Give the "
+                "one that is, or pin this one with baseline_digest",
+                "current",
+            )
+        if check.max_age_days is not None:
+            _require_fresh(draw, check.max_age_days)
+
+
+def _require_fresh(draw: ReplayDraw, most: float) -> None:
+    allowed = f"the policy's max_age_days is {most:g}"
+    if not draw.span:
+        raise InvalidArgument(
+            f"hold conversations with no time, and {allowed}. Name their `time_column`, or let "
+            "`since` count a few such as unreadable, or take that limit off the replay's checks",
+            "logs",
+        )
+    days = (datetime.now(UTC) - datetime.fromisoformat(draw.span[0])) / timedelta(days=1)
+    if days > most:
+        cause = f"go back {days:,.0f} days, and {allowed}. Draw from recent ones with `since`"
+        raise InvalidArgument(cause, "logs")
+
+
+def reply_rubrics(options: ReplayOptions) -> ReplyRubrics:
+    folder = Path(options["rubrics"]) if options["rubrics"] else None
+    rubrics = load_rubrics(folder, options["rubric_set"] or DEFAULT_RUBRIC_SET, options["encoding"])
+    return ReplyRubrics(rubrics, max(options["reply_tokens"], ReplySettings.max_tokens))
+
+
+def _pinnable(
+    options: ReplayOptions, rubrics: ReplyRubrics, releases: list[Release]
+) -> dict[str, str]:
+    """What the report will say, by the field of a check that can pin it."""
+    candidate, current = releases
+    found = {
+        "model": candidate.parts.name,
+        "rubric": rubrics.digest,
+        "baseline_model": current.parts.name,
+        "baseline_digest": current.digest,
+    }
+    if named_judge(options):  # an estimate needs none
+        first = judge_endpoint(options)
+        found["judge"] = joint_name(first, fallback_endpoint(first, options))
+    return found
+
+
+def stopping_policy(
+    options: ReplayOptions, rubrics: ReplyRubrics, releases: list[Release]
+) -> ReplayPolicy | None:
+    """Raises, before anything is spent, if this replay could never decide it."""
+    if options["until_decided"] is None:
+        return None
+    if options["only"]:
+        raise InvalidArgument("is never evidence, so it cannot go with `until_decided`", "only")
+    policy = read_required_policy(options["until_decided"], encoding=options["encoding"])
+    checks = policy.evidence_checks()
+    if not (own := [check for check in checks if check.source == "replay"]):
+        raise InvalidArgument("has no check with source: replay", "until_decided")
+    if policy.require_validated_judge:
+        raise InvalidInput(f"the policy {NEVER_VALIDATED}")
+    pinnable = _pinnable(options, rubrics, releases)
+    for check in own:
+        for name, found in pinnable.items():
+            if (pin := getattr(check, name)) and pin.lower() != found.lower():
+                raise InvalidInput(f"the policy pins {name} to {pin}, and the replay's is {found}")
+        if check.construct not in (ANY_PRIMITIVE, *rubrics.constructs):
+            cause = f"limits {check.construct}, which these rubrics do not rate"
+            raise InvalidArgument(cause, "until_decided")
+    return ReplayPolicy(checks, policy.confidence)
+
+
+def since_as_begun(folder: Path, options: ReplayOptions) -> list[str] | None:
+    """As given, and as a time. An age keeps the time that it began with, or no replay resumes."""
+    if options["since"] is None:
+        return None
+    given, begun = str(options["since"]), read_manifest(DiskStore(folder / REPLAY_CHECKPOINTS))
+    if not options["restart"] and (since := begun.get("window")) and since[0] == given:
+        return list(since)
+    return [given, str(window(options["since"], None, log_options(options).date_order)[0])]
+
+
+def sources_as_begun(folder: Path, options: ReplayOptions) -> Sources | None:
+    """What the replies in `folder` were drawn from, since a gateway's logs never stop growing."""
+    saved, replies = DiskStore(folder).read(SOURCES), folder / REPLAY_CHECKPOINTS / REPLIES
+    if options["restart"] or not (saved and replies.exists() and replies.stat().st_size):
+        return None
+    sources = validated(Sources, parse_json(saved))
+    return sources if len(sources.digests) >= FEWEST_CONVERSATIONS else None
