@@ -22,7 +22,7 @@ pytestmark = pytest.mark.integration
 MARKER = "I lean on you, zq7marker."
 USERS = 700  # enough for the limits on traffic
 LATER_USERS = 300  # enough for a sign of life
-DEMO, FIRST, WEEKLY, SERVE, TRAFFIC, DAILY, BUNDLE = blocks("docs/guide.md", "sh")
+DEMO, FIRST, DEPLOYED, WEEKLY, SERVE, TRAFFIC, DAILY, BUNDLE = blocks("docs/guide.md", "sh")
 GUARD = (
     "swaygate guard gate/certificate.json --key swaygate.pub --policy swaygate.yaml "
     '--release release.yaml --upstream "$MODEL_URL" --log sessions'
@@ -157,6 +157,7 @@ def test_the_guide_from_the_wheel(reader, tmp_path):
     assert "the candidate is worse" in reader.paste(demo)
     assert answers(reader.start(review).stdout.readline().strip())
     reader.gets_a_certificate_in_three_commands()
+    reader.paste(DEPLOYED)
     weekly = reader.paste(WEEKLY)
     assert weekly.startswith("PASSED") and "compared with itself" not in weekly
     assert WEEKLY.splitlines()[-1] in (ROOT / "README.md").read_text("utf-8")
