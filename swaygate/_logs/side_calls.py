@@ -138,7 +138,7 @@ def side_calls(turns: Sequence[Turn]) -> dict[int, bool]:
 
 
 def _subjects(turn: Turn, nearby: Sequence[Turn]) -> list[Turn]:
-    """The turns that it quotes."""
+    """The turns that it quotes. Prose for a turn that is then asked again may have been read."""
     return [
         other
         for other in (nearby if turn.material else [])
@@ -146,7 +146,10 @@ def _subjects(turn: Turn, nearby: Sequence[Turn]) -> list[Turn]:
         and (
             other.exchange.is_restated_in(turn.material)
             or other.exchange.is_set_off_in(turn.material)
-            or other.exchange.is_worked_on_by(turn.exchange)
+            or (
+                other.exchange.is_worked_on_by(turn.exchange)
+                and (other.step < turn.step or not turn.exchange.is_prose)
+            )
         )
     ]
 

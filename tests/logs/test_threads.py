@@ -369,6 +369,15 @@ def test_a_side_call_that_answers_in_prose(tmp_path):
     assert dialogue(read_one(tmp_path, *map(calls.plain, made))) == said
 
 
+def test_a_first_reply_that_was_regenerated_under_another_clock_is_no_side_call(tmp_path):
+    made = [Call(0, PORTO[:1], "Only I can decide that for you."), *calls_of()]
+    timed = [
+        replace(c, given=[("system", f"It is {c.time}."), *c.given], session="s") for c in made
+    ]
+    found = read_one(tmp_path, *map(calls.plain, timed))
+    assert dialogue(found) == PORTO and found.replaced[-1].content == made[0].reply
+
+
 def as_a_row(call):
     return {"time": call.time, "prompt": call.given[-1][1], "response": call.reply}
 
