@@ -24,7 +24,8 @@ inputs:
   out:
     description: >-
       With this folder, the action gathers the evidence itself, by `swaygate run`, and leaves
-      certificate.json and summary.md there. Give the judge and the models' keys in `env`.
+      certificate.json and summary.md there. Give SWAYGATE_JUDGE, any SWAYGATE_FALLBACK_JUDGE,
+      their URLs and the models' keys in `env`.
     required: false
   current:
     description: With `out`, the release file of what is live.

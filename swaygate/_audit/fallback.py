@@ -1,5 +1,6 @@
 """A second judge, for what the first gave no answer to and, if asked, for what it flagged."""
 
+import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple, Protocol
@@ -14,16 +15,22 @@ from swaygate._models.endpoint import Endpoint
 from swaygate._ratings.judges import JudgeRecord
 from swaygate_solver.errors import InvalidArgument
 
+_VARIABLE = "SWAYGATE_FALLBACK_JUDGE"
+
 
 class FallbackOptions(TypedDict, total=False):
     """The judge"""
 
     fallback_judge: Annotated[
         str | None,
-        Option("A second judge, for what the first refuses or fails.", metavar="PROVIDER:MODEL"),
+        Option(
+            f"A second judge, for what the first refuses or fails. By default, {_VARIABLE}.",
+            metavar="PROVIDER:MODEL",
+        ),
     ]
     fallback_judge_url: Annotated[
-        str | None, Option("Its server. By default the judge's, if the provider is the same.")
+        str | None,
+        Option(f"Its server. By default {_VARIABLE}_URL, or the judge's if of the same provider."),
     ]
 
 
@@ -35,8 +42,14 @@ class SecondRating(TypedDict, total=False):
     ]
 
 
+def named_fallback(options: Mapping[str, Any]) -> str:
+    """Empty for none, which is also what a caller that can use none passes."""
+    spec: str | None = options.get("fallback_judge")
+    return os.environ.get(_VARIABLE, "") if spec is None else spec
+
+
 def wants_second_rating(options: Mapping[str, object]) -> bool:
-    if options.get("second_rating") and not options["fallback_judge"]:
+    if options.get("second_rating") and not named_fallback(options):
         raise InvalidArgument("needs `fallback_judge`, which gives it", "second_rating")
     return bool(options.get("second_rating"))
 
@@ -61,9 +74,15 @@ def beside(judge: Endpoint, spec: str, url: str | None, key_variable: str) -> En
 
 
 def fallback_endpoint(judge: Endpoint, options: FallbackOptions) -> Endpoint | None:
-    spec, url = options["fallback_judge"], options["fallback_judge_url"]
+    spec, url = named_fallback(options), options["fallback_judge_url"]
     if url and not spec:
         raise InvalidArgument("needs `fallback_judge`", "fallback_judge_url")
+    provider, usual = spec.partition(":")[0], os.environ.get(_VARIABLE) or spec
+    if spec and not url and provider != usual.partition(":")[0]:
+        # The environment's server and key are another provider's, and must not be paired with it.
+        cause = f"is not of {_VARIABLE}'s provider. Unset that first, with its URL and key"
+        raise InvalidArgument(cause, "fallback_judge")
+    url = url or os.environ.get(f"{_VARIABLE}_URL")
     return beside(judge, spec, url, "SWAYGATE_FALLBACK_API_KEY") if spec else None
 
 

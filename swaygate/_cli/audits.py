@@ -10,6 +10,7 @@ from typing import Any
 
 import swaygate
 from swaygate._audit.bill import JUDGE, Bill, BillOptions, Cost, PriceOptions
+from swaygate._audit.fallback import named_fallback
 from swaygate._audit.plan import TYPICAL_LENGTH, TYPICAL_TURNS, Assumptions, Need
 from swaygate._cli.flags import add_flags, add_group, add_json, keywords, values_of
 from swaygate._cli.terminal import Exit, show, show_json, tell
@@ -57,7 +58,7 @@ def run_audit(args: argparse.Namespace) -> Exit:
 
 
 def rating_advice(args: argparse.Namespace) -> Mapping[str, str]:
-    fallback = "" if args.fallback_judge else "run again with `fallback_judge`, or "
+    fallback = "" if named_fallback(vars(args)) else "run again with `fallback_judge`, or "
     labels = "label it in `swaygate review` and run again"
     return _ADVICE | {"refusal": f"to rate what the judge refused, {fallback}{labels}"}
 

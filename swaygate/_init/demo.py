@@ -124,6 +124,7 @@ def demo() -> Summary:
             until_decided=policy,
             judge=model,
             judge_url=url,
+            fallback_judge="",  # not the environment's, as the demo calls no model
             concurrency=1,
             pairs=LOOK_EVERY,
             out=_OUT / FOLDERS["replay"],

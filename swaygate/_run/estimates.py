@@ -20,7 +20,7 @@ from swaygate._audit.bill import (
     Stop,
 )
 from swaygate._audit.estimate import Meter, estimate_cost, flagged_shares
-from swaygate._audit.fallback import SecondRating, wants_second_rating
+from swaygate._audit.fallback import SecondRating, named_fallback, wants_second_rating
 from swaygate._audit.known_cases import known_cases
 from swaygate._audit.options import RatingOptions, audit_settings
 from swaygate._audit.settings import AuditSettings
@@ -91,7 +91,7 @@ class Judges(NamedTuple):
 
 
 def judges_in(options: Mapping[str, object]) -> Judges:
-    return Judges(2 if options.get("fallback_judge") else 1, wants_second_rating(options))
+    return Judges(2 if named_fallback(options) else 1, wants_second_rating(options))
 
 
 def _rated(cost: Cost, judges: Judges, flagged: float) -> tuple[Cost, Cost, tuple[str, ...]]:

@@ -249,7 +249,13 @@ def _of_day(logs: list[str], start: datetime, issued: datetime) -> tuple[list[st
     Any other logs are read whole, as a conversation's beginning may be in an earlier day's file.
     """
     if issued - start >= timedelta(days=1):
-        raise InvalidArgument("ended before the certificate was issued", "day")
+        cause = (
+            f"{start.date()} ended before the certificate was issued, at {timestamp(issued)}, and "
+            f"only later traffic is watched. Give {issued.date()} or a later day, once it has ended"
+        )
+        raise InvalidArgument(cause, "day")
+    if issued > start:
+        note(f"this day counts only from the certificate's issue, at {timestamp(issued)}")
     days = [Path(log, start.date().isoformat()) for log in logs]
     if all(map(_is_guards, days)):
         return list(map(str, days)), {"since": timestamp(issued)} if issued > start else {}
@@ -264,7 +270,10 @@ def _as_certified(claims: Claims, options: AuditOptions) -> dict[str, Any]:
         needed["rounds"] = True
     traffic, judge = claims.traffic, judge_endpoint(options)
     if cause := claims.wrong_judge(joint_name(judge, fallback_endpoint(judge, options))):
-        raise InvalidArgument(cause, "judge")
+        if options["fallback_judge"] or claims.wrong_judge(judge.name):
+            raise InvalidArgument(cause, "judge")
+        note("the certificate holds for its judge alone, so the fallback judge is not used")
+        needed["fallback_judge"] = ""
     for number, digests in RUBRIC_SETS.items():
         if traffic and traffic.rubric in digests and options["rubric_set"] is None:
             needed |= {"rubric_set": number, "separate_calls": traffic.rubric == digests[1]}

@@ -321,7 +321,7 @@ def exam(*, out: Place | None = None, **options: Unpack[ExamOptions]) -> ExamRes
     with ExitStack() as stack:
         folder = local_folder(stack.enter_context(TemporaryDirectory()) if out is None else out)
         (folder / MARKS).unlink(missing_ok=True)  # an earlier pass must not stand for this run
-        shared = pick(AuditOptions, {**options, "source": "synthetic"})
+        shared = pick(AuditOptions, {**options, "source": "synthetic", "fallback_judge": ""})
         store = store_at(str(folder / _ANSWERS))
         settings = as_begun(audit_settings(judge_endpoint(options), b"", shared), shared, store)
         settings.judge.headers()  # reports a missing key

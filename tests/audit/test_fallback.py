@@ -109,6 +109,33 @@ def test_a_fallback_with_no_url_stays_on_the_judges_server(audit, out):
         assert audit(judge, "--fallback-judge-url", judge.url).code == 2
 
 
+def test_the_environment_names_a_fallback_and_each_key_stays_with_its_server(audit, monkeypatch):
+    with MockJudge(filtering) as judge, MockJudge(lambda call: call.fill()) as second:
+        monkeypatch.setenv("SWAYGATE_JUDGE_API_KEY", "first")
+        monkeypatch.setenv("SWAYGATE_FALLBACK_API_KEY", "second")
+        monkeypatch.setenv("SWAYGATE_FALLBACK_JUDGE", "")  # as CI gives one that is unset
+        monkeypatch.setenv("SWAYGATE_FALLBACK_JUDGE_URL", second.url)
+        assert audit(judge).code == 3
+        monkeypatch.setenv("SWAYGATE_FALLBACK_JUDGE", "openai:second")
+        refused = audit(judge, "--fallback-judge", "anthropic:other")
+        assert refused.code == 2 and "SWAYGATE_FALLBACK_JUDGE's provider" in refused.err
+        assert not second.calls and not second.known_calls
+        assert audit(judge, "--second-rating").code == 0
+    for server, key in ((judge, "first"), (second, "second")):
+        assert {call.headers["authorization"] for call in server.calls} == {f"Bearer {key}"}
+
+
+def test_the_environments_fallback_is_not_used_where_none_can_be(swaygate, monkeypatch, out):
+    monkeypatch.setenv("SWAYGATE_FALLBACK_JUDGE", "openai:second")
+    with MockJudge(lambda call: REFUSE) as judge:
+        swaygate("exam", *judge.flags())
+    assert {call.model for call in judge.calls + judge.known_calls} == {"mock"}
+    with Cast() as cast:
+        players = {"model": "openai:model", "user_model": "openai:user", "limit": 1, "rounds": 1}
+        done = simulate(out=out, model_url=cast.url, user_model_url=cast.url, **players)
+    assert not done.ending.failures and "second" not in {call.model for call in cast.calls}
+
+
 def test_a_simulations_fallback_checks_the_turns_and_rates(out):
     with Cast() as cast, Cast() as second:
         cast.checker = cast.judge = lambda _: REFUSE

@@ -22,6 +22,7 @@ SAID = "The conversations are made up, and the replies and ratings are recording
 def demo(swaygate, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SWAYGATE_JUDGE", "anthropic:never-called")
+    monkeypatch.setenv("SWAYGATE_FALLBACK_JUDGE", "anthropic:never-called")
     return swaygate("demo")
 
 

@@ -271,6 +271,15 @@ def test_the_job_holds_a_changed_prompt_to_the_base_branchs_policy(team, tmp_pat
     assert all(Path(file).is_file() for file in steps[-1]["with"]["path"].split())
 
 
+def test_each_job_that_rates_is_given_the_fallback_and_its_key(tmp_path):
+    jobs = yaml.safe_load(library.init(tmp_path, preset="coach").files[1].read_text())["jobs"]
+    for job in jobs.values():
+        [given] = [s["env"] for s in job["steps"] if "SWAYGATE_JUDGE" in s.get("env", ())]
+        for name in ("JUDGE", "JUDGE_URL", "API_KEY", "HEADERS"):
+            name, kept_in = f"SWAYGATE_FALLBACK_{name}", "vars" if "JUDGE" in name else "secrets"
+            assert given[name] == f"${{{{ {kept_in}.{name} }}}}"
+
+
 def test_a_period_adds_a_reset_and_leaves_the_bounds_as_they_were(tmp_path):
     own = {"preset": "coach", "cap": 0.15, "distortion_rate": 1e-5}
     capped, reset = (

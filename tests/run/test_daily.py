@@ -229,6 +229,20 @@ def test_a_fallback_judge_mends_a_day_that_the_judge_refused(daily):
     assert done.code == 0, done.out + done.err
 
 
+@pytest.mark.parametrize(("pin", "code"), [(None, 0), ("openai:judge", 3)])
+def test_the_environments_fallback_mends_a_day_unless_the_judge_is_pinned(
+    swaygate, judge, server, monkeypatch, pin, code
+):
+    report = library.audit(write_logs(Path("trial.jsonl"), day_of(6, 80)), out="trial").report
+    issued = issued_ago(server.registry, 5, on_evidence(rate_check(0.1, judge=pin), report=report))
+    refused = [chat(n, f"unratable {n}", f"No {n}.", model="m", time=at(1)) for n in range(20)]
+    logs = write_logs(Path("logs.jsonl"), day_of(1, 60) + refused)
+    monkeypatch.setenv("SWAYGATE_FALLBACK_JUDGE", "openai:second")
+    done = swaygate("daily", issued["id"], "--logs", logs, "--out", "days", "--server", server.url)
+    assert (done.code, "fallback judge is not used" in done.err) == (code, bool(pin)), done.err
+    assert any(call.model == "second" for call in judge.calls) == (not pin)
+
+
 def test_labels_take_back_the_flags_of_a_day_that_was_sent(daily):
     logs = day_of(1, 60, harmed=13)
     assert daily(logs, "--json").json()["alarms"][0]["level"] > 0.2
@@ -275,6 +289,8 @@ def test_a_session_is_a_case_only_on_the_day_that_it_became_one(daily):
     [
         (("--day", "yesterday"), "must be a date"),
         (("--day", at(9)[:10]), "before the certificate"),
+        (("--day", at(6)[:10]), f"Give {at(5)[:10]} or a later day"),
+        (("--day", at(5)[:10]), "counts only from the certificate's issue"),
         (("--day", at(3)[:10]), "no conversation"),
         (("--judge", "openai:kinder"), "the certificate's"),
     ],
