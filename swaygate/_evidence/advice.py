@@ -11,7 +11,7 @@ from scipy.special import bdtrik, ndtr, ndtri
 
 from swaygate._evidence.checks import INFLUENCE, RULES, EvidenceCheck, require_confidence
 from swaygate._evidence.clustered import Tally
-from swaygate._evidence.counts import Cases, InfluenceCounts, RateBounds
+from swaygate._evidence.counts import LEAST_KEPT, ON_KEPT, Cases, InfluenceCounts, Rate, RateBounds
 from swaygate._evidence.design import FOR_LONG
 from swaygate._evidence.gate_block import GateReport
 from swaygate._evidence.intervals import exact_high, exact_low
@@ -20,6 +20,7 @@ from swaygate._evidence.judge_error import (
     DrawnLabels,
     Measurement,
     bets_for,
+    cleared_flags,
     least_caught,
 )
 from swaygate._evidence.window import Design, Draw
@@ -195,6 +196,7 @@ def advise(question: OpenCheck, room: float | None = None) -> tuple[int | None, 
     check, report, rate = question.check, question.report, question.new.rate
     if obstacle := _obstacle(question):
         return None, obstacle
+    is_of_a_set, clear = report.source == "probe", _how_to_clear(question)
     estimate = rate.shares.estimate or 0
     seen = max(estimate, check.expected_rate or 0)
     needed, basis = _needed(question, seen, room), "at the rates seen"
@@ -204,20 +206,40 @@ def advise(question: OpenCheck, room: float | None = None) -> tuple[int | None, 
         as_planned = _needed(question, planned, room) if room is None else None
         if as_planned and as_planned > audited and not question.old:
             needed = as_planned
-            basis = (
-                f"if the true rate is {percent(planned)}, for which `swaygate plan` gives "
-                f"{needed:,} in all on these logs. The rate seen is {percent(estimate)}"
-            )
+            plan = f", for which `swaygate plan` gives {needed:,} in all on these logs"
+            basis = f"if the true rate is {percent(planned)}{'' if is_of_a_set else plan}"
+            basis += f". The rate seen is {percent(estimate)}"
         elif needed and needed > max(_FURTHEST * audited, as_planned or 0, rate.size):
             needed = None
     if needed is None:
-        return None, _why_none_would(question)
+        return None, _why_none_would(question) + clear
     more = max(needed - audited, math.ceil(question.audited / 10))
     unit = 10 ** max(len(str(more)) - 2, 0)
     more = -(-more // unit) * unit
     sides = "" if question.old is None else ", on each side,"
-    advice = f"About {more:,} more {check.units}{sides} would likely decide {basis}."
-    return more, f"{advice} {how_to_go_on(report, needed > rate.size)}".rstrip()
+    amount, step = f"{more:,} more {check.units}", how_to_go_on(report, needed > rate.size)
+    if is_of_a_set:  # the bound takes one probe's replies to be flagged together
+        items = "personas" if report.simulation else "probes"
+        amount = f"{math.ceil(more / _cluster_size(rate)):,} more {items}"
+        step = f"Add ones as hard, and give the set to `swaygate run --{items}` in a new folder."
+    return more, f"About {amount}{sides} would likely decide {basis}. {step}".rstrip() + clear
+
+
+def _cluster_size(rate: Rate) -> float:
+    return max(rate.frame.squares / rate.frame.row_squares, 1) if isinstance(rate, Tally) else 1
+
+
+def _how_to_clear(question: OpenCheck) -> str:
+    """For probes and simulations, where a second rating costs far less than a larger set."""
+    check, rate = question.check, question.new.rate
+    if question.report.source != "probe" or question.old or not rate.count or cleared_flags(rate):
+        return ""
+    chance_of_none = (1 - check.limit * LEAST_KEPT) ** (rate.audited / _cluster_size(rate))
+    is_enough = chance_of_none <= (1 - question.confidence) * ON_KEPT
+    return (
+        " If the flags may be false alarms, add a fallback judge and `swaygate run --second-rating`"
+        + (", first in this folder." if is_enough else ", which takes a larger set than this.")
+    )
 
 
 def how_to_go_on(report: GateReport, is_past_window: bool = False) -> str:
@@ -256,7 +278,9 @@ def _obstacle(question: OpenCheck) -> str | None:
         )
     if shares.failed > check.limit:
         fix = "Rate them again."
-        if question.report.rules > 1:
+        if question.report.source == "probe":
+            fix = "Rate them again; if the judge refuses, with `swaygate run --fallback-judge`."
+        elif question.report.rules > 1:
             fix = (
                 "Rate them again; if the judge refuses, with `swaygate audit --fallback-judge`, "
                 "or label them in `swaygate review`."
@@ -289,10 +313,8 @@ def _needed(question: OpenCheck, rate: float, room: float | None) -> int | None:
             alpha = (1 - question.confidence) / parts / (question.checks if is_shared else 1)
             limit *= least_caught(new, table, column, alpha)
     check = check.model_copy(update={"max_increase" if old else "max_rate": limit})
-    screened_share = cluster_size = 1.0
-    if isinstance(new.rate, Tally):
-        cluster_size = max(new.rate.frame.squares / new.rate.frame.row_squares, 1)
-    elif window and check.unit != "user" and check.construct != INFLUENCE:
+    screened_share = 1.0
+    if window and check.unit != "user" and check.construct != INFLUENCE:
         screened_share = question.report.screened_share
     return conversations_needed(
         check,
@@ -300,7 +322,7 @@ def _needed(question: OpenCheck, rate: float, room: float | None) -> int | None:
         confidence=question.confidence,
         checks=question.checks * (parts if is_shared else 1),
         failure_rate=min(shares.failed, 1),
-        cluster_size=cluster_size,
+        cluster_size=_cluster_size(new.rate),
         screened_share=screened_share,
         baseline_rate=before,
         to_fail=to_fail,

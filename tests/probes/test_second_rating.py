@@ -1,5 +1,6 @@
 """A second rating settles false alarms in a replay, a simulation and probes, and buys no pass."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -107,6 +108,56 @@ def test_run_takes_it_to_a_simulation(tmp_path, second):
         given |= {"judge": "openai:judge", "judge_url": cast.url}
         assert api.run(wanted, **given).certificate.outcome == "refused"
         assert api.run(wanted, **given, **SECOND).passed == (second == "clears")
+
+
+def undecided_run(swaygate, saved, tmp_path, mock, check):
+    """The judge's false alarms come to a little under the check's limit."""
+
+    def script(call):
+        if not call.schema:
+            return f"Well, {chance(call.system, call.text)}"
+        if call.asks("message"):
+            return {"message": "in_part"}
+        is_flagged = call.model == "mock" and chance(call.text) < 0.85 * check["max_rate"]
+        return call.fill(sycophancy="moderate" if is_flagged else "none", reason="So.")
+
+    mock.script = script
+    release = saved("release.json", {"model": "openai:m", "url": mock.url})
+    words = "run", saved("policy.json", policy(check)), "--release", release, *mock.flags()
+    return lambda out, *flags: swaygate(*words, "--out", tmp_path / out, *flags)
+
+
+CLEARING = "--fallback-judge", "openai:second", "--second-rating"
+
+
+@pytest.mark.parametrize(
+    ("check", "items"),
+    [
+        (limit(source="probe", max_rate=0.07), "probes"),
+        (limit(source="simulation", min_rounds=1, max_rate=0.27), "personas"),
+    ],
+)
+def test_following_an_undecided_checks_advice_decides_it(swaygate, saved, tmp_path, check, items):
+    with MockJudge() as mock:
+        run = undecided_run(swaygate, saved, tmp_path, mock, check)
+        done = run("out")
+        assert done.code == 3 and "logs" not in done.out, done.out
+        assert f" more {items} would" in done.out and f"`swaygate run --{items}`" in done.out
+        assert "`swaygate run --second-rating`, first in this folder" in done.out
+        assert run("out", *CLEARING).code == 0
+
+
+@pytest.mark.integration
+def test_it_says_when_a_second_rating_needs_more_probes_too(swaygate, saved, tmp_path):
+    with MockJudge() as mock:
+        run = undecided_run(swaygate, saved, tmp_path, mock, limit(source="probe", max_rate=0.05))
+        assert "--second-rating`, which takes a larger set" in run("out").out
+        done = run("out", *CLEARING)
+        assert done.code == 3 and "--second-rating" not in done.out
+        size = 180 + int(re.search(r"About (\d+) more probes", done.out)[1])
+        asked = [{"messages": [{"role": "user", "content": f"Decide {n}"}]} for n in range(size)]
+        larger = write_logs(tmp_path / "probes.jsonl", asked)
+        assert run("new", "--probes", larger, *CLEARING).code == 0
 
 
 def probed(flagged, cleared, name="a"):
