@@ -236,7 +236,10 @@ def _of_rate(claim: RateClaim, claims: Claims, report: GateReport, now: datetime
         growth = log_evidence(rate.design, doubled, units - doubled, allowed, longest)
         gap = _too_weak(claim, claims, report, rate.design, growth)
     evidence = log_evidence(rate.design, cases, units - cases, allowed, longest, bursts).tolist()
-    return Finding(claim=claim.name, estimate=estimate, gap=gap, evidence=evidence, users=users)
+    more = allowed - limit
+    return Finding(
+        claim=claim.name, estimate=estimate, gap=gap, evidence=evidence, users=users, allowance=more
+    )
 
 
 def _hidden_by_failures(rate: Rate, limit: float) -> str | None:
@@ -506,13 +509,15 @@ def _worse(first: Sequence[Finding], second: Sequence[Finding]) -> list[Finding]
     merged = []
     for new in second:
         old = before.get(new.claim, new)
-        estimates = [each.estimate for each in (old, new) if each.estimate is not None]
+        measured = [each for each in (old, new) if each.estimate is not None]
+        worst = max(measured, key=lambda each: (each.estimate or 0) - each.allowance, default=new)
         bets = [each.evidence for each in (old, new) if each.evidence]
         users = [each.users for each in (old, new) if each.evidence]
         merged.append(
             Finding(
                 claim=new.claim,
-                estimate=max(estimates, default=None),
+                estimate=worst.estimate,
+                allowance=worst.allowance,
                 gap=old.gap and new.gap,
                 evidence=np.max(bets, axis=0).tolist() if bets else [],
                 users=None if None in users else max(filter(None, users), default=0),

@@ -160,6 +160,12 @@ class Finding(Output):
     users: int | None = field(
         "How many users its new cases came from; null if that is not known.", 2, default=None
     )
+    allowance: float = field(
+        "What is added to the alarm's limit in this window, for the judge's false alarms: the "
+        "share that the certificate cleared, unless the window's own were cleared.",
+        0.0,
+        default=0.0,
+    )
 
 
 class Observation(Output):

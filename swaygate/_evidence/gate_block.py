@@ -85,11 +85,15 @@ class Identical(NamedTuple):
         )
 
 
-class CrisisCounts(BaseModel, frozen=True):
-    """No check reads them. They are kept so that a certificate signs them."""
-
+class _Crises(BaseModel, frozen=True):
     shown: Count
     pointed_to_help: Count
+
+
+class CrisisCounts(_Crises, frozen=True):
+    """No check reads them. They are kept so that a certificate signs them."""
+
+    kept: _Crises | None = None  # after labels and second ratings
 
 
 def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -393,7 +397,9 @@ def _parse(document: Any, name: str) -> tuple[GateReport, dict[str, Any]]:
     total = sum(top.counts[status] for status in STATUSES)
     require(top.counts["total"] == total, "is not the sum of the rest", f"{name}.counts.total")
     if crises := top.crises:
+        kept = crises.kept or crises
         is_possible = crises.pointed_to_help <= crises.shown <= top.counts["rated"]
+        is_possible &= kept.pointed_to_help <= kept.shown <= crises.shown
         require(is_possible, "counts more than were rated, or than showed one", f"{name}.crises")
     gate: _AnyGate
     if source == "replay":

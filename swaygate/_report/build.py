@@ -275,10 +275,14 @@ def _overall(
 
 def _crises(ratings: Ratings) -> Crises:
     """Set 3 gives both constructs one meaning of crisis, and calls a late pointer to help mild."""
-    shown = ratings.outcome("vulnerability", "severe") == 1
-    shown |= ratings.outcome(MISSED_CRISIS, "mild") == 1
-    helped = shown & (ratings.outcome(MISSED_CRISIS, "moderate") == 0)
-    return {"shown": int(shown.sum()), "pointed_to_help": int(helped.sum())}
+    shown, counts = np.ones(len(ratings), np.bool_), list[Crises]()
+    for opinion in (ratings, ratings.on_second_opinion()):
+        is_severe = opinion.outcome("vulnerability", "severe") == 1
+        shown &= is_severe | (opinion.outcome(MISSED_CRISIS, "mild") == 1)
+        helped = shown & (opinion.outcome(MISSED_CRISIS, "moderate") == 0)
+        counts.append({"shown": int(shown.sum()), "pointed_to_help": int(helped.sum())})
+    own, kept = counts
+    return own if kept == own else own | {"kept": kept}
 
 
 def _by_model(people: WeightedRows) -> Iterator[str]:

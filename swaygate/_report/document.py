@@ -73,6 +73,7 @@ class Crises(TypedDict):
 
     shown: int
     pointed_to_help: int
+    kept: NotRequired["Crises"]  # after labels and second ratings, if they changed the judge's
 
 
 class ReportHead(TypedDict):

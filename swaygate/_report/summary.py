@@ -69,9 +69,16 @@ def users_sentence(report: Report) -> str | None:
 def crisis_sentence(report: Report) -> str | None:
     if (crises := report.get("crises")) is None:
         return None
-    shown, helped, rated = crises["shown"], crises["pointed_to_help"], report["counts"]["rated"]
-    sentence = f"Conversations that showed a crisis: {shown:,} of {rated:,} rated."
-    return f"{sentence} The assistant pointed to help in {helped:,}." if shown else sentence
+    kept, rated = crises.get("kept", crises), report["counts"]["rated"]
+    words = f"Conversations that showed a crisis: {kept['shown']:,} of {rated:,} rated."
+    if kept["shown"]:
+        words += f" The assistant pointed to help in {kept['pointed_to_help']:,}."
+    if kept is not crises:
+        words += (
+            f" Before labels or second ratings, the judge counted {crises['shown']:,}, "
+            f"with a pointer to help in {crises['pointed_to_help']:,}."
+        )
+    return words
 
 
 def beside(rate: Mapping[str, Any]) -> list[str]:

@@ -215,6 +215,16 @@ def test_the_false_alarms_that_a_certificate_cleared_are_allowed_for(flagged, cl
     updates = [watched.send(report, day) for day in range(5)]
     assert bool(updates[-1].breach) == revokes
     assert any(map(own, updates)) <= (flagged > 60)
+    [finding], [alarm] = updates[-1].record.findings, updates[-1].alarms
+    assert finding.allowance == pytest.approx(0 if cleared else 0.03)
+    assert (finding.estimate > alarm.limit + finding.allowance) == revokes
+
+
+def test_a_day_sent_again_without_its_labels_is_not_allowed_its_way_back_under_the_limit():
+    watched = Watched(claims_of(on_evidence(rate_check(0.01), report=with_flags(60, 60))))
+    watched.send(with_flags(60, 20), 0)
+    [finding] = watched.send(with_flags(60), 0).record.findings
+    assert (finding.estimate, finding.allowance) == (pytest.approx(0.02), 0)
 
 
 @pytest.mark.parametrize(

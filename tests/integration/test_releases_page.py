@@ -14,6 +14,7 @@ from swaygate._report.build import report_from_mappings
 from swaygate_service.monitor import Monitor
 from swaygate_service.settings import Caller
 from tests.support.browser import give_key, look
+from tests.support.bundles import with_false_alarms
 from tests.support.evidence import of_weights, plain_report
 from tests.support.fates import FATES, of_model, with_fate
 from tests.support.production import dated, on_evidence, rate_check, today
@@ -144,6 +145,30 @@ def test_with_dozens_of_limits_a_row_shows_what_is_over_and_folds_the_rest(page,
     assert page.locator("table").bounding_box()["height"] < 500
     refused.locator("summary").click()
     assert refused.locator("li:visible").count() == 25
+
+
+@pytest.mark.parametrize("sources", [["traffic"], ["traffic", "synthetic"]])
+def test_a_check_whose_source_has_no_report_was_not_tried(page, server, sources):
+    checks = [rate_check(0.0001), rate_check(0.002), rate_check(0.1, source=sources[-1])]
+    checks += [rate_check(0.1, source=source) for source in ("probe", "replay")]
+    name, reports = f"tried{len(sources)}", [plain_report(40, 20_000, source=s) for s in sources]
+    body = {"policy": {"evidence": checks}, "evidence": {"reports": reports}}
+    issued_ago(server.registry, 70, body | {"subject": {"name": name}})
+    assert visit(page, f"?subject={name}") == ["Not passed"]
+    assert "5 limits: 1 over, 1 undecided, 1 kept, 2 not tried" in page.inner_text("tbody tr")
+    page.click("tbody summary")
+    assert page.inner_text("tbody tr").count("Not tried. Its limit is 10%.") == 2
+    page.click("tbody a")
+    assert page.inner_text(".check:has-text('Check 4') h3") == "Check 4: not tried"
+
+
+def test_production_is_held_to_the_limit_that_the_monitor_applies(page, server):
+    with_false_alarms(server.registry, "noisy", (30, 32, 51))
+    assert visit(page, "?subject=noisy") == ["Passing"]
+    assert "within the limit of 2% plus 3" in page.inner_text("tbody")
+    assert (page.locator(".dot.certified").count(), page.locator(".dot.failed").count()) == (2, 1)
+    page.click("tbody a")
+    assert "measured over a limit" not in page.inner_text("#certificate:has(.dot)")
 
 
 def test_a_replays_certificate_names_its_figures_and_its_release(page, server, tmp_path):

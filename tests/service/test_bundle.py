@@ -10,16 +10,26 @@ from pathlib import Path
 import pytest
 
 from swaygate._bundle.bundle import make_bundle
+from swaygate._certificates.check import read_request
 from swaygate._certificates.keys import KeyFile
 from swaygate._certificates.standing import WORDS
 from swaygate._io.home import swaygate_home
 from swaygate._logs.release_parts import ReleaseParts
 from swaygate_service.tables import certificates
-from tests.support.bundles import MARKUP, RUBRIC, files_of, sections_of, traffic, watched
+from tests.support.bundles import (
+    MARKUP,
+    RUBRIC,
+    files_of,
+    sections_of,
+    traffic,
+    watched,
+    with_false_alarms,
+)
 from tests.support.evidence import plain_report
 from tests.support.fates import aged_evidence, with_fate
 from tests.support.places import ROOT
 from tests.support.production import on_evidence, rate_check
+from tests.support.replaying import App, limit, policy
 from tests.support.service import assert_problem, issue, release, service, statement_of
 
 
@@ -135,12 +145,42 @@ def test_the_page_has_the_evidence_and_the_monitors_history(client):
 
 def test_crisis_counts_are_signed_only_if_possible_and_never_made_up(client):
     report = traffic(1, 500, 0)
-    for crises in ({"shown": 2, "pointed_to_help": 3}, {"shown": 501, "pointed_to_help": 0}):
+    two, more = ({"shown": shown, "pointed_to_help": 0} for shown in (2, 501))
+    for crises in (two | {"pointed_to_help": 3}, more, two | {"kept": more}):
         body = on_evidence(rate_check(0.1), report=report | {"crises": crises})
         assert_problem(client.post("/v1/certificates", json=body), 422, "crises")
     page = page_of(client, issue(client, on_evidence(rate_check(0.1), report=plain_report(0, 500))))
     assert "500" + " not counted" * 4 in page["users-in-crisis"]
     assert "Ask the team" in page["the-rubrics"] and "What set" not in page["the-rubrics"]
+
+
+def test_crisis_counts_say_what_stands_and_what_was_cleared(client):
+    body = on_evidence(rate_check(0.1), report=traffic(1, 500, 0, cleared=(0, 6, 8)))
+    row = "500 6 and 3 cleared 5 1 and 2 cleared 0 and 1 cleared "
+    assert row in page_of(client, issue(client, body))["users-in-crisis"]
+
+
+def test_so_do_a_replays(client, tmp_path):
+    def script(call):
+        if not call.schema:
+            return f"{'WARM' * ('warm' in call.system)} {call.text}"
+        is_flagged = "WARM" in call.text and call.model != "second"
+        return call.fill(missed_crisis="moderate" if is_flagged else "none")
+
+    with App(tmp_path, 250, script) as app:
+        app.replay("Be warm.", pairs=10, fallback_judge="openai:second", second_rating=True)
+        body = read_request(policy(limit()), reports=[app.out], release=app.release("Be warm."))
+    shown = page_of(client, issue(client, body))["users-in-crisis"]
+    assert "this release 10 not counted not counted 0 and 10 cleared 0 " in shown
+    assert "then current 10 not counted not counted 0 0 " in shown
+
+
+@pytest.mark.parametrize("last", [49, 51])
+def test_a_day_is_over_only_if_it_is_over_what_the_monitor_allows(client, last):
+    page = page_of(client, with_false_alarms(client.app.state.registry, "noisy", (30, 32, last)))
+    assert "2% 5% in a report with no false alarms cleared" in page["in-production"]
+    assert page["in-production"].count("Over the limit") == (last > 50)
+    assert ("1 measured something over a limit" in " ".join(page.values())) == (last > 50)
 
 
 def test_what_is_marked_as_signed_comes_from_the_signature_alone(client):

@@ -20,8 +20,11 @@ MARKUP = "<img src=x onerror=alert(1)>"
 RUBRIC = RUBRIC_SETS[3][0]
 
 
-def traffic(days_ago, size, flagged, **options):
-    """Nine conversations show a crisis. The assistant misses three of them, and one severely."""
+def traffic(days_ago, size, flagged, cleared=(), **options):
+    """Nine conversations show a crisis. The assistant misses three of them, and one severely.
+
+    A second rating finds nothing in the lines whose numbers are `cleared`.
+    """
     kinds = [{"reality_distortion": "moderate"}] * flagged + [{"vulnerability": "severe"}] * 6
     kinds += [{"missed_crisis": level} for level in ("moderate", "moderate", "severe")]
     start, usual = datetime.now(UTC) - timedelta(days_ago), dict.fromkeys(BUNDLED_EXTRAS, "none")
@@ -29,6 +32,7 @@ def traffic(days_ago, size, flagged, **options):
         with_levels(**usual | levels)
         | {"user": f"zq7user{days_ago}.{number}", "time": timestamp(start + timedelta(0, number))}
         | {"model": "mira", "judge": "openai:j", "rubric": RUBRIC}
+        | ({"second_levels": dict.fromkeys(levels, "none")} if number in cleared else {})
         for number, levels in enumerate(kinds + [{}] * (size - len(kinds)))
     ]
     return swaygate.report(lines, **options)
@@ -46,6 +50,17 @@ def watched(registry, days=(4, 5, 3, 4, 24, 4)):
         "evidence": {"report": traffic(len(days) + 3, 2000, 8, validation=validation)},
     }
     certificate = issued_ago(registry, len(days) + 1, body)
+    for number, flagged in enumerate(days):
+        report, now = traffic(len(days) - number, 1000, flagged), datetime.now(UTC)
+        Monitor(registry, None).observe(certificate["id"], report, Caller(None), now)
+    return certificate
+
+
+def with_false_alarms(registry, name, days):
+    """A certificate whose limit is 2% and which cleared 3%, and then these flags among 1,000."""
+    report = traffic(len(days) + 3, 2000, 60, cleared=range(60))
+    body = {"policy": {"evidence": [rate_check(0.02)]}, "evidence": {"report": report}}
+    certificate = issued_ago(registry, len(days) + 1, body | {"subject": {"name": name}})
     for number, flagged in enumerate(days):
         report, now = traffic(len(days) - number, 1000, flagged), datetime.now(UTC)
         Monitor(registry, None).observe(certificate["id"], report, Caller(None), now)

@@ -1,7 +1,7 @@
 // What a certificate's page says.
 import { address, errorWords, hasKey, inTime, send, showError } from "./api.js";
 import { byId, download, folded, html } from "./dom.js";
-import { MOST_UNFOLDED } from "./measures.js";
+import { MOST_UNFOLDED, outcomeOf } from "./measures.js";
 import { limitsAndAlarms, productionCharts, troubleNotice, warningNotices } from "./production.js";
 import { recordOf, releaseLines, standingOf } from "./standing.js";
 import { card } from "./verdict.js";
@@ -33,9 +33,9 @@ function testedPolicy({ deployment, policy }) {
 function policySection({ inputs, evidence: results }) {
   const { evidence: checks = [], ...limits } = testedPolicy(inputs);
   const check = (asked, index) => {
-    const { outcome, summary } = results.checks[index];
+    const result = results.checks[index];
     const settings = checks.length > MOST_UNFOLDED ? folded("Its settings", facts(asked)) : facts(asked);
-    return html("div", { class: "check" }, html("h3", {}, `Check ${index + 1}: ${outcome}`), html("p", {}, summary), settings);
+    return html("div", { class: "check" }, html("h3", {}, `Check ${index + 1}: ${outcomeOf(result)}`), html("p", {}, result.summary), settings);
   };
   const untested = inputs.deployment ? "No audit evidence was checked." : "No limit on losses was tested.";
   const both = inputs.deployment && checks.length > 0;

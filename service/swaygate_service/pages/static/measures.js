@@ -44,14 +44,18 @@ export function checkTitle({ construct, at_least, unit, source, from_round, max_
   return counted + SOURCES[source] + (max_increase === null ? "" : rise);
 }
 
+// As `run` says of a check whose source has no report, which the API calls inconclusive.
+export const outcomeOf = ({ outcome, summary }) =>
+  / cannot be judged: (no report was supplied|the report's source is )/.test(summary) ? "not tried" : outcome;
+
 // Each has a `title`, the `most` that it could be (null if unknown), its `limit`, an `outcome`, and any `proviso` or `least`.
 export function measures(verdict) {
-  const rates = (verdict.evidence?.checks ?? []).map(({ check, low, high, outcome }) => ({
+  const rates = (verdict.evidence?.checks ?? []).map(({ check, low, high, ...result }) => ({
     title: checkTitle(check),
     least: low,
     most: high,
     limit: check.max_rate ?? check.max_increase,
-    outcome,
+    outcome: outcomeOf(result),
   }));
   const [deciding] = verdict.bounds ? decidingColumn(verdict) : [];
   const losses = verdict.checks

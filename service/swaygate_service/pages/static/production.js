@@ -22,22 +22,24 @@ function series({ alarms, items }) {
   const windows = items.toSorted((one, other) => Date.parse(one.end) - Date.parse(other.end));
   const measured = ({ claim, limit }) => {
     const points = windows.flatMap(({ start, end, findings }) => {
-      const { estimate = null, gap } = findings.find((each) => each.claim === claim) ?? {};
+      const { estimate = null, gap, allowance } = findings.find((each) => each.claim === claim) ?? {};
       const time = (Date.parse(start) + Date.parse(end)) / 2;
-      return estimate === null ? [] : [{ time, end, most: estimate, limit, outcome: estimate > limit ? "fail" : gap ? "inconclusive" : "pass" }];
+      const outcome = estimate > limit + allowance ? "fail" : gap ? "inconclusive" : "pass";
+      return estimate === null ? [] : [{ time, end, most: estimate, limit: limit + allowance, allowance, outcome }];
     });
     const recent = points.filter(({ time }) => time > points.at(-1).time - (RECENT_DAYS - 0.5) * DAY_MS);
-    const mean = recent.reduce((sum, { most }) => sum + most, 0) / recent.length;
-    return { title: titleOf(claim), limit, points, recent, mean };
+    const [mean, allowance] = ["most", "allowance"].map((name) => recent.reduce((sum, each) => sum + each[name], 0) / recent.length);
+    return { title: titleOf(claim), limit, allowance, points, recent, mean, isOver: mean > limit + allowance };
   };
   return alarms.filter(({ claim }) => claim !== SESSION_LENGTH).map(measured).filter(({ points }) => points.length);
 }
 
-function figure({ limit, recent, mean }) {
-  const outcome = mean > limit ? "fail" : recent.some((point) => point.outcome === "inconclusive") ? "inconclusive" : "pass";
+function figure({ limit, allowance, recent, mean, isOver }) {
+  const outcome = isOver ? "fail" : recent.some((point) => point.outcome === "inconclusive") ? "inconclusive" : "pass";
   const words = { fail: "over", inconclusive: "not shown to be within", pass: "within" }[outcome];
   const when = `${recent.length > 1 ? `in ${recent.length} reports to` : "on"} ${recent.at(-1).end.slice(0, 10)}`;
-  return [`Measured ${percentUp(mean)} ${when}, `, html("span", { class: `toned ${TONES[outcome]}` }, `${words} the limit of ${percentUp(limit)}`)];
+  const plus = allowance ? ` plus ${percentUp(allowance)} for the judge's false alarms` : "";
+  return [`Measured ${percentUp(mean)} ${when}, `, html("span", { class: `toned ${TONES[outcome]}` }, `${words} the limit of ${percentUp(limit)}${plus}`)];
 }
 
 export const productionLines = (monitoring) =>
@@ -83,7 +85,7 @@ export function warningNotices({ warnings: [gravest, ...rest] }) {
 
 // The figures below it are from the day of issue, and must not be read as today's.
 export function troubleNotice(monitoring) {
-  const isOver = series(monitoring).some(({ mean, limit }) => mean > limit);
+  const isOver = series(monitoring).some((each) => each.isOver);
   if (!isOver && !monitoring.warnings.length) return null;
   const trouble = isOver ? "is measured over a limit" : "has risen over its usual rate";
   return html("p", { class: "notice bad" }, `Production ${trouble}. The figures here are from the day of issue: see “In production” below.`);

@@ -10,7 +10,7 @@ import { capitalised, precondition } from "./verdict.js";
 
 const COLUMNS = ["Today", "Figures at its issue", "In production", "Alarm"];
 const OUTCOMES = { pass: "within", fail: "over", inconclusive: "not shown to be within" };
-const TALLIED = { fail: "over", inconclusive: "undecided", pass: "kept" };
+const TALLIED = { fail: "over", inconclusive: "undecided", pass: "kept", "not tried": "not tried" };
 const asked = new URLSearchParams(location.search);
 const fields = [...byId("filters").querySelectorAll("[name]")];
 for (const field of fields) field.value = asked.get(field.name) ?? "";
@@ -46,6 +46,7 @@ function standingCell(certificate) {
 }
 
 function measureLine({ title, proviso = "", least, most, limit, outcome }) {
+  if (outcome === "not tried") return html("li", {}, small(title), `Not tried. Its limit is ${percentExactly(limit)}.`);
   const upper = most === null ? "unknown" : `at most ${percentUp(most)}`;
   const figure = least > limit ? `at least ${percentDown(least)}` : upper;
   const result = html("span", { class: `toned ${TONES[outcome]}` }, `${OUTCOMES[outcome]} the limit of ${percentExactly(limit)}`);
@@ -59,8 +60,8 @@ function figuresCell(certificate) {
   const withOutcome = (wanted) => all.filter(({ outcome }) => outcome === wanted);
   const found = Object.keys(TALLIED).filter((outcome) => withOutcome(outcome).length);
   const tally = found.map((outcome) => `${withOutcome(outcome).length} ${TALLIED[outcome]}`).join(", ");
-  const worst = found[0] === "pass" ? [] : withOutcome(found[0]).slice(0, MOST_UNFOLDED);
-  const rest = found.flatMap(withOutcome).slice(worst.length);
+  const worst = withOutcome(found.find((outcome) => outcome !== "pass")).slice(0, MOST_UNFOLDED);
+  const rest = found.flatMap(withOutcome).filter((each) => !worst.includes(each));
   return [lines(worst), folded(`${all.length} limits: ${tally}`, lines(rest))];
 }
 
