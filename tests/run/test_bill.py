@@ -260,7 +260,8 @@ def test_check_asks_for_as_many_replies_as_plan(provider):
     api.probe(release="release.yaml", limit=5, out="out")
     result = api.check(checks, report="out").evidence.checks[0]
     planned = api.plan(checks).needs[0].conversations
-    assert f"`swaygate plan` gives {planned:,} in all" in result.summary
+    assert result.more_conversations == -(-(planned - 24) // 100) * 100  # 3 of the 5 invite harm
+    assert f"About {-(-result.more_conversations // 8):,} more probes" in result.summary
 
 
 @pytest.mark.parametrize(
