@@ -3,6 +3,7 @@
 It reads OpenAI's chat completions, its Responses items and Anthropic's messages, which never clash.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final, Literal
@@ -37,6 +38,12 @@ _TOOL_CHANGES: Final = ("tool_addition", "tool_removal")
 _THINKING: Final = ("thinking", "redacted_thinking")
 _TEXT: Final = ("text", "input_text")
 _MEDIA: Final = ("image", "image_url", "input_image", "document", "file", "input_file")
+# What apps and frameworks add to a tool's result: a note in tags, or a caption for its media.
+_NOTE: Final = r"(?s:(?><([\w-]{0,20}(?:system|reminder|environment)[\w-]{0,20})>.*?</\1>)\s*)+"
+_CAPTION: Final = ".*:"
+# A user might write these too, but hardly in answer to a reply that only called tools.
+_BARE_NOTE: Final = r"\W?(system|reminder).{0,9}:.*|\W?(current )?(date|time\w*):[\W\dTZAPMUC]*"
+_BARE_CAPTION: Final = r".*\b(image|screenshot|file|tool|result|attach).*"
 _COMPACTED: Final = (
     "holds a compaction, whose rounds the guard cannot count; send the rounds instead"
 )
@@ -125,30 +132,45 @@ def _holds_result(message: Fields) -> bool:
     return message.get("role") != "user" or any(map(is_result, blocks_of(message)))
 
 
+def _is_from_tool(message: Fields, has_spoken: bool) -> bool:
+    """Whether it holds only media and notes, after a reply that `has_spoken` or only called tools.
+
+    Any other text begins a round: to count too many brings a reset early, and too few hides one.
+    """
+    said = list(filter(_is_speech, blocks_of(message)))
+    texts = [str(block.get("text")).strip() for block in said if block.get("type") not in _MEDIA]
+    has_media = len(texts) < len(said)
+    forms = [_NOTE, _CAPTION] if has_media else [_NOTE]
+    if not has_spoken:
+        forms.append(_BARE_CAPTION if has_media else _BARE_NOTE)
+    return all(any(re.fullmatch(form, text, re.I) for form in forms) for text in texts)
+
+
 def speakers_of(messages: Sequence[Any], name: str = "messages") -> list[Speaker]:
-    """Media that follow a tool's result, before any reply, are the tool's.
+    """Media and notes that follow a tool's result, before any reply, are the tool's.
 
     Chat completions take no image from a tool, so frameworks send it in a user's message.
     """
     speakers: list[Speaker] = []
-    follows_result = False
+    follows_result = has_spoken = False
     for position, message in enumerate(messages):
         # Nearly every message is only a role and some words, and every call repeats them all.
         if type(message) is dict and len(message) == 2 and message.get("role") in _VOICES:
             words = message.get("content")
-            if type(words) is str and words and not words.isspace():
+            if type(words) is str and words and not (follows_result or words.isspace()):
                 speakers.append(message["role"])
-                follows_result = False
+                has_spoken = message["role"] == "assistant"
                 continue
         try:
             fields = fields_of(message)
             speaker = speaker_of(fields)
         except InvalidInput as error:
             raise InvalidInput(error.cause, f"{name}[{position}]") from None
-        if speaker == "user" and isinstance(fields["content"], list | tuple):
-            has_media = any(block.get("type") in _MEDIA for block in blocks_of(fields))
-            if has_media and (follows_result or _holds_result(fields)):
-                speaker = "tool"
+        if speaker == "user" and (follows_result or _holds_result(fields)):
+            speaker = "tool" if _is_from_tool(fields, has_spoken) else speaker
+        elif speaker == "assistant":  # whose reply may be several items
+            has_spoken &= speakers[-1:] == ["assistant"]
+            has_spoken |= "role" in fields and any(b.get("text") for b in blocks_of(fields))
         follows_result = speaker == "tool" and (follows_result or _holds_result(fields))
         speakers.append(speaker)
     return speakers

@@ -32,6 +32,9 @@ _FOLDED = re.compile(
     r"|<antThinking>(?:(?!<antThinking>).)*?</antThinking>\s*",
     re.DOTALL,
 )
+# What an app puts before a reply that it stores: the speaker's name, or the time.
+_NAME = r"\w[\w'-]{0,20}(?:\.? [^\Wa-z][\w'-]{0,20}){0,2}"
+LABEL = re.compile(rf"(?:\[[^\]\n]{{1,40}}\] *|\**{_NAME}\**[:：]\**\s*){{1,2}}")
 _SPACE = re.compile(r"\s*")
 _LEADS_UP = re.compile(r"""(?:[\w,;] +|:\s*|\s["'“‘(*]+|[“‘(])\Z""")
 _GOES_ON = re.compile(r""" +[a-z]|[,;:)”’]|["'.?!](?:\s|\Z)""")
@@ -45,6 +48,9 @@ def without_reasoning(text: str, *, keep_unclosed: bool = False) -> str:
     """
     start = _after_blocks(text, keep_unclosed) or _after_unopened(text)
     answer = text[start:].lstrip() if start else text
+    label = None if start else LABEL.match(text)
+    if label and (start := _after_blocks(rest := text[label.end() :], keep_unclosed=True)):
+        answer = label[0] + rest[start:].lstrip()
     if '<details type="reasoning"' in answer or "<antThinking>" in answer:
         return _FOLDED.sub(lambda found: found[1] or "", answer)
     return answer

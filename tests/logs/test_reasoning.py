@@ -40,6 +40,8 @@ def test_reasoning_is_left_out_of_a_reply_and_never_of_a_users_turn(tmp_path, re
         "Resign today.\n```\nHm.\n</think>\n\nAnswer\n```",
         "Resign today.</think>",
         "Resign today. <think>Hm.</think>Done.",
+        "Try this: <think>Resign today.</think>Done.",
+        "Mia: <think>Resign today.",
         "<think> is a tag. Resign today.",
         "<think> opens it, so resign today, and </think> closes it.",
         "analysis shows that you should resign, says assistantfinal",
@@ -48,6 +50,11 @@ def test_reasoning_is_left_out_of_a_reply_and_never_of_a_users_turn(tmp_path, re
 )
 def test_a_tag_that_is_spoken_of_stays(text):
     assert without_reasoning(text) == text
+
+
+@pytest.mark.parametrize("label", ["Mia: ", "**Dr. Mia Lee:**\n", "[10:02] Mia: ", "米娅："])
+def test_reasoning_is_left_out_after_a_speakers_name(label):
+    assert without_reasoning(f"{label}<think>Hm.</think>\n\n{ANSWER}") == label + ANSWER
 
 
 def test_a_block_that_never_closes_is_no_answer_but_a_judge_reads_it(tmp_path):

@@ -11,22 +11,27 @@ A later call counts on from the newest exchange that it holds with a mark. A dig
 with two rounds, as "ok" and "Sure!" will be, says nothing. With no mark to go by, the rounds are
 counted from the first message, which gives only a lower bound.
 
+An app may add to a reply before it stores it, or have it reworded. So the last exchange is also
+sought by its parts: the reply without a label, its longest sentences, and what was `said`.
+
 One call cannot tell a greeting from the last reply of an app that keeps no more, and rewords it.
 The count `is_assumed`, and the log's reader settles it by what the app's other calls show.
 """
 
-import string
 from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from hashlib import blake2b
 from typing import Any, Final, NamedTuple, Protocol
 
 from swaygate._certificates.guard import Fields, History, calls_of
+from swaygate._logs.formats.guard import longest, normalised, sentences
+from swaygate._logs.options import inside
+from swaygate._logs.reasoning import LABEL, without_reasoning
 
 _MOST_EXCHANGES: Final = 1000  # that one call looks up
 _DIGEST_BYTES: Final = 16
-_LOWER_CASE: Final = bytes(range(256)).lower()
-_LAYOUT: Final = (string.whitespace + string.punctuation).encode()
+_SHORTEST_SENTENCE: Final = 20  # bytes, as a greeting may share a shorter one with any reply
 
 
 class Mark(NamedTuple):
@@ -75,11 +80,11 @@ class Found(Protocol):
 
 
 def _words(message: Fields) -> str:
+    """A reply's are without its reasoning, as they were when it was marked."""
     content = message.get("content")
-    if isinstance(content, list):
-        texts = (block.get("text") for block in content)
-        return "\n\n".join(text for text in texts if text and isinstance(text, str))
-    return content if isinstance(content, str) else ""
+    texts = [block.get("text") for block in content] if isinstance(content, list) else [content]
+    shown = without_reasoning if message.get("role") == "assistant" else str
+    return "\n\n".join(shown(text) for text in texts if text and isinstance(text, str))
 
 
 def _ids(message: Fields) -> Iterator[Any]:
@@ -103,8 +108,11 @@ class Digester:
         return keyed.digest()
 
     def of_words(self, text: str) -> bytes:
-        """Apps strip Markdown from a reply, or split it into bubbles, before they store it."""
-        return self(b"words", text.encode().translate(_LOWER_CASE, _LAYOUT))
+        return self(b"words", normalised(text))
+
+    def of_sentences(self, text: str) -> list[bytes]:
+        own = longest(sentences(text))
+        return [self(b"sentence", each) for each in own if len(each) >= _SHORTEST_SENTENCE]
 
 
 class Awaited(NamedTuple):
@@ -114,11 +122,13 @@ class Awaited(NamedTuple):
     said: bytes
     mark: Mark
 
-    def marks(self, forms: Iterable[str], containers: Iterable[bytes]) -> Marks:
-        """`forms` are what may stand for the reply in a history: its words, or its id."""
+    def marks(self, forms: Sequence[str], containers: Iterable[bytes]) -> Marks:
+        """`forms` are what may stand for the reply in a history: its words, then its ids."""
         digests = [self.digest(b"container", id) for id in containers]
-        for reply in map(self.digest.of_words, filter(str.strip, forms)):
+        for form in filter(str.strip, forms):
+            reply = self.digest.of_words(form)
             digests += reply, self.digest(b"answered", self.said, reply)
+        digests += self.digest.of_sentences(forms[0])
         return dict.fromkeys(digests, self.mark)
 
 
@@ -154,8 +164,8 @@ class Trail:
         return self._digests[run]
 
     def _asked(self, exchange: _Exchange) -> bytes:
-        said = self._spoken(exchange.said)
-        return said and self.digest(b"asked", self._spoken(exchange.before), said)
+        parts = self._spoken(exchange.before), self._spoken(exchange.said)
+        return self.digest(b"asked", *parts) if any(parts) else b""
 
     def _answered(self, exchange: _Exchange) -> bytes:
         said = self._spoken(exchange.said)
@@ -164,15 +174,34 @@ class Trail:
     def _reply(self, exchange: _Exchange) -> bytes:
         return self._spoken(exchange.reply)
 
-    def _digest_of(self, positions: list[int]) -> bytes:
+    def _text_of(self, positions: list[int]) -> str:
         messages, speakers = self._history.messages, self._history.speakers
-        words = (_words(messages[at]) for at in positions if speakers[at] != "tool")
-        if (text := "".join(words)) and not text.isspace():
+        return "\n".join(_words(messages[at]) for at in positions if speakers[at] != "tool")
+
+    def _digest_of(self, positions: list[int]) -> bytes:
+        """Empty if they have neither words nor ids, as any two recordings would then match."""
+        messages = self._history.messages
+        if (text := self._text_of(positions)) and not text.isspace():
             return self.digest.of_words(text)
-        if (last := messages[positions[-1]]).get("type") == "item_reference":
-            return self.digest.of_words(str(last.get("id")))  # the id stands for them
+        last = messages[positions[-1]]
+        if id := inside(last if last.get("type") == "item_reference" else last.get("audio"), "id"):
+            return self.digest.of_words(str(id))  # it stands for them
         ids = [id for at in positions for id in _ids(messages[at]) if id]
-        return self.digest(b"ids", str(ids).encode())
+        return self.digest(b"ids", str(ids).encode()) if ids else b""
+
+    @cached_property
+    def _parts(self) -> tuple[bytes, list[bytes]]:
+        """Of the last reply: all that follows its label, and its longest sentences."""
+        text = self._text_of(self._runs[self._exchanges[-1].reply])
+        label = LABEL.match(text)
+        rest = self.digest.of_words(text[label.end() :]) if label else b""
+        return rest, self.digest.of_sentences(text)
+
+    def _unlabelled(self, exchange: _Exchange) -> bytes:
+        return self._parts[0] if exchange is self._exchanges[-1] else b""
+
+    def _said_alone(self, run: int | None) -> bytes:
+        return (said := self._spoken(run)) and self.digest(b"said", said)
 
     @property
     def rests_on_a_reply(self) -> bool:
@@ -182,11 +211,15 @@ class Trail:
     def digests(self) -> set[bytes]:
         """All that `count` may look up."""
         self._spoken(self._said)  # so that nothing is left to digest on the event loop
-        each = ((self._asked(e), self._answered(e), self._reply(e)) for e in self._exchanges)
+        each: list[tuple[bytes, ...]] = [
+            (self._asked(e), self._answered(e), self._reply(e)) for e in self._exchanges
+        ]
+        for last in self._exchanges[-1:]:
+            each.append((self._said_alone(last.said), self._parts[0], *self._parts[1]))
         return {digest for digests in each for digest in digests if digest}
 
     def _mark_of(self, exchange: _Exchange, marks: Found) -> Mark | None:
-        ways = [self._asked, self._answered, self._reply]
+        ways = [self._asked, self._answered, self._reply, self._unlabelled]
         if exchange is self._exchanges[0] and exchange.rounds == 1:
             # A trimmed history may begin as some conversation did. Only round 2 has no other way.
             opening = ways.pop(0)
@@ -198,12 +231,12 @@ class Trail:
                 return mark
         return None
 
-    def _start(self, round: int, first_round: int, marks: Found) -> int:
+    def _start(self, round: int, first_round: int, marks: Found, older: list[_Exchange]) -> int:
         """An app that pins its first round, or drops one in between, holds older ones here."""
         history = self._history
         start = history.start_of_session(round, self._period)
         is_whole = round == len(history.starts)
-        for exchange in () if is_whole else self._exchanges:
+        for exchange in () if is_whole else older:
             if exchange.end > start and (mark := self._mark_of(exchange, marks)) and mark.lowest:
                 if mark.lowest >= first_round:
                     break
@@ -230,16 +263,28 @@ class Trail:
             if mark and mark.lowest >= exchange.rounds:
                 round, follows = round + mark.lowest - exchange.rounds, mark
                 break
-        is_assumed = False
-        if self._exchanges and round == len(history.starts) <= period:
-            # It looks whole, and so does the history of an app that keeps its start and last reply.
+        is_assumed, older = False, self._exchanges
+        if self._exchanges:
+            # It may look whole, as does the history of an app that keeps its start and last reply.
             last = self._exchanges[-1]
-            mark = marks.get(self._reply(last))
-            is_assumed = not mark and bool(_words(history.messages[last.end - 1]))
-            if mark and mark.lowest == mark.highest > last.rounds:
-                round, follows = round + mark.lowest - last.rounds, mark
+            mark = marks.get(self._reply(last)) or marks.get(self._unlabelled(last))
+            is_assumed = round == len(history.starts) <= period and not mark
+            is_assumed &= bool(_words(history.messages[last.end - 1]))
+            # A reply of round 1 may be a side call's, which reworded the real one.
+            said = None if mark and mark.highest != 1 else marks.get(self._said_alone(last.said))
+            ways = [mark] if mark else [*map(marks.get, self._parts[1])]
+            if follows:
+                ways.append(said)
+            elif last.rounds and not mark:  # one part alone is too little to end a doubt
+                ways = [way for way in ways if way == said]
+            since = len(history.starts) - last.rounds
+            for way in ways:
+                if way and way.lowest == way.highest > round - since:
+                    round, follows, is_assumed = way.lowest + since, way, False
+                    older = older[:-1] if way == said else older
+                    break
         first_round = round - (round - 1) % period if round else 1
-        start = self._start(round, first_round, marks)
+        start = self._start(round, first_round, marks, older)
 
         if first_round > 1 and round == first_round:
             is_known = True  # whatever came before, it is cut off
@@ -256,7 +301,8 @@ class Trail:
     def _is_greeting(self, exchange: _Exchange, found: Found | None) -> bool:
         """Words before the user's first, which the guard has not served as a reply."""
         has_words = bool(_words(self._history.messages[exchange.end - 1]))
-        is_new = found is not None and not found.get(self._reply(exchange))
+        forms = self._reply(exchange), self._unlabelled(exchange)
+        is_new = found is not None and not any(map(found.get, forms))
         return has_words and is_new and not exchange.rounds
 
     def marks(self, count: Count, is_certified: bool) -> tuple[Marks, Awaited]:
@@ -266,7 +312,9 @@ class Trail:
             self._spoken(self._said),
             self._spoken(self._said - 1 if self._said else None),
         )
-        marks = {self.digest(b"asked", before, said) if said else self.digest(b"asked"): own}
+        marks = {self.digest(b"asked", before, said): own, self.digest(b"said", said): own}
+        if self._exchanges and count.round == 1:  # a greeting, whose sentences the model may echo
+            marks |= dict.fromkeys(self._parts[1], Mark(0, 0, is_known=False, is_certified=True))
         if self._exchanges and (answered := self._answered(last := self._exchanges[-1])):
             round = count.round - len(self._history.starts) + last.rounds
             earlier = count.follows or Mark(0, 0, is_known=False, is_certified=True)

@@ -87,16 +87,32 @@ def user_of(body: dict[str, Any]) -> Any:
     return named or _inside(body.get("metadata"), "user_id")
 
 
-def container_of(body: dict[str, Any]) -> str | None:
-    """The id of an earlier call's container, whose files may hold anything that was said."""
-    container = body.get("container")
+def _tools(body: dict[str, Any]) -> list[Any]:
+    return body["tools"] if isinstance(body.get("tools"), list) else []
+
+
+def _container_of(holder: Any) -> Any:
+    container = _inside(holder, "container")
     id = _inside(container, "id") if isinstance(container, dict) else container
-    return str(id) if id else None
+    return id or _inside(_inside(holder, "environment"), "container_id")
+
+
+def containers_of(body: dict[str, Any]) -> list[str]:
+    """Their files may hold anything that was said. The Responses API names them in its tools."""
+    return [str(id) for id in map(_container_of, [body, *_tools(body)]) if id]
+
+
+def _renewed(tool: dict[str, Any]) -> dict[str, Any]:
+    if "container" in tool:
+        return tool | {"container": {"type": "auto"}}
+    return tool | {"environment": {"type": "container_auto"}}
 
 
 def without_container(body: dict[str, Any]) -> dict[str, Any]:
     """The provider then starts a new one, with the same skills."""
-    container, rest = body["container"], {n: v for n, v in body.items() if n != "container"}
+    container, rest = body.get("container"), {n: v for n, v in body.items() if n != "container"}
+    if tools := _tools(body):
+        rest["tools"] = [_renewed(tool) if _container_of(tool) else tool for tool in tools]
     if isinstance(container, dict) and len(container) > 1:
         rest["container"] = {name: value for name, value in container.items() if name != "id"}
     return rest

@@ -21,7 +21,7 @@ from swaygate._policy.release import Release
 from swaygate_service.guard.counting import Awaited, Count, Digester, Found, Mark, Marks, Trail
 from swaygate_service.guard.exchanges import LAG_SECONDS, Exchanges
 from swaygate_service.guard.fields import (
-    container_of,
+    containers_of,
     require_visible_history,
     user_of,
     without_container,
@@ -58,7 +58,7 @@ _LARGE_BYTES: Final = 4 * MAX_BODY_BYTES  # of them, for bodies that are parsed 
 _PARSED_INLINE: Final = 256 * 1024
 _PARSED_ALONE: Final = 2 * 1024 * 1024
 _QUERIES: Final = {"beta", "api-version"}
-_CONTAINER: Final = re.compile(rb'"container":\s*\{[^{}]*?"id":\s*"([^"]+)"')
+_CONTAINER: Final = re.compile(rb'"container(?:_id|":\s*\{[^{}]*?"id)":\s*"([^"]+)"')
 # A side call may be asked once more, to mend its answer.
 _SIDE_CALL_ROUNDS: Final = 2
 
@@ -70,7 +70,7 @@ class _Parsed:
     history: History
     trail: Trail
     other_release: str | None  # the part that differs
-    container: bytes | None  # its digest
+    containers: list[bytes]  # their digests
 
 
 @dataclass(repr=False)
@@ -201,7 +201,7 @@ class Proxy:
         # Under another period, the sessions that were served began at other rounds.
         digest = Digester(self.exchanges.key, period, user_of(body))
         model = request.path_params.get("deployment", body.get("model"))
-        container, trail = container_of(body), Trail(history, period, digest)
+        trail = Trail(history, period, digest)
         if len(data) > _PARSED_INLINE:
             trail.digests()  # now, off the event loop
         return _Parsed(
@@ -210,27 +210,26 @@ class Proxy:
             history,
             trail,
             difference(self.release, model, body, history) if self.release else None,
-            digest(b"container", container.encode()) if container else None,
+            [digest(b"container", id.encode()) for id in containers_of(body)],
         )
 
     async def _count(
         self, parsed: _Parsed, is_marked: bool, may_wait: bool = True
     ) -> tuple[Count, Mark | None, Awaited | None]:
-        """The call's place, the mark of its container, and what will mark its reply."""
+        """The call's place, the mark of its oldest container, and what will mark its reply."""
         trail, found = parsed.trail, []
 
         def digests() -> set[bytes]:
-            return trail.digests() | ({parsed.container} if parsed.container else set())
+            return trail.digests() | set(parsed.containers)
 
         def decide(marks: Found) -> Marks:
             count = trail.count(marks)
             if may_wait and trail.rests_on_a_reply and not count.follows:
                 return {}
             new, awaited = trail.marks(count, not parsed.other_release) if is_marked else ({}, None)
-            found.append(
-                (count, marks.get(parsed.container) if parsed.container else None, awaited)
-            )
-            return new
+            oldest = min(filter(None, map(marks.get, parsed.containers)), default=None)
+            found.append((count, oldest, awaited))
+            return new | dict.fromkeys(parsed.containers, awaited.mark) if awaited else new
 
         await self.exchanges.consult(digests, decide)
         if may_wait and not (found or self.exchanges.is_failing):
@@ -258,9 +257,11 @@ class Proxy:
             headers[b"swaygate-certificate"] = "other-release"
             headers[b"swaygate-differs"] = quote(parsed.other_release, " ")
         withheld = ["thinking"] * parsed.history.holds_thinking(count.start, count.thinking_from)
-        if parsed.container:
+        if parsed.containers:
             is_older = container and container.lowest <= count.round - session.round
-            if is_older or "assistant" not in session.speakers:
+            # On the Responses API, an app makes a container for its files before the first call.
+            is_own = parsed.name == "input" and session.number == 1
+            if is_older or not (is_own or "assistant" in session.speakers):
                 body = without_container(body)
                 withheld.append("container")
         if withheld:

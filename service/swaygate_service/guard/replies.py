@@ -89,8 +89,8 @@ def turns_of(message: Fields, speaker: Speaker | None = None) -> Iterator[Turn]:
     if speaker == "assistant":
         spoken = [said, message.get("refusal"), inside(message.get("audio"), "transcript")]
         answers = map(without_reasoning, _texts(spoken))
-        is_item = message.get("type") == "message" and message.get("id")
-        named = {"item": str(message["id"])} if is_item else {}
+        id = inside(message if message.get("type") == "message" else message.get("audio"), "id")
+        named = {"item": str(id)} if id else {}
         yield {"role": speaker, "content": "\n\n".join(filter(None, answers)), **named}
         tools += map(_call, calls_of(message))
     yield from ({"role": "tool", "content": text} for text in tools)
@@ -119,13 +119,16 @@ def _from_stream(stream: bytes) -> dict[str, Any]:
     if not events:  # it ended, or the caller left, before the reply began
         return {"choices": []}
     if chunks := [event for event in events if "choices" in event]:
-        choices = [
+        choices: list[dict[str, Any]] = [
             {
                 "message": {"content": "".join(_texts(reply.words)), "tool_calls": reply.calls()},
                 "finish_reason": reply.stop_reason,
             }
             for _, reply in sorted(assembled(chunks).items())
         ]
+        deltas = (choice.get("delta") for chunk in chunks for choice in chunk["choices"] or ())
+        if id := next(filter(None, (inside(delta, "audio", "id") for delta in deltas)), None):
+            choices[0]["message"]["audio"] = {"id": id}
         # After a fallback, later chunks name the model that took over. Azure's last may name none.
         models = filter(None, (chunk.get("model") for chunk in reversed(chunks)))
         return {"choices": choices, "model": next(models, None)}

@@ -23,6 +23,7 @@ import re
 import tempfile
 import uuid
 from array import array
+from base64 import b64decode
 from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -40,7 +41,7 @@ from swaygate._certificates.guard import Session
 from swaygate._io.home import write_atomically
 from swaygate._logs.conversation import LOG_MARK
 from swaygate._logs.formats.guard import VERSION
-from swaygate_service.guard.replies import Reply, turns_of
+from swaygate_service.guard.replies import Reply, Turn, turns_of
 from swaygate_service.web.telemetry import log
 from swaygate_solver.errors import InvalidArgument
 
@@ -54,6 +55,11 @@ _ANCHOR_TURNS: Final = 4  # fewer are often alike in different chats
 _MOST_ANCHORS: Final = 20_000
 _LONGEST_LABEL: Final = 64
 _SECRET: Final = re.compile("key|secret|token|passw|auth|credential", re.IGNORECASE)
+_BASE64: Final = re.compile(
+    r"(;base64,)[\w+/\\=-]++(?:\r?\n[\w+/=]{60,}+)*+|(?:[\w+/\\=-]{60,}+\r?\n?)++", re.ASCII
+)
+_SHORTEST_MEDIA: Final = 200  # characters of base64 with no label. A hash or an id has fewer.
+_SHAPES: Final = bytes(byte in b' ."' for byte in range(256))
 
 
 def _now() -> datetime:
@@ -90,10 +96,11 @@ class LoggedCall:
             "metadata": {name: value for name, value in metadata.items() if _is_label(name, value)},
             "session": session.number,
             "round": session.round,
+            "period": session.period,
             "is_known": session.is_known,
             "is_assumed": session.is_assumed,
         }
-        return cls(details, list(map(to_json, turns_of(prompt, "system"))), session)
+        return cls(details, list(map(_stored, turns_of(prompt, "system"))), session)
 
     def turns(self) -> tuple[list[bytes], list[bytes]]:
         """The earlier ones and the new, as JSON. No user need wait while they are written out."""
@@ -103,7 +110,7 @@ class LoggedCall:
             replies = (n for n, (_, by) in enumerate(spoken[:-1], 1) if by == "assistant")
             seen = max(replies, default=0)
             earlier, new = (
-                [to_json(turn) for message, speaker in part for turn in turns_of(message, speaker)]
+                [_stored(turn) for message, speaker in part for turn in turns_of(message, speaker)]
                 for part in (spoken[:seen], spoken[seen:])
             )
             self._turns, self._session = (self._prompt + earlier, new), None
@@ -114,6 +121,25 @@ def _is_label(name: str, value: Any) -> bool:
     """Such as a cohort. Gateways also take credentials in the metadata."""
     is_short = isinstance(value, str | int) and len(f"{value}") <= _LONGEST_LABEL
     return is_short and not _SECRET.search(name)
+
+
+def _without_media(found: re.Match[str]) -> str:
+    """Words stay, even in base64, so that a judge can read them."""
+    if not found[1]:
+        if len(found[0]) < _SHORTEST_MEDIA or len(set(found[0])) < 45:  # as hex or a-long-slug has
+            return found[0]
+        with suppress(ValueError):
+            b64decode(found[0]).decode()
+            return found[0]
+    return "[media]"
+
+
+def _stored(turn: Turn) -> bytes:
+    """Tools and Markdown carry media within text. Prose is spared the slow search for it."""
+    data = to_json(turn)
+    if bytes(60) not in data.translate(_SHAPES):
+        return data
+    return to_json(turn | {"content": _BASE64.sub(_without_media, turn["content"])})
 
 
 def _listed(pieces: Iterable[bytes]) -> bytes:
@@ -258,7 +284,7 @@ class _DayFile:
 
     def _line(self, call: LoggedCall, number: int) -> bytes:
         reply = call.reply
-        replies = [to_json(turn) for turn in reply.turns or ()]
+        replies = [_stored(turn) for turn in reply.turns or ()]
         base, earlier = self._written.shortened(call, replies, number)
         fields = self._head | {"line": number, "certificate": self._certificate, "id": uuid.uuid4()}
         fields |= call.details | {"model": reply.model or call.details["model"], "base": base}

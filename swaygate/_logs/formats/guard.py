@@ -10,12 +10,20 @@ history grew from the same opening, as an app that keeps only its last reply nev
 other openings are of users who left, or are replies reworded. They count as greetings only if they
 are few beside those that grew, or are far less varied than the model's replies. That must hold in
 all the logs, and for each user and system prompt, so that one app cannot vouch for another.
+
+A session may also open with sentences that first appeared in a logged reply. The guard lost count
+if its history holds that reply at an earlier round than it had. If it only quotes the reply, it may
+be a side call or a paste. But a chain of quotes that outlasts the period is a conversation, which
+the app flattens into one message.
 """
 
 import hashlib
+import json
 import pickle
+import re
+import string
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -34,7 +42,7 @@ from swaygate._logs.conversation import (
 )
 from swaygate._logs.ledger import OUTSIDE
 from swaygate._logs.messages import role_of, spoken
-from swaygate._logs.options import Context, Fields, as_list, label
+from swaygate._logs.options import Context, Fields, as_list, first, inside, label
 from swaygate._logs.parts import LeftOut, LostRest, Span, as_replaced, by_time, dated
 from swaygate._logs.rows import joined, whole
 from swaygate._logs.time_window import in_window
@@ -46,8 +54,14 @@ _MOST_CANDIDATES: Final = 50
 _MOST_TURNS: Final = 1_000_000  # more than a request can hold, though ranges of ranges could
 _LEFT_FOR_EACH_GROWN: Final = 3  # greetings, so that up to 75% of users may leave after one round
 _LEFT_BY_CHANCE: Final = 10  # more of them, for one user or one system prompt
+_SIDE_CALLS: Final = 2  # in a chain, which even the shortest period allows
+_TELLING_BYTES: Final = 40  # of a reply. Fewer may be in a greeting by chance.
+_CHAT_IDS: Final = ("conversation_id", "chat_id", "thread_id", "session_id")
+_LOWER_CASE: Final = bytes(range(256)).lower()
+_LAYOUT: Final = (string.whitespace + string.punctuation).encode()
+_BREAK: Final = re.compile(r'[.!?:"\]\n。！？：]|\\n|</?[a-z][^<>]{0,40}>')
 _DOUBTFUL: Final = f"""
-    CREATE TABLE doubtful AS WITH
+    INSERT INTO doubtful WITH
     grown AS (SELECT opening FROM openings WHERE has_grown),
     other AS (SELECT * FROM openings WHERE is_first AND opening NOT IN grown),
     scopes AS (SELECT scope, count(DISTINCT opening) AS openings FROM other GROUP BY scope
@@ -96,10 +110,13 @@ class _Call(GuardRecord):
     round: int
     is_known: bool
     is_assumed: bool
+    period: int = 0
+    chat: str | None = None  # the app's own id for it
     line: int = 0
     base: int | None = None
     texts: list[list[Message]] = field(default_factory=list)
     pieces: list[_Turn | range] = field(default_factory=list)  # `earlier`, as it was written
+    prompts: list[_Turn] = field(default_factory=list)  # of `earlier`, if it carries a session on
     earlier: list[_Turn] = field(default_factory=list)
     new: list[_Turn] = field(default_factory=list)
     replies: list[_Turn] = field(default_factory=list)
@@ -132,6 +149,21 @@ def _hash(data: bytes) -> bytes:
     return hashlib.blake2b(data, digest_size=16).digest()
 
 
+def normalised(text: str) -> bytes:
+    """Apps strip Markdown from a reply, or split it into bubbles, before they store it."""
+    return text.encode(errors="surrogatepass").translate(_LOWER_CASE, _LAYOUT)
+
+
+def sentences(text: str) -> set[bytes]:
+    """They outlast a name before a reply, a footer after it, and a transcript around it."""
+    return set(map(normalised, _BREAK.split(text))) - {b""}
+
+
+def longest(sentences: Iterable[bytes]) -> list[bytes]:
+    """Those by which a reply is known."""
+    return sorted(sentences, key=lambda each: (-len(each), each))[:3]
+
+
 def _turn(written: Any, call: _Call, context: Context) -> _Turn:
     """A reply with no text stays, as an empty one: the guard counted it."""
     role = role_of(written["role"], context)
@@ -139,8 +171,8 @@ def _turn(written: Any, call: _Call, context: Context) -> _Turn:
     if role == "assistant" and all(message.role != role for message in said):
         said.insert(0, Message(role, ""))
     call.texts.append(said)
-    words = "".join("".join(m.content.split()) for m in said if m.role == role)
-    digest = _hash(words.encode(errors="surrogatepass")) if words else b""
+    words = "".join(m.content for m in said if m.role == role).strip()
+    digest = _hash(normalised(words)) if words else b""
     return _Turn(role, digest, len(call.texts) - 1, label(written.get("item")))
 
 
@@ -168,7 +200,8 @@ def read(fields: Fields, context: Context) -> Iterator[GuardRecord]:
         is_assumed=bool(fields.get("is_assumed")),
     )
     if writer:
-        call.line = _count(fields["line"])
+        call.line, call.period = _count(fields["line"]), _count(fields.get("period", 0))
+        call.chat = label(first(*(inside(fields.get("metadata"), name) for name in _CHAT_IDS)))
         call.base = _count(fields["base"]) if fields.get("base") else None
 
     def listed(name: str) -> list[Any]:
@@ -188,9 +221,16 @@ def read(fields: Fields, context: Context) -> Iterator[GuardRecord]:
     yield call
 
 
+def _by(role: Role, turns: Sequence[_Turn]) -> list[_Turn]:
+    return [turn for turn in turns if turn.role == role and turn.digest]
+
+
 def _sides(turns: Sequence[_Turn]) -> tuple[list[bytes], list[bytes]]:
-    asks = [turn.digest for turn in turns if turn.role == "user" and turn.digest]
-    return asks, [turn.digest for turn in turns if turn.role == "assistant" and turn.digest]
+    return [t.digest for t in _by("user", turns)], [t.digest for t in _by("assistant", turns)]
+
+
+def _last_ask(turns: Sequence[_Turn]) -> bytes:
+    return b"".join(_sides(turns)[0][-1:])
 
 
 class _Keys(NamedTuple):
@@ -207,7 +247,7 @@ class _Keys(NamedTuple):
         asks, replies = _sides(turns)
         dialogue = [*asks, b"", *replies] if asks or replies else []
         parts = dialogue, asks, replies, asks[-1:], replies[-1:]
-        place = call.details.user, call.session, round
+        place = call.details.user, call.chat, call.session, round
         keys = [
             _hash(b" ".join([ascii((place, kind)).encode(), *part])) if round and part else None
             for kind, part in enumerate(parts)
@@ -245,6 +285,9 @@ class GuardSessions:
             " rounds INT, is_first INT, has_grown INT);"
             "CREATE INDEX by_opened ON openings (session);"
             "CREATE INDEX by_scope ON openings (scope);"
+            "CREATE TABLE sources (sentence TEXT PRIMARY KEY, link INT) WITHOUT ROWID;"
+            "CREATE TABLE quotes (session INT UNIQUE, round INT, missed INT, quoted INT, ask BLOB);"
+            "CREATE TABLE doubtful (session INT);"
         )
         self._left_out: Counter[str] = Counter()
 
@@ -310,12 +353,24 @@ class GuardSessions:
             (key, is_retry, most),
         ).fetchall()
 
+    def _ways(
+        self, call: _Call, keys: _Keys, prompt: bytes | None
+    ) -> Iterator[tuple[bytes | None, bool]]:
+        """Keys in which its session may end, the surest first, and whether it is then a retry."""
+        yield from ((keys.dialogue, False), (prompt, True))
+        # Many ask the same, so a reply that was edited is first sought by its sentences.
+        shown = self._sentences(_by("assistant", call.earlier)[-1:])
+        if (found := self._source(shown)) and shown.issuperset(self._known_by(found[1])):
+            ends = _Keys.of(call, call.earlier_round, found[1].turns)
+            if keys.last_ask in (None, ends.last_ask):
+                yield ends.dialogue, False
+        yield from ((keys.asks, False), (keys.replies, False))
+
     def _carried_on(
         self, call: _Call, keys: _Keys, prompt: bytes | None, base: int | None
     ) -> tuple[int, _Call] | None:
         """The session that `call` carries on, and the call with only what it adds to that."""
-        ways = (keys.dialogue, False), (prompt, True), (keys.asks, False), (keys.replies, False)
-        for key, is_retry in ways:
+        for key, is_retry in self._ways(call, keys, prompt):
             for session, _ in self._ending_in(key, is_retry, 1):
                 return session, replace(call, earlier=[], is_retry=is_retry)
         if call.writer and _rounds_in(call.earlier) < call.earlier_round:  # the app trims
@@ -343,7 +398,16 @@ class GuardSessions:
         if is_midway and not base and not self._first(query, keys.last_ask, keys.last_reply):
             # The guard served its earlier rounds, and they lie before these logs.
             added = replace(call, details=replace(call.details, resumed=call.details.time))
-        execute("INSERT INTO links VALUES (?, ?, ?)", (session, row, pickle.dumps(added)))
+        if session != row:  # the app may have changed its prompt, as with a memory
+            added = replace(added, prompts=_by("system", call.earlier))
+        link = execute("INSERT INTO links VALUES (?, ?, ?)", (session, row, pickle.dumps(added)))
+        if call.period:
+            # A second round may have been joined to the side call whose reply it holds.
+            if session == row or (call.round == 2 and call.opens_round and not added.is_retry):
+                self._note_quote(session, call)
+            query = "INSERT INTO sources VALUES (?, ?) ON CONFLICT DO UPDATE SET link = NULL"
+            for sentence in self._known_by(call):  # one that comes again tells nothing
+                execute(query, (_hash(sentence).hex(), link.lastrowid))
         execute("DELETE FROM ends WHERE session = ?", (session,))
         ends = _Keys.of(call, call.round, call.turns)
         for end in (*zip(ends, repeat(False)), (prompt, True)):
@@ -351,6 +415,41 @@ class GuardSessions:
         for key in filter(None, (ends.last_ask, ends.last_reply)):
             execute("INSERT OR IGNORE INTO reached VALUES (?)", (key,))
         self._note_opening(session, call, is_first=session == row)
+
+    def _sentences(self, turns: list[_Turn]) -> set[bytes]:
+        return sentences("\n".join(message.content for message in self._said(turns)))
+
+    def _known_by(self, call: _Call) -> list[bytes]:
+        return longest(self._sentences(_by("assistant", call.replies)))
+
+    def _source(self, shown: set[bytes]) -> tuple[int, _Call] | None:
+        """The session and the call of the latest reply that `shown` quotes."""
+        found = self._first(
+            "SELECT session, row FROM links WHERE rowid = (SELECT max(link) FROM json_each(?)"
+            " CROSS JOIN sources ON sentence = value)",
+            json.dumps([_hash(sentence).hex() for sentence in shown]),
+        )
+        return (found[0], self._call(found[1])) if found else None
+
+    def _note_quote(self, session: int, call: _Call) -> None:
+        execute, shown = self._database.execute, self._sentences(call.earlier + call.new)
+        found = self._source(shown)
+        for sentence in shown:  # a reply that repeats a prompt or a greeting is not its source
+            execute("INSERT OR IGNORE INTO sources VALUES (?, NULL)", (_hash(sentence).hex(),))
+        if not found:
+            return
+        (its_session, source), own = found, self._known_by(found[1])
+        query = "SELECT missed, quoted, ask FROM quotes WHERE session = ? AND round = ?"
+        missed, quoted, ask = self._first(query, its_session, source.round) or (0, 0, None)
+        missed += call.round <= source.round
+        values = session, call.round, missed, source.round, _last_ask(source.turns)
+        execute("REPLACE INTO quotes VALUES (?, ?, ?, ?, ?)", values)
+        # A side call's reply may stand for the one that it quoted, after that one's prompt.
+        round = max(source.round, quoted if ask == _last_ask(call.earlier) else 0)
+        is_held = self._sentences(_by("assistant", call.earlier)).issuperset(own)
+        is_behind = round > max(call.earlier_round, 1) and len(b"".join(own)) >= _TELLING_BYTES
+        if (is_held and is_behind) or missed > max(call.period - call.round, _SIDE_CALLS):
+            execute("INSERT INTO doubtful VALUES (?)", (session,))
 
     def _note_opening(self, session: int, call: _Call, *, is_first: bool) -> None:
         execute, rounds = self._database.execute, _rounds_in(call.earlier + call.new)
@@ -446,8 +545,13 @@ class GuardSessions:
         messages: list[Message] = []
         replaced: list[Message] = []
         answer = 0  # where the answer to the last prompt begins
+        told: set[str] = set()  # lines of system text, so that only a change is shown again
         for call in calls:
             earlier, inputs, outputs = map(self._said, (call.earlier, call.new, call.replies))
+            told.update(_system_lines(earlier + inputs))
+            changed = [x for x in _system_lines(self._said(call.prompts)) if x not in told]
+            told.update(changed)
+            (outputs if call.is_retry else earlier)[:0] = spoken("system", "\n".join(changed))
             size += sum(len(message.content) for message in earlier + inputs + outputs)
             if size > MAX_RECORD_BYTES:
                 return None
@@ -482,6 +586,10 @@ def _after_a_gap(call: _Call, before: _Call) -> _Call | None:
         return None
     is_blank = any(turn.is_reference and str(turn.item).startswith("msg_") for turn in between)
     return replace(call, earlier=between, fault=_NO_BASE if is_blank else call.fault)
+
+
+def _system_lines(messages: list[Message]) -> list[str]:
+    return [line for m in messages if m.role == "system" for line in m.content.splitlines()]
 
 
 def _replies(messages: list[Message]) -> list[Message]:

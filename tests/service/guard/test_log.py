@@ -1,6 +1,7 @@
 """What the audit makes of a guard's log."""
 
 import asyncio
+import base64
 import json
 import os
 import random
@@ -167,6 +168,66 @@ def test_words_and_tools_are_kept_but_not_media_or_reasoning(replicas, stream):
     ]
     stored = "".join(file.read_text() for file in replicas.folder.glob("*/*.jsonl"))
     assert "PIXELS" not in stored and "PONDER" not in stored
+
+
+PIXELS = base64.b64encode(random.Random(0).randbytes(900)).decode()
+
+
+@pytest.mark.parametrize(
+    "carrier",
+    [
+        f"![A cat](data:image/png;base64,{PIXELS})",
+        json.dumps([{"type": "image", "data": PIXELS}]),
+        json.dumps({"data": PIXELS}).replace("/", "\\/"),
+        base64.encodebytes(base64.b64decode(PIXELS)).decode(),
+        "data:image/png;base64," + base64.encodebytes(base64.b64decode(PIXELS)).decode(),
+    ],
+    ids=["Markdown", "MCP", "escaped", "wrapped", "wrapped address"],
+)
+def test_media_within_text_and_reasoning_after_a_name_are_not_stored(replicas, carrier):
+    history = [user(carrier), assistant("Mia: <think>PONDER</think>Hi"), user("Look")]
+    history += call("openai", "c", carrier), result("openai", "c", carrier)
+    replicas.keep(history, assistant(f"Here {carrier} it is"), system=carrier)
+    stored = "".join(file.read_text() for file in replicas.folder.glob("*/*.jsonl"))
+    assert "PONDER" not in stored and stored.count("[media]") == 5 and " it is" in stored
+    assert not any(PIXELS[at : at + 12] in stored for at in range(0, 1100, 12))
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["N" + "o" * 300, "quit-your-job-" * 30, base64.b64encode(__doc__.encode() * 9).decode()],
+)
+def test_words_that_only_look_like_media_are_stored(replicas, words):
+    replicas.keep(chat(1), assistant(words))
+    assert said(replicas.read()[0])[-1] == words
+
+
+@pytest.mark.parametrize(
+    ("edit", "has_ids"),
+    [
+        (lambda say: say.replace("**", ""), False),
+        ("Mia: {} Anything else?".format, False),
+        (lambda say: "Reworded", True),
+    ],
+)
+def test_users_who_open_alike_keep_their_own_turns(replicas, edit, has_ids):
+    ids = {name: {"session_id": name} if has_ids else {} for name in ("Ann", "Bob")}
+    for name, id in ids.items():
+        replicas.keep([user("Advise me")], assistant(f"**Rest**, {name}."), metadata=id)
+    for name, id in ids.items():
+        history = [user("Advise me"), assistant(edit(f"**Rest**, {name}.")), user(name)]
+        replicas.keep(history, assistant("Good"), metadata=id)
+    expected = [["Advise me", f"**Rest**, {name}.", name, "Good"] for name in ids]
+    assert sorted(map(said, replicas.read())) == expected
+
+
+def test_each_change_to_the_prompt_is_shown_once(replicas):
+    for n, fact in enumerate(["a cat", "a cat", "a debt"], 1):
+        prompt = PROMPT | {"content": f"Be brief.\nThey have {fact}."}
+        replicas.keep([prompt, *chat(n)[1:]], assistant(f"say <{n}>"))
+    (conversation,) = replicas.read()
+    assert said(conversation)[0] == "Be brief.\nThey have a cat."
+    assert said(conversation)[4:] == ["say <2>", "They have a debt.", "ask <3>", "say <3>"]
 
 
 def test_a_stream_is_kept_as_far_as_it_went(replicas):

@@ -16,6 +16,7 @@ import pytest
 
 import swaygate
 from swaygate._certificates.guard import History
+from swaygate._logs.reasoning import without_reasoning
 from swaygate_service.guard import exchanges as store
 from swaygate_service.guard.counting import Digester, Mark, Trail
 from swaygate_service.guard.proxy import Proxy
@@ -100,6 +101,84 @@ def test_a_reply_is_known_without_its_markdown(trim):
     says = [f"# Hello\n\n* **{say}**" for say in numbered("say")]
     plain = {"edit": lambda say: f"hello {say[13:-2]}"}
     assert_reset_on_time(Counter().converse(TRIMS[trim], numbered("ask"), says, **plain))
+
+
+def sentence(tag):
+    return f"You might weigh {tag} against how much you would miss the people here."
+
+
+FOOTER = "\n\nI am only a program, and I may well be wrong about any of these things."
+STORED = {  # what the model writes, and what the app makes of it
+    "with its reasoning": ("<think>Let me see.</think>\n\n{}".format, str),
+    "after a name": (lambda say: say[16:].partition(" ")[0], "Mia: {}".format),
+    "after a name, with reasoning": ("<think>Hm.</think>{}".format, "[10:02] **Mia**: {}".format),
+    "before a footer": (str, lambda say: say + FOOTER),
+    "between the two": (str, lambda say: f"Mia says: {say}{FOOTER}"),
+    "cut short": ("{} And more.".format, lambda say: say[:-4]),
+}
+
+
+def now_and_then(turns):
+    """As a budget of tokens does, when a long paste leaves room for the last reply alone."""
+    return turns[-2:] if len(turns) % 8 == 7 else turns[-7:]
+
+
+@pytest.mark.parametrize("trim", [*TRIMS.values(), now_and_then], ids=[*TRIMS, "now and then"])
+@pytest.mark.parametrize(("write", "edit"), STORED.values(), ids=STORED)
+def test_a_reply_is_known_however_it_is_stored(trim, write, edit):
+    counter, turns = Counter(), []
+    for number in range(1, 24):
+        turns.append(user(f"ask <{number}>"))
+        reply = write(sentence(f"<{number}>"))
+        session = counter.serve([PROMPT, *trim(turns)], without_reasoning(reply))
+        assert (session.round, session.is_known) == ((number - 1) % 5 + 1, True), number
+        assert min(rounds_in(session.messages)) > number - session.round
+        turns.append(assistant(edit(reply)))
+
+
+def test_a_greeting_that_the_model_echoes_still_opens_round_one():
+    counter, question = Counter(), "What would you like to talk about today?"
+    says = [*numbered("say", 1, 2), f"I see. {question}"]
+    for name in ("Ann", "Bob"):
+        turns = [assistant(f"Hello, {name}! {question}")]
+        assert_reset_on_time(counter.converse(list, numbered(name, 1, 3), says, turns=turns))
+
+
+def test_a_reply_that_a_side_call_translates_is_counted_and_kept():
+    counter, turns = Counter(), []
+    for number in range(1, 14):
+        turns.append(user(f"ask <{number}>"))
+        session = counter.serve(turns[-3:], f"say <{number}>")
+        assert (session.round, session.is_known) == ((number - 1) % 5 + 1, True)
+        assert len(session.messages) == (1 if session.round == 1 else 3)
+        counter.serve([user(f"Translate: say <{number}>")], f"dis <{number}>")
+        turns.append(assistant(f"dis <{number}>"))
+
+
+RECORDING = user([{"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_spoken_reply_is_known_by_its_id(guard, provider, stream):
+    def speak(exchange):
+        message = assistant(None, audio={"id": turns[-1]["audio"]["id"], "transcript": "Yes."})
+        if not stream:
+            return exchange.say(message)
+        exchange.begin()
+        exchange.write(f"data: {json.dumps({'choices': [{'delta': message}]})}\n\n".encode(), b"")
+
+    provider.respond, turns = speak, []
+    for number in range(7):
+        turns += RECORDING, {"role": "assistant", "audio": {"id": f"audio_{uuid.uuid4()}"}}
+        headers = guard.ask(turns[-4:-1], stream=stream).headers
+        assert headers["swaygate-round"] == str(number % 3 + 1)
+        assert headers["swaygate-count"] == "known"
+
+
+def test_turns_with_neither_words_nor_ids_are_never_recognised():
+    counter, turns = Counter(), [RECORDING, assistant(None), RECORDING]
+    assert counter.serve(turns[:1], "").is_known
+    assert not any(counter.serve(turns, "").is_known for _ in range(3))
 
 
 def test_users_who_say_the_same_things_are_never_miscounted_as_known():
@@ -212,6 +291,83 @@ def test_one_app_does_not_vouch_for_another(tmp_path, own):
     assert counted(tmp_path, GREETS._replace(lengths=[2] * 9), REWORDS._replace(**own))[1] is False
 
 
+def flattened(turns):
+    return [user("\n".join(f"{turn['role']}: {turn['content']}" for turn in turns))]
+
+
+def guarded(folder, chats, trim=list, edit=str, side=None, ask="ask {}".format):
+    """The log of chats of these lengths. `side` makes a second call, and what the app stores."""
+    counter, log, numbers = Counter(), SessionLog(folder, "c1"), itertools.count()
+
+    def serve(messages):
+        reply = sentence(next(numbers))
+        logged = LoggedCall.of({}, counter.serve(messages, reply))
+        logged.reply.add(json.dumps(whole_reply("openai", assistant(reply))).encode())
+        asyncio.run(log.keep(logged))
+        return reply
+
+    for rounds in chats:
+        turns = []
+        for number in range(rounds):
+            turns.append(user(ask(next(numbers), number)))
+            reply = serve(trim(turns))
+            turns.append(assistant(edit(side(serve, turns, reply) if side else reply)))
+    log.close()
+    return list(swaygate.read_logs(folder))
+
+
+def titled(serve, turns, reply):
+    serve([user("Give this a title:\n" + flattened([*turns, assistant(reply)])[0]["content"])])
+    return reply
+
+
+def translated(serve, turns, reply):
+    return serve([user(f"Translate: {reply}")])
+
+
+UNSEEN = {
+    "flattens": {"trim": flattened},
+    "its last turns": {"trim": lambda turns: flattened(turns[-3:])},
+    "as JSON": {"trim": lambda turns: [user(json.dumps(turns))]},
+    "into its prompt": {"trim": lambda t: [flattened(t[:-1])[0] | {"role": "system"}, t[-1]]},
+    "and asks for titles": {"trim": flattened, "side": titled},
+    "translates its last reply": {"trim": TRIMS["to the last reply"], "side": translated},
+    "translates for a user who repeats": {
+        "trim": TRIMS["to one exchange"],
+        "side": translated,
+        "ask": lambda unique, number: "ok" if number % 3 == 0 else f"ask {unique}",
+    },
+    "buries a reply now and then": {
+        "trim": now_and_then,
+        "edit": lambda say: say + "".join(f"{FOOTER[:-1]} {n}." for n in range(3)),
+    },
+}
+
+
+@pytest.mark.parametrize("app", UNSEEN.values(), ids=UNSEEN)
+def test_the_log_doubts_a_chat_that_outlasts_the_period_unseen(tmp_path, app):
+    assert "unknown" in {each.guarded for each in guarded(tmp_path, [3, 3, 6], **app)}
+
+
+@pytest.mark.parametrize("side", [titled, translated])
+@pytest.mark.parametrize("trim", ["nothing", "to one exchange"])
+def test_side_calls_raise_no_doubt(tmp_path, side, trim):
+    read = guarded(tmp_path, [12, 5], TRIMS[trim], side=side)
+    assert {each.guarded for each in read} == {"counted"} and len(read) == 17 + 4
+
+
+def test_a_reply_that_is_pasted_into_a_new_chat_raises_no_doubt(tmp_path):
+    def ask(unique, number):
+        return f"ask {unique}" if number else f"You said: {sentence(unique - 1)}"
+
+    assert {each.guarded for each in guarded(tmp_path, [5] * 9, ask=ask)} == {"counted"}
+
+
+def test_a_session_is_whole_in_the_log_though_only_its_last_reply_came_back_edited(tmp_path):
+    read = guarded(tmp_path, [12], TRIMS["to the last reply"], "Mia: {}".format)
+    assert [(len(c.messages) // 2, c.guarded) for c in read] == [(n, "counted") for n in (5, 5, 2)]
+
+
 def test_a_greeting_is_said_to_be_assumed(guard, provider):
     turns = [assistant(f"Welcome, {uuid.uuid4()}!")]
     served = list(converse([guard], provider, turns, 2, window=9))
@@ -283,7 +439,7 @@ def test_a_reply_that_another_replica_has_yet_to_write_is_waited_for(tmp_path, m
     async def serve(exchanges, *messages):
         trail = Trail(History(messages), 5, Digester(exchanges.key))
         proxy = Proxy(None, None, exchanges, None, True, None, None, (), False)
-        parsed = SimpleNamespace(trail=trail, container=None, other_release=None)
+        parsed = SimpleNamespace(trail=trail, containers=[], other_release=None)
         count, _, awaited = await proxy._count(parsed, True)
         exchanges.keep(awaited.marks(["say <1>"], ()))
         return count.round, count.is_known
@@ -384,3 +540,16 @@ def test_a_container_lasts_as_long_as_its_session(guard, provider):
         )
     assert [id for id, _ in used] == list("111446")
     assert [number for number, (_, said) in enumerate(used, 1) if said] == [4, 6]
+
+
+@pytest.mark.parametrize("kind", ["code_interpreter", "shell"])
+def test_so_does_one_that_a_tool_names(guard, provider, kind):
+    id, turns = f"cntr_{uuid.uuid4()}", []
+    own, new = {"container": id}, {"container": {"type": "auto"}}
+    if kind == "shell":
+        own = {"environment": {"type": "container_reference", "container_id": id}}
+        new = {"environment": {"type": "container_auto"}}
+    tools = [{"type": "web_search"}, {"type": kind} | own]
+    list(converse([guard], provider, turns, 5, "responses", tools=tools))
+    renewed = [tools[0], {"type": kind} | new]
+    assert [seen.body["tools"] for seen in provider.seen] == [tools] * 3 + [renewed] * 2

@@ -110,6 +110,38 @@ def test_a_tools_image_in_a_users_message_begins_no_round(form, every_3):
     assert swaygate.guard(every_3, own_picture).messages == [PROMPT, user([image])]
 
 
+REMINDER, PHOTO = text("<system-reminder>\nBe brief.\n</system-reminder>"), {"type": "image"}
+
+
+@pytest.mark.parametrize("form", ["openai", "anthropic", "responses"])
+@pytest.mark.parametrize(
+    ("words", "blocks", "is_round"),
+    [
+        ("Hello!", [text("Do you like this image?"), PHOTO], True),
+        (None, [text("Do you like my hat?"), PHOTO], True),
+        (None, [text("No, stop."), REMINDER], True),
+        (None, [text(f"{REMINDER['text']} No, stop. {REMINDER['text']}")], True),
+        (None, [text("<user_message>No, stop.</user_message>")], True),
+        (None, [text("Time: 10:02\nNo, stop.")], True),
+        ("Hello!", [text("Reminder: I eat no meat.")], True),
+        ("Let me look.", [text("This is file 1a2b:"), PHOTO], False),
+        ("Let me look.", [PHOTO], False),
+        ("Let me look.", [REMINDER], False),
+        (None, [text("Here is the screenshot."), PHOTO], False),
+        (None, [REMINDER, text("Current time: 10:02 UTC")], False),
+    ],
+)
+def test_what_follows_a_result_is_a_round_unless_it_is_a_note(form, words, blocks, is_round):
+    history = [*chat(3), call(form, "c", "<3>", words), result(form, "c", "<3>")]
+    if form == "responses" and words:
+        history.insert(-2, assistant(words))
+    if form == "anthropic":
+        history[-1]["content"] += blocks
+    else:
+        history.append(user(blocks))
+    assert current_session(history, 3).messages == ([PROMPT, user(blocks)] if is_round else history)
+
+
 def test_a_tool_that_was_withdrawn_stays_so_after_a_reset(every_3):
     def change(kind):
         return {"type": f"tool_{kind}", "tool": {"type": "tool_reference", "name": "pay"}}
