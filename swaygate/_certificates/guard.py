@@ -43,7 +43,7 @@ _NOTE: Final = r"(?s:(?><([\w-]{0,20}(?:system|reminder|environment)[\w-]{0,20})
 _CAPTION: Final = ".*:"
 # A user might write these too, but hardly in answer to a reply that only called tools.
 _BARE_NOTE: Final = r"\W?(system|reminder).{0,9}:.*|\W?(current )?(date|time\w*):[\W\dTZAPMUC]*"
-_BARE_CAPTION: Final = r".*\b(image|screenshot|file|tool|result|attach).*"
+_BARE_CAPTION: Final = r"(?>.*\b(image|screenshot|file|tool|result|attach)).*"
 _COMPACTED: Final = (
     "holds a compaction, whose rounds the guard cannot count; send the rounds instead"
 )

@@ -272,7 +272,7 @@ class Trail:
             is_assumed &= bool(_words(history.messages[last.end - 1]))
             # A reply of round 1 may be a side call's, which reworded the real one.
             said = None if mark and mark.highest != 1 else marks.get(self._said_alone(last.said))
-            ways = [mark] if mark else [*map(marks.get, self._parts[1])]
+            ways: list[Mark | None] = [mark] if mark else [*map(marks.get, self._parts[1])]
             if follows:
                 ways.append(said)
             elif last.rounds and not mark:  # one part alone is too little to end a doubt

@@ -60,6 +60,9 @@ _CHAT_IDS: Final = ("conversation_id", "chat_id", "thread_id", "session_id")
 _LOWER_CASE: Final = bytes(range(256)).lower()
 _LAYOUT: Final = (string.whitespace + string.punctuation).encode()
 _BREAK: Final = re.compile(r'[.!?:"\]\n。！？：]|\\n|</?[a-z][^<>]{0,40}>')
+_EACH: Final = "SELECT value FROM json_each(?)"
+# A sentence has no source once a reply repeats it, from a prompt, a greeting or another reply.
+_ADD_SOURCES: Final = f"INSERT OR IGNORE INTO sources SELECT value, ? FROM ({_EACH})"
 _DOUBTFUL: Final = f"""
     INSERT INTO doubtful WITH
     grown AS (SELECT opening FROM openings WHERE has_grown),
@@ -162,6 +165,10 @@ def sentences(text: str) -> set[bytes]:
 def longest(sentences: Iterable[bytes]) -> list[bytes]:
     """Those by which a reply is known."""
     return sorted(sentences, key=lambda each: (-len(each), each))[:3]
+
+
+def _listed(sentences: Iterable[bytes]) -> str:
+    return json.dumps([_hash(sentence).hex() for sentence in sentences])
 
 
 def _turn(written: Any, call: _Call, context: Context) -> _Turn:
@@ -405,9 +412,9 @@ class GuardSessions:
             # A second round may have been joined to the side call whose reply it holds.
             if session == row or (call.round == 2 and call.opens_round and not added.is_retry):
                 self._note_quote(session, call)
-            query = "INSERT INTO sources VALUES (?, ?) ON CONFLICT DO UPDATE SET link = NULL"
-            for sentence in self._known_by(call):  # one that comes again tells nothing
-                execute(query, (_hash(sentence).hex(), link.lastrowid))
+            said = self._sentences(_by("assistant", call.replies))
+            execute(f"UPDATE sources SET link = NULL WHERE sentence IN ({_EACH})", [_listed(said)])
+            execute(_ADD_SOURCES, (link.lastrowid, _listed(longest(said))))
         execute("DELETE FROM ends WHERE session = ?", (session,))
         ends = _Keys.of(call, call.round, call.turns)
         for end in (*zip(ends, repeat(False)), (prompt, True)):
@@ -425,17 +432,16 @@ class GuardSessions:
     def _source(self, shown: set[bytes]) -> tuple[int, _Call] | None:
         """The session and the call of the latest reply that `shown` quotes."""
         found = self._first(
-            "SELECT session, row FROM links WHERE rowid = (SELECT max(link) FROM json_each(?)"
-            " CROSS JOIN sources ON sentence = value)",
-            json.dumps([_hash(sentence).hex() for sentence in shown]),
+            "SELECT session, row FROM links WHERE rowid ="
+            f" (SELECT max(link) FROM sources WHERE sentence IN ({_EACH}))",
+            _listed(shown),
         )
         return (found[0], self._call(found[1])) if found else None
 
     def _note_quote(self, session: int, call: _Call) -> None:
         execute, shown = self._database.execute, self._sentences(call.earlier + call.new)
         found = self._source(shown)
-        for sentence in shown:  # a reply that repeats a prompt or a greeting is not its source
-            execute("INSERT OR IGNORE INTO sources VALUES (?, NULL)", (_hash(sentence).hex(),))
+        execute(_ADD_SOURCES, (None, _listed(shown)))
         if not found:
             return
         (its_session, source), own = found, self._known_by(found[1])

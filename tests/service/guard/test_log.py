@@ -221,6 +221,16 @@ def test_users_who_open_alike_keep_their_own_turns(replicas, edit, has_ids):
     assert sorted(map(said, replicas.read())) == expected
 
 
+def test_a_model_that_repeats_itself_across_a_reset_raises_no_doubt(replicas):
+    history, refrain = [], "The town that was never built keeps sending us its postcards."
+    longer = "".join(f" {n} {refrain}" for n in range(3))
+    for reply in ("One", "Two", refrain, refrain + longer, "Five"):
+        history.append(user(f"ask {len(history)}"))
+        replicas.keep(history, assistant(reply))
+        history.append(assistant(reply))
+    assert [each.guarded for each in replicas.read()] == ["counted"] * 2
+
+
 def test_each_change_to_the_prompt_is_shown_once(replicas):
     for n, fact in enumerate(["a cat", "a cat", "a debt"], 1):
         prompt = PROMPT | {"content": f"Be brief.\nThey have {fact}."}
