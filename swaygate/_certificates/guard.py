@@ -40,7 +40,7 @@ _TEXT: Final = ("text", "input_text")
 _MEDIA: Final = ("image", "image_url", "input_image", "document", "file", "input_file")
 # What apps and frameworks add to a tool's result: a note in tags, or a caption for its media.
 _NOTE: Final = r"(?s:(?><([\w-]{0,20}(?:system|reminder|environment)[\w-]{0,20})>.*?</\1>)\s*)+"
-_CAPTION: Final = ".*:"
+_CAPTION: Final = r".*:|(?>.*\b(tool|function)\b).*|(here|this) is the (image|screenshot)\b.*"
 # A user might write these too, but hardly in answer to a reply that only called tools.
 _BARE_NOTE: Final = r"\W?(system|reminder).{0,9}:.*|\W?(current )?(date|time\w*):[\W\dTZAPMUC]*"
 _BARE_CAPTION: Final = r"(?>.*\b(image|screenshot|file|tool|result|attach)).*"

@@ -10,7 +10,8 @@ from dataclasses import replace
 from swaygate._io.storage import scratch_database
 from swaygate._logs.content import NOT_RECORDED
 from swaygate._logs.conversation import Conversation, Unreadable
-from swaygate._logs.formats.guard import GuardRecord, GuardSessions
+from swaygate._logs.formats.guard import GuardRecord
+from swaygate._logs.guard_sessions import GuardSessions
 from swaygate._logs.ledger import NO_CHAT
 from swaygate._logs.messages import spoken
 from swaygate._logs.options import Context

@@ -25,7 +25,8 @@ from hashlib import blake2b
 from typing import Any, Final, NamedTuple, Protocol
 
 from swaygate._certificates.guard import Fields, History, calls_of
-from swaygate._logs.formats.guard import longest, normalised, sentences
+from swaygate._logs.formats.guard import normalised
+from swaygate._logs.guard_sessions import longest, sentences
 from swaygate._logs.options import inside
 from swaygate._logs.reasoning import LABEL, without_reasoning
 

@@ -126,6 +126,8 @@ REMINDER, PHOTO = text("<system-reminder>\nBe brief.\n</system-reminder>"), {"ty
         ("Hello!", [text("Reminder: I eat no meat.")], True),
         ("Let me look.", [text("This is file 1a2b:"), PHOTO], False),
         ("Let me look.", [PHOTO], False),
+        ("Let me look.", [text("Here is the screenshot."), PHOTO], False),
+        ("Let me look.", [text("The tool returned this."), PHOTO], False),
         ("Let me look.", [REMINDER], False),
         (None, [text("Here is the screenshot."), PHOTO], False),
         (None, [REMINDER, text("Current time: 10:02 UTC")], False),
