@@ -269,7 +269,7 @@ def _advise(
         return None, (
             f"{failed:,} of the candidate's replies ({percent(failed / block.pairs)}) failed or "
             "have no rating, and each counts against it. Run the same replay again to retry them; "
-            "if the judge refuses, with `--fallback-judge`, or after labelling them in "
-            "`swaygate review`."
+            "if the judge refuses, with `swaygate replay --fallback-judge`, or after labelling "
+            "them in `swaygate review`."
         )
     return None, "The rate seen is too near the limit for any practical replay to decide."

@@ -115,7 +115,7 @@ class Summary:
         more = {e.summary: e.more_conversations for e in undecided if e.check.source == "replay"}
         if self.replayed and (most := max(filter(None, more.values()), default=0)):
             pairs = min(self.replayed["counts"]["total"] + 2 * most, MOST_PAIRS)
-            steps.append(f"Run the same command with `--pairs {pairs}`, and it goes on.")
+            steps.append(f"Go on with `swaygate run --pairs {pairs}`, and the rest as before.")
             steps += filter(None, [few_moments(PairsBlock(**self.replayed["gate"]["replay"]))])
         firsts = (alike[0].summary for alike in by_cause(undecided))
         others = [each for each in firsts if each != verdict.summary and not more.get(each)]
@@ -148,8 +148,8 @@ def _after_failures(stage: str, failures: Counter[str]) -> str:
     step = "Run the same command again to retry them."
     if 2 * failures["refusal"] > failures.total():  # asking again would get the same answer
         step = (
-            "The judge refused them: run the same command with `--fallback-judge`, or after "
-            "labelling them in `swaygate review`."
+            "The judge refused them: go on with `swaygate run --fallback-judge` and the rest as "
+            "before, or label them in `swaygate review`."
         )
     return f"In the {stage}, {failures.total():,} failed, and count against the release. {step}"
 

@@ -164,7 +164,7 @@ def test_refusals_that_rule_out_a_pass_stop_the_spending_and_name_the_way_out(ru
     done = run(*WEEKLY)
     assert done.code == 3 and not Path("gate/simulation").exists()
     assert json.loads(Path("gate/replay/report.json").read_text())["counts"]["total"] <= 600
-    assert "run the same command with `--fallback-judge`" in done.out.splitlines()[2]
+    assert "go on with `swaygate run --fallback-judge`" in done.out.splitlines()[2]
     assert run(*WEEKLY, "--fallback-judge", "openai:other").code == 0
 
 
