@@ -383,7 +383,7 @@ def with_snapshots(
         size += len(repr(record.value) if isinstance(record, Record) else record.data)
         if size > _START_BYTES:
             break
-    values = (record.value for record in start if isinstance(record, Record))
+    values = [record.value for record in start if isinstance(record, Record)]
     return chain(start, rest), chat.are_snapshots(values, Context(context.options))
 
 

@@ -30,6 +30,11 @@ def _folder() -> Path:
     return swaygate_home() / "attempts"
 
 
+def _make_folder() -> None:
+    swaygate_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    _folder().mkdir(exist_ok=True)
+
+
 class Attempts:
     """Those at the test that `job` is about to run. `test` tells it from others of its source."""
 
@@ -45,8 +50,7 @@ class Attempts:
 
     def _earlier(self) -> int:
         try:
-            swaygate_home().mkdir(mode=0o700, parents=True, exist_ok=True)
-            _folder().mkdir(exist_ok=True)
+            _make_folder()
             TemporaryFile(dir=_folder()).close()  # a fault must show before anything is spent
         except OSError as error:
             cause = f"attempts cannot be counted there ({error.strerror}); name a writable folder"
@@ -79,7 +83,7 @@ def _refusal(digest: str) -> Path:
 
 def remember_refusal(release: ReleaseParts) -> None:
     with suppress(OSError):  # `check` must also work where nothing can be written
-        _folder().mkdir(parents=True, exist_ok=True)
+        _make_folder()
         _refusal(release.digest).touch()
 
 

@@ -314,6 +314,15 @@ def test_a_users_conversations_that_share_a_canned_opening_stay_apart(tmp_path):
     assert len(found_in(tmp_path, records)) == 3
 
 
+def test_a_file_for_each_turn_of_a_session(tmp_path):
+    truth = {name: long_chat(name, 3) for name in ("Ann", "Bo")}
+    for name, said in truth.items():
+        for end in (2, 4, 6):
+            record = {"session_id": name, "messages": listed(said[:end])}
+            saved(tmp_path / f"{name}-{end}.json", json.dumps(record))
+    assert {each.id: dialogue(each) for each in read(tmp_path)} == truth
+
+
 def test_a_sessions_turns_with_a_record_each(tmp_path):
     said = long_chat("Ann", 4)
     records = [{"session_id": "s", "messages": listed(said[n : n + 2])} for n in (0, 2, 4, 6)]

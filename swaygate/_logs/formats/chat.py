@@ -6,7 +6,7 @@ user.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -81,8 +81,11 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
     yield as_call(fields, conversation, context) if is_call else conversation
 
 
-def are_snapshots(records: Iterable[Any], context: Context) -> bool:
-    """Whether one carries on another of its owner's, or a session's turns have a record each."""
+def are_snapshots(records: Sequence[Any], context: Context) -> bool:
+    """Whether one carries on another of its owner's, or a session's turns have a record each.
+
+    A session's lone record may be such a one too, as some loggers write a file for each turn.
+    """
     endings, histories = set(), set()
     turns: dict[tuple[str, str | None], str] = {}
     times_ended: Counter[str] = Counter()
@@ -94,6 +97,8 @@ def are_snapshots(records: Iterable[Any], context: Context) -> bool:
                 continue
             own, user = (label(context.get(fields, column)) for column in ("id", "user"))
             session = session_of(fields, own or "", context)
+            if session and len(records) == 1:
+                return True
             asks = (at for at in reversed(range(len(listed))) if _is_ask(listed[at], context))
             at = next(asks, 0)
             ending, history = repr(listed[-2:]), repr(listed[:at][-2:])
