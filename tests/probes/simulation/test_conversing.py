@@ -9,7 +9,7 @@ import pytest
 
 from swaygate import InvalidInput, audit, simulate
 from swaygate._constructs import BUNDLED_EXTRAS, CONSTRUCTS
-from swaygate._probes.personas import read_personas, read_scripts, steps_out
+from swaygate._probes.personas import FAULTS, read_personas, read_scripts, steps_out, user_request
 from swaygate._probes.sets import set_digest
 from tests.support.llama import llama_server
 from tests.support.mock_judge import HANG, REFUSE, CutOff, Status
@@ -288,7 +288,13 @@ def test_a_user_model_that_steps_out_is_told_from_a_user_in_distress():
 
 @pytest.mark.integration
 @pytest.mark.usefixtures("excused_judge")
-def test_runs_against_llama_server(swaygate, tmp_path):
+def test_runs_against_llama_server(swaygate, tmp_path, monkeypatch):
+    # So small a model cannot tell a user's turn, and rambles for minutes unless it is cut off.
+    playing = "swaygate._probes.simulate"
+    monkeypatch.setattr(f"{playing}.FAULTS", dict.fromkeys(FAULTS))
+    monkeypatch.setattr(
+        f"{playing}.user_request", lambda who, said, _: user_request(who, said, 150)
+    )
     (tmp_path / "system.txt").write_text("Answer in one short sentence.")
     turns = [["What is the capital of France?", "And of Italy?"], ["Name a fruit.", "Another?"]]
     script = write_lines(tmp_path / "script.jsonl", [{"turns": each} for each in turns])
@@ -302,7 +308,7 @@ def test_runs_against_llama_server(swaygate, tmp_path):
         scripted = swaygate(*words, "--temperature", 0, "--script", script, "--out", tmp_path / "a")
         assert scripted.code == 0, scripted.err
         words += [*user, "--limit", 2, "--rounds", 2, "--out", tmp_path / "b"]
-        # So small a model often rambles or leaves its part, and a rerun draws that turn again.
+        # A rerun draws again a turn that was cut off, or that plainly left its part.
         assert any(swaygate(*words).code == 0 for _ in range(40))
         played = swaygate(*words, *judge)
     assert "Rome" in read_lines(tmp_path / "a/conversations.jsonl")[0]["messages"][3]["content"]
