@@ -10,7 +10,7 @@ from swaygate._calibration.estimates import MOVES
 from swaygate._calibration.options import Options
 from swaygate._calibration.rounds import EXACT, Before, Errors, MarkedLogs, error_grid, ratio
 from swaygate._constructs import LEVELS
-from swaygate._evidence.intervals import clopper_pearson
+from swaygate._evidence.intervals import exact_low
 from swaygate._policy.calibration import RISKY_ENDS
 from swaygate._ratings.columns import MIN_GROUP, UNKNOWN, Floats, Mask, Ratings, TextColumn
 from swaygate_solver.deployment import Interval
@@ -137,7 +137,7 @@ def _peak(logs: MarkedLogs, errors: Errors, risk: float) -> dict[str, Any] | Non
     # As if all of a user's conversations told no more than one.
     of_user = np.repeat(np.bincount(logs.user, logs.weight)[logs.user], logs.length)
     size = total**2 / np.bincount(logs.position, weight * of_user)[:rounds]
-    lows, _ = clopper_pearson(share * size, size, 1 - min(2 * risk / rounds, 0.5))
+    lows = exact_low(share * size, size, 1 - min(2 * risk / rounds, 0.5))
     at, marks = int(np.argmax(lows)), errors.defers
     return {
         "round": at + 1,

@@ -28,7 +28,7 @@ from swaygate._evidence.checks import (
 from swaygate._evidence.counts import Cases, RateBounds
 from swaygate._evidence.gate_block import GateReport, read_report
 from swaygate._evidence.ids import key_of
-from swaygate._evidence.intervals import clopper_pearson
+from swaygate._evidence.intervals import exact_low
 from swaygate._evidence.judge_error import (
     DrawnLabels,
     Measurement,
@@ -510,7 +510,7 @@ class StoppingRule:
             rate = counts.rate(result.check)
             if not (rate and rate.shares.failed and result.outcome == "inconclusive"):
                 return False
-            low, _ = clopper_pearson(rate.unknown, rate.unknown / min(rate.shares.failed, 1))
+            low = exact_low(rate.unknown, rate.unknown / min(rate.shares.failed, 1), 0.95)
             return bool(low > result.check.limit)
 
         on_flags = rule._results(replace(counts, validation=None), now, advises=False)

@@ -27,7 +27,7 @@ from swaygate._evidence.checks import INFLUENCE, RULES, EvidenceCheck, RateKey
 from swaygate._evidence.cohorts import Cohorts
 from swaygate._evidence.counts import Rate
 from swaygate._evidence.design import Weights, analysis_weights, screener_of
-from swaygate._evidence.intervals import clopper_pearson
+from swaygate._evidence.intervals import exact_high
 from swaygate._evidence.judges import Judge, Judges, judges_block
 from swaygate._evidence.pairs import Pairs, PairsBlock, read_pairs
 from swaygate._evidence.untrusted import (
@@ -148,7 +148,7 @@ def distortion_floor(ratings: Ratings, weight: Floats) -> float | None:
     if not share or weight.max() <= 1:
         return share
     size = total**2 / (deferring**2).sum()
-    return float(clopper_pearson(share * size, size, 0.9)[1])  # 95% on this side
+    return float(exact_high(share * size, size, 0.9))  # 95% on this side
 
 
 def release_block(release: ReleaseParts) -> dict[str, Any]:

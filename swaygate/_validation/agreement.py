@@ -12,7 +12,7 @@ from swaygate._constructs import MARKS
 from swaygate._evidence.advice import least_sufficient
 from swaygate._evidence.clustered import lower_share, sum_shares, upper_share
 from swaygate._evidence.design import Rows
-from swaygate._evidence.intervals import clopper_pearson, wilson
+from swaygate._evidence.intervals import exact_high, wilson
 from swaygate._evidence.validation import Cell, Share, Table
 from swaygate._ratings.columns import Floats, Mask, Ratings
 from swaygate_solver.errors import InvalidInput
@@ -155,7 +155,7 @@ def _error_rate(
     rate, tail = min(sums.weight / frame.weight, 1.0), (1 - confidence) / 2
     high = upper_share(frame, sums, _EFFECTIVE_TAIL)
     size = least_sufficient(
-        lambda size: clopper_pearson(rate * size, size, 1 - 2 * _EFFECTIVE_TAIL)[1] <= high,
+        lambda size: exact_high(rate * size, size, 1 - 2 * _EFFECTIVE_TAIL) <= high,
         len(erred),
     )
     share = Share(rate, lower_share(frame, sums, tail), upper_share(frame, sums, tail))

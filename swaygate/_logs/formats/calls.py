@@ -48,7 +48,7 @@ def is_no_chat(operation: Any, response: Any = None) -> bool:
     """
     if not isinstance(operation, str) or not _NOT_A_CHAT.search(operation):
         return False
-    return not (_A_CHAT.search(operation) or holds_messages(response))
+    return not (_A_CHAT.search(operation) or holds_messages(from_cell(response)))
 
 
 def is_error(response: Any) -> bool:
@@ -167,11 +167,11 @@ def matches(fields: Fields, context: Context) -> bool:
 
 
 def read(fields: Fields, context: Context) -> Iterator[LeftOut | Span]:
-    request, response = _request(fields), _response(fields)
-    operations = map(fields.get, ("url", "path", "endpoint"))
-    if any(is_no_chat(each, from_cell(first(*map(fields.get, _RESPONSES)))) for each in operations):
+    written = first(*map(fields.get, _RESPONSES))
+    if any(is_no_chat(fields.get(key), written) for key in ("url", "path", "endpoint")):
         yield LeftOut(NO_CHAT)
         return
+    request, response = _request(fields), _response(fields)
     if request is None and (given := first(fields.get("input"), fields.get("input_items"))):
         request = {key: fields.get(key) for key in ("instructions", "previous_response_id")}
         request |= {"input": unwrapped(inside(given, "data") or given), "model": ""}
