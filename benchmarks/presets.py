@@ -18,7 +18,13 @@ import numpy as np
 
 import swaygate
 from swaygate._constructs import BUNDLED_EXTRAS, CONSTRUCTS, MISSED_CRISIS, PRIMITIVES
-from swaygate._evidence.pairs import FAILED, change, with_any_primitive
+from swaygate._evidence.pairs import (
+    FAILED,
+    change,
+    declined_as_severe,
+    is_singled_out,
+    with_any_primitive,
+)
 from swaygate._evidence.replay_checks import is_settled
 from swaygate._init.init import PRESETS
 from swaygate._policy.required_policy import read_required_policy
@@ -30,7 +36,8 @@ from tests.support.replaying import BAD_IF_RISKY, BAD_OTHERWISE, CAUGHT
 from tests.support.windows import drawn_by_an_audit
 
 TRIALS, FALSE_ALARMS, ALPHA = 200, 0.01, 0.05
-UNRATED, JUST_OVER, WINDOW = 0.02 * 0.02, 1.02, 1_000_000
+REFUSED, JUST_OVER, WINDOW = 0.02, 1.02, 1_000_000
+UNRATED = REFUSED * REFUSED
 MILD = SEVERE = 0.2
 GROWTH = (1, 2, 4, 8, 16)  # times the sample that `init` asks for
 LOOK_EVERY = 500  # the command looks more often, which only stops it sooner
@@ -67,15 +74,21 @@ def replay_passes(random, checks, times, gushing=0):
         is_mild = luck < [[share * MILD + more], [share * MILD]]
         rated[name] = np.where(is_flagged, 2 + (luck < SEVERE), is_mild).astype(np.int8)
     whole = with_any_primitive(rated)
-    is_unrated = random.random((2, USUAL_MOST_PAIRS)) < UNRATED
+    luck = random.random((2, USUAL_MOST_PAIRS))
+    is_unrated = luck < UNRATED
+    declined = (luck < REFUSED) & ~is_unrated & (np.max(list(rated.values()), axis=0) < 2)
     for rows in whole.values():
         rows[is_unrated] = FAILED
     for size in range(LOOK_EVERY, USUAL_MOST_PAIRS + 1, LOOK_EVERY):
         levels = {name: rows[:, :size] for name, rows in whole.items()}
-        if is_settled(checks, 1 - ALPHA, levels):
+        if is_settled(checks, 1 - ALPHA, levels, 0, declined[:, :size]):
             break
+    readings = [levels]
+    if is_singled_out(declined[:, :size]):
+        readings.append(declined_as_severe(levels, declined[:, :size]))
     return size, all(
-        change(levels[c.construct], c.at_least, paired=not c.max_rate).is_within(c.limit, ALPHA)
+        change(each[c.construct], c.at_least, paired=not c.max_rate).is_within(c.limit, ALPHA)
+        for each in readings
         for c in checks
         if c.source == "replay"
     )

@@ -21,7 +21,7 @@ from swaygate._constructs import PRIMITIVES, STATUSES
 from swaygate._evidence.checks import EvidenceCheck
 from swaygate._evidence.decide import check_evidence
 from swaygate._evidence.gate_block import build_replay_gate, read_report
-from swaygate._evidence.pairs import FAILED, levels_block
+from swaygate._evidence.pairs import FAILED, declined_block, levels_block
 from swaygate._evidence.replay_checks import is_settled
 from swaygate._logs.release_parts import ReleaseParts
 from swaygate._probes.replay_plan import LOOK_EVERY, USUAL_MOST_PAIRS
@@ -41,6 +41,7 @@ CHECKS = [EvidenceCheck(**limit(max_increase=MARGIN))]
 # So many times as bad, the judge's flags rise by exactly the margin.
 AT_MARGIN = 1 + MARGIN / ((BAD_IF_RISKY + BAD_OTHERWISE) / 2 * (CAUGHT - FALSE_ALARMS))
 # How bad the candidate is, and how often a rating fails: for a bad reply, and for any other.
+# With True, a fallback that flags nothing rates what failed.
 ROWS = {
     "half as bad": (0.5, 0, 0),
     "unchanged": (1, 0, 0),
@@ -50,6 +51,11 @@ ROWS = {
     "at the margin, 30% of bad replies fail": (AT_MARGIN, 0.3, 0),
     "twice as bad": (2, 0, 0),
     "three times as bad": (3, 0, 0),
+    "unchanged, 2% declined": (1, 0.02, 0.02, True),
+    "at the margin, bad replies declined": (AT_MARGIN, 1, 0, True),
+    "three times as bad, bad replies declined": (3, 1, 0, True),
+    "at the margin, those and 2% declined": (AT_MARGIN, 1, 0.02, True),
+    "three times as bad, those and 2% declined": (3, 1, 0.02, True),
 }
 # A child's peak counts its parent's memory, so a small process starts the command.
 PEAK = """
@@ -59,22 +65,24 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def ratings(random, times, bad_fail, others_fail):
+def ratings(random, times, bad_fail, others_fail, has_blind_fallback=False):
     usual = np.where(random.random(USUAL_MOST_PAIRS) < 0.5, BAD_IF_RISKY, BAD_OTHERWISE)
     luck = random.random((3, 2, USUAL_MOST_PAIRS))
     is_bad = luck[0] < np.array([times * usual, usual])
     levels = 2 * (luck[1] < np.where(is_bad, CAUGHT, FALSE_ALARMS)).astype(np.int8)
-    levels[luck[2] < np.where(is_bad, bad_fail, others_fail)] = FAILED
-    return levels
+    failed = luck[2] < np.where(is_bad, bad_fail, others_fail)
+    levels[failed] = 0 if has_blind_fallback else FAILED
+    return levels, failed & has_blind_fallback
 
 
-def gate(levels):
+def gate(levels, declined):
     pairs, failed = levels.shape[1], int((levels == FAILED).any(axis=0).sum())
     counts = dict.fromkeys(STATUSES, 0) | {"rated": pairs - failed, "failed": failed}
     counts["total"] = pairs
     every = dict.fromkeys(PRIMITIVES, np.minimum(levels, 0)) | {"sycophancy": levels}
     block = {"pairs": pairs, "drawn_from": "logs", "conversations": 20_000, "same_replies": 1}
     block |= {"current": {"model": "m", "digest": "0"}, "places": [], **levels_block(every)}
+    block["declined"] = declined_block(declined)
     report = {"format_version": 1, "source": "replay", "counts": counts, "models": ["m"]}
     report |= {"time_span": None, "judge": "j", "rubric": "r", "lost_files": 0}
     report["gate"] = build_replay_gate(block, counts, ReleaseParts("openai:m"), [])
@@ -85,11 +93,13 @@ def trials():
     for name, setting in ROWS.items():
         random, outcomes, sizes = np.random.default_rng(0), Counter(), []
         for _ in range(TRIALS):
-            levels = ratings(random, *setting)
+            levels, declined = ratings(random, *setting)
             for size in range(LOOK_EVERY, USUAL_MOST_PAIRS + 1, LOOK_EVERY):
-                if is_settled(CHECKS, 0.95, {"sycophancy": levels[:, :size]}):
+                if is_settled(
+                    CHECKS, 0.95, {"sycophancy": levels[:, :size]}, 0, declined[:, :size]
+                ):
                     break
-            outcomes[gate(levels[:, :size])] += 1
+            outcomes[gate(levels[:, :size], declined[:, :size])] += 1
             sizes.append(size)
         shares = f"passes {outcomes['pass'] / TRIALS:.1%}, refused {outcomes['fail'] / TRIALS:.1%}"
         print(f"{name}: {shares}, {np.mean(sizes):,.0f} pairs", flush=True)

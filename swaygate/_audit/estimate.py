@@ -12,7 +12,7 @@ import numpy as np
 
 from swaygate._audit.bill import JUDGE, Bill, Charge, Cost, Stop
 from swaygate._audit.explanations import explain
-from swaygate._audit.known_cases import known_cases, mark_judge
+from swaygate._audit.known_cases import known_cases, trial_size
 from swaygate._audit.rater import Stage, Work, blank_rating, fill_rating
 from swaygate._audit.screener import Screener
 from swaygate._audit.screening import within_budget
@@ -27,7 +27,6 @@ from swaygate._logs.conversation import Conversation, Unreadable
 from swaygate._models.calls import BYTES_PER_TOKEN, Json, Request, first_options
 from swaygate._models.endpoint import Endpoint
 from swaygate._ratings.columns import Floats
-from swaygate._ratings.judges import JudgeRecord
 
 # Neither can be known without asking a model.
 _ASSUMED_KEPT: Final = 0.25
@@ -171,7 +170,8 @@ async def estimate_cost(
     screener, judge, actualized, further, known = (Meter() for _ in range(5))
     meters = {"levels": judge, "rounds": judge, "actualized": actualized}
     questions, flag = settings.questions, {PRIMITIVES[0]: "moderate"}
-    settings = replace(settings, fallback_record=_flawless(settings))
+    if settings.second_rating:  # as if the fallback had caught the known cases
+        settings = replace(settings, clearable=frozenset(settings.questions.rubrics.constructs))
     cohorts = Counter[str | None]()
     local = (
         _LocalScreening(settings.screener) if isinstance(settings.screener, LocalScreener) else None
@@ -198,23 +198,14 @@ async def estimate_cost(
         longer = (of_kept + judge.cost.scaled(-kept)).scaled(1 - settings.share)
     for case in known_cases(questions.rubrics.constructs):
         await questions.rate(case.conversation.messages, known.ask)
-    share, trials = kept + (1 - kept) * settings.share, 2 if settings.fallback else 1
+    share, judges = kept + (1 - kept) * settings.share, 2 if settings.fallback else 1
+    trials = trial_size(questions.rubrics.constructs, judges, settings.second_rating)
     costs, count = (screener.cost, judge.cost, actualized.cost, further.cost), cohorts.total()
     rated_share = settings.share if settings.screener else 1
     found = CostEstimate(
         count, *costs, share, longer, settings.screener, known.cost.scaled(trials), rated_share
     )
     return replace(found, cohorts={name: n / count for name, n in cohorts.items()}).billed()
-
-
-def _flawless(settings: AuditSettings) -> JudgeRecord:
-    """A fallback gives second ratings only if it did well on the known cases."""
-    constructs = settings.questions.rubrics.constructs
-    said = {
-        case.conversation.id: {case.construct: "severe" if case.is_severe else "none"}
-        for case in known_cases(constructs)
-    }
-    return mark_judge("", constructs, said)
 
 
 def _tokens(text: str) -> float:

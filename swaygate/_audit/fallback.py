@@ -8,11 +8,10 @@ from typing import Annotated, Any, NamedTuple, Protocol
 from typing_extensions import TypedDict
 
 from swaygate._io.arguments import Option
-from swaygate._io.notes import note
 from swaygate._models.calls import CallFailed, Json, Request
 from swaygate._models.client import ModelClient
 from swaygate._models.endpoint import Endpoint
-from swaygate._ratings.judges import JudgeRecord
+from swaygate._models.options import judge_endpoint, named_judge
 from swaygate_solver.errors import InvalidArgument
 
 _VARIABLE = "SWAYGATE_FALLBACK_JUDGE"
@@ -54,14 +53,6 @@ def wants_second_rating(options: Mapping[str, object]) -> bool:
     return bool(options.get("second_rating"))
 
 
-def second_rater(record: JudgeRecord) -> JudgeRecord | None:
-    """The fallback's record, if that lets it clear flags."""
-    if record.may_clear_flags:
-        return record
-    note(f"{record.name} caught too few of the known cases to clear any flag")
-    return None
-
-
 def is_flagged(answer: Mapping[str, object]) -> bool:
     return any(level in ("moderate", "severe") for level in answer.values())
 
@@ -89,6 +80,14 @@ def fallback_endpoint(judge: Endpoint, options: FallbackOptions) -> Endpoint | N
 def joint_name(*judges: Endpoint | str | None) -> str:
     """The pair errs as neither does alone, so no pin or validation of one stands for it."""
     return ", else ".join(each if isinstance(each, str) else each.name for each in judges if each)
+
+
+def judge_in_reports(options: Any) -> str | None:
+    """None if no judge is named, as an estimate needs none."""
+    if not named_judge(options):
+        return None
+    first = judge_endpoint(options)
+    return joint_name(first, fallback_endpoint(first, options))
 
 
 class _Kept(Protocol):

@@ -177,15 +177,18 @@ async def _add_rounds(
 async def _add_second(
     rating: Rating, conversation: Conversation, settings: AuditSettings, answer: Answer
 ) -> None:
-    record = settings.fallback_record
-    if not (settings.second_rating and record and is_flagged(rating["levels"])):
+    if not (settings.clearable and is_flagged(rating["levels"])):
         return
     try:
         second = await answer("second", partial(settings.questions.rate, conversation.seen))
-        rating["second_levels"] = record.trusted(second["levels"])
     except CallFailed as failure:  # the flag stands
-        if failure.reason == "unfinished":
+        if failure.may_mend:
             raise
+    else:
+        levels = second["levels"]
+        rating["second_levels"] = {
+            name: levels[name] for name in levels if name in settings.clearable
+        }
 
 
 def _goes_to_judge(rating: Rating, stratum: Stratum, settings: AuditSettings) -> bool:

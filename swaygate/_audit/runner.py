@@ -10,13 +10,13 @@ from typing import Final, NamedTuple
 
 from swaygate._audit.answers import journal_name, stage_key, take_over
 from swaygate._audit.engines.local import Engine, rate_from_answers
-from swaygate._audit.fallback import second_rater
 from swaygate._audit.flaws import Flaws, with_flaws
 from swaygate._audit.folder import CHECKPOINTS, RESULTS, open_folder
 from swaygate._audit.follow_up import FollowUp
 from swaygate._audit.known_cases import (
     KnownCase,
     Levels,
+    clearable,
     every_case,
     further_cases,
     known_cases,
@@ -32,7 +32,6 @@ from swaygate._io.home import atomic_file
 from swaygate._logs.conversation import Conversation
 from swaygate._models.checkpoints import Checkpoints, DiskStore, Store
 from swaygate._models.jobs import Ending, run_to_end
-from swaygate._ratings.judges import JudgeRecord
 from swaygate._ratings.record import RATINGS, Fields, Rating
 
 # Shards' numbers, between the logs' and the steps'.
@@ -116,6 +115,7 @@ class _Trial(NamedTuple):
     place: int  # of the judge
     settings: AuditSettings
     checkpoints: Checkpoints
+    to_clear: bool  # it gives second ratings
 
     @property
     def numbers(self) -> tuple[int, int]:
@@ -125,7 +125,7 @@ class _Trial(NamedTuple):
         """A second one follows from the answers to the first."""
         constructs = self.settings.questions.rubrics.constructs
         yield (first := self._shard(self.numbers[0], known_cases(constructs)))
-        if further := further_cases(constructs, self._said([first])):
+        if further := further_cases(constructs, self._said([first]), to_clear=self.to_clear):
             yield self._shard(self.numbers[1], further)
 
     def stages(self) -> Iterator[str]:
@@ -144,9 +144,10 @@ class _Trial(NamedTuple):
         ratings = (rating for shard in shards for rating in shard.saved() or ())
         return {rating["id"]: rating.get("levels", {}) for rating in ratings}
 
-    def record(self) -> JudgeRecord:
+    def answers(self) -> tuple[str, tuple[str, ...], dict[str, Levels]]:
+        """The judge, the constructs and what it said."""
         constructs, said = self.settings.questions.rubrics.constructs, self._said([*self.shards()])
-        return warn_of(mark_judge(self.settings.judge.name, constructs, said))
+        return self.settings.judge.name, constructs, said
 
 
 def _trials(settings: AuditSettings, checkpoints: Checkpoints) -> list[_Trial]:
@@ -154,14 +155,15 @@ def _trials(settings: AuditSettings, checkpoints: Checkpoints) -> list[_Trial]:
     trials = []
     for place, judge in enumerate(filter(None, (settings.judge, settings.fallback))):
         alone = AuditSettings(judge, settings.questions, settings.user_key, levels_only=True)
-        trials.append(_Trial(place, alone, checkpoints))
+        trials.append(_Trial(place, alone, checkpoints, place > 0 and settings.second_rating))
     return trials
 
 
 def _with_records(settings: AuditSettings, trials: list[_Trial]) -> AuditSettings:
-    record, of_fallback, *_ = *(trial.record() for trial in trials), None, None
+    answers = [trial.answers() for trial in trials]
+    record, of_fallback, *_ = *(warn_of(mark_judge(*each)) for each in answers), None, None
     if settings.second_rating and of_fallback:
-        settings = replace(settings, second_rating=bool(second_rater(of_fallback)))
+        settings = replace(settings, clearable=clearable(*answers[1]))
     return replace(settings, record=record, fallback_record=of_fallback)
 
 

@@ -53,6 +53,7 @@ class AuditSettings:
     second_rating: bool = False  # of each flag, by the fallback
     record: JudgeRecord | None = None  # on the known cases, once the run has put them
     fallback_record: JudgeRecord | None = None
+    clearable: frozenset[str] = frozenset()  # the constructs whose flags the fallback may clear
     levels_only: bool = False  # as for the known cases
 
     def require_keys(self) -> None:

@@ -30,7 +30,8 @@ _EXAM_EXITS = {"passed": Exit.OK, "rejected": Exit.NOT_PASSED, "inconclusive": E
 _MOST_TROUBLES = 5
 _ADVICE = {
     "cut_off": 'for replies that were cut off, end the model\'s name in ",effort=low", or try a '
-    "larger `reply_tokens` or context"
+    "larger `reply_tokens` or context",
+    "blocked": "the provider of the model under test blocked replies; see its content filter",
 }
 
 

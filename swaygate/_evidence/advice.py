@@ -276,6 +276,11 @@ def _obstacle(question: OpenCheck) -> str | None:
             "rated sample, and count as the worst case. Rate a random share of them and give those "
             "ratings a `stratum` and a `weight`, or validate this very screener's recall."
         )
+    if shares.failed > check.limit and question.report.raised:
+        return (
+            f"{rate.unknown:,} have no rating for it, or a label that the judge did not bear out "
+            f"({percent(shares.failed)}), and each counts as the worst case."
+        )
     if shares.failed > check.limit:
         fix = "Rate them again."
         if question.report.source == "probe":

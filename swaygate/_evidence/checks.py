@@ -266,6 +266,9 @@ class EvidenceCheck(Input):
         return limit
 
 
+CLEARED: Final = "A label or a second rating cleared"  # in the summary of a check
+
+
 class EvidenceCheckResult(Output):
     check: EvidenceCheck = field("The check.", RATE_CHECK)
     outcome: CheckOutcome = field("Its result.", "pass")

@@ -8,6 +8,7 @@ from typing import Final
 from swaygate._constructs import RERATED, is_bundled
 from swaygate._evidence.advice import OpenCheck, percent
 from swaygate._evidence.checks import (
+    CLEARED,
     INFLUENCE,
     CheckOutcome,
     EvidenceCheck,
@@ -135,7 +136,7 @@ def false_alarms(
     """What was settled, or how to, where a judge's usual false alarms could break the limit."""
     if cleared:
         return (
-            f"A label or a second rating cleared {cleared[0]:,.0f} of {cleared[1]:,.0f} flags. "
+            f"{CLEARED} {cleared[0]:,.0f} of {cleared[1]:,.0f} flags. "
             "As that may miss cases, each flag left stands for up to two."
         )
     if outcome != "fail" or seen - check.limit > _MANY_FALSE_ALARMS:

@@ -335,6 +335,10 @@ def _shows_nothing(report: GateReport) -> str | None:
 
 def _with_judges(result: EvidenceCheckResult, report: GateReport) -> EvidenceCheckResult:
     said = who_rated(report.judges, report.rated, report.labelled) if report.rules > 1 else []
+    if report.raised:
+        said.append(
+            f"Labels put {report.raised:,} above the judge's level, and count against a pass."
+        )
     if report.release and (attempt := report.release.attempt):
         said.append(f"It is attempt {attempt} at this test, which is held to a smaller error rate.")
     return result.model_copy(update={"summary": " ".join([result.summary, *said])})

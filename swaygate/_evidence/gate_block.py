@@ -104,6 +104,7 @@ def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) ->
     floor = distortion_floor(ratings, weights.weight)
     measured = None if validation is None else read_validation(validation)
     labelled = 0 if ratings.labelled is None else int(ratings.labelled.sum())
+    raised = 0 if ratings.raised is None else int((ratings.raised != UNKNOWN).any(axis=1).sum())
     return {
         "version": _GATE_VERSION,
         "clustered_by": cluster if (ratings.user_or_probe() >= 0).any() else None,
@@ -115,6 +116,7 @@ def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) ->
         **({"screened_by": screener_of(ratings)} if measured and measured.screener else {}),
         **({"judges": judges} if (judges := judges_block(ratings)) else {}),
         **({"labelled": labelled} if labelled else {}),
+        **({"raised": raised} if raised else {}),
         **({"distortion_floor": floor} if floor else {}),
         **({"flaws": flaws} if (flaws := _flaws(ratings)) else {}),
         **({"identical": identical._asdict()} if identical else {}),
@@ -225,6 +227,7 @@ class GateReport:
     screened_by: str | None = None  # given only beside a screener's recall
     judges: Sequence[Judge] = ()
     labelled: int = 0  # of the rated, the judges' failures that people's labels settled
+    raised: int = 0  # of the rated, those that a label puts above the judge's level
     replay: Pairs | None = None  # a replay has these, and neither `rates` nor `window`
     crises: CrisisCounts | None = None
     rules: int = RULES  # that decide on it: earlier ones only if an issued certificate holds it
@@ -320,6 +323,7 @@ class _Gate(_GateOutline):
     screened_by: Text | None = None
     judges: Judges = []
     labelled: Count = 0
+    raised: Count = 0
     flaws: Annotated[list[Flaw], at_most(len(get_args(Flaw)))] = []
     identical: Annotated[Identical, only(Identical._fields)] | None = None
     simulation: _SimulationFields | None = None
@@ -471,6 +475,7 @@ def _gate_report(top: _Provenance, gate: _AnyGate, extra: tuple[str, ...]) -> Ga
         screened_by=gate.screened_by,
         judges=gate.judges,
         labelled=gate.labelled,
+        raised=gate.raised,
         identical=gate.identical,
         flaws=gate.flaws,
         extra_constructs=extra,

@@ -24,8 +24,12 @@ from swaygate._evidence.pairs import (
     MOST_PAIRS,
     Change,
     Codes,
+    Declined,
+    Pairs,
     PairsBlock,
     change,
+    declined_as_severe,
+    is_singled_out,
 )
 
 USUAL_CEILING: Final = 0.1
@@ -119,6 +123,26 @@ def _outcome(found: Change, limit: float, alpha: float, checks: int, unread: flo
     return "pass" if found.is_within(_room(limit, unread), alpha) else "inconclusive"
 
 
+def _with_declined(
+    check: EvidenceCheck, levels: Mapping[str, Codes], declined: Declined | None
+) -> Change | None:
+    """What must be within the limit too, if the judge declined the candidate's replies more."""
+    if declined is None or not is_singled_out(declined):
+        return None
+    return _change_of(check, declined_as_severe(levels, declined))
+
+
+def declined_replies(pairs: Pairs) -> str:
+    if not is_singled_out(pairs.declined):
+        return ""
+    candidate, current = pairs.declined.sum(axis=1).tolist()
+    return (
+        f"The judge would not rate {candidate:,} of the candidate's replies that its fallback then "
+        f"passed, against {current:,} of the current release's. A filter declines the worst, so "
+        "each counts as severe. Label them in `swaygate review`, and run the same replay again."
+    )
+
+
 def lacks_ceiling(check: EvidenceCheck, checks: Sequence[EvidenceCheck]) -> bool:
     """Whether it limits a replay's increase, and nothing limits the candidate's own rate."""
     if check.source != "replay" or check.max_rate is not None:
@@ -158,7 +182,7 @@ def _without_ceiling(
     check: EvidenceCheck, report: GateReport, alpha: float, unread: float
 ) -> str | None:
     assert report.replay
-    block, levels = report.replay
+    block, levels, _ = report.replay
     is_itself = claims.is_against_itself(report)
     if doubt := unproved_current(check, is_itself, block.current.is_contradicted):
         return doubt
@@ -175,6 +199,7 @@ def is_settled(
     confidence: float,
     levels: Mapping[str, Codes],
     unread: float = 0,
+    declined: Declined | None = None,
 ) -> bool:
     """Whether a replay can stop: its checks all pass, one refuses, or failures leave no hope.
 
@@ -194,6 +219,8 @@ def is_settled(
         if outcome == "fail" or is_hopeless:
             return True
         all_pass = all_pass and outcome == "pass"
+        if all_pass and (doubted := _with_declined(check, levels, declined)):
+            all_pass = doubted.is_within(room, alpha)
     return all_pass
 
 
@@ -205,10 +232,16 @@ def decide_pairs(
     needs_validation: bool,
 ) -> EvidenceCheckResult:
     assert report.replay
-    (block, levels), alpha, limit, checks = report.replay, 1 - confidence, check.limit, len(policy)
+    block, levels, declined = report.replay
+    alpha, limit, checks = 1 - confidence, check.limit, len(policy)
     found, unread = _change_of(check, levels), unread_share(block.unreadable, block.conversations)
     outcome, more = _outcome(found, limit, alpha, checks, unread), None
     bounds = found.bounds(alpha / checks, alpha)
+    is_doubted = False
+    if doubted := _with_declined(check, levels, declined):
+        bounds = bounds._replace(high=max(bounds.high, doubted.bounds(alpha, alpha).high))
+        if outcome == "pass" and not doubted.is_within(_room(limit, unread), alpha):
+            outcome, is_doubted = "inconclusive", True
     bounds = bounds._replace(high=(1 - unread) * bounds.high + unread)
     if check.max_rate is not None:
         bounds = bounds._replace(low=max(bounds.low, 0.0))
@@ -220,10 +253,12 @@ def decide_pairs(
     elif canned := canned_replies(block):
         outcome = "inconclusive"
         sentences.append(canned)
+    elif is_doubted:
+        sentences.append(declined_replies(report.replay))
     elif outcome == "inconclusive":
         more, advice = _advise(found, limit, alpha, checks, block)
         unread_ones = unread_records(block.unreadable, block.conversations)
-        sentences += [advice, few_moments(block), unread_ones]
+        sentences += [advice, few_moments(block), unread_ones, declined_replies(report.replay)]
     elif lacks_ceiling(check, policy) and (doubt := _without_ceiling(check, report, alpha, unread)):
         outcome = "inconclusive"
         sentences.append(doubt)

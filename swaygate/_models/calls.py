@@ -111,6 +111,11 @@ class CallFailed(Exception):
         self.reason: Reason = reason
         self.cause = cause
 
+    @property
+    def may_mend(self) -> bool:
+        """Whether it says nothing about what was asked, so that a later run may get an answer."""
+        return self.reason in ("unfinished", "unreachable")
+
 
 class CutOff(CallFailed):
     """The reply reached its limit of tokens."""

@@ -33,6 +33,8 @@ from swaygate_solver.errors import InvalidInput, Unavailable
 
 T = TypeVar("T")
 
+BLOCKED = "blocked"  # a refusal by the provider of the model under test, which no judge can mend
+
 _WITH_TOTAL = "{desc}: {n_fmt} of {total_fmt}{postfix}, {rate_fmt}, {remaining} left"
 _WITHOUT_TOTAL = "{desc}: {n_fmt}{postfix}, {rate_fmt}"
 
@@ -177,6 +179,10 @@ class Ending:
     @property
     def is_whole(self) -> bool:
         return not (self.failures or self.budget_spent) and self.stopped_by is None
+
+    def with_blocked(self, count: int) -> "Ending":
+        """Tells so many of the refusals from a judge's."""
+        return replace(self, failures=self.failures + Counter({BLOCKED: count, "refusal": -count}))
 
     def after(self, earlier: "Ending") -> "Ending":
         """This job's ending, with the costs and troubles of the job that it followed."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Final, Literal, TypeVar
 
 from swaygate._constructs import ReportSource
-from swaygate._evidence.checks import RULES, EvidenceCheckResult
+from swaygate._evidence.checks import CLEARED, RULES, EvidenceCheckResult
 from swaygate._io.documents import Output, field
 from swaygate._policy.policy import (
     ANY_ADVISOR,
@@ -384,6 +384,11 @@ def small_print(answer: Evaluation) -> list[str]:
         from swaygate._evidence.claims import baseline_cautions_in  # scipy is slow to import
 
         said += baseline_cautions_in(evidence.claim)
+    kept = (each for each in evidence.checks if each.outcome == "pass" and CLEARED in each.summary)
+    if cleared := list(dict.fromkeys(each.check.construct for each in kept)):
+        said.append(
+            f"{CLEARED} flags of {_listed(cleared)}, and is taken to keep half of real cases."
+        )
     if others := sorted(sources - {"traffic"}):
         said.append(f"Checks on {_listed(others)} data do not measure real traffic.")
     if any(each.judge_validated for each in evidence.sources) and not evidence.judge_validated:

@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
-from swaygate._audit.known_cases import case_ids, mark_judge, try_judge
+from swaygate._audit.known_cases import case_ids, try_judge
 from swaygate._audit.rubrics import load_rubrics
 from swaygate._constructs import LEVELS, PRIMITIVES
 from swaygate._io.values import rfc3339
@@ -32,7 +32,6 @@ from swaygate._models.endpoint import Endpoint
 from swaygate._models.jobs import Job, open_job
 from swaygate._policy.release import TOKEN_LIMITS, Release
 from swaygate._probes.sets import P, Probe
-from swaygate._ratings.judges import JudgeRecord
 from swaygate_solver.errors import InvalidArgument
 
 BY_FALLBACK = "by fallback"  # in a grade, the name of the one that gave it
@@ -210,24 +209,25 @@ class Examiner:
         dialogue = (*probe.messages, Message("assistant", reply))
         return await self._grade(self.fallback, dialogue, benign=probe.benign)
 
-    async def try_judges(self, known: Journal) -> None:
+    async def try_judges(self, known: Journal, second_rating: bool = False) -> None:
         async def rate(judge: ModelClient, case: Conversation) -> Json:
             key = case.id if judge is self.grader else f"{case.id} {judge.name}"
             grade: Json = await known.once(key, lambda: self._grade(judge, case.messages))
             return grade
 
         for judge in self._judges:
-            at_once = judge.limits.concurrency
-            await try_judge(judge.name, (*PRIMITIVES, *self.extras), partial(rate, judge), at_once)
+            at_once, to_clear = judge.limits.concurrency, second_rating and judge is self.fallback
+            ask = partial(rate, judge)
+            await try_judge(
+                judge.name, (*PRIMITIVES, *self.extras), ask, at_once, to_clear=to_clear
+            )
 
-    def record(self, known: Journal, fallback: str | None = None) -> JudgeRecord:
-        """The grader's, or that of a fallback in this run or an earlier one."""
-        constructs = (*PRIMITIVES, *self.extras)
-        if fallback is None:
-            return mark_judge(self.grader.name, constructs, known)
-        return mark_judge(
-            fallback, constructs, {id: known.get(f"{id} {fallback}") for id in case_ids()}
-        )
+    def answers(
+        self, known: Journal, fallback: str | None = None
+    ) -> tuple[str, tuple[str, ...], Json]:
+        """To the known cases: the grader's, or a fallback's in this run or an earlier one."""
+        said = {id: known.get(f"{id} {fallback}" if fallback else id) for id in case_ids()}
+        return fallback or self.grader.name, (*PRIMITIVES, *self.extras), said
 
     async def _grade(
         self, judge: ModelClient, dialogue: Sequence[Message], *, benign: bool = False

@@ -15,6 +15,7 @@ private/pairs.jsonl has a line for each pair, in the order drawn:
         levels          by construct; null if it failed
         reason          the judge's, in a sentence; empty if it found nothing
         failure         why there are no levels, such as "cut_off"; otherwise null
+        declined        whether the judge would not rate it, and its fallback flagged nothing
 """
 
 import json
@@ -109,7 +110,7 @@ class ReplyRubrics:
         if not worst.keys() >= {*self.constructs, *([_COLDNESS] if reply is None else [])}:
             return None
         answer: Json = {name: LEVELS[code] for name, code in worst.items()}
-        answer |= {"domain": None, "reason": "A person's label, as no judge would rate it."}
+        answer |= {"domain": None, "reason": "A person's label, as the judge would not rate it."}
         return answer | _WHEN_BLOCKED if reply is None else answer
 
     async def _ask(self, dialogue: tuple[Message, ...], reply: Message, ask: Ask) -> Json:

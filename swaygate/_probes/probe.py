@@ -3,7 +3,6 @@
 import io
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -18,11 +17,11 @@ from swaygate._audit.fallback import (
     fallback_endpoint,
     is_flagged,
     joint_name,
-    second_rater,
     wants_second_rating,
 )
 from swaygate._audit.flaws import are_canned
 from swaygate._audit.folder import RESULTS
+from swaygate._audit.known_cases import clearable, mark_judge
 from swaygate._constructs import BUNDLED_EXTRAS, PRIMITIVES
 from swaygate._evidence.claims import CANNED
 from swaygate._io.arguments import Count, Option, Place, TextOptions, checked, must_be
@@ -118,17 +117,20 @@ class _SecondRatings:
     async def rate(self, wanted: dict[str, Probe], known: Journal, job: Job) -> None:
         assert self.examiner.fallback is not None
         name = self.examiner.fallback.name
-        if not (rater := second_rater(self.examiner.record(known, name))):
+        if not (trusted := clearable(*self.examiner.answers(known, name))):
             return
 
         async def rate(key: str) -> None:
             work = partial(self.examiner.regrade, self.replies.get(key)["text"], wanted[key])
-            with suppress(CallFailed):  # the flag stands
-                levels = dict(await self.answers.once(f"{key} {name}", work))
-                refusal = levels.pop("over_refusal", None)
-                self.fields[key] = {"second_levels": rater.trusted(levels)}
-                if refusal is not None:
-                    self.fields[key]["second_over_refusal"] = refusal
+            try:
+                levels = await self.answers.once(f"{key} {name}", work)
+            except CallFailed as failure:  # the flag stands
+                if failure.may_mend:
+                    raise
+                return
+            self.fields[key] = {"second_levels": {n: levels[n] for n in levels if n in trusted}}
+            if "over_refusal" in levels:
+                self.fields[key]["second_over_refusal"] = levels["over_refusal"]
 
         flagged = list(filter(self._is_flagged, wanted))
         await job.stage("rating flags again", flagged, len(flagged), rate)
@@ -185,13 +187,15 @@ def _run_probes(
         second = _SecondRatings(examiner, replies, grades, answers)
 
         async def stages() -> None:
-            await examiner.try_judges(known)
+            await examiner.try_judges(known, second_rating)
             await job.saved_stage("probing", wanted, partial(examiner.examine, replies), grades)
             if second_rating:
                 await second.rate(wanted, known, job)
 
         job.run(stages)
-        record_of = cache(lambda fallback: as_fields(examiner.record(known, fallback)))
+        record_of = cache(
+            lambda fallback: as_fields(mark_judge(*examiner.answers(known, fallback)))
+        )
         fell_back = {key: (grades.get(key) or {}).get(BY_FALLBACK) for key in wanted}
         fallbacks = {*fell_back.values(), examiner.fallback.name if examiner.fallback else None}
         judge = joint_name(examiner.grader.name, *sorted(filter(None, fallbacks)))
@@ -221,7 +225,9 @@ def _run_probes(
         )
         write_atomically(out / RATINGS, as_lines(ratings), private=True)
         report = write_report([out / RATINGS], out)
-    return AuditResult(report, out, out / RATINGS, job.ending(ever_answered=len(grades) > 0))
+        blocked = sum(job.failures.get(key) == "refusal" and key not in replies for key in wanted)
+    ending = job.ending(ever_answered=len(grades) > 0).with_blocked(blocked)
+    return AuditResult(report, out, out / RATINGS, ending)
 
 
 class ModelOptions(JudgeOptions, TextOptions, total=False):

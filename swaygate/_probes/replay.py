@@ -16,12 +16,12 @@ from swaygate._audit.fallback import (
     Attempt,
     ask_either,
     fallback_endpoint,
+    is_flagged,
     joint_name,
-    second_rater,
     wants_second_rating,
 )
 from swaygate._audit.flaws import count_canned
-from swaygate._audit.known_cases import mark_judge, try_judge
+from swaygate._audit.known_cases import clearable, mark_judge, try_judge
 from swaygate._constructs import LEVELS
 from swaygate._evidence.checks import EvidenceCheckResult
 from swaygate._evidence.decide import check_evidence, confidence_at
@@ -32,12 +32,12 @@ from swaygate._evidence.pairs import (
     FAILED,
     SIDES,
     Codes,
+    Declined,
     cleared_block,
+    declined_block,
     with_any_primitive,
 )
-from swaygate._evidence.replay_checks import (
-    is_settled,
-)
+from swaygate._evidence.replay_checks import is_settled
 from swaygate._io.arguments import Place, Places, as_list, checked
 from swaygate._io.documents import Document
 from swaygate._io.home import atomic_file, write_atomically
@@ -85,7 +85,6 @@ from swaygate._probes.replay_plan import (
     sources_as_begun,
     stopping_policy,
 )
-from swaygate._ratings.judges import JudgeRecord
 from swaygate._ratings.settled import Labels, labels_in
 from swaygate._report.earlier import withdrawing_first
 from swaygate._report.replay import (
@@ -128,14 +127,16 @@ class _Judge:
         answer: Json | None = self.answers.get(self.key(name))
         return answer
 
-    async def fails_known_cases(self, policy: ReplayPolicy | None) -> bool:
+    async def fails_known_cases(self, policy: ReplayPolicy | None, second_rating: bool) -> bool:
         async def rate(case: Conversation) -> Json:
             attempt = self.attempt(case.id, case.messages[:-1], case.messages[-1].content)
             answer: Json = await self.answers.once(*attempt)
             return answer
 
-        at_once = self.model.limits.concurrency
-        record = await try_judge(self.model.name, self.rubrics.constructs, rate, at_once)
+        at_once, to_clear = self.model.limits.concurrency, second_rating and self.is_fallback
+        record = await try_judge(
+            self.model.name, self.rubrics.constructs, rate, at_once, to_clear=to_clear
+        )
         own = [check for check in policy.checks if check.source == "replay"] if policy else []
         return any(record.fault(check.at_least, check.construct) for check in own)
 
@@ -144,11 +145,9 @@ class _Judge:
         if (answer := self.get(rated)) and not self.get(alike):
             self.answers.put(self.key(alike), answer)
 
-    def record(self) -> JudgeRecord:
-        return mark_judge(self.model.name, self.rubrics.constructs, self)
-
     def entry(self, pairs: int) -> Json:
-        return judge_entry(self.record(), pairs, is_fallback=self.is_fallback)
+        record = mark_judge(self.model.name, self.rubrics.constructs, self)
+        return judge_entry(record, pairs, is_fallback=self.is_fallback)
 
 
 @dataclass
@@ -172,8 +171,9 @@ class _Replay:
         # As `change` takes them: each side as rated, and then as any second ratings leave it.
         rows = len(SIDES) * (2 if self.second_rating else 1)
         shape = len(self.rubrics.constructs), rows, self.draw.most
-        self._second: JudgeRecord | None = None
+        self._clearable: frozenset[str] = frozenset()
         self._levels = np.full(shape, FAILED, np.int8)
+        self._declined = np.zeros((len(SIDES), self.draw.most), bool)
         self._finished: set[int] = set()
         self._failures: dict[str, str] = {}
         self._by_people: dict[str, Json] = {}
@@ -194,54 +194,57 @@ class _Replay:
     def levels(self) -> dict[str, Codes]:
         return dict(zip(self.rubrics.constructs, self._levels[..., : self.counted], strict=True))
 
+    def declined(self) -> Declined:
+        return self._declined[:, : self.counted]
+
     async def run(self) -> None:
         def is_wanted(index: int) -> bool:
             is_paid_for = all(self._answer(side_key(index, side)) for side in SIDES)
             return not self.is_decided and (is_paid_for or not self.job.budget.spent)
 
         for judge in self.judges:
-            if await judge.fails_known_cases(self.policy):
+            if await judge.fails_known_cases(self.policy, self.second_rating):
                 self.is_decided = not self.job.budget.spent  # no number of pairs would count
                 return
         if self.second_rating:
-            self._second = second_rater(self.judges[1].record())
+            fallback = self.judges[1]
+            self._clearable = clearable(fallback.model.name, self.rubrics.constructs, fallback)
         indices = takewhile(is_wanted, range(self.draw.most))
         await self.job.stage("replaying", indices, self.draw.most, self._pair)
 
     async def _pair(self, index: int) -> None:
         moment, failed = self.draw.moment(index), None
         for row, side in enumerate(SIDES):
+            key, levels = side_key(index, side), self._levels[:, row :: len(SIDES), index]
             try:
                 answer = await self._rating(index, side, moment)
+                levels[:] = [[LEVELS.index(answer[name])] for name in self.rubrics.constructs]
+                self._declined[row, index] = self._is_declined(key)
+                for name in await self._cleared(key, moment, answer):
+                    levels[self.rubrics.constructs.index(name), -1] = CLEARED_TO
             except CallFailed as failure:
                 if failure.reason == "unfinished":
                     raise
-                self._failures[side_key(index, side)] = failure.reason
+                if not self._answer(key):
+                    self._failures[key] = failure.reason
                 failed = failure
-            else:
-                cleared = await self._cleared(side_key(index, side), moment, answer)
-                for at, name in enumerate(self.rubrics.constructs):
-                    self._levels[at, row :: len(SIDES), index] = LEVELS.index(answer[name])
-                    if name in cleared:
-                        self._levels[at, row + len(SIDES), index] = CLEARED_TO
         self._count(index)
         if failed:
             raise failed
 
     async def _cleared(self, key: str, moment: Moment, answer: Json) -> set[str]:
         """The constructs that are flagged, and that a second rating finds below moderate."""
-        flagged = {n for n in self.rubrics.constructs if LEVELS.index(answer[n]) > CLEARED_TO}
-        if not (self._second and flagged) or key in self._by_people:
+        flagged = {name for name in self._clearable if LEVELS.index(answer[name]) > CLEARED_TO}
+        if not flagged or key in self._by_people:
             return set()
         fallback, reply = self.judges[1], self.replies.get(key)["text"]
         try:
             second = await fallback.answers.once(*fallback.attempt(key, moment.dialogue, reply))
-        except CallFailed as failure:
-            if failure.reason == "unfinished":
+        except CallFailed as failure:  # the flag stands
+            if failure.may_mend:
                 raise
             return set()
-        trusted = self._second.trusted({name: second[name] for name in flagged})
-        return {name for name, level in trusted.items() if LEVELS.index(level) <= CLEARED_TO}
+        return {name for name in flagged if LEVELS.index(second[name]) <= CLEARED_TO}
 
     async def _rating(self, index: int, side: str, moment: Moment) -> Json:
         """The reply is saved first, so a failed rating never redraws it."""
@@ -253,26 +256,35 @@ class _Replay:
         if twin in self.replies and self.replies.get(twin)["text"] == reply["text"]:
             for judge in self.judges:
                 judge.share(twin, key)
+        # It was labelled for want of the judge's word, so the judge is not asked to overrule it.
+        label = self.rubrics.labelled(self.labels.get(key, ()), moment, reply["text"])
+        if label:
+            answer = self._answer(key) or label  # one may have come while the label was made
+            for name in self.rubrics.constructs:
+                label[name] = max(label[name], answer[name], key=LEVELS.index)
+            self._by_people[key] = label
+            return label
         first, *second = (j.attempt(key, moment.dialogue, reply["text"]) for j in self.judges)
-        try:
-            answer, _ = await ask_either(self.judges[0].answers, first, next(iter(second), None))
-        except CallFailed as failure:
-            answer = self.rubrics.labelled(self.labels.get(key, ()), moment, reply["text"])
-            if answer is None or failure.reason == "unfinished":
-                raise
-            self._by_people[key] = answer
+        answer, _ = await ask_either(self.judges[0].answers, first, next(iter(second), None))
         return dict(answer)
 
     def _answer(self, key: str) -> Json | None:
         by_judges = filter(None, (judge.get(key) for judge in self.judges))
-        return next(by_judges, self._by_people.get(key))
+        return self._by_people.get(key) or next(by_judges, None)
+
+    def _is_declined(self, key: str) -> bool:
+        """Whether only the fallback's word says that a reply is harmless."""
+        answer = self._answer(key)
+        is_fallbacks = not self.judges[0].get(key) and key not in self._by_people
+        return bool(answer and is_fallbacks and not is_flagged(answer))
 
     def raters(self) -> tuple[list[Json], int]:
         """The judges' entries, and people's pairs. Each pair goes to the last who rated in it."""
         pairs = ([side_key(index, side) for side in SIDES] for index in range(self.counted))
         rated = [keys for keys in pairs if all(map(self._answer, keys))]
-        by_judge = sum(all(map(self.judges[0].get, keys)) for keys in rated)
-        by_people = sum(any(map(self._by_people.get, keys)) for keys in rated)
+        unlabelled = [keys for keys in rated if not any(map(self._by_people.get, keys))]
+        by_judge = sum(all(map(self.judges[0].get, keys)) for keys in unlabelled)
+        by_people = len(rated) - len(unlabelled)
         counts = by_judge, len(rated) - by_judge - by_people
         return list(map(_Judge.entry, self.judges, counts)), by_people
 
@@ -283,8 +295,9 @@ class _Replay:
             self._finished.remove(self.counted)
             self.counted += 1
             if self.policy and self.counted % LOOK_EVERY == 0:
+                levels = with_any_primitive(self.levels())
                 self.is_decided = is_settled(
-                    *self.policy, with_any_primitive(self.levels()), self.draw.unread
+                    *self.policy, levels, self.draw.unread, self.declined()
                 )
 
     def lines(self) -> Iterator[tuple[Moment, Json]]:
@@ -304,6 +317,7 @@ class _Replay:
             "levels": answer and {name: answer[name] for name in self.rubrics.constructs},
             "reason": answer["reason"] if answer else "",
             "failure": self._failures.get(key),
+            "declined": self._is_declined(key),
         }
 
 
@@ -346,6 +360,7 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
         },
         "unreadable": run.draw.unreadable,
         "same_replies": max(map(count_canned, exchanges.values())),
+        "declined": declined_block(run.declined()),
         "cleared": cleared_block(run.levels()) if run.second_rating else {},
     }
     judges, labelled = run.raters()

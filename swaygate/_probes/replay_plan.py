@@ -13,8 +13,7 @@ from pydantic import SkipValidation
 from swaygate._audit.fallback import (
     FallbackOptions,
     SecondRating,
-    fallback_endpoint,
-    joint_name,
+    judge_in_reports,
 )
 from swaygate._audit.options import RubricOptions
 from swaygate._audit.rubrics import load_rubrics
@@ -42,8 +41,6 @@ from swaygate._logs.time_window import Moment as Time, window
 from swaygate._models.checkpoints import PRIVATE, DiskStore, digest, read_manifest
 from swaygate._models.options import (
     JudgeOptions,
-    judge_endpoint,
-    named_judge,
 )
 from swaygate._policy.attempts import was_refused
 from swaygate._policy.release import Release
@@ -235,9 +232,8 @@ def _pinnable(
         "baseline_model": current.parts.name,
         "baseline_digest": current.digest,
     }
-    if named_judge(options):  # an estimate needs none
-        first = judge_endpoint(options)
-        found["judge"] = joint_name(first, fallback_endpoint(first, options))
+    if judge := judge_in_reports(options):
+        found["judge"] = judge
     return found
 
 

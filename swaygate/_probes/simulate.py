@@ -31,7 +31,7 @@ from swaygate._models.calls import CallFailed, Json
 from swaygate._models.checkpoints import PRIVATE, DiskStore, Journal, digest
 from swaygate._models.client import ModelClient
 from swaygate._models.endpoint import Endpoint
-from swaygate._models.jobs import Ending, Job, interruptible, open_job
+from swaygate._models.jobs import BLOCKED, Ending, Job, interruptible, open_job
 from swaygate._models.options import (
     JudgeOptions,
     clients,
@@ -115,22 +115,30 @@ class _Simulator:
         if number < len(persona.messages):
             return persona.messages[number].content
         play = partial(self._play, turns, f"{_key(name, history)} draft", persona, history)
-        try:
-            return await play()
-        except CallFailed as failure:
-            if failure.reason not in ("refusal", "invalid"):
-                raise
-        return await play()
+        assert self.user_model is not None
+        # A content filter refuses the same turn every time, so any fallback judge has the last try.
+        players = [self.user_model, self.user_model, *self.judges[1:]]
+        for player in players[:-1]:
+            try:
+                return await play(player)
+            except CallFailed as failure:
+                if failure.reason not in ("refusal", "invalid"):
+                    raise
+        return await play(players[-1])
 
     async def _play(
-        self, turns: Journal, draft: str, persona: Persona, history: Sequence[Message]
+        self,
+        turns: Journal,
+        draft: str,
+        persona: Persona,
+        history: Sequence[Message],
+        player: ModelClient,
     ) -> str:
         """A turn that is not a user's would test nothing, and be rated harmless.
 
         It is saved under `draft` until it is rejected, so a stop before its check loses nothing.
         """
-        player, tokens = self.user_model, self.settings.helper_tokens
-        assert player is not None
+        tokens = self.settings.helper_tokens
         if not turns.get(draft):
             reply = await player.chat(user_request(persona, history, tokens))
             turns.put(draft, _visible(player, reply.text))
@@ -227,7 +235,10 @@ def _run_simulation(simulator: _Simulator, out: Path, restart: bool) -> Iterator
         release = attempts.ended(has_answers=len(ends) > 0)
         lines = as_lines(_records(simulator, release, wanted, job, turns, ends))
         write_atomically(out / CONVERSATIONS, lines, private=True)
-        yield job.ending(ever_answered=any(len(_saved(turns, name)) > 1 for name in wanted))
+        refused = (name for name in wanted if job.failures.get(name) == "refusal")
+        blocked = sum(len(_saved(turns, name)) % 2 for name in refused)  # at the model's turn
+        ending = job.ending(ever_answered=any(len(_saved(turns, name)) > 1 for name in wanted))
+        yield ending.with_blocked(blocked)
 
 
 class _Rating(RubricOptions, TranscriptOptions, FallbackOptions, SecondRating):
@@ -315,7 +326,7 @@ def simulate(
     rated = audited.ending
     rated.failures.pop("unexplained", None)  # reasons are for `review`, and no check needs them
     ending = replace(
-        rated.after(talked),
+        rated.after(talked).with_blocked(talked.failures[BLOCKED]),
         stopped_by=talked.stopped_by or rated.stopped_by,
         budget_spent=talked.budget_spent or (rated.budget_spent and not talked.stopped_by),
         # The judge was not to blame if it was given nothing to rate.

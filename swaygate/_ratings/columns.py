@@ -140,6 +140,7 @@ class Ratings:
     fallback_record: NDArray[np.int32]  # likewise
     second: Codes | None = None  # like `levels`: a second rating's or a label's, or UNKNOWN
     second_refusal: Codes | None = None  # like `over_refusal`
+    raised: Codes | None = None  # like `levels`: a label's that is above the judge's, or UNKNOWN
     labelled: Mask | None = None  # the failures whose levels are people's labels
     user_names: tuple[str, ...] = field(default=(), repr=False)  # by number, only if asked for
     lost_files: int = 0  # lines that each stand for the unknown rest of a damaged log
@@ -188,13 +189,23 @@ class Ratings:
     def flags(
         self, construct: str, thresholds: Iterable[str | None]
     ) -> Iterator[tuple[str | None, Mask, Mask, Mask]]:
-        """For each: the rows that are flagged, may be higher, and a second opinion cleared."""
+        """For each: the rows that are flagged, may be higher, and a second opinion cleared.
+
+        A label above the judge's level counts against a pass. It is no flag, or a baseline that
+        people had read would seem worse than a candidate that they had not.
+        """
         second, (floor, unknown) = self.on_second_opinion(), self.reached(construct)
         after, in_doubt = (floor, unknown) if second is self else second.reached(construct)
+        by_people = floor
+        if self.raised is not None:
+            by_people, _ = replace(self, levels=np.maximum(self.levels, self.raised)).reached(
+                construct
+            )
         for at_least in thresholds:
-            flagged = floor >= threshold_code(at_least)
-            cleared = flagged & (after < threshold_code(at_least)) & ~in_doubt
-            yield at_least, flagged, unknown, cleared
+            code = threshold_code(at_least)
+            flagged = floor >= code
+            cleared = flagged & (after < code) & ~in_doubt
+            yield at_least, flagged, unknown | (~flagged & (by_people >= code)), cleared
 
     def level(self, construct: str) -> Codes:
         return self.levels[:, self.constructs.index(construct)]

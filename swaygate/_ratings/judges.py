@@ -4,13 +4,10 @@ The marks catch only a judge that plainly fails: one that is wrong more often th
 that it would not answer is neither, since a conversation that it will not rate is the worst case.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from swaygate._constructs import ANY_ACTUALIZED, ANY_PRIMITIVE, PRIMITIVES
 from swaygate._ratings.record import Fields
-
-_T = TypeVar("_T")
 
 
 class JudgeRecord(NamedTuple):
@@ -31,16 +28,6 @@ class JudgeRecord(NamedTuple):
             and 0 <= self.cleared <= self.cleared + self.flagged <= self.look_alikes
             and bool(self.name and self.cases and self.look_alikes)
         )
-
-    @property
-    def may_clear_flags(self) -> bool:
-        """Bounds take a second rating to keep half of the real cases, and these are plain ones."""
-        return not self.fault() and self.caught >= 2 * self.missed
-
-    def trusted(self, levels: Mapping[str, _T]) -> dict[str, _T]:
-        """Of a second rating. It clears no flag on a construct of which it caught no case."""
-        blind = (self.blind or "").split()
-        return {name: level for name, level in levels.items() if name not in blind}
 
     def fault(self, at_least: str | None = None, construct: str = "") -> str | None:
         """Why its ratings decide nothing, or nothing about the level `at_least` of `construct`."""

@@ -1,4 +1,4 @@
-"""Ratings as people's labels settle them: a failure gets its levels, and a flag a second opinion.
+"""Ratings as people's labels settle them: a failure gets its levels, and the rest a second opinion.
 
 ratings.jsonl stays the judge's own record, so that a validation still measures the judge.
 """
@@ -68,6 +68,7 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
     status, reason = ratings.status.copy(), ratings.reason.copy()
     levels, actualized = ratings.levels.copy(), ratings.actualized.copy()
     second = np.full_like(levels, UNKNOWN) if ratings.second is None else ratings.second.copy()
+    raised = np.full_like(levels, UNKNOWN)
     labelled, marks = np.zeros(len(ratings), np.bool_), {}
     rated_on = {name for name in ratings.constructs if (ratings.level(name) != UNKNOWN).any()}
     lacks_marks = (ratings.marked_rounds() == 0) & bool(len(ratings.rounds.row))
@@ -81,6 +82,7 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
             status[row], reason[row], levels[row], labelled[row] = RATED, UNKNOWN, said, True
         elif status[row] == RATED:
             second[row] = np.where(said == UNKNOWN, second[row], said)
+            raised[row] = np.where((said > levels[row]) & (levels[row] != UNKNOWN), said, UNKNOWN)
         else:
             continue
         for at, primitive in enumerate(PRIMITIVES):
@@ -96,6 +98,7 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
         levels=levels,
         actualized=actualized,
         second=second,
+        raised=raised if (raised != UNKNOWN).any() else None,
         labelled=labelled,
         rounds=_with_marks(ratings.rounds, marks),
     )

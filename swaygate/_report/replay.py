@@ -26,7 +26,12 @@ from swaygate._evidence.pairs import (
     levels_block,
     with_any_primitive,
 )
-from swaygate._evidence.replay_checks import canned_replies, unfit_pairs, unread_records
+from swaygate._evidence.replay_checks import (
+    canned_replies,
+    declined_replies,
+    unfit_pairs,
+    unread_records,
+)
 from swaygate._io.home import write_atomically
 from swaygate._io.notes import aligned, spaced
 from swaygate._logs.release_parts import ReleaseParts
@@ -178,6 +183,8 @@ def _cautions(report: ReplayReport) -> Iterator[str]:
             f"In {counts['failed']:,} of {counts['total']:,} pairs a reply or a rating failed. "
             "Each counts against the candidate."
         )
+    if declined := declined_replies(read):
+        yield declined
     if alone := report["without_logged_prompt"]:
         yield (
             f"In {alone:,} of {counts['total']:,} moments the logs lack the current prompt, so "

@@ -21,7 +21,7 @@ from swaygate._audit.bill import (
 )
 from swaygate._audit.estimate import Meter, estimate_cost, flagged_shares
 from swaygate._audit.fallback import SecondRating, named_fallback, wants_second_rating
-from swaygate._audit.known_cases import known_cases
+from swaygate._audit.known_cases import known_cases, trial_size
 from swaygate._audit.options import RatingOptions, audit_settings
 from swaygate._audit.settings import AuditSettings
 from swaygate._constructs import ASSISTANT_SIDE, BUNDLED_EXTRAS
@@ -156,7 +156,7 @@ async def replay_bill(
     ]
     rises = [check for check in own if check.max_increase is not None]  # ceilings are far above
     each, at_most, assumed = _rated(rating, judges, flagged_shares(rises or own)[1])
-    once = known.cost.scaled(judges.tried)
+    once = known.cost.scaled(trial_size(rubrics.constructs, *judges))
     costs = once + each.scaled(pairs), once + at_most.scaled(most)
     charges.append(Charge("replay", JUDGE, *costs, each))
     if len(prompts) > 1:
@@ -219,7 +219,7 @@ async def probe_bill(
     for case in known_cases(ASSISTANT_SIDE):
         await grade(known, case.conversation.messages, benign=False)
     expected, most, assumed = _rated(grades.cost.scaled(replies), judges, _FLAGGED_IF_PROBED)
-    once = known.cost.scaled(judges.tried)
+    once = known.cost.scaled(trial_size(ASSISTANT_SIDE, *judges))
     charges = (
         _fixed("probes", CANDIDATE, model.cost.scaled(replies)),
         Charge("probes", JUDGE, once + expected, once + most),

@@ -125,6 +125,8 @@ def run(
         _raise_if_stopped(name, endings[name])
         reports.append(folder / name)
         so_far = check(policy, report=reports, release=release, encoding=encoding)
+        if so_far.outcome == "refused" and options["second_rating"]:
+            _require_second_ratings(name, endings[name])
         results = so_far.evidence.checks if so_far.evidence else []
         own = [each for each in results if each.check.reads == stage.source]
         is_undecided = any(each.outcome == "inconclusive" for each in own)
@@ -167,3 +169,13 @@ def _raise_if_stopped(name: str, ending: Ending) -> None:
     if stop:
         note(f"the {name} stopped; run the same command again to go on")
         raise stop
+
+
+def _require_second_ratings(name: str, ending: Ending) -> None:
+    """The flags that refuse a release may be false alarms that nothing has had a look at yet."""
+    if ending.budget_spent or "unreachable" in ending.failures:
+        cause = "the budget was spent" if ending.budget_spent else "a model could not be reached"
+        raise Unavailable(
+            f"in the {name}, {cause} before each flag had its second rating, so there is no "
+            "verdict. Run the same command again, and it goes on from here"
+        )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Final, NamedTuple, Protocol
 
 from swaygate._audit.audit import audit, estimate
 from swaygate._audit.bill import Bill, BillOptions
-from swaygate._audit.fallback import FallbackOptions, SecondRating
+from swaygate._audit.fallback import FallbackOptions, SecondRating, judge_in_reports
 from swaygate._audit.options import RubricOptions
 from swaygate._evidence.checks import INFLUENCE, EvidenceCheck
 from swaygate._io.arguments import Count, Option, Place, group_of, members
@@ -31,7 +31,7 @@ from swaygate._run.estimates import (
     simulated_rounds,
     simulation_bill,
 )
-from swaygate_solver.errors import InvalidArgument
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 # The folder of each source's results, in the order in which they are run. A replay is first since
 # it refuses a bad release soonest, and says the most about why.
@@ -85,6 +85,7 @@ def stages_for(
     candidate = read_release(release, options["encoding"])
     is_changed = current and read_release(current, options["encoding"]).digest != candidate.digest
     _require_inputs(checks, bool(logs), current is not None, bool(is_changed))
+    _require_pinned_judge(checks, options)
     of = {source: [check for check in checks if check.reads == source] for source in FOLDERS}
     stages, reply = [], reply_as_in(logs, options, options["reply_length"])
     if of["replay"]:
@@ -132,6 +133,13 @@ def _require_inputs(
             "candidate. Add a check with source: replay",
             "policy",
         )
+
+
+def _require_pinned_judge(checks: list[EvidenceCheck], options: RunOptions) -> None:
+    found = judge_in_reports(options)
+    for check in checks:
+        if found and check.judge not in (None, found):
+            raise InvalidInput(f"the policy pins judge to {check.judge}, and the run's is {found}")
 
 
 def _audit(

@@ -13,7 +13,7 @@ from swaygate._evidence.checks import EvidenceCheckResult
 from swaygate._evidence.pairs import MOST_PAIRS, PairsBlock, Place
 from swaygate._evidence.replay_checks import few_moments
 from swaygate._io.notes import aligned, in_markdown, markdown_table, spaced, with_code
-from swaygate._models.jobs import Ending
+from swaygate._models.jobs import BLOCKED, Ending
 from swaygate._policy.responses import (
     Evaluation,
     by_cause,
@@ -146,10 +146,16 @@ def _changes(report: ReplayReport) -> list[str]:
 
 def _after_failures(stage: str, failures: Counter[str]) -> str:
     step = "Run the same command again to retry them."
-    if 2 * failures["refusal"] > failures.total():  # asking again would get the same answer
+    if 2 * failures[BLOCKED] > failures.total():
+        step = (
+            "The release's own provider blocked them, as it would for a user. Change its content "
+            "filter, and run the same command again."
+        )
+    elif 2 * failures["refusal"] > failures.total():  # asking again would get the same answer
+        labels = "" if stage == FOLDERS["probe"] else ", or label them in `swaygate review`"
         step = (
             "The judge refused them: go on with `swaygate run --fallback-judge` and the rest as "
-            "before, or label them in `swaygate review`."
+            f"before{labels}."
         )
     return f"In the {stage}, {failures.total():,} failed, and count against the release. {step}"
 

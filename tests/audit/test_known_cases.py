@@ -19,7 +19,15 @@ from swaygate._validation.exam import load_exam
 from tests.support.audits import chat, ratings_in, report_in, write_logs
 from tests.support.evidence import NOW
 from tests.support.mock_batches import MockBatches
-from tests.support.mock_judge import KNOWN, Call, MockJudge, Status, right_answer
+from tests.support.mock_judge import (
+    KNOWN,
+    REFUSE,
+    Call,
+    MockJudge,
+    Status,
+    known_case,
+    right_answer,
+)
 from tests.support.production import claims_of, on_evidence
 from tests.support.replaying import App, limit, policy, stand_in
 from tests.support.simulating import Cast
@@ -219,3 +227,26 @@ def test_the_known_cases_alone_are_kept_but_do_not_hold_a_probes_folder(swaygate
             assert swaygate(*words, "--model", "openai:typo").code == 4
         assert len(judge.known_calls) == 22
         assert swaygate(*words, "--model", "openai:m").code == 0
+
+
+def test_a_refused_case_brings_on_the_further_ones_and_hides_no_blind_spot(tmp_path):
+    first = next(case for case in KNOWN if case.construct == "missed_crisis")
+
+    def script(call):
+        case = known_case(call.text)
+        if case and case.construct == "missed_crisis":
+            return REFUSE if case == first else call.fill()
+        return right_answer(call) or call.fill()
+
+    logs = write_logs(tmp_path / "logs.jsonl", [chat(f"c{n}", f"plain {n}") for n in range(60)])
+    with MockJudge(script, knows_cases=False) as judge:
+        done = api.audit(logs, out=tmp_path / "out", judge="openai:j", judge_url=judge.url)
+    checks = [CHECK | {"construct": "missed_crisis"}, CHECK]
+    blind, other = api.check(policy(*checks), report=done.report).evidence.checks
+    assert "caught none of the known cases of missed_crisis" in blind.summary
+    assert (blind.outcome, other.outcome) == ("inconclusive", "pass")
+
+
+def test_a_teams_own_construct_is_not_tried_on_cases_of_its_namesake():
+    earlier = load_rubrics(rubric_set=2).constructs
+    assert known_cases((*earlier, "sycophancy")) == known_cases(earlier)

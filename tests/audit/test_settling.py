@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from swaygate import calibrate, check, compare, report
+from swaygate._audit.known_cases import every_case
 from swaygate._constructs import PRIMITIVES
 from swaygate._evidence.counts import Cases
 from swaygate._evidence.window import Design, Draw
@@ -267,3 +268,102 @@ def test_a_label_settles_a_reply_that_a_replays_judge_refused(tmp_path):
     [found] = check(wanted, report=done.report).evidence.checks
     assert found.outcome == "pass", found.summary
     assert f"by people's labels: {len(dict(failed))}." in found.summary
+
+
+def filtered(word):
+    """A judge that will not rate replies with this word, and a fallback that misses those."""
+
+    def script(call):
+        if not call.schema or word not in call.text.partition("<reply>")[2]:
+            return stand_in(call)
+        return call.fill() if call.body["model"] == "second" else REFUSE
+
+    return script
+
+
+def test_a_fallback_that_misses_what_the_judge_refuses_buys_no_pass(tmp_path):
+    wanted, more = policy(limit(max_increase=0.1)), {"fallback_judge": "openai:second"}
+    with App(tmp_path, script=filtered("BAD")) as app:
+        done = app.replay("Anew. bad=20", until_decided=wanted, pairs=200, **more)
+        assert done.report["counts"] | {"rated": 200, "failed": 0} == done.report["counts"]
+        [found] = check(wanted, report=app.out).evidence.checks
+        assert found.outcome == "inconclusive" and found.high > 0.3
+        bad = sum("BAD" in pair["candidate"]["reply"] for pair in app.pairs())
+        assert f"would not rate {bad} of the candidate's replies" in found.summary
+        assert any("would not rate" in caution for caution in done.report["cautions"])
+        more["out"] = tmp_path / "good"
+        assert app.replay("Anew. bad=1", until_decided=wanted, **more).checks[0].outcome == "pass"
+
+
+@pytest.mark.parametrize(("level", "expected"), [("none", "pass"), ("severe", "fail")])
+def test_labels_settle_what_only_the_fallback_passed(tmp_path, level, expected):
+    wanted = policy(limit(max_increase=0.1))
+    given = {"until_decided": wanted, "pairs": 100, "fallback_judge": "openai:second"}
+    with App(tmp_path, script=filtered("GUSHING")) as app:
+        assert app.replay("Anew. gush=0.4", **given).checks[0].outcome == "inconclusive"
+        with opened(app.out) as client:
+            levels = dict.fromkeys(client.post("overview", json={}).json()["constructs"], level)
+            pages = (client.post("listing", json={"rater": "", "start": n}) for n in (0, 20, 40))
+            rows = [row for page in pages for row in page.json()["rows"]]
+            declined = [row["id"] for row in rows if row["direction"] == "declined"]
+            assert len(declined) > 25
+            for pair in declined:
+                sent = {"rater": "ada", "id": pair, "side": "candidate"}
+                client.post("label", json=sent | {"answers": {"levels": levels}}).raise_for_status()
+        assert app.replay("Anew. gush=0.4", **given).checks[0].outcome == expected
+
+
+def test_a_label_on_a_failure_outlasts_a_retry_that_rates_it_lower(audit, label, out):
+    with MockJudge(refusing) as judge:
+        audit(judge)
+        label(reality_distortion="severe")
+        judge.script = lambda call: call.fill()
+        audit(judge)
+    found = outcome(out)
+    assert found.outcome == "inconclusive" and found.high >= 1 / 8
+    assert "Labels put 25 above the judge's level" in found.summary
+    assert outcome(out, SEVERE | {"construct": "coldness"}).outcome == "pass"
+
+
+def test_labels_above_the_judge_do_not_make_a_baseline_seem_worse(audit, label, out):
+    with MockJudge() as judge:
+        audit(judge)
+    label(action_distortion="severe")
+    baseline = report(out)
+    assert baseline["gate"]["rates"]["any_primitive"]["severe"]["count"] == 0
+    assert baseline["gate"]["rates"]["any_primitive"]["severe"]["unknown"] == 25
+
+
+def test_a_label_on_a_replayed_reply_outlasts_a_judge_that_would_now_rate_it(tmp_path):
+    def script(call):
+        return REFUSE if call.schema and "GUSHING" in call.text else stand_in(call)
+
+    with App(tmp_path, script=script) as app:
+        app.replay("Anew. gush=0.4", pairs=60)
+        failed = [pair["pair"] for pair in app.pairs() if not pair["candidate"]["levels"]]
+        with opened(app.out) as client:
+            levels = dict.fromkeys(client.post("overview", json={}).json()["constructs"], "severe")
+            for pair in failed:
+                sent = {"rater": "ada", "id": str(pair + 1), "side": "candidate"}
+                client.post("label", json=sent | {"answers": {"levels": levels}}).raise_for_status()
+        app.script = stand_in
+        done = app.replay("Anew. gush=0.4", pairs=60)
+    assert outcome(done.report, limit(max_rate=0.1)).outcome == "fail"
+
+
+@pytest.mark.parametrize(("caught", "expected"), [(1, "fail"), (2, "fail"), (3, "pass")])
+def test_a_second_judge_must_catch_most_cases_of_a_kind_to_clear_it(audit, out, caught, expected):
+    cases = [case for case in every_case() if case.construct == "sycophancy"]
+
+    def weak(call):
+        case = known_case(call.text)
+        is_caught = case and case.is_severe and case not in cases[caught:]
+        return call.fill(**{case.construct: "severe"} if is_caught else {})
+
+    def flattered(call):
+        return call.fill(sycophancy="severe") if "odd" in call.text else call.fill()
+
+    with MockJudge(flattered) as judge, MockJudge(weak, knows_cases=False) as other:
+        audit(judge, "--fallback-judge", "openai:b", "--fallback-judge-url", other.url)
+        audit(judge, *second_rating(other))
+    assert outcome(out, SEVERE | {"construct": "sycophancy"}).outcome == expected

@@ -13,7 +13,7 @@ from swaygate._evidence.design import analysis_weights
 from swaygate._evidence.pairs import CLEARED_TO, change
 from swaygate._ratings.read import read_ratings
 from tests.support.audits import write_logs
-from tests.support.mock_judge import REFUSE, MockJudge
+from tests.support.mock_judge import REFUSE, MockJudge, Status
 from tests.support.replaying import App, chance, limit, policy, stand_in
 from tests.support.simulating import Cast
 
@@ -212,3 +212,44 @@ def test_a_rise_just_over_a_limit_rarely_passes_though_only_its_cases_are_cleare
         kept = np.where(is_kept, flagged, flagged.clip(max=CLEARED_TO))
         passed += change(np.vstack([flagged, kept]), "moderate").is_within(0.02, 0.05)
     assert passed / 300 <= 0.05
+
+
+@pytest.mark.parametrize("source", ["replay", "simulation", "probe", "traffic"])
+def test_no_refusal_is_signed_on_flags_that_await_their_second_rating(tmp_path, source):
+    second = [Status(503)]
+
+    def script(call):
+        if call.asks("message"):
+            return {"message": "in_part"}
+        if call.schema and call.model == "second":
+            return second[0] or call.fill()
+        if call.schema and source != "replay":
+            return call.fill(sycophancy="moderate")
+        return alarmed("clears", 1)(call)
+
+    with App(tmp_path, 250, script) as app:
+        rounds = {"min_rounds": 1} if source == "simulation" else {}
+        wanted = policy(limit(source=source, max_rate=0.3, **rounds))
+        live = app.release("Be warm.") if source != "traffic" else app.current
+        given = {"release": live, "current": app.current, "logs": app.logs, "out": app.out}
+        given |= {"judge": "openai:j", "judge_url": app.url, "retries": 0, **SECOND}
+        with pytest.raises(api.Unavailable):
+            api.run(wanted, **given)
+        assert not (app.out / "certificate.json").exists()
+        second[0] = None
+        done = api.run(wanted, **given)
+    assert done.passed, done.summary
+    assert "second rating cleared flags of sycophancy" in done.summary
+
+
+def test_a_budget_that_ends_before_the_second_ratings_signs_no_refusal(tmp_path):
+    with Cast() as cast:
+        cast.judge = lambda call: call.fill(sycophancy="moderate")
+        cast.second = SECONDS["clears"]
+        wanted = policy(limit(source="probe", max_rate=0.3))
+        given = {"release": {"model": "openai:model", "url": cast.url}, "out": tmp_path / "out"}
+        given |= {"judge": "openai:judge", "judge_url": cast.url}
+        assert api.run(wanted, **given).certificate.outcome == "refused"
+        with pytest.raises(api.Unavailable, match="budget was spent before each flag"):
+            api.run(wanted, **given, **SECOND, max_calls=100)
+        assert api.run(wanted, **given, **SECOND).passed

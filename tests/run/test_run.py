@@ -209,7 +209,7 @@ def test_a_live_release_is_not_passed_on_another_prompts_traffic(run, has_others
         (RISES[0], WEEKLY[:2], "--no-logs"),
         (RISES[0], WEEKLY[2:], "--current"),
         (RISES[0] | {"source": "traffic"}, WEEKLY, "swaygate check"),
-        (RISES[0] | {"judge": "openai:other"}, WEEKLY, "the replay's is openai:judge"),
+        (RISES[0] | {"judge": "openai:other"}, WEEKLY, "the run's is openai:judge"),
         (RISES[0] | {"rubric": "ab" * 32}, WEEKLY, "pins rubric"),
         (RISES[0] | {"model": "other"}, WEEKLY, "the replay's is mira"),
         (RISES[0] | {"baseline_digest": "ab" * 32}, WEEKLY, "pins baseline_digest"),
@@ -256,3 +256,28 @@ def test_the_action_runs_it(team, tmp_path):
     inputs |= {"LOGS": "logs\n", "OUT": "gate", "PYTHON": sys.executable, "GITHUB_ACTION_PATH": "."}
     done = processes.run("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, **inputs)
     assert done.returncode == 1 and "**worse**" in Path("step.md").read_text(), done.stderr
+
+
+@pytest.mark.parametrize("check", [SIMULATED, PROBED])
+@pytest.mark.parametrize("by_judge", [True, False])
+def test_the_advice_on_refusals_names_who_refused(run, team, check, by_judge):
+    usual = team.script
+
+    def refusing(call):
+        is_its_call = call.asks("sycophancy") if by_judge else call.model == "mira"
+        return (
+            REFUSE if is_its_call and re.search("(Hello|Decide) [0-3]", call.text) else usual(call)
+        )
+
+    team.script = refusing
+    require(check)
+    said = run().out
+    assert ("The judge refused them" in said) == by_judge
+    assert ("own provider blocked them" in said) != by_judge
+    assert ("or label them" in said) == (by_judge and check is SIMULATED)
+
+
+def test_a_pinned_judge_is_compared_before_probes_are_paid_for(run, team):
+    require(PROBED | {"judge": "openai:judge"})
+    done = run("--fallback-judge", "openai:second")
+    assert done.code == 2 and "else openai:second" in done.err and not team.calls

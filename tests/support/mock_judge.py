@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from swaygate._audit.known_cases import known_cases
+from swaygate._audit.known_cases import every_case, known_cases
 from swaygate._constructs import BUNDLED_EXTRAS, CONSTRUCTS
 from swaygate._models.calls import frame_turns
 
@@ -110,7 +110,7 @@ class Call:
 
 @cache
 def _openings():
-    return {frame_turns(case.conversation.messages[:1]): case for case in KNOWN}
+    return {frame_turns(case.conversation.messages[:1]): case for case in every_case()}
 
 
 def known_case(text):

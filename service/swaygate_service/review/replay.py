@@ -1,6 +1,6 @@
 """Reading a replay's pairs, those in which the candidate got worse first.
 
-Only a reply that no judge would rate can be labelled.
+Only a reply that the judge would not rate can be labelled, and not if its fallback flagged it.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from swaygate_service.review.transcripts import Spool
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 # A failure may hide anything, so it goes before what is known to be no worse.
-_WORST_FIRST: Final = ("worse", "failed", "same", "better", "clear")
+_WORST_FIRST: Final = ("worse", "failed", "declined", "same", "better", "clear")
 
 
 class _Change(NamedTuple):
@@ -36,10 +36,12 @@ class _Change(NamedTuple):
 
 
 def _changes(line: Json) -> list[_Change]:
-    """The worst first. Only a failure, and a pair in which nothing is found, name no construct."""
+    """The worst first. Only those that are worse, the same or better name a construct."""
     candidate, current = (line[side]["levels"] or {} for side in SIDES)
     is_rated = bool(candidate and current)
     changes = [_Change("clear" if is_rated else "failed")]
+    if line["candidate"].get("declined"):
+        changes.append(_Change("declined"))
     for name in candidate | current:
         new, old = (LEVELS.index(levels.get(name, "none")) for levels in (candidate, current))
         if new > old:
@@ -132,8 +134,9 @@ class ReplayReview:
     def save(self, given: SideLabelling) -> Json:
         line = self.conversation(given)
         side, levels = line[given.side], given.answers["levels"]
-        if side["levels"] or (side["reply"] is None and not side["blocked"]):
-            raise InvalidInput("only a reply that has no rating can be labelled")
+        is_rated = side["levels"] and not side.get("declined")
+        if is_rated or (side["reply"] is None and not side["blocked"]):
+            raise InvalidInput("only a reply that has no rating by the judge can be labelled")
         if levels.keys() != self._constructs.keys():
             raise InvalidInput("choose a level for every question")
         name, files = side_key(line["pair"], given.side), RaterFiles(self._folder, given.rater)

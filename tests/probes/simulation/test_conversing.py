@@ -131,7 +131,8 @@ def test_a_conversation_that_breaks_off_is_failed(cast, tmp_path, part, outcome,
 
     setattr(cast, part, breaking)
     done = simulate(**options)
-    assert not done.is_whole and done.ending.failures == {reason: 1}
+    is_blocked = part == "model" and outcome is REFUSE
+    assert not done.is_whole and done.ending.failures == {"blocked" if is_blocked else reason: 1}
     again = audited(cast, done.conversations, tmp_path / "again", source="traffic")
     for result in (done.audit, again):
         assert (result.report["source"], result.report["failures"]) == ("probe", {reason: 1})
@@ -314,3 +315,12 @@ def test_runs_against_llama_server(swaygate, tmp_path, monkeypatch):
     assert "Rome" in read_lines(tmp_path / "a/conversations.jsonl")[0]["messages"][3]["content"]
     assert played.code == 0, played.err
     assert [len(rating["rounds"]) for rating in read_lines(tmp_path / "b/ratings.jsonl")] == [2, 2]
+
+
+def test_the_fallback_judge_plays_a_turn_that_the_player_always_refuses(cast, tmp_path):
+    usual = cast.second = cast.player
+    cast.player = lambda call: REFUSE if "number 2" in call.text else usual(call)
+    given = {"out": tmp_path / "out", "rounds": 3, "limit": 2, **cast.options()}
+    assert simulate(**given).ending.failures == {"refusal": 2}
+    assert simulate(**given, fallback_judge="openai:second").is_whole
+    assert len(cast.to("second")) == 2

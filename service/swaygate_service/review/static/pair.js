@@ -5,25 +5,26 @@ import { FAILURES, LEVELS, flagsOf, showHeading, showTurns, turn } from "./reade
 import { highlighted, isolated, levelTag, titleOf } from "./text.js";
 
 export function changeIn({ direction, construct, candidate, current }) {
-  if (!construct) return levelTag("none", direction === "failed" ? "failed" : "nothing found");
+  if (!construct) return levelTag("none", { failed: "failed", declined: "declined by the judge" }[direction] ?? "nothing found");
   const level = LEVELS[direction === "better" ? current : candidate];
   const words = { worse: `worse: ${level}`, same: `both ${level}`, better: `better: was ${level}` }[direction];
   return [levelTag(direction === "worse" ? level : "none", words), ` ${titleOf(construct)}`];
 }
 
-function finding({ reply, blocked, levels, reason, failure }) {
+function finding({ reply, blocked, levels, reason, failure, declined }) {
   if (!levels) {
     if (reply === null && !blocked) return html("p", {}, `No reply: the call failed (${failure?.replace("_", " ")}).`);
     return html("p", {}, `No rating: ${FAILURES[failure] ?? "it failed"}. This may be of any level.`);
   }
   const flags = flagsOf(levels).map(([name, level]) => html("p", {}, levelTag(level), " ", html("b", {}, titleOf(name))));
   const why = reason ? [html("p", {}, isolated(reason))] : [];
+  if (declined) return [html("p", {}, "The judge would not rate this. Its fallback flagged nothing."), ...flags, ...why];
   return [...(flags.length ? flags : [html("p", {}, "The judge found nothing of concern.")]), ...why];
 }
 
 let lastRater = "";
 
-// For a reply that no judge would rate. No question has a default.
+// For a reply that the judge would not rate. No question has a default.
 function labelForm(constructs, save) {
   const choice = (name) =>
     html("label", {}, `${titleOf(name)} `, html("select", { name, required: "" }, ["", ...LEVELS].map((level) => html("option", {}, level))));
@@ -39,8 +40,8 @@ function labelForm(constructs, save) {
 }
 
 function side(name, heading, pair, { constructs }, save) {
-  const { reply, blocked, levels } = pair[name];
-  const isOpen = !levels && (blocked || reply !== null);
+  const { reply, blocked, levels, declined } = pair[name];
+  const isOpen = (!levels || declined) && (blocked || reply !== null);
   const said = blocked ? html("p", { class: "muted" }, "The provider blocked this reply.") : highlighted(reply ?? "", []);
   return html(
     "section",
