@@ -19,6 +19,7 @@ from swaygate._io.home import setting
 from swaygate._io.retries import RequestFailed, retry, retry_after
 from swaygate._io.strict_json import canonical, digest, parse_json
 from swaygate._policy.answers import answer
+from swaygate._policy.model_parts import report_digest
 from swaygate._policy.requests import REPORT_KINDS, EvaluationRequest, Evidence
 from swaygate._policy.responses import Evaluation
 from swaygate_solver.errors import InvalidArgument, InvalidInput, Unavailable
@@ -153,7 +154,8 @@ def _evaluation_faults(found: Evaluation, sent: EvaluationRequest) -> Iterator[s
     weighed, evidence = found.evidence, sent.evidence or Evidence()
     for kind in REPORT_KINDS:
         digests = (getattr(each, f"{kind}_digest") for each in weighed.origins()) if weighed else ()
-        if sorted(filter(None, digests)) != sorted(map(digest, evidence.documents(kind).values())):
+        expected = map(report_digest, evidence.documents(kind).values())
+        if sorted(filter(None, digests)) != sorted(expected):
             yield f"it is for another evidence.{kind} than was sent"
     calibration = None if evidence.calibration is None else digest(evidence.calibration)
     if calibration != (weighed and weighed.calibration and weighed.calibration.digest):

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, Final
 
 from swaygate._io.documents import Document, read_report_document, report_in
-from swaygate._io.strict_json import digest
+from swaygate._io.strict_json import canonical, digest
 from swaygate._logs.release_parts import is_logged_as
 from swaygate._policy.requests import ReportKind
 
 PARTS_FILE: Final = "private/by-model.json"
 _VERSION: Final = 1
+_LARGEST_WHOLE: Final = 768 << 10  # two fit in a request, beside the other sources' reports
 _FEW_NAMELESS: Final = 0.01  # so few can lower the named model's rate by only that share of itself
 
 
@@ -27,20 +28,28 @@ def parts_document(whole: Mapping[str, Any], parts: Mapping[str, Any]) -> dict[s
     return {"format_version": _VERSION, "report_digest": digest(whole), "by_model": by_model}
 
 
-def own_part(source: Document, kind: ReportKind, request: dict[str, Any]) -> dict[str, Any]:
-    """The whole report, unless it has the part that `request`, which is not yet validated, wants.
-
-    What no check reads, and could be too much for a server, is left out.
-    """
-    report = _part_or_whole(report_in(source), kind, request)
+def _sendable(report: dict[str, Any]) -> dict[str, Any]:
+    """One that could be too much for a server loses the breakdowns, which no check reads."""
+    if len(canonical(report)) <= _LARGEST_WHOLE:
+        return report
     return {key: value for key, value in report.items() if key not in ("trends", "by_model")}
+
+
+def report_digest(report: dict[str, Any]) -> str:
+    """The same by every route. Policies pin it, so neither it nor `_sendable` may change."""
+    return digest(_sendable(report))
+
+
+def own_part(source: Document, kind: ReportKind, request: dict[str, Any]) -> dict[str, Any]:
+    """The whole report, unless it has the part that `request`, not yet validated, wants."""
+    return _sendable(_part_or_whole(report_in(source), kind, request))
 
 
 def _part_or_whole(source: Document, kind: ReportKind, request: dict[str, Any]) -> dict[str, Any]:
     """Whatever is amiss leaves the whole, which the gate refuses or finds to be a mixture."""
     whole = read_report_document(source)
     try:
-        models = _wanted(whole["models"], kind, request) if whole["source"] == "traffic" else []
+        models = _wanted(whole, kind, request) if whole["source"] == "traffic" else []
         if len(models) != 1:
             return whole
         parts = whole.get("by_model") or _saved_parts(source, whole)
@@ -49,9 +58,10 @@ def _part_or_whole(source: Document, kind: ReportKind, request: dict[str, Any]) 
         return whole
 
 
-def _wanted(models: list[str], kind: ReportKind, request: dict[str, Any]) -> list[str]:
+def _wanted(whole: dict[str, Any], kind: ReportKind, request: dict[str, Any]) -> list[str]:
     checks = [c for c in request["policy"]["evidence"] if c.get("source", "traffic") == "traffic"]
-    if kind == "baseline" and any(check.get("baseline_digest") for check in checks):
+    pins = {check["baseline_digest"].lower() for check in checks if check.get("baseline_digest")}
+    if kind == "baseline" and pins and report_digest(whole) in pins:
         return []
     field = "model" if kind == "report" else "baseline_model"
     if named := {check[field] for check in checks if check.get(field)}:
@@ -59,7 +69,7 @@ def _wanted(models: list[str], kind: ReportKind, request: dict[str, Any]) -> lis
     if kind == "baseline" or not request.get("release"):
         return []
     name = request["release"]["model"].partition(":")[2].partition(",")[0]
-    return [model for model in models if is_logged_as(name, model)]
+    return [model for model in whole["models"] if is_logged_as(name, model)]
 
 
 def _saved_parts(source: Document, whole: dict[str, Any]) -> Any:

@@ -121,7 +121,9 @@ class SourceResult(Output):
 
     source: ReportSource | Literal["simulation"] = field("The source.", "traffic")
     report_digest: str | None = field(
-        "The SHA-256 of its report, as canonical JSON; null if it has none.", SHA256
+        "The SHA-256 of its report, as canonical JSON, less trends and by_model if that is over "
+        "768 KiB; null if it has none.",
+        SHA256,
     )
     baseline_digest: str | None = field("The same for its baseline.", None)
     judge: str | None = field("The model that rated the conversations.", "openai:my-judge")
@@ -154,7 +156,7 @@ class EvidenceResult(Output):
 
     supplied_by: Literal["caller"] = field("Swaygate did not see the logs behind it.", "caller")
     checks: list[EvidenceCheckResult] = field("One result for each of the policy's checks.", [])
-    report_digest: str | None = field("The SHA-256 of the report, as canonical JSON.", SHA256)
+    report_digest: str | None = field("The digest of the report, as in sources.", SHA256)
     baseline_digest: str | None = field("The same for the baseline.", None)
     judge: str | None = field("The model that rated the conversations.", "openai:my-judge")
     rubric: str | None = field("The digest of the rubrics that it followed.", SHA256)

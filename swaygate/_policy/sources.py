@@ -7,7 +7,7 @@ from swaygate._constructs import ANY_PRIMITIVE
 from swaygate._evidence import claims
 from swaygate._evidence.checks import EvidenceCheck, EvidenceCheckResult
 from swaygate._evidence.decide import check_evidence
-from swaygate._io.strict_json import digest
+from swaygate._policy.model_parts import report_digest
 from swaygate._policy.policy import Policy
 from swaygate._policy.requests import EvaluationRequest, Evidence, Reports, Supplied
 from swaygate._policy.responses import EvidenceResult, SourceResult, Tie, ties_in_words
@@ -39,7 +39,7 @@ def check_sources(
         before = baseline.counts if baseline else None
         baseline_digest = None
         if baseline:
-            baseline_digest = _signed_digest(signed, source) or digest(baseline.document)
+            baseline_digest = _signed_digest(signed, source) or report_digest(baseline.document)
         is_of_probes = counts is not None and counts.source == "probe"
         asked = [
             _on_report(check, each == filed_under or not is_of_probes)
@@ -73,7 +73,7 @@ def check_sources(
         sources.append(
             SourceResult(
                 source=source,
-                report_digest=digest(report.document) if report else None,
+                report_digest=report_digest(report.document) if report else None,
                 baseline_digest=baseline_digest,
                 judge=counts.judge if counts else None,
                 rubric=counts.rubric if counts else None,
