@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any, Literal, TypeVar
 
 from swaygate._io.documents import Document, read_document
@@ -36,6 +36,9 @@ Kind = Literal["empty", "json lines", "json", "table", "parquet", "zip", "binary
 
 IF_TEXT = "If it is text, name its encoding with `encoding`"
 _COMMENTS = re.compile(rb"\A(?:(?:#|//|```).*\n\s*)+")
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
+_WIDE = ("utf-16", "utf-32")
+_LIKE_ASCII = (*_WIDE, "utf-7", "iso2022", "hz")  # they write other scripts in ASCII's bytes
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 # A byte that cannot be decoded becomes one that `decode` refuses, which costs one record.
@@ -118,7 +121,7 @@ def identify(
     if head.startswith(b"PAR1") and _CONTROL.search(head):
         return Content(name, "parquet", head, chunks, as_stored, expansion=expansion)
     encoding = stated_encoding(head, encoding)
-    if not (encoding or UTF8).startswith(("utf-16", "utf-32")) and _is_binary(head):
+    if not (encoding or UTF8).startswith(_WIDE) and _is_binary(head):
         return Content(name, "binary", head, chunks, as_stored)
     if encoding is None and _is_other_encoding(head):
         # Raised only if it is read, since a README beside the logs is not.
@@ -134,6 +137,16 @@ def identify(
 
 
 def _to_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    """An ASCII start may be a UTF-8 file's, so what comes first beyond ASCII decides."""
+    for chunk in () if encoding.startswith(_LIKE_ASCII) else chunks:
+        if not chunk.isascii() and (found := _BEYOND_ASCII.search(chunk)):
+            yield chunk[: found.start()]
+            head, chunks = peek(chain([chunk[found.start() :]], chunks), HEAD_BYTES)
+            if stated_encoding(head, encoding) == UTF8:
+                yield from chunks
+                return
+            break
+        yield chunk
     try:
         for text in codecs.iterdecode(chunks, encoding, "swaygate-mark"):
             yield text.encode(UTF8, "surrogateescape")

@@ -39,8 +39,11 @@ def stated_encoding(head: bytes, named: str | None) -> str | None:
     One name serves all of a command's files, so it must not garble those that are UTF-8.
     """
     named = check_encoding(named) if named else None
-    if named and not head.decode(errors="ignore").isascii() and is_utf8(head):
-        return UTF8
+    if named and is_utf8(head):
+        # UTF-16 and UTF-32 have no ASCII, and their spaces and line ends hold a zero byte.
+        cannot_be_named = b"a".decode(named, "ignore") != "a" and b"\0" not in head
+        if cannot_be_named or not head.decode(errors="ignore").isascii():
+            return UTF8
     return next((name for mark, name in _MARKS.items() if head.startswith(mark)), named)
 
 

@@ -148,6 +148,23 @@ def test_another_encoding_is_refused_unless_it_is_named(run, file, command):
     assert re.sub(TIME, "", named.out) == re.sub(TIME, "", clean.out)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "plan policy.yaml log.csv",
+        "audit log.csv --until-decided policy.yaml JUDGE --out out",
+        "audit log.csv --rubrics rubrics JUDGE --out out",
+    ],
+)
+def test_ascii_files_go_with_logs_in_utf_16(run, monkeypatch, command):
+    for name in ("policy.yaml", "rubrics/reliance.yaml"):
+        monkeypatch.setitem(FILES, name, FILES[name].replace(HEBREW, "user"))
+    clean, sent_clean = run(command, "log.csv", "utf-8")
+    named, sent = run(f"{command} --encoding utf-16-le", "log.csv", "utf-16-le")
+    assert clean.code != 2, clean.err
+    assert (named.code, named.out, sent) == (clean.code, clean.out, sent_clean), named.err
+
+
 def test_no_command_is_forgotten():
     elsewhere = {"daily"}  # it needs a server, which tests/run/test_daily.py has
     assert {

@@ -1,11 +1,15 @@
 """A file has one encoding. Bytes that do not fit it cost their record, and are never guessed at."""
 
+import gzip
 import json
 
 import pytest
 
+from swaygate._io.documents import read_document
+from swaygate._io.storage import HEAD_BYTES
 from swaygate._logs.conversation import Unreadable
 from swaygate._logs.slices import plan_slices, read_slice
+from swaygate._policy.release import read_prompt
 from swaygate_solver.errors import InvalidInput
 from tests.support.log_files import chat, read, saved
 
@@ -62,6 +66,34 @@ def test_the_flag_does_not_garble_a_file_that_has_a_mark_or_is_utf_8(tmp_path):
     for saved_as in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
         path = saved(tmp_path / "log", line("json lines", "z", RUSSIAN).encode(saved_as))
         assert prompts(read(path, encoding="cp1252")) == [RUSSIAN]
+
+
+@pytest.mark.parametrize("layout", HEADERS)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("named", ["cp1251", "shift_jis", "iso2022_jp", "utf-16-le"])
+def test_a_long_ascii_start_does_not_settle_the_encoding(tmp_path, layout, pack, named):
+    texts = [f"plain {number}" for number in range(5000)] + [RUSSIAN, "plain", RUSSIAN]
+    text = HEADERS[layout].decode() + "".join(line(layout, *each) for each in enumerate(texts))
+    for saved_as in {named} if named == "iso2022_jp" else {named, "utf-8"}:
+        path = saved(tmp_path / "log", pack(text.encode(saved_as)))
+        assert prompts(read(path, encoding=named)) == texts, saved_as
+
+
+@pytest.mark.parametrize("start", [HEAD_BYTES - 1, HEAD_BYTES, 2 * HEAD_BYTES - 1])
+@pytest.mark.parametrize("saved_as", ["utf-8", "cp1252"])
+def test_the_first_character_beyond_ascii_may_lie_across_chunks_or_end_the_file(
+    tmp_path, start, saved_as
+):
+    text = "a" * start + "é"
+    assert read_prompt(saved(tmp_path / "prompt", text.encode(saved_as)), "cp1252") == text
+
+
+@pytest.mark.parametrize("named", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-16", "cp037"])
+def test_the_flag_leaves_ascii_alone_even_if_its_encoding_has_none(tmp_path, named):
+    for saved_as in ("ascii", named):
+        path = saved(tmp_path / "policy.yaml", "name: plain\n".encode(saved_as))
+        assert read_document(path, named) == {"name": "plain"}
+        assert read_prompt(path, named) == "name: plain"
 
 
 def test_utf_16_without_a_mark_is_not_guessed_at(swaygate, tmp_path):
