@@ -14,7 +14,7 @@ from swaygate._certificates import statement as statements
 from swaygate._certificates.envelope import PAYLOAD_TYPE, UnknownCertificate, from_base64
 from swaygate._certificates.schemas import Certificate
 from swaygate._certificates.stored import restored
-from swaygate._io.documents import Model, read_document
+from swaygate._io.documents import Model, read_own_document
 from swaygate._io.home import setting
 from swaygate._io.retries import RequestFailed, retry, retry_after
 from swaygate._io.strict_json import canonical, digest, parse_json
@@ -49,7 +49,7 @@ def _is_id(name: object) -> bool:
 
 def _id_in(file: str | Path) -> Any:
     """Unverified, as it only chooses which of the server's records to ask about."""
-    document = read_document(file)
+    document = read_own_document(file)
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         payload = from_base64(document.get("envelope", document)["payload"])
         return parse_json(payload)["predicate"]["id"]

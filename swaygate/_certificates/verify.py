@@ -11,7 +11,7 @@ from swaygate._certificates.envelope import Envelope, NotVerified, UnknownCertif
 from swaygate._certificates.keys import KeyFile, public_keys_in, public_pem
 from swaygate._certificates.schemas import Certificate, Verification
 from swaygate._io.arguments import gathered
-from swaygate._io.documents import Document, read_document, validated
+from swaygate._io.documents import Document, read_own_document, validated
 from swaygate._io.home import path_setting, swaygate_home
 from swaygate._io.notes import note
 from swaygate._policy.release import digest_of, read_release
@@ -118,7 +118,9 @@ def _has_local_signature(envelope: Envelope) -> bool:
 
 def _read_envelope(source: Document | Certificate | Envelope) -> Envelope:
     document = (
-        source.model_dump() if isinstance(source, Certificate | Envelope) else read_document(source)
+        source.model_dump()
+        if isinstance(source, Certificate | Envelope)
+        else read_own_document(source)
     )
     if document.get("status") == "revoked" or document.get("revocation"):
         raise NotVerified("revocation", "the file itself says that it was revoked")

@@ -14,7 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from swaygate._io import strict_json
 from swaygate._io.strict_json import field_name
-from swaygate._io.text import file_text
+from swaygate._io.text import NotText, file_text, own_file
 from swaygate_solver.errors import InvalidInput
 
 ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
@@ -168,7 +168,13 @@ def report_in(source: Document) -> Document:
 
 def read_report_document(source: Document) -> dict[str, Any]:
     """A report's breakdowns can be far larger than any request."""
-    return read_document(report_in(source), limit=_MAX_REPORT_BYTES)
+    return read_own_document(report_in(source), _MAX_REPORT_BYTES)
+
+
+def read_own_document(source: Document, limit: int = strict_json.MAX_BYTES) -> dict[str, Any]:
+    """One that Swaygate wrote, such as an envelope."""
+    with own_file("" if isinstance(source, Mapping) else str(source)):
+        return read_document(source, limit=limit)
 
 
 def read_document(
@@ -194,4 +200,5 @@ def read_document(
     except OSError as error:
         raise InvalidInput(f"{path}: {error.strerror}") from None
     except InvalidInput as error:
-        raise InvalidInput(f"{path}: {error}") from None
+        kind = NotText if isinstance(error, NotText) else InvalidInput
+        raise kind(f"{path}: {error}") from None

@@ -28,7 +28,7 @@ from swaygate._io.storage import (
     unpacked,
 )
 from swaygate._io.tables import IsHeader, find_header, parquet_rows, table_rows
-from swaygate._io.text import NOT_UTF8, UTF8, is_utf8, stated_encoding
+from swaygate._io.text import NOT_UTF8, UTF8, NotText, is_utf8, own_file, stated_encoding
 from swaygate_solver.errors import InvalidInput
 
 T = TypeVar("T")
@@ -98,7 +98,7 @@ class Content:
                 "this is a zip or a workbook; unpack it or save it as CSV", self.name
             )
         elif self.kind == "binary":
-            raise InvalidInput(f"not JSON, CSV or Parquet. {IF_TEXT}", self.name)
+            raise NotText(f"not JSON, CSV or Parquet. {IF_TEXT}", self.name)
         else:
             for _ in self.chunks:  # an empty start may be all that a damaged archive gives
                 pass
@@ -125,7 +125,7 @@ def identify(
         return Content(name, "binary", head, chunks, as_stored)
     if encoding is None and _is_other_encoding(head):
         # Raised only if it is read, since a README beside the logs is not.
-        return Content(name, _text_kind(head), head, failing(InvalidInput(NOT_UTF8, name)), False)
+        return Content(name, _text_kind(head), head, failing(NotText(NOT_UTF8, name)), False)
     if encoding and encoding != UTF8:
         head, chunks = peek(_to_utf8(chunks, encoding), HEAD_BYTES)
         as_stored = False
@@ -230,10 +230,11 @@ def read_records(
 
 
 def read_object(source: Document, parse: Callable[[dict[str, Any]], T]) -> T:
-    """What `parse` makes of a dict, or of the one object in a file, which errors then name."""
+    """What `parse` makes of a dict, or of the one object in a file that Swaygate wrote."""
     if isinstance(source, Mapping):
         return parse(read_document(source))
-    records = list(islice(read_records(source), 2))
+    with own_file(display_name(source)):
+        records = list(islice(read_records(source), 2))
     try:
         match records:
             case [Record(value=dict() as document)]:

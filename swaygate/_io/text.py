@@ -1,6 +1,8 @@
 """Bytes as text: UTF-8, unless a byte-order mark or the user says otherwise."""
 
 import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
@@ -14,6 +16,20 @@ _MARKS = {  # UTF-32's come first, as one of them begins with one of UTF-16's
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: UTF8,
 }
+
+
+class NotText(InvalidInput):
+    """A whole file cannot be decoded, and the cause advises `encoding`."""
+
+
+@contextmanager
+def own_file(name: str) -> Iterator[None]:
+    """Around the reading of a file that Swaygate wrote, to which `encoding` does not apply."""
+    try:
+        yield
+    except NotText:
+        cause = "Swaygate's own files are always UTF-8, and this is not; give it as it was written"
+        raise InvalidInput(cause, name) from None
 
 
 def check_encoding(name: str) -> str:
@@ -53,9 +69,9 @@ def file_text(data: bytes, encoding: str | None = None) -> str:
     try:
         text = data.decode(stated or UTF8)
     except UnicodeError:
-        raise InvalidInput(_UNDECODABLE if stated else NOT_UTF8) from None
+        raise NotText(_UNDECODABLE if stated else NOT_UTF8) from None
     if "\0" in text:  # as in UTF-16 that has no mark
-        raise InvalidInput(_UNDECODABLE)
+        raise NotText(_UNDECODABLE)
     return text.removeprefix("\ufeff")
 
 

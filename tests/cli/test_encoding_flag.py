@@ -124,7 +124,7 @@ def run(swaygate, model, tmp_path, monkeypatch):
             os.environ.update({f"SWAYGATE_{name}": value for name, value in settings.items()})
         if "audited" in command:
             assert swaygate("audit", "log.csv", *model.flags(), "--out", "audited").code == 0
-        if TRUSTED in command:
+        if "public.pem" in command:
             assert swaygate("check", "request.json", "--out", "envelope.json").code == 0
             saved(Path("public.pem"), swaygate("keys", "export", "--local").out)
         saved(Path(file), FILES[file].encode(encoding))
@@ -170,3 +170,28 @@ def test_no_command_is_forgotten():
     assert {
         command.split()[0] for _, command in CASES
     } | elsewhere == COMMANDS.keys() - READ_NO_TEXT_OF_USERS
+
+
+@pytest.mark.parametrize("saved_as", ["cp1255", "utf-16-le"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check policy.yaml --report own.json --encoding cp1255",
+        "check policy.yaml --baseline own.json --encoding cp1255",
+        "monitor an-id --report own.json --server URL",
+        "monitor own.json --report audited --server URL",
+        "certificates show own.json --server URL",
+        "certificates revoke own.json --reason why --server URL",
+        "verify own.json --key public.pem --encoding cp1255",
+        "guard own.json --key public.pem --upstream URL --encoding cp1255",
+        "report ratings.csv --validation own.json --encoding cp1255",
+        "audit log.csv --validation own.json JUDGE --out out --encoding cp1255",
+        "calibrate rounds.jsonl --validation own.json --encoding cp1255",
+        "calibrate rounds.jsonl --best-of-n own.json --encoding cp1255",
+    ],
+)
+def test_no_flag_is_advised_for_a_file_that_swaygate_wrote(run, monkeypatch, command, saved_as):
+    monkeypatch.setitem(FILES, "own.json", FILES["request.json"])
+    refused, _ = run(command, "own.json", saved_as)
+    assert refused.code == 2 and "encoding" not in refused.err
+    assert "own.json: Swaygate's own files are always UTF-8" in refused.err

@@ -26,7 +26,7 @@ def test_unreadable_records_keep_the_fingerprint_that_stored_audits_hold(tmp_pat
 
 # Where the readers write a cause, or the part of one that they pass on.
 TAKE_A_CAUSE = {
-    *("InvalidInput", "Damaged", "Withheld", "AmbiguousDate", "Unreadable", "LostRest"),
+    *("InvalidInput", "NotText", "Damaged", "Withheld", "AmbiguousDate", "Unreadable", "LostRest"),
     *("BrokenOff", "BadRecord", "bad", "_lost", "failed", "as_fields", "as_list", "type(error)"),
 }
 NOT_READERS = {"arguments", "documents", "home", "notes", "retries", "strict_json", "strict_yaml"}

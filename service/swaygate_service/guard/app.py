@@ -21,7 +21,7 @@ from starlette.routing import Route
 
 import swaygate
 from swaygate._io import notes
-from swaygate._io.documents import read_document
+from swaygate._io.documents import read_own_document
 from swaygate._io.home import setting, swaygate_home
 from swaygate_service.guard.exchanges import Exchanges
 from swaygate_service.guard.fields import HOLD_HISTORY
@@ -160,7 +160,7 @@ def serve_guard(
     _share_one_heap()
     target = Upstream(upstream, upstream_timeout, allow_header)
     # Read once, so that a file that is replaced cannot vouch for the old period.
-    sealed = read_document(envelope)
+    sealed = read_own_document(envelope)
     standing = Standing(
         partial(
             swaygate.verify,
