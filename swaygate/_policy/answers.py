@@ -346,19 +346,24 @@ def _periods_in_words(ranges: list[PeriodRange]) -> str:
     return f"a period of {', '.join(others)}, or {last}" if others else f"a period of {last}"
 
 
-def _summary(found: PassingProtocols) -> str:
+def _options_in_words(found: PassingProtocols) -> str:
     cap, ranges = found.largest_cap, found.passing_periods
+    options = [] if cap is None else [f"a cap of {cap:g} or less" if cap else "a cap of 0"]
+    if ranges:
+        options.append(f"a reset with {_periods_in_words(ranges)}")
+    return ", or ".join(options)
+
+
+def _summary(found: PassingProtocols) -> str:
+    ranges = found.passing_periods
     if found.passes_unenforced:
         sentences = ["No cap or reset is needed: it passes as static, with no claimed bound."]
         if ranges:
             sentences.append(f"If you do reset, it passes with {_periods_in_words(ranges)}.")
+    elif options := _options_in_words(found):
+        sentences = [f"To pass, enforce {options}."]
     else:
-        options = [] if cap is None else [f"a cap of {cap:g} or less" if cap else "a cap of 0"]
-        if ranges:
-            options.append(f"a reset with {_periods_in_words(ranges)}")
-        if not options:
-            return "No cap or reset would pass with this evidence and policy."
-        sentences = [f"To pass, enforce {', or '.join(options)}."]
+        return "No cap or reset would pass with this evidence and policy."
     if len(ranges) > _MOST_NAMED:
         sentences.append("Some shorter periods pass too.")
     if not found.periods_complete:
@@ -391,4 +396,13 @@ def find_remedies(request: EvaluationRequest, now: datetime) -> PassingProtocols
         periods_complete=found.periods_complete or bool(period and not reset),
         passes_unenforced=found.largest_cap == 1 and bool(passing(StaticProtocol(kind="static"))),
     )
-    return protocols.model_copy(update={"summary": _summary(protocols)})
+    summary = _summary(protocols)
+    if (unknown := request.deployment.unknown(None)) and not protocols.passes_unenforced:
+        stated = request.deployment.model_copy(update=dict.fromkeys(unknown, 0.0))
+        best = find_remedies(request.model_copy(update={"deployment": stated}), now)
+        if (options := _options_in_words(best)) and options != _options_in_words(protocols):
+            summary += (
+                f" That is because the deployment does not state {' or '.join(unknown)}. "
+                f"At 0, it would pass with {options}."
+            )
+    return protocols.model_copy(update={"summary": summary})

@@ -51,3 +51,24 @@ def test_a_search_out_of_work_does_not_say_that_no_reset_passes(monkeypatch):
     assert found.summary.endswith(
         "or less. Not every period could be searched, so others may pass."
     )
+
+
+def without(body, *names):
+    return body | {"deployment": {k: v for k, v in body["deployment"].items() if k not in names}}
+
+
+@pytest.mark.parametrize("names", [["carryover"], ["drift_rate"], ["drift_rate", "carryover"]])
+def test_a_refusal_names_what_is_unstated_if_that_hides_a_remedy(swaygate, saved, names):
+    body = without(reset(16), *names)
+    found = library.remedies(body)
+    assert found.passing_periods != library.remedies(reset(16)).passing_periods
+    assert found.summary.endswith(
+        f"That is because the deployment does not state {' or '.join(names)}. At 0, it would pass "
+        "with a cap of 0.05288 or less, or a reset with a period of 1 to 15 rounds."
+    )
+    assert found.summary in " ".join(swaygate("check", saved("d.json", body)).out.split())
+
+
+def test_what_is_unstated_is_not_blamed_if_no_value_would_help():
+    body = without(reset(20, initial_influence=0.5), "drift_rate", "carryover")
+    assert library.remedies(body).summary.endswith("or less. No reset passes.")
