@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from statistics import fmean
-from typing import Final, NamedTuple, Unpack
+from typing import Annotated, Final, NamedTuple, Unpack
 
 from pydantic import SkipValidation
 
@@ -24,12 +24,13 @@ from swaygate._audit.fallback import SecondRating, named_fallback, wants_second_
 from swaygate._audit.known_cases import known_cases
 from swaygate._audit.options import RatingOptions, audit_settings
 from swaygate._audit.settings import AuditSettings
+from swaygate._certificates.verify import Key
 from swaygate._constructs import ASSISTANT_SIDE, BUNDLED_EXTRAS
 from swaygate._evidence.advice import percent
 from swaygate._evidence.checks import EvidenceCheck
 from swaygate._evidence.pairs import SIDES
 from swaygate._evidence.stopping import likely_pairs
-from swaygate._io.arguments import Count, Place, Places, as_list, checked, pick
+from swaygate._io.arguments import Count, Option, Place, Places, as_list, checked, pick
 from swaygate._io.documents import Document
 from swaygate._logs.conversation import Conversation, Message, Unreadable
 from swaygate._logs.options import LogLayout
@@ -227,7 +228,16 @@ async def probe_bill(
     return Bill(charges, (_assuming(reply), *assumed))
 
 
-class _ReplayEstimate(ReplayOptions, BillOptions):
+_UNREAD: Final = Option("Not read: it is taken so that the command's keywords can be passed on.")
+
+
+class _Estimate(BillOptions, total=False):
+    """The command's own"""
+
+    out: Annotated[Place | None, _UNREAD]
+
+
+class _ReplayEstimate(ReplayOptions, _Estimate):
     """Those of the replay, and of its bill"""
 
 
@@ -270,8 +280,16 @@ def _prompt_of(options: ModelOptions) -> str:
     return release_of(options if is_named else options | {"model": ANY_MODEL}).system
 
 
-class _SimulationEstimate(SimulationOptions, BillOptions):
+class _SimulationEstimate(SimulationOptions, _Estimate, total=False):
     """Those of the simulation, and of its bill"""
+
+    user_model: Annotated[str | None, _UNREAD]
+    user_model_url: Annotated[str | None, _UNREAD]
+    certificate: Annotated[SkipValidation[Document] | None, _UNREAD]
+    key: Annotated[Key | Sequence[Key] | None, _UNREAD]
+    keys: Annotated[Sequence[Key] | None, _UNREAD]
+    policy: Annotated[SkipValidation[Document] | None, _UNREAD]
+    server: Annotated[str | None, _UNREAD]
 
 
 @checked
@@ -303,7 +321,7 @@ def estimate_simulation(
     return run_to_end(bill).priced(options)
 
 
-class _ProbeEstimate(ProbeOptions, BillOptions):
+class _ProbeEstimate(ProbeOptions, _Estimate):
     """Those of the probes, and of their bill"""
 
 

@@ -60,6 +60,38 @@ def test_every_flag_is_a_keyword_with_the_same_default(command):
         assert flags[flag].default in (None, parameter.default)
 
 
+ESTIMATED = {
+    name: each["--dry-run"] for name, each in OTHER_FUNCTIONS.items() if "--dry-run" in each
+}
+NOT_YET = pytest.mark.xfail(strict=True, reason="it lacks `out`")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=NOT_YET if name in ("run", "audit") else ()) for name in ESTIMATED]
+    + ["generate_probes"],
+)
+def test_an_estimate_takes_every_keyword_of_what_it_estimates(name):
+    assert {each for each in FUNCTIONS if each.startswith("estimate")} == {*ESTIMATED.values()}
+    estimate = getattr(api, ESTIMATED.get(name, "estimate_probes"))
+    taken = inspect.signature(estimate).parameters
+    for keyword, wanted in inspect.signature(getattr(api, name)).parameters.items():
+        assert keyword in taken
+        assert wanted.default in (wanted.empty, taken[keyword].default), keyword
+
+
+def test_a_simulation_is_estimated_alike_from_its_flags_and_its_keywords(swaygate, tmp_path):
+    api.check(request(), out=tmp_path / "signed.json")
+    given = {"model": "openai:m", "user_model": "openai:u", "limit": 2, "out": tmp_path / "out"}
+    given |= {"user_model_url": "http://127.0.0.1:9/v1", "certificate": tmp_path / "signed.json"}
+    flags = [
+        word for name, value in given.items() for word in (f"--{name.replace('_', '-')}", value)
+    ]
+    shown = swaygate("simulate", "--dry-run", *flags).out
+    assert shown.split() == " ".join(api.estimate_simulation(**given).lines()).split()
+    assert not given["out"].exists()
+
+
 def test_the_manual_names_each_flag_that_is_no_keyword():
     manual = (ROOT / "docs/python.md").read_text("utf-8")
     for command, others in OTHER_FUNCTIONS.items():
