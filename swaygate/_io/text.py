@@ -1,6 +1,8 @@
 """Bytes as text: UTF-8, unless a byte-order mark or the user says otherwise."""
 
 import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
@@ -14,6 +16,20 @@ _MARKS = {  # UTF-32's come first, as one of them begins with one of UTF-16's
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: UTF8,
 }
+
+
+class NotText(InvalidInput):
+    """A whole file cannot be decoded, and the cause advises `encoding`."""
+
+
+@contextmanager
+def own_file(name: str) -> Iterator[None]:
+    """Around the reading of a file that Swaygate wrote, to which `encoding` does not apply."""
+    try:
+        yield
+    except NotText:
+        cause = "Swaygate's own files are always UTF-8, and this is not; give it as it was written"
+        raise InvalidInput(cause, name) from None
 
 
 def check_encoding(name: str) -> str:
@@ -39,8 +55,11 @@ def stated_encoding(head: bytes, named: str | None) -> str | None:
     One name serves all of a command's files, so it must not garble those that are UTF-8.
     """
     named = check_encoding(named) if named else None
-    if named and not head.decode(errors="ignore").isascii() and is_utf8(head):
-        return UTF8
+    if named and is_utf8(head):
+        # UTF-16 and UTF-32 have no ASCII, and their spaces and line ends hold a zero byte.
+        cannot_be_named = b"a".decode(named, "ignore") != "a" and b"\0" not in head
+        if cannot_be_named or not head.decode(errors="ignore").isascii():
+            return UTF8
     return next((name for mark, name in _MARKS.items() if head.startswith(mark)), named)
 
 
@@ -50,9 +69,9 @@ def file_text(data: bytes, encoding: str | None = None) -> str:
     try:
         text = data.decode(stated or UTF8)
     except UnicodeError:
-        raise InvalidInput(_UNDECODABLE if stated else NOT_UTF8) from None
+        raise NotText(_UNDECODABLE if stated else NOT_UTF8) from None
     if "\0" in text:  # as in UTF-16 that has no mark
-        raise InvalidInput(_UNDECODABLE)
+        raise NotText(_UNDECODABLE)
     return text.removeprefix("\ufeff")
 
 
