@@ -147,11 +147,14 @@ class _EstimateOptions(AuditOptions, PriceOptions):
 
 
 @checked
-def estimate(logs: Places, **options: Unpack[_EstimateOptions]) -> CostEstimate:
+def estimate(
+    logs: Places, *, out: Place | None = None, **options: Unpack[_EstimateOptions]
+) -> CostEstimate:
     """The calls, tokens and money that `audit` would use. It calls no model, and has its errors.
 
     Args:
         logs: Files, folders, zips or fsspec URLs of logs.
+        out: As for `audit`, and not read.
     """
     found = _estimate(logs, without_draws(options))
     return replace(found, bill=found.bill.priced(options))

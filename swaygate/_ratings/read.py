@@ -7,6 +7,7 @@ is read only if the table's other weights, in its first 128 KiB, show which mark
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -30,7 +31,7 @@ from swaygate._io.storage import (
     display_name,
     stream_of,
 )
-from swaygate._io.text import decode
+from swaygate._io.text import decode, own_file
 from swaygate._io.values import DateOrder
 from swaygate._ratings.assemble import Collector, Entry, Place, assemble
 from swaygate._ratings.columns import Ratings
@@ -82,7 +83,8 @@ def read_ratings(
         is_audit = Path(source).is_dir()  # its ratings are always UTF-8
         path = Path(source) / RATINGS if is_audit else source
         try:
-            with open_content(path, None if is_audit else encoding) as content:
+            own = own_file(display_name(path)) if is_audit else nullcontext()
+            with own, open_content(path, None if is_audit else encoding) as content:
                 (_read_lines if content.kind == "json lines" else _read_rows)(content, collector)
         except InvalidInput as error:
             raise InvalidInput(error.cause, error.field or display_name(path)) from None

@@ -6,6 +6,7 @@ either, so their bounds are much tighter than those on the two rates.
 """
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
@@ -30,6 +31,7 @@ from swaygate._evidence.judge_error import Measurement, as_judged, increase_boun
 from swaygate._io.notes import aligned
 from swaygate._io.records import read_records
 from swaygate._io.storage import Record
+from swaygate._io.text import own_file
 from swaygate._io.values import DateOrder
 from swaygate._ratings.columns import Floats, Ratings
 from swaygate._ratings.read import GivenRatings, noted
@@ -57,11 +59,13 @@ def _read_side(
     source: str, name: str, date_order: DateOrder | None = None, encoding: str | None = None
 ) -> Side:
     """A folder stands for its ratings.jsonl, or failing that its report.json."""
-    if Path(source).is_dir():
+    if is_audit := Path(source).is_dir():
         rated = Path(source, RATINGS)
         source = str(rated if rated.exists() else Path(source, "report.json"))
         encoding = None  # an audit writes UTF-8
-    first = next(read_records(source, is_header=lambda keys: "id" in keys, encoding=encoding), None)
+    with own_file(source) if is_audit else nullcontext():
+        records = read_records(source, is_header=lambda keys: "id" in keys, encoding=encoding)
+        first = next(records, None)
     value = first.value if isinstance(first, Record) else None
     if isinstance(value, Mapping) and "id" not in value and {"gate", "counts"} & value.keys():
         return Side(read_report(value, name))

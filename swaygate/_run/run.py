@@ -62,6 +62,8 @@ def estimate_run(
     release: SkipValidation[Document],
     current: SkipValidation[Document] | None = None,
     logs: Places = (),
+    out: Place | None = None,
+    server: str | None = None,
     **options: Unpack[RunOptions],
 ) -> Bill:
     """The calls, tokens and money that `run` would use. It calls no model, and has its errors.
@@ -71,6 +73,8 @@ def estimate_run(
         release: As for `run`.
         current: As for `run`.
         logs: As for `run`.
+        out: As for `run`, and not read.
+        server: As for `run`, and not asked.
     """
     check(policy, release=release, encoding=options["encoding"])  # for its errors
     return _bill(stages_for(policy, release, current, as_list(logs), options), options)

@@ -63,14 +63,9 @@ def test_every_flag_is_a_keyword_with_the_same_default(command):
 ESTIMATED = {
     name: each["--dry-run"] for name, each in OTHER_FUNCTIONS.items() if "--dry-run" in each
 }
-NOT_YET = pytest.mark.xfail(strict=True, reason="it lacks `out`")
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=NOT_YET if name in ("run", "audit") else ()) for name in ESTIMATED]
-    + ["generate_probes"],
-)
+@pytest.mark.parametrize("name", [*ESTIMATED, "generate_probes"])
 def test_an_estimate_takes_every_keyword_of_what_it_estimates(name):
     assert {each for each in FUNCTIONS if each.startswith("estimate")} == {*ESTIMATED.values()}
     estimate = getattr(api, ESTIMATED.get(name, "estimate_probes"))

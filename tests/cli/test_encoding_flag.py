@@ -195,3 +195,11 @@ def test_no_flag_is_advised_for_a_file_that_swaygate_wrote(run, monkeypatch, com
     refused, _ = run(command, "own.json", saved_as)
     assert refused.code == 2 and "encoding" not in refused.err
     assert "own.json: Swaygate's own files are always UTF-8" in refused.err
+
+
+@pytest.mark.parametrize("command", ["report own", "compare own audited"])
+def test_nor_for_the_ratings_in_an_audits_folder(run, monkeypatch, command):
+    monkeypatch.setitem(FILES, "own/ratings.jsonl", FILES["rounds.jsonl"])
+    refused, _ = run(f"{command} --encoding cp1255", "own/ratings.jsonl", "cp1255")
+    assert refused.code == 2 and "encoding" not in refused.err
+    assert "ratings.jsonl: Swaygate's own files are always UTF-8" in refused.err
