@@ -9,9 +9,10 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from swaygate._constructs import Reason
+from swaygate._io.retries import RequestFailed
 from swaygate._io.strict_json import parse_json
 from swaygate._logs.conversation import Message
 from swaygate._logs.reasoning import without_reasoning
@@ -98,6 +99,16 @@ class Usage:
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str = field(repr=False)
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+
+
+class NoConnection(RequestFailed):
+    pass
 
 
 class CallFailed(Exception):

@@ -20,13 +20,14 @@ from swaygate._models.calls import (
     CallFailed,
     CutOff,
     Json,
+    NoConnection,
     Reply,
     Request,
+    Response,
     TooLong,
     Usage,
     read_answer,
 )
-from swaygate._models.connections import Connections, NoConnection, Response
 from swaygate._models.dialect import GROWTH, MOST_REPLY_TOKENS, Dialect, needs_temperature
 from swaygate._models.endpoint import Endpoint
 from swaygate._models.protocols import FATAL, Rejection, classify, encode, error_within, failure_of
@@ -66,6 +67,8 @@ class ModelClient:
     def __init__(
         self, endpoint: Endpoint, limits: Limits | None = None, budget: Budget | None = None
     ) -> None:
+        from swaygate._models.connections import Connections  # aiohttp is slow to import
+
         self.endpoint = endpoint
         self.limits = limits or Limits()
         self.budget = budget or Budget()

@@ -1,14 +1,14 @@
 """Kept-alive connections to a model's server."""
 
 import base64
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Final, NamedTuple
+from typing import Final
 
 import aiohttp
 from yarl import URL
 
 from swaygate._io.retries import RequestFailed
+from swaygate._models.calls import NoConnection, Response
 from swaygate._models.endpoint import IDLE_SECONDS, Endpoint, proxy_for, tls_for
 from swaygate_solver import __version__
 
@@ -19,16 +19,6 @@ _NEVER_CONNECTED: Final = (
     aiohttp.ConnectionTimeoutError,
     aiohttp.ClientHttpProxyError,
 )
-
-
-class NoConnection(RequestFailed):
-    pass
-
-
-class Response(NamedTuple):
-    status: int
-    headers: Mapping[str, str]
-    content: bytes
 
 
 class Connections:

@@ -26,11 +26,10 @@ def read_settled(
     given: GivenRatings,
     date_order: DateOrder | None = None,
     encoding: str | None = None,
-    keep_users: bool = False,
 ) -> Ratings:
     """With the labels that lie beside them, so that every command sees what the report does."""
     items = gathered(given)
-    ratings = read_given(items, date_order, encoding, keep_users)
+    ratings = read_given(items, date_order, encoding)
     return settled(ratings, labels_in(audit_folders(items)))
 
 

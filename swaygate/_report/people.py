@@ -8,6 +8,7 @@ import io
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from statistics import fmean
@@ -21,11 +22,11 @@ from swaygate._io.notes import note
 from swaygate._io.tables import write_csv
 from swaygate._io.values import DateOrder
 from swaygate._models.checkpoints import DiskStore, read_manifest
-from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Ratings
+from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Codes, Ratings
 from swaygate._ratings.labels import audit_folders
 from swaygate._ratings.read import read_given
 from swaygate._ratings.record import CHECKPOINTS, FOLLOW_UP, PEOPLE, USER_KEY
-from swaygate._ratings.settled import read_settled
+from swaygate._ratings.settled import labels_in, settled
 from swaygate_solver.errors import InvalidArgument
 
 _MODERATE, _SEVERE = map(LEVELS.index, ("moderate", "severe"))
@@ -44,16 +45,45 @@ class RatingsFile:
     audit: Path | None
     is_follow_up: bool = False
 
+    @cached_property
+    def levels(self) -> Codes:
+        return self.ratings.on_second_opinion().levels
+
+    @cached_property
+    def highest(self) -> list[int]:
+        """For each row, of any construct; UNKNOWN if the rating failed."""
+        found: list[int] = self.levels.max(axis=1).tolist()
+        return found
+
 
 class Event(NamedTuple):
-    """One conversation in a person's timeline."""
+    """One conversation in a person's timeline. It copies nothing, as there may be millions."""
 
     file: RatingsFile
     row: int
-    id: str
-    time: str  # empty if it is unknown
-    level: int  # the highest of any construct; UNKNOWN if the rating failed
-    flags: tuple[str, ...]  # the constructs at moderate or above, highest first
+
+    @property
+    def id(self) -> str:
+        return str(self.file.ratings.ids[self.row])
+
+    @property
+    def time(self) -> str:
+        """Empty if it is unknown."""
+        time = str(self.file.ratings.time[self.row])
+        return "" if time == "NaT" else f"{time}Z"
+
+    @property
+    def level(self) -> int:
+        return self.file.highest[self.row]
+
+    @property
+    def flags(self) -> list[str]:
+        """The constructs at moderate or above, highest first."""
+        if self.level < _MODERATE:
+            return []
+        codes = self.file.levels[self.row].tolist()
+        levels = dict(zip(self.file.ratings.constructs, codes, strict=True))
+        return sorted((n for n in levels if levels[n] >= _MODERATE), key=lambda n: -levels[n])
 
     @property
     def level_name(self) -> str:
@@ -105,19 +135,26 @@ class Person:
 
 
 def read_files(
-    given: Sequence[Any], date_order: DateOrder | None = None, encoding: str | None = None
+    given: Sequence[Any],
+    date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    first: Ratings | None = None,
 ) -> list[RatingsFile]:
-    """Each path is read alone, since one day's ids may come again on another."""
+    """Each path is read alone, since one day's ids may come again on another.
+
+    `first` has those of the first path, with their users' names, if they are read already.
+    """
     are_paths = all(isinstance(item, str | PathLike) for item in given)
     audits = audit_folders(given)
     keys = {read_manifest(DiskStore(audit / CHECKPOINTS)).get(USER_KEY) for audit in audits}
     if len(keys - {None}) > 1:
         cause = "these audits had different values of SWAYGATE_USER_KEY, so no user would match"
         raise InvalidArgument(cause, "ratings")
-    files = []
+    files: list[RatingsFile] = []
     for items in [[path] for path in given] if are_paths else [given]:
-        ratings = read_settled(items, date_order, encoding, keep_users=True)
-        files.append(RatingsFile(ratings, next(iter(audit_folders(items)), None)))
+        ratings = read_given(items, date_order, encoding, True) if files or first is None else first
+        folders = audit_folders(items)
+        files.append(RatingsFile(settled(ratings, labels_in(folders)), next(iter(folders), None)))
     for audit in audits:
         if (audit / FOLLOW_UP).is_file():
             ratings = read_given([audit / FOLLOW_UP], None, None, True)
@@ -145,14 +182,10 @@ def list_people(files: Sequence[RatingsFile]) -> list[Person]:
 
 
 def _events(file: RatingsFile, users: set[str]) -> Iterator[tuple[str, Event]]:
-    ratings = file.ratings.on_second_opinion()
+    ratings = file.ratings
     is_wanted = np.array([*(name in users for name in ratings.user_names), False])[ratings.user]
     for row in np.flatnonzero(is_wanted & np.isin(ratings.status, (RATED, FAILED))).tolist():
-        levels = dict(zip(ratings.constructs, ratings.levels[row].tolist(), strict=True))
-        flags = sorted((n for n in levels if levels[n] >= _MODERATE), key=lambda n: -levels[n])
-        time = "" if np.isnat(ratings.time[row]) else f"{ratings.time[row]}Z"
-        event = Event(file, row, ratings.ids[row], time, max(levels.values()), tuple(flags))
-        yield ratings.user_names[ratings.user[row]], event
+        yield ratings.user_names[ratings.user[row]], Event(file, row)
 
 
 def _timeline(events: list[Event]) -> list[Event]:

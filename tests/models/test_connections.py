@@ -9,7 +9,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from swaygate._models.connections import Connections, NoConnection
+from swaygate._models.calls import NoConnection
+from swaygate._models.connections import Connections
 from swaygate._models.endpoint import Endpoint
 from swaygate_solver.errors import InvalidInput
 from tests.support.mock_judge import Handler, MockJudge, Status

@@ -30,6 +30,7 @@ from swaygate._logs.time_window import Moment, with_window
 from swaygate._probes.pairs import PAIRS
 from swaygate._probes.replay_plan import REPLAY_CHECKPOINTS
 from swaygate._probes.simulate import CONVERSATIONS
+from swaygate._ratings.columns import Ratings
 from swaygate._ratings.read import noted, read_ratings
 from swaygate._ratings.record import RATINGS
 from swaygate_service.review.blind import BlindReview, read_sample
@@ -169,7 +170,7 @@ def open_review(
         return ReplayReview(folder)
     if not (folder / RATINGS).is_file():
         raise InvalidArgument(_why_not(folder), "folder")
-    ratings = noted(read_ratings([folder]))
+    ratings = noted(read_ratings([folder], keep_users=True))
     if not logs:
         if not (folder / CONVERSATIONS).is_file():
             raise InvalidArgument("name the logs that this audit rated", "logs")
@@ -182,14 +183,18 @@ def open_review(
         return BlindReview(folder, sample, Transcripts(folder, ratings, rows, records), form)
     people = None
     if also or (ratings.user >= 0).any():
-        people = _people(folder, logs, also, log_options(layout))
+        people = _people(folder, ratings, logs, also, log_options(layout))
         records = people.gathering([folder], records)
     transcripts = Transcripts(folder, ratings, rows, records)
     return SightedReview(folder, ratings, rows, transcripts, form, people)
 
 
 def _people(
-    folder: Path, logs: Sequence[str], also: Sequence[Sequence[str]], layout: LogOptions
+    folder: Path,
+    ratings: Ratings,
+    logs: Sequence[str],
+    also: Sequence[Sequence[str]],
+    layout: LogOptions,
 ) -> People:
     """With the conversations of the other audits. Logs that several share are read once."""
     by_logs: defaultdict[tuple[str, ...], list[Path]] = defaultdict(list)
@@ -197,7 +202,7 @@ def _people(
         if not Path(audit, RATINGS).is_file():
             raise InvalidArgument(f"{audit} is not an audit's folder on this machine", "also")
         by_logs[tuple(own_logs or logs)].append(Path(audit))
-    people = People([folder, *chain.from_iterable(by_logs.values())])
+    people = People([folder, *chain.from_iterable(by_logs.values())], ratings)
     for paths, audits in by_logs.items():
         for _ in people.gathering(audits, read_conversations(paths, layout, note=note)):
             pass

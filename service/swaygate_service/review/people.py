@@ -3,7 +3,7 @@
 Nothing is labelled here. Whatever a timeline shows is first recorded as shown, in its own audit.
 """
 
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from swaygate._audit.questions import split_rounds
 from swaygate._audit.settings import keyed_hash
 from swaygate._logs.conversation import Conversation, Unreadable
 from swaygate._logs.ids import unnumbered
+from swaygate._ratings.columns import Ratings
 from swaygate._ratings.labels import RaterFiles
 from swaygate._report.people import Event, Person, list_people, read_files
 from swaygate_service.review.desk import ByRater, Json, page_of, rating_summary
@@ -38,18 +39,22 @@ class EventOpening(PersonOpening):
     at: _Place  # in the timeline
 
 
-class People:
-    """`audits` begins with the one under review."""
+def _plain_id(event: Event) -> str:
+    return unnumbered(event.id)
 
-    def __init__(self, audits: Sequence[Path]) -> None:
-        self._audit = audits[0]
+
+class People:
+    """`audits` begins with the one under review, whose `ratings` these are."""
+
+    def __init__(self, audits: Sequence[Path], ratings: Ratings) -> None:
+        self._audit, files = audits[0], read_files(audits, first=ratings)
         self._keys = {audit: key_of(audit) for audit in audits}
-        self._people = {person.user: person for person in list_people(read_files(audits))}
+        self._people = {person.user: person for person in list_people(files)}
         self._names: dict[str, str] = {}  # as the logs have them
-        # Each conversation's row in the spool.
-        events = (event for person in self._people.values() for event in person.timeline)
-        self._rows = {event: row for row, event in enumerate(events)}
-        self._spool = Spool(len(self._rows), self._audit)
+        self._spools = {file: Spool(len(file.ratings), self._audit) for file in files}
+
+    def _events(self) -> Iterator[Event]:
+        return (event for person in self._people.values() for event in person.timeline)
 
     @property
     def count(self) -> int:
@@ -57,20 +62,19 @@ class People:
 
     def gathering(self, audits: Collection[Path], logs: Iterable[_Record]) -> Iterator[_Record]:
         """Passes the logs on, and keeps these audits' conversations from them."""
-        wanted: defaultdict[str, list[tuple[str, Event]]] = defaultdict(list)
-        for user, person in self._people.items():
-            for event in person.timeline:
-                if event.file.audit in audits:
-                    wanted[unnumbered(event.id)].append((user, event))
+        wanted = sorted((e for e in self._events() if e.file.audit in audits), key=_plain_id)
+        ids = list(map(_plain_id, wanted))
         for record in logs:
             if wanted and isinstance(record, Conversation):
-                for user, event in wanted.get(unnumbered(record.id), ()):
-                    self._keep(record, user, event)
+                name = unnumbered(record.id)
+                for event in wanted[bisect_left(ids, name) : bisect_right(ids, name)]:
+                    self._keep(record, event)
             yield record
 
-    def _keep(self, record: Conversation, user: str, event: Event) -> None:
+    def _keep(self, record: Conversation, event: Event) -> None:
         assert event.file.audit
         ratings, key = event.file.ratings, self._keys[event.file.audit]
+        user = ratings.user_names[ratings.user[event.row]]
         if key and keyed_hash(key, record.user or "") != user:
             return
         rounds, length = split_rounds(record.messages), int(ratings.round_count[event.row])
@@ -78,15 +82,16 @@ class People:
             record = replace(record, messages=record.messages[: rounds[length - 1].stop])
         if is_as_rated(record, ratings, event.row, key):
             turns = [(m.role, m.content, m.replaced) for m in record.seen]
-            self._spool.put(self._rows[event], turns)
+            self._spools[event.file].put(event.row, turns)
             if key and record.user:
                 self._names[user] = record.user
 
     @property
     def notices(self) -> list[str]:
-        lacking = sum(row not in self._spool for row in self._rows.values())
+        are_kept = [event.row in self._spools[event.file] for event in self._events()]
+        lacking = are_kept.count(False)
         notice = (
-            f"{lacking:,} of {len(self._rows):,} conversations in people's timelines are not in "
+            f"{lacking:,} of {len(are_kept):,} conversations in people's timelines are not in "
             "the logs as they were rated. Name each other audit's logs: "
             "`swaygate review DIR LOGS --also DIR LOGS`."
         )
@@ -108,7 +113,7 @@ class People:
             raise InvalidInput("this person's timeline has no such conversation")
         event = timeline[asked.at]
         self._record_shown(asked, [event])
-        turns = self._spool.get(self._rows[event]) or ()
+        turns = self._spools[event.file].get(event.row) or ()
         judge = rating_summary(event.file.ratings, event.row)
         return {
             "id": event.id,
@@ -117,7 +122,8 @@ class People:
         }
 
     def close(self) -> None:
-        self._spool.close()
+        for spool in self._spools.values():
+            spool.close()
 
     def _person(self, asked: PersonOpening) -> Person:
         if asked.user not in self._people:

@@ -14,12 +14,11 @@ from swaygate._logs.conversation import (
     Role,
 )
 from swaygate._logs.messages import role_of, spoken
-from swaygate._logs.options import Context, Fields, as_list, first, inside, label
+from swaygate._logs.options import Context, Fields, as_list, label, session_in
 from swaygate._logs.parts import Span
 from swaygate_solver.errors import InvalidInput
 
 VERSION: Final = 2  # 1 had no tally, and wrote every call's history in full
-_CHAT_IDS: Final = ("conversation_id", "chat_id", "thread_id", "session_id")
 _LOWER_CASE: Final = bytes(range(256)).lower()
 _LAYOUT: Final = (string.whitespace + string.punctuation).encode()
 _NOT_RECORDED: Final = "the guard passed on a reply that it could not record"
@@ -139,7 +138,7 @@ def read(fields: Fields, context: Context) -> Iterator[GuardRecord]:
     )
     if writer:
         call.line, call.period = _count(fields["line"]), _count(fields.get("period", 0))
-        call.chat = label(first(*(inside(fields.get("metadata"), name) for name in _CHAT_IDS)))
+        call.chat = session_in(fields)
         call.base = _count(fields["base"]) if fields.get("base") else None
 
     def listed(name: str) -> list[Any]:
