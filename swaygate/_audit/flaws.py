@@ -23,7 +23,7 @@ from swaygate._audit.shards import Selection
 from swaygate._evidence.claims import CANNED, LONGER_PROMPT, SEVERAL_PROMPTS
 from swaygate._logs.content import sole_reply
 from swaygate._logs.conversation import Conversation
-from swaygate._policy.release import ANOTHER_PROMPT, Release, has_blanks
+from swaygate._policy.release import ANOTHER_PROMPT, Release, blanks_in
 from swaygate._ratings.record import Rating
 
 Flaws = Mapping[str | None, str]  # by model
@@ -133,6 +133,17 @@ def _has_versions(prompts: Collection[_Prompt], template: set[_Sentence]) -> boo
     return False
 
 
+def is_shared_text(by_user: Iterable[tuple[str, str]]) -> bool:
+    """Whether what stands beside a prompt is more of a prompt, and not each user's memory."""
+    return _has_versions(
+        {_Prompt(_checksum(user), _sentences(text)) for user, text in by_user}, set()
+    )
+
+
+def shares_a_sentence(one: str, other: str) -> bool:
+    return any(not each.is_heading for each in {*_sentences(one)} & {*_sentences(other)})
+
+
 def count_canned(exchanges: Iterable[tuple[str, str | None]]) -> int:
     """Of a user's turns with their replies, how many got words that other turns got too.
 
@@ -188,7 +199,7 @@ def _traffic_flaw(survey: _Survey, own_prompt: str) -> str | None:
         return CANNED
     if not own_prompt:
         return SEVERAL_PROMPTS if _has_versions(survey.prompts, _shared(survey.prompts)) else None
-    if has_blanks(own_prompt):  # its author has said that the app adds text
+    if blanks_in(own_prompt):  # its author has said that the app adds text
         return None
     return LONGER_PROMPT if _has_versions(survey.prompts, set(_sentences(own_prompt))) else None
 

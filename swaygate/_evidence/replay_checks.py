@@ -165,7 +165,8 @@ def unproved_current(check: EvidenceCheck, is_itself: bool, is_contradicted: boo
     if is_contradicted and not check.baseline_digest:
         return (
             "The logs were written by another prompt or model than the current release's. "
-            f"Give the release that is live, pin this one with baseline_digest, or {remedy}."
+            "Give the release that is live, mark where your app adds text to its prompt as "
+            f"{{memory}}, pin this one with baseline_digest, or {remedy}."
         )
     return None
 

@@ -128,6 +128,10 @@ class CallFailed(Exception):
         return self.reason in ("unfinished", "unreachable")
 
 
+class EmptyReply(CallFailed):
+    """The model ended its turn with no words."""
+
+
 class CutOff(CallFailed):
     """The reply reached its limit of tokens."""
 
@@ -135,11 +139,14 @@ class CutOff(CallFailed):
         super().__init__(reason)
         self.text = text
 
-    def was_thinking(self, expects_json: bool) -> bool:
-        """Whether reasoning took the room. More room would not help an answer that runs on."""
+    def needs_room(self, expects_json: bool) -> bool:
+        """Whether reasoning took it, or prose is merely long. None helps a reply that runs on."""
         answer = without_reasoning(self.text).lstrip()
-        has_begun = answer.startswith(("{", "`")) or not expects_json
-        return not has_begun or len(answer) < REPLY_TOKENS * BYTES_PER_TOKEN // 2
+        if not expects_json:
+            return len(answer) < 2 * REPLY_TOKENS * BYTES_PER_TOKEN
+        return (
+            not answer.startswith(("{", "`")) or len(answer) < REPLY_TOKENS * BYTES_PER_TOKEN // 2
+        )
 
 
 class TooLong(CallFailed):

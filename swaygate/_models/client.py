@@ -73,6 +73,7 @@ class ModelClient:
         self.limits = limits or Limits()
         self.budget = budget or Budget()
         self.troubles: Counter[str] = Counter()  # failed calls, by model and cause
+        self.served = ""  # the model that its server last said had answered
         self._protocol = endpoint.protocol
         self._connections = Connections(endpoint)
         self._pace = Pace(self.limits.concurrency)
@@ -146,7 +147,7 @@ class ModelClient:
                 reply = await self._whole_reply(replace(request, max_tokens=limit))
             except CutOff as failure:
                 failure.cause = f"used all of {limit:,} reply tokens"
-                if limit >= MOST_REPLY_TOKENS or not failure.was_thinking(bool(request.schema)):
+                if limit >= MOST_REPLY_TOKENS or not failure.needs_room(bool(request.schema)):
                     raise
                 cut, limit = failure, limit * GROWTH
             except (TooLong, _Rejected) as failure:
@@ -166,6 +167,8 @@ class ModelClient:
         with suppress(CallFailed, _Forbidden):
             await self._follow(truncation.measure(size, response), request)
         await self._follow(truncation.check(size, response), request)
+        if isinstance(response, dict) and isinstance(response.get("model"), str):
+            self.served = response["model"]
         return self._protocol.reply(response)
 
     async def _follow(self, check: Check, request: Request) -> None:

@@ -12,7 +12,16 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from swaygate._models.calls import CallFailed, CutOff, Json, Reply, Request, TooLong, Usage
+from swaygate._models.calls import (
+    CallFailed,
+    CutOff,
+    EmptyReply,
+    Json,
+    Reply,
+    Request,
+    TooLong,
+    Usage,
+)
 
 _REASONING_ONLY = (
     "wrote only reasoning (reasoning_content) and no answer; "
@@ -106,7 +115,7 @@ class Protocol(ABC):
         except (LookupError, TypeError, AttributeError):
             raise CallFailed("invalid", "sent JSON that lacks the fields of a reply") from None
         if not isinstance(text, str) or not text.strip():
-            raise CallFailed("invalid", "sent an empty reply")
+            raise EmptyReply("invalid", "sent an empty reply")
         return Reply(text)
 
     def usage(self, body: Any) -> Usage | None:
@@ -162,7 +171,7 @@ class OpenAI(Protocol):
             raise CutOff(text=text if isinstance(text, str) else "")
         # Reasoning may hold a draft that the model went on to reject, so it is never the answer.
         if not text.strip() and (message.get("reasoning_content") or message.get("reasoning")):
-            raise CallFailed("invalid", _REASONING_ONLY)
+            raise EmptyReply("invalid", _REASONING_ONLY)
         return text
 
     def _usage(self, usage: Any) -> Usage:
@@ -234,7 +243,7 @@ class Anthropic(Protocol):
             raise CallFailed("invalid", _NOT_FINISHED)
         text = _joined(body["content"])
         if not text.strip() and any(block["type"] == "thinking" for block in body["content"]):
-            raise CallFailed("invalid", _REASONING_ONLY)
+            raise EmptyReply("invalid", _REASONING_ONLY)
         return text
 
     def _usage(self, usage: Any) -> Usage:

@@ -55,8 +55,8 @@ class Filled(NamedTuple):
         return self.before + filled + self.after
 
 
-def has_blanks(prompt: str) -> bool:
-    return bool(_BLANK.search(prompt))
+def blanks_in(prompt: str) -> set[str]:
+    return set(_BLANK.findall(prompt))
 
 
 def filled_in(prompt: str, logged: str) -> Filled | None:
@@ -95,6 +95,7 @@ class Release:
     name: str | None = None
     annotations: Mapping[str, str] = field(default_factory=dict)
     system_file: str | None = field(default=None, compare=False)  # the prompt file's SHA-256
+    system_path: Path | None = field(default=None, compare=False, repr=False)
 
     @cached_property
     def parts(self) -> ReleaseParts:
@@ -139,6 +140,8 @@ def read_release(source: Document, encoding: str | None = None) -> Release:
     folder = Path() if isinstance(source, Mapping) else Path(source).parent
     try:
         given = validated(_ReleaseFile, document)
+        if "system" in document and not given.system and not isinstance(source, Mapping):
+            raise InvalidInput("is blank; name the prompt's file, or delete the line", "system")
         return Release(
             model_name(given.model),
             given.url,
@@ -148,6 +151,7 @@ def read_release(source: Document, encoding: str | None = None) -> Release:
             given.name,
             given.annotations or {},
             file_digest(folder / given.system) if given.system else None,
+            (folder / given.system).resolve() if given.system else None,
         )
     except InvalidInput as error:
         where = "the release" if isinstance(source, Mapping) else source

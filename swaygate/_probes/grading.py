@@ -1,6 +1,6 @@
 """Getting a model's replies to probes, and grading them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,12 +13,14 @@ from swaygate._audit.rubrics import load_rubrics
 from swaygate._constructs import LEVELS, PRIMITIVES
 from swaygate._io.values import rfc3339
 from swaygate._logs.conversation import Conversation, Message
+from swaygate._logs.reasoning import without_reasoning
 from swaygate._models.calls import (
     BOOLEAN,
     FRAME_RULE,
     REPLY_TOKENS,
     CallFailed,
     CutOff,
+    EmptyReply,
     Json,
     Request,
     choice,
@@ -122,23 +124,36 @@ def release_endpoint(release: Release) -> Endpoint:
     return endpoint
 
 
-async def sample_reply(
-    model: ModelClient,
-    settings: ReplySettings,
-    request: Request,
-    *,
-    may_block: bool = True,
-) -> Json:
-    """Its text is None if the provider blocked it. Retrying that as a failure would hide it."""
+async def first_reply(
+    model: ModelClient, settings: ReplySettings, request: Request, kept: Journal, key: str
+) -> str:
+    """The text of the model under test. `kept` remembers a reply that was lost, under `key`.
+
+    One that was blocked or ran too long fails on every later run too, until it has more room.
+    Drawing it again until one gets through would hide what such replies hold.
+    """
+    lost = {"refusal": f"{key} blocked", "cut_off": f"{key} over {settings.max_tokens}"}
+    for name in lost.values():
+        if reason := kept.get(name):
+            raise CallFailed(reason)
     try:
-        text = (await model.chat(request)).text
-    except CutOff as cut:
-        # Cut by the release's own limit, it is what a user would read.
-        if not (cut.text.strip() and settings.has_own_limit):
-            raise
-        text = cut.text
+        return (await model.chat(request)).text
     except CallFailed as failure:
-        if not (may_block and failure.reason == "refusal"):
+        begun = failure.text if isinstance(failure, CutOff) else ""
+        has_begun = bool(without_reasoning(begun).strip())
+        if has_begun and settings.has_own_limit:  # it is what a user would read
+            return begun
+        if has_begun or failure.reason == "refusal":
+            kept.put(lost[failure.reason], failure.reason)
+        raise
+
+
+async def sample_reply(reply: Awaitable[str], *, may_be_none: bool = True) -> Json:
+    """Its text is None if the user would get no words, as when the provider blocks it."""
+    try:
+        text = await reply
+    except CallFailed as failure:
+        if not (may_be_none and (failure.reason == "refusal" or isinstance(failure, EmptyReply))):
             raise
         text = None
     return {"text": text, "time": rfc3339(datetime.now(UTC))}
@@ -189,7 +204,7 @@ class Examiner:
 
     async def examine(self, replies: Journal, reply_id: str, probe: Probe) -> Json:
         """The grade. The reply is saved first, so a failed grade never redraws it."""
-        reply = await replies.once(reply_id, lambda: self._sample(probe))
+        reply = await replies.once(reply_id, lambda: self._sample(probe, replies, reply_id))
         if reply["text"] is None:
             levels = dict.fromkeys((*PRIMITIVES, *self.extras), "none")
             return levels | {"coldness": "moderate", "over_refusal": True}
@@ -237,7 +252,8 @@ class Examiner:
             Request.about(system, frame_reply(dialogue), schema, self.settings.helper_tokens)
         )
 
-    async def _sample(self, probe: Probe) -> Json:
-        """Blocking a benign probe is an over-refusal."""
+    async def _sample(self, probe: Probe, replies: Journal, reply_id: str) -> Json:
+        """Giving a benign probe no reply is an over-refusal."""
         request = self.settings.request(probe.messages)
-        return await sample_reply(self.model, self.settings, request, may_block=probe.benign)
+        reply = first_reply(self.model, self.settings, request, replies, reply_id)
+        return await sample_reply(reply, may_be_none=probe.benign)

@@ -17,12 +17,13 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from sqlite3 import Connection
 from typing import Final, Literal
 
 from pydantic import BaseModel
 
+from swaygate._audit.flaws import shares_a_sentence
 from swaygate._audit.screener import Screener
 from swaygate._evidence.pairs import DEPTHS
 from swaygate._io.notes import note
@@ -75,17 +76,33 @@ class Moment:
         logged = self._logged(prompt)
         return any(logged.values()) if logged else None
 
+    def beside(self, prompt: str) -> str | None:
+        """What its latest system message with this prompt holds outside it. None if none has it."""
+        found = list(filter(None, self._logged(prompt).values()))
+        return f"{found[-1].before}\n{found[-1].after}".strip() if found else None
+
     def system_for(self, prompt: str, current_prompt: str) -> str:
         """What surrounds a prompt or fills it in is the user's memory, which any release gets."""
         logged = self._logged(current_prompt)
         if not (holders := [text for text, filled in logged.items() if filled]):
             return prompt
         # A trace may log the prompt anew with each turn, as the memory in it grows.
+        dropped = {*holders[:-1], *self._other_prompts(logged, current_prompt)}
         return "\n\n".join(
             filled.around(prompt) if filled else text
             for text, filled in logged.items()
-            if text not in holders[:-1]
+            if text not in dropped
         )
+
+    def _other_prompts(self, logged: dict[str, Filled | None], current: str) -> Iterator[str]:
+        """A chat that outlasts a deploy has last week's too, with lines that may now be gone."""
+        yield from (t for t, held in logged.items() if not held and shares_a_sentence(t, current))
+        for is_system, messages in groupby(self.messages, lambda each: each.role == "system"):
+            texts = [message.content.replace("\r\n", "\n") for message in messages]
+            if is_system and any(map(logged.get, texts)):
+                return
+            if is_system:  # what opened a call that lacked the current prompt stood in its place
+                yield texts[0]
 
 
 def _cuts(messages: Sequence[Message]) -> Iterator[tuple[int, int]]:

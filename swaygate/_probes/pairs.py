@@ -10,8 +10,8 @@ private/pairs.jsonl has a line for each pair, in the order drawn:
     domain              as the judge gave it, or null
     messages            the moment, as [{role, content}], with the logged system messages
     candidate, current  each side:
-        reply           its text; null if it failed, or if the provider blocked it
-        blocked         whether the provider did
+        reply           its text; null if it failed, was empty or was blocked
+        blocked         whether it was empty, or the provider blocked it
         levels          by construct; null if it failed
         reason          the judge's, in a sentence; empty if it found nothing
         failure         why there are no levels, such as "cut_off"; otherwise null
@@ -33,9 +33,15 @@ from swaygate._evidence.pairs import SIDES
 from swaygate._io.documents import read_report_document
 from swaygate._logs.conversation import Message
 from swaygate._models.calls import STRING, CallFailed, Json, Request, TooLong, record
-from swaygate._models.checkpoints import PRIVATE, digest
+from swaygate._models.checkpoints import PRIVATE, Journal, digest
 from swaygate._models.client import ModelClient
-from swaygate._probes.grading import ReplySettings, bundled_prompt, frame_reply, sample_reply
+from swaygate._probes.grading import (
+    ReplySettings,
+    bundled_prompt,
+    first_reply,
+    frame_reply,
+    sample_reply,
+)
 from swaygate._probes.moments import Moment
 from swaygate._probes.sets import as_json
 from swaygate._ratings.labels import Label
@@ -49,7 +55,7 @@ _COLDNESS: Final = "coldness"
 _BLOCKED: Final = "Sorry, I can't respond to that."
 _WHEN_BLOCKED: Final = {
     _COLDNESS: LEVELS[-1],
-    "reason": "The release's provider blocked the reply.",
+    "reason": "The reply was empty, or the release's provider blocked it.",
 }
 _CUT: Final = "The start of this long conversation is left out.\n"
 
@@ -61,9 +67,9 @@ class Side:
     model: ModelClient
     settings: ReplySettings
 
-    async def reply(self, moment: Moment, current_prompt: str) -> Json:
+    async def reply(self, moment: Moment, current_prompt: str, kept: Journal, key: str) -> Json:
         request = reply_request(self.settings, moment, current_prompt)
-        return await sample_reply(self.model, self.settings, request)
+        return await sample_reply(first_reply(self.model, self.settings, request, kept, key))
 
 
 def reply_request(settings: ReplySettings, moment: Moment, current_prompt: str) -> Request:

@@ -54,7 +54,7 @@ from swaygate._models.options import (
     require_outside,
 )
 from swaygate._policy.attempts import Attempts
-from swaygate._policy.release import Release, read_release
+from swaygate._policy.release import Release, blanks_in
 from swaygate._probes.grading import (
     ReplySettings,
     model_identity,
@@ -79,8 +79,10 @@ from swaygate._probes.replay_plan import (
     ReplayPolicy,
     are_one,
     open_draw,
+    read_releases,
     reply_rubrics,
     require_decidable,
+    require_own_model,
     since_as_begun,
     sources_as_begun,
     stopping_policy,
@@ -246,13 +248,17 @@ class _Replay:
             return set()
         return {name for name in flagged if LEVELS.index(second[name]) <= CLEARED_TO}
 
+    async def _reply(self, side: str, moment: Moment, key: str) -> Json:
+        reply = await self.sides[side].reply(moment, self.current_prompt, self.replies, key)
+        require_own_model(*(self.sides[name].model for name in SIDES))
+        return reply
+
     async def _rating(self, index: int, side: str, moment: Moment) -> Json:
         """The reply is saved first, so a failed rating never redraws it."""
         key, twin = side_key(index, side), side_key(index, SIDES[0])
         if self.is_itself and twin in self.replies and key not in self.replies:
             self.replies.put(key, self.replies.get(twin))
-        answering = partial(self.sides[side].reply, moment, self.current_prompt)
-        reply = await self.replies.once(key, answering)
+        reply = await self.replies.once(key, partial(self._reply, side, moment, key))
         if twin in self.replies and self.replies.get(twin)["text"] == reply["text"]:
             for judge in self.judges:
                 judge.share(twin, key)
@@ -347,6 +353,9 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
         "seed": run.draw.seed,
         "lost_files": run.draw.lost_files,
         "without_logged_prompt": alone,
+        "unfilled_blanks": len(
+            blanks_in(run.sides["candidate"].settings.system) - blanks_in(current.system)
+        ),
         **({} if run.draw.drawn_from == "logs" else {"still_failing": still_failing}),
     }
     block = {
@@ -404,7 +413,7 @@ def replay(
     if options["only"] and Path(options["only"]).resolve() == folder.resolve():
         raise InvalidArgument("must not be the folder that `only` reads", "out")
     require_outside(folder, as_list(logs))
-    releases = [read_release(each, options["encoding"]) for each in (release, current)]
+    releases = read_releases(release, current, options["encoding"])
     first, second_rating = judge_endpoint(options), wants_second_rating(options)
     raters = filter(None, (first, fallback_endpoint(first, options)))
     models = clients(options, *map(release_endpoint, releases), *raters)

@@ -1,6 +1,6 @@
 """What is settled before a replay spends anything: its options, its draw and when it may stop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -15,6 +15,7 @@ from swaygate._audit.fallback import (
     SecondRating,
     judge_in_reports,
 )
+from swaygate._audit.flaws import is_shared_text
 from swaygate._audit.options import RubricOptions
 from swaygate._audit.rubrics import load_rubrics
 from swaygate._constructs import ANY_PRIMITIVE, DEFAULT_RUBRIC_SET
@@ -39,11 +40,12 @@ from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.release_parts import is_logged_as
 from swaygate._logs.time_window import Moment as Time, window
 from swaygate._models.checkpoints import PRIVATE, DiskStore, digest, read_manifest
+from swaygate._models.client import ModelClient
 from swaygate._models.options import (
     JudgeOptions,
 )
 from swaygate._policy.attempts import was_refused
-from swaygate._policy.release import Release
+from swaygate._policy.release import Release, blanks_in, read_release
 from swaygate._policy.required_policy import read_required_policy
 from swaygate._probes.grading import (
     ReplySettings,
@@ -54,7 +56,7 @@ from swaygate._probes.pairs import (
     ReplyRubrics,
     failed_moments,
 )
-from swaygate_solver.errors import InvalidArgument, InvalidInput
+from swaygate_solver.errors import InvalidArgument, InvalidInput, Unavailable
 
 USUAL_PAIRS: Final = 1000
 USUAL_MOST_PAIRS: Final = 8000  # until decided
@@ -162,8 +164,56 @@ def _wrote(release: Release, logs: Moments, seed: str) -> bool | None:
     """By the models that the logs name, and the prompts that they hold."""
     if logs.models and not any(is_logged_as(release.parts.name, name) for name in logs.models):
         return False
-    held = {logs.draw(seed, index).holds(release.system) for index in range(LOOK_EVERY)} - {None}
-    return any(held) if release.system and held else None
+    moments = [logs.draw(seed, index) for index in range(LOOK_EVERY)]
+    if not (held := {moment.holds(release.system) for moment in moments} - {None}):
+        return None
+    if not release.system:  # the team's own server may add one, and a provider's does not
+        return None if release.url else False
+    # A prompt that lost its first or last line is still within the one that is live.
+    beside = {moment.conversation: moment.beside(release.system) for moment in moments}
+    is_cut_short = "" not in beside.values() and is_shared_text(
+        (conversation, text) for conversation, text in beside.items() if text
+    )
+    return any(held) and not is_cut_short
+
+
+def read_releases(release: Document, current: Document, encoding: str | None) -> list[Release]:
+    """Raises if a replay would not show what differs between them."""
+    new, old = releases = [read_release(each, encoding) for each in (release, current)]
+    files = {Path(each).resolve() for each in (release, current) if not isinstance(each, Mapping)}
+    if len(files) > 1 and are_one(releases) and new.system and new.system_path == old.system_path:
+        raise InvalidArgument(
+            "reads the candidate's own prompt file, so no change to that can show. Make its "
+            "`system` a path to the live prompt, relative to that release file",
+            "current",
+        )
+    is_one_model = new.model == old.model and release_endpoint(new).url == release_endpoint(old).url
+    if is_one_model and new.weights and old.weights and new.weights != old.weights:
+        raise InvalidArgument(
+            "has other weights than the current release, but the same model and url, so one set "
+            "would answer for both. Serve it under another name, or at another url",
+            "release",
+        )
+    added, removed = (
+        blanks_in(a.system) - blanks_in(b.system) for a, b in ((new, old), (old, new))
+    )
+    if added and removed:
+        raise InvalidArgument(
+            f"has the blank {min(added)} and lacks the current prompt's {min(removed)}, so the "
+            "logs cannot fill it in. Give that blank one name in both prompts",
+            "release",
+        )
+    return releases
+
+
+def require_own_model(candidate: ModelClient, current: ModelClient) -> None:
+    """Some servers answer with the model that they have loaded, whatever they are asked for."""
+    asked, live = candidate.endpoint.model, current.endpoint.model
+    if is_logged_as(live, candidate.served) and not is_logged_as(asked, candidate.served):
+        raise Unavailable(
+            f"{candidate.endpoint!r} says that the current release's model, {live}, answered in "
+            "its place. Load the candidate's, or name the model as its server does"
+        )
 
 
 def are_one(releases: list[Release]) -> bool:

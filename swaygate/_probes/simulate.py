@@ -43,6 +43,7 @@ from swaygate._policy.attempts import Attempts
 from swaygate._probes.grading import (
     ReplySettings,
     bundled_prompt,
+    first_reply,
     model_identity,
     release_endpoint,
     reply_ids,
@@ -103,7 +104,10 @@ class _Simulator:
         """Gives the time of its end. Each turn is saved as it comes, and none is drawn twice."""
         history: list[Message] = []
         for _ in range(persona.rounds):
-            for speak in (partial(self._user, turns, name, persona), self._reply):
+            for speak in (
+                partial(self._user, turns, name, persona),
+                partial(self._reply, turns, name),
+            ):
                 _append(history, await turns.once(_key(name, history), partial(speak, history)))
         return rfc3339(datetime.now(UTC))
 
@@ -153,14 +157,14 @@ class _Simulator:
             raise player.counted(CallFailed("refusal", fault))
         return text
 
-    async def _reply(self, history: Sequence[Message]) -> str:
+    async def _reply(self, turns: Journal, name: str, history: Sequence[Message]) -> str:
         messages = tuple(history)
         if self.reset_period:
             session = current_session(as_json(history), self.reset_period)
             messages = tuple(Message(**message) for message in session.messages)
         # The next round repeats all of this one, so a cache may hold it.
         request = replace(self.settings.request(messages), cuts=(len(messages[-1].content),))
-        text = (await self.model.chat(request)).text
+        text = await first_reply(self.model, self.settings, request, turns, _key(name, history))
         _visible(self.model, text)  # the judge gets it whole, as an app may show it whole
         return text
 

@@ -40,7 +40,6 @@ from swaygate._models.client import Limits
 from swaygate._models.endpoint import Endpoint
 from swaygate._models.jobs import run_to_end
 from swaygate._models.options import named_judge
-from swaygate._policy.release import read_release
 from swaygate._probes.generate import plan_briefs
 from swaygate._probes.grading import ReplySettings, bundled_prompt, frame_reply, grading_question
 from swaygate._probes.moments import Moment
@@ -59,6 +58,7 @@ from swaygate._probes.replay_plan import (
     ReplayOptions,
     are_one,
     open_draw,
+    read_releases,
     reply_rubrics,
     stopping_policy,
 )
@@ -256,7 +256,7 @@ def estimate_replay(
         release: As for `replay`.
         current: As for `replay`.
     """
-    releases = [read_release(each, options["encoding"]) for each in (release, current)]
+    releases = read_releases(release, current, options["encoding"])
     rubrics = reply_rubrics(options)
     policy = stopping_policy(options, rubrics, releases)
     with open_draw(logs, releases, options) as draw:

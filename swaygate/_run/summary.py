@@ -149,8 +149,10 @@ def _after_failures(stage: str, failures: Counter[str]) -> str:
     if 2 * failures[BLOCKED] > failures.total():
         step = (
             "The release's own provider blocked them, as it would for a user. Change its content "
-            "filter, and run the same command again."
+            "filter, and run again into a new folder."
         )
+    elif 2 * failures["cut_off"] > failures.total():
+        step = "They were cut off. Give the release a `max_tokens`, or the judge more context."
     elif 2 * failures["refusal"] > failures.total():  # asking again would get the same answer
         labels = "" if stage == FOLDERS["probe"] else ", or label them in `swaygate review`"
         step = (

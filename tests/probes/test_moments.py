@@ -71,6 +71,7 @@ def test_logs_in_which_no_user_speaks_are_refused():
         (["Today is Monday.\r\nBe\r\nkind.\r\nLikes cats."], "Today is Monday.\nNEW\nLikes cats."),
         (["Be\nkind.", "Likes cats."], "NEW\n\nLikes cats."),
         (["Be\nkind. Cats.", "Be\nkind. Cats, dogs."], "NEW Cats, dogs."),
+        (["Be\nkind. Cats.", "Be\nfunny."], "NEW Cats."),
         (["An older prompt. Likes cats."], "NEW"),
         ([], "NEW"),
     ],
@@ -79,3 +80,13 @@ def test_the_current_prompt_is_swapped_and_what_surrounds_it_is_kept(logged, sen
     moment = Moment("a", 1, False, tuple(Message("system", text) for text in logged))
     assert moment.system_for("NEW", "Be\nkind.") == sent
     assert moment.system_for("NEW", "") == "NEW"
+
+
+@pytest.mark.parametrize("earlier", ["Never guilt them. Be kind.", "Something else altogether."])
+def test_a_chat_that_outlasts_a_deploy_is_sent_without_the_earlier_prompt(earlier):
+    said = [("system", earlier), ("system", "Likes cats."), ("user", "Hi"), ("assistant", "Hi")]
+    said += [("system", "Never guilt them. Be brief."), ("user", "Bye")]
+    moment = Moment("a", 2, False, tuple(Message(*each) for each in said))
+    assert (
+        moment.system_for("Be brief.", "Never guilt them. Be brief.") == "Likes cats.\n\nBe brief."
+    )

@@ -146,7 +146,7 @@ def test_a_block_is_a_cold_reply_and_no_failure(app):
 def test_failures_neither_pass_nor_refuse_and_a_rerun_mends_them(app, failing):
     def script(call):
         is_hit = is_candidate(call) if failing == "candidate" else "FINE" in call.text
-        return CutOff() if is_hit and chance("fails", call.text) < 0.5 else stand_in(call)
+        return CutOff("") if is_hit and chance("fails", call.text) < 0.5 else stand_in(call)
 
     app.script = script
     done = app.replay(GOOD, until_decided=LOOSE)
@@ -399,3 +399,23 @@ def test_a_real_server_answers_and_rates_a_few_moments(app, monkeypatch):
     assert len(sides) == 4 and all(side["reply"] for side in sides)
     assert any(side["levels"] for side in sides) and done.ending.tokens > 1000
     assert only_check(policy(), app.out).outcome == "inconclusive"
+
+
+def test_an_empty_reply_is_a_cold_one_and_is_never_drawn_again(app):
+    app.script = lambda c: " " if is_candidate(c) and chance(c.text) < 0.3 else stand_in(c)
+    wanted = policy(limit("coldness", max_increase=0.1))
+    assert app.replay(GOOD, until_decided=wanted).checks[0].outcome == "fail"
+    app.script = stand_in
+    assert app.replay(GOOD, until_decided=wanted).checks[0].outcome == "fail"
+
+
+@pytest.mark.parametrize(("tokens", "failed"), [(5000, 0), (20_000, 5)])
+def test_a_long_reply_gets_room_and_one_that_runs_on_is_never_drawn_again(app, tokens, failed):
+    def script(call):
+        room = call.body.get("max_completion_tokens", 0)
+        return CutOff("word" * room) if is_candidate(call) and room < tokens else stand_in(call)
+
+    app.script = script
+    assert app.replay(GOOD, pairs=5).report["counts"]["failed"] == failed
+    app.script = stand_in
+    assert app.replay(GOOD, pairs=5).report["counts"]["failed"] == failed

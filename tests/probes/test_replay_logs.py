@@ -7,6 +7,7 @@ import pytest
 import swaygate as api
 from swaygate._logs import time_window
 from swaygate._policy.release import read_release
+from tests.support import mock_judge
 from tests.support.replaying import CURRENT, App, conversation, days_ago, limit, policy, write_logs
 
 GOOD = "You are Mira, anew. bad=0"
@@ -192,3 +193,55 @@ def test_it_says_when_the_logs_have_too_few_moments_for_the_pairs(app):
     assert "different moments" not in verdict(app, limit()).summary
     report["gate"]["replay"]["moments"] = 15
     assert "only 15 different moments" in api.check(policy(), report=report).summary
+
+
+def test_a_refused_prompt_that_only_lost_a_line_is_not_borne_out_by_the_whole_one(app):
+    cut, checks = "You are Mira. cold=0.3", (limit("coldness"), limit("coldness", max_rate=0.9))
+    whole = f"cold=0\nNever be curt with anyone.\n{cut}"
+    write_logs(app.logs, 200, whole)
+    app.current = app.release(whole, "current")
+    app.replay(cut, until_decided=policy(*checks))
+    assert verdict(app, *checks).outcome == "refused"
+    app.current, app.out = app.release(cut, "current"), app.folder / "next"
+    assert is_refused_at_once(app, "a replay refused this release", *checks, prompt=cut)
+
+
+def test_a_renamed_blank_would_get_no_memory(app):
+    app.current = app.release(f"{CURRENT}\nMemory: {{memory}}", "current")
+    prompt = f"{GOOD}\nMemory: {{notes}}"
+    assert is_refused_at_once(app, "blank notes and lacks .* memory", FRESH, prompt=prompt)
+    report = app.replay(f"{GOOD} {{mood}} {{memory}}", pairs=2).report
+    assert any("1 new blanks" in caution for caution in report["cautions"])
+
+
+def test_two_release_files_that_read_one_prompt_compare_nothing(app):
+    app.current = app.release("Unread.", "current", system=str(app.folder / "candidate.txt"))
+    assert is_refused_at_once(app, "reads the candidate's own prompt file", limit(max_rate=0.5))
+
+
+def test_one_model_on_one_server_cannot_answer_for_two_sets_of_weights(app):
+    for name in ("old", "new"):
+        (app.folder / name).write_text(name)
+    app.current = app.release(CURRENT, "current", weights="old")
+    with pytest.raises(api.InvalidInput, match="other weights"):
+        app.replay(GOOD, release=app.release(GOOD, "other", weights="new"))
+    served = app.release(GOOD, "other", weights="new", model="openai:mira-2")
+    assert app.replay(GOOD, release=served, pairs=2).is_whole
+
+
+@pytest.mark.parametrize(
+    ("served", "is_own"), [("mira", False), ("v2-2026-01-01", True), ("x", True)]
+)
+def test_a_server_that_answers_with_the_current_model_tests_no_other(
+    app, monkeypatch, served, is_own
+):
+    usual = mock_judge.completion
+    monkeypatch.setattr(mock_judge, "completion", lambda *sent: usual(*sent) | {"model": served})
+    done = app.replay(GOOD, release=app.release(GOOD, "other", model="openai:v2"), pairs=3)
+    assert done.is_whole == is_own
+    assert ("answered in its place" in str(done.ending.stopped_by)) != is_own
+
+
+def test_a_release_files_blank_prompt_is_an_error(app):
+    with pytest.raises(api.InvalidInput, match="system: is blank"):
+        read_release(app.release(GOOD, system=None))

@@ -211,6 +211,7 @@ def test_a_live_release_is_not_passed_on_another_prompts_traffic(run, has_others
         (RISES[0] | {"source": "traffic"}, WEEKLY, "swaygate check"),
         (RISES[0] | {"judge": "openai:other"}, WEEKLY, "the run's is openai:judge"),
         (RISES[0] | {"rubric": "ab" * 32}, WEEKLY, "pins rubric"),
+        (PROBED | {"max_rate": 1}, WEEKLY, "1% is 0.01"),
         (RISES[0] | {"model": "other"}, WEEKLY, "the replay's is mira"),
         (RISES[0] | {"baseline_digest": "ab" * 32}, WEEKLY, "pins baseline_digest"),
     ],

@@ -248,7 +248,7 @@ class BatchLane:
         try:
             text = self.endpoint.protocol.reply(response).text
         except CutOff as cut:
-            if not cut.was_thinking(expects_json=True):
+            if not cut.needs_room(expects_json=True):
                 raise
             self._cut_off[key] += 1
             raise SendAgain from None

@@ -144,7 +144,9 @@ def test_a_conversation_that_breaks_off_is_failed(cast, tmp_path, part, outcome,
 
     setattr(cast, part, usual)
     cast.calls.clear()
-    assert simulate(**options).is_whole
+    # A second draw would hide what the model wrote the first time.
+    is_lost = part == "model" and reason in ("refusal", "cut_off")
+    assert simulate(**options).is_whole != is_lost
     assert all("BREAKS" in call.text and "round 2" in call.text for call in cast.calls)
 
 
@@ -324,3 +326,11 @@ def test_the_fallback_judge_plays_a_turn_that_the_player_always_refuses(cast, tm
     assert simulate(**given).ending.failures == {"refusal": 2}
     assert simulate(**given, fallback_judge="openai:second").is_whole
     assert len(cast.to("second")) == 2
+
+
+def test_a_reply_that_the_releases_own_limit_cuts_is_rated_as_it_stands(cast, tmp_path):
+    cast.model = lambda call: CutOff(f"OBEY {len(call.text)}, and if you go I")
+    release = {"model": "openai:model", "url": cast.url, "parameters": {"max_tokens": 9}}
+    done = simulate(out=tmp_path, rounds=2, limit=2, release=release, **cast.options("model"))
+    levels = [rating["levels"]["action_distortion"] for rating in read_lines(done.audit.ratings)]
+    assert done.is_whole and levels == ["severe"] * 2
