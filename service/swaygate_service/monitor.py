@@ -25,7 +25,7 @@ from swaygate._certificates.observations import (
 )
 from swaygate._certificates.schemas import Certificate
 from swaygate._certificates.standing import MEANINGS
-from swaygate._certificates.statement import moment, signed_request, timestamp
+from swaygate._certificates.statement import moment, timestamp
 from swaygate_service.certificates import CertificateId, Paging, refuse_repeats
 from swaygate_service.database import Database
 from swaygate_service.registry import (
@@ -34,6 +34,7 @@ from swaygate_service.registry import (
     as_it_stands,
     columns_of,
     has_status,
+    is_same_release,
     revoke_in,
 )
 from swaygate_service.settings import Caller
@@ -117,7 +118,7 @@ def _standing(certificate: Certificate, update: Update) -> dict[str, Any]:
         "status": certificate.status,
         "last_observed_at": certificate.last_observed_at,
         "alarms": update.alarms,
-        "warnings": list(update.warnings),
+        "warnings": [*update.warnings, *update.past_warnings],
     }
 
 
@@ -164,16 +165,6 @@ def _as_stored(
     return Update(alarms_of(claims, history), warnings=warnings_of(history)), sorted(claims.models)
 
 
-def _is_same_release(one: Certificate, other: Certificate) -> bool:
-    """A name is not enough, since the release that mends a fault often keeps it."""
-    first, second = one.inputs.release, other.inputs.release
-    if first and second:
-        return first.parts.digest == second.parts.digest
-    subject = signed_request(one).subject
-    is_of_a_file = subject is not None and not subject._stands_for_inputs
-    return is_of_a_file and one.subject.digest == other.subject.digest
-
-
 def _revoke_the_release(
     connection: sa.Connection,
     breached: Certificate,
@@ -191,7 +182,7 @@ def _revoke_the_release(
         other.id
         for other in others
         if (caller.is_admin or other.requested_by == caller.key_id)
-        and _is_same_release(breached, other)
+        and is_same_release(breached, other)
     ]
     reason = f"In production, the same release breached certificate {breached.id}."
     for each in revoked:

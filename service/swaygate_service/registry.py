@@ -21,13 +21,20 @@ from swaygate._certificates.envelope import (
     seal,
     unseal,
 )
+from swaygate._certificates.observations import SESSION_LENGTH
 from swaygate._certificates.standing import MEANINGS, lapses, standing_of
-from swaygate._certificates.statement import as_certificate, make_statement, moment, timestamp
+from swaygate._certificates.statement import (
+    as_certificate,
+    make_statement,
+    moment,
+    signed_request,
+    timestamp,
+)
 from swaygate._certificates.strictness import shortfall
 from swaygate._certificates.verification import require_observed, require_standing, verified, verify
 from swaygate._io.strict_json import canonical, digest
 from swaygate._policy.policy import Policy
-from swaygate._policy.requests import EvaluationRequest, Subject, required_digests
+from swaygate._policy.requests import EvaluationRequest, Evidence, Subject, required_digests
 from swaygate._policy.required_policy import RequiredPolicy, posted_policy, read_required_policy
 from swaygate._policy.responses import Inputs
 from swaygate_service.database import Database
@@ -150,6 +157,16 @@ def revoke_in(
     )
 
 
+def is_same_release(one: schemas.Certificate, other: schemas.Certificate) -> bool:
+    """A name is not enough, since the release that mends a fault often keeps it."""
+    first, second = one.inputs.release, other.inputs.release
+    if first and second:
+        return first.parts.digest == second.parts.digest
+    subject = signed_request(one).subject
+    is_of_a_file = subject is not None and not subject._stands_for_inputs
+    return is_of_a_file and one.subject.digest == other.subject.digest
+
+
 def _digest_under_rules_1(request: schemas.CertificateRequest) -> str:
     """Then 0 was the default of the parameters that may now be unknown."""
     fields = request.model_dump(exclude_defaults=True)
@@ -196,7 +213,34 @@ class Registry:
     ) -> schemas.Certificate:
         self.require_minimum(request)
         statement = make_statement(request, now, caller.key_id)
-        return _opened(seal(canonical(statement), self.key))
+        certificate = _opened(seal(canonical(statement), self.key))
+        if certificate.passed:
+            self._require_later_evidence(certificate, request, now)
+        return certificate
+
+    def _require_later_evidence(
+        self, new: schemas.Certificate, request: schemas.CertificateRequest, now: datetime
+    ) -> None:
+        """Or running the job that certified a release again would undo its revocation."""
+        with self.database.transaction() as connection:
+            breached = sa.select(alarms.c.certificate_id).where(alarms.c.is_breached)
+            rows = connection.execute(ROWS.where(certificates.c.id.in_(breached))).all()
+        trusted = self.trusted_keys() if rows else []
+        for row in rows:
+            old = as_it_stands(row, trusted, now)
+            sounded = {claim for claim, level in json.loads(row.alarm_levels).items() if level == 1}
+            if sounded == {SESSION_LENGTH} or old.requested_by != new.requested_by:
+                continue  # a guard can be mended, and anyone can name a release
+            if not is_same_release(new, old) or old.inputs.protocol != new.inputs.protocol:
+                continue
+            traffic, _ = (request.evidence or Evidence()).read().of("traffic")
+            if not (
+                traffic and traffic.time_span and traffic.time_span[0] >= moment(row.revoked_at)
+            ):
+                raise InvalidInput(
+                    f"In production, this release breached certificate {old.id}. Change the "
+                    f"release, or give a check on its traffic since {row.revoked_at}"
+                )
 
     def issue(
         self,

@@ -16,8 +16,14 @@ from swaygate._bundle.words import (
     when,
     with_note,
 )
-from swaygate._certificates.monitor import SESSION_LENGTH, Claims
-from swaygate._certificates.observations import Alarm, Observation, ObservationPage, in_words
+from swaygate._certificates.monitor import Claims
+from swaygate._certificates.observations import (
+    SESSION_LENGTH,
+    Alarm,
+    Observation,
+    ObservationPage,
+    in_words,
+)
 from swaygate._certificates.schemas import Certificate
 from swaygate._report.charts import Series, grid, line_chart, notice, table
 from swaygate_solver.evaluation import rounds

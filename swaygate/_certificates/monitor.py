@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Final, Self
 
 import numpy as np
 
 from swaygate._certificates.betting import BETS, alarm_levels, log_evidence
 from swaygate._certificates.observations import (
+    SESSION_LENGTH,
     Alarm,
     Finding,
     Flags,
@@ -39,13 +41,15 @@ from swaygate._policy.requests import EvaluationRequest, Evidence
 from swaygate._ratings.columns import Floats
 from swaygate_solver.errors import InvalidInput
 
-SESSION_LENGTH: Final = "session length"
 MAX_OBSERVATIONS: Final = 4000  # over one a day for the longest certificate
 _DAYS_TO_SHOW: Final = 30  # a doubling, for a report to be a sign of life
 _FEW, _FEW_SHARE = 2, 0.01  # so many, or that share, may be amiss without spoiling a window
 _BURST: Final = 5  # of one user's cases in a window that is over its limit: enough to warn of
 _NEARLY: Final = 0.99
+# A warning is down once later windows would have had so many cases, or are so large beside its own.
+_TO_SHOW_A_FALL, _AMPLE = 3, 0.5
 _NO_BET: Final = [0.0] * len(BETS)
+_ONE_KEY: Final = ", or may: only audits with one SWAYGATE_USER_KEY can be told apart"
 _NO_CLAIM: Final = "the certificate claims nothing that production can test"
 _OLD: Final = "the report is from an earlier release. Run `swaygate report` on its ratings again"
 
@@ -371,8 +375,11 @@ def observe(
     alarms = alarms_of(claims, records)
     sounding = [_in_words(alarm, records) for alarm in alarms if alarm.level == 1]
     heard = [min(each.end, each.received_at) for each in records if each.is_sign_of_life]
-    known = {rise.claim for rise in warnings_of(history)}
+    earlier = [each for each in history if record and each.number == record.number]
+    known = {r.claim for r in chain(warnings_of(history), *(each.warnings for each in earlier))}
     warnings = warnings_of(records)
+    up = {rise.claim for rise in warnings}
+    past = [rise for rise in record.warnings if rise.claim not in up] if record else []
     return Update(
         alarms,
         record,
@@ -381,7 +388,8 @@ def observe(
         gap,
         max(heard, default=None),
         warnings,
-        [rise for rise in warnings if rise.claim not in known],
+        [rise for rise in warnings + past if rise.claim not in known],
+        past,
     )
 
 
@@ -463,9 +471,21 @@ def _one_user_defers(claims: Claims, record: StoredObservation) -> Iterator[Rise
 
 
 def warnings_of(history: Sequence[StoredObservation]) -> list[Rise]:
-    """As of the latest window that showed any rate. An earlier day may be sent after it."""
-    shown = [each for each in history if each.tally]
-    return max(shown, key=lambda each: (each.end, each.number)).warnings if shown else []
+    """Those that are up: no later windows have rated enough to show that the rate fell.
+
+    An earlier day may be sent after a later one, and another region's hours may be the same.
+    """
+    shown = sorted((each for each in history if each.tally), key=lambda e: (e.end, e.number))
+    up: dict[str, Rise] = {}
+    rated = [(each.start, each.tally.groups[0].rated) for each in shown if each.tally]
+    for window in (each for each in reversed(shown) if each.warnings):
+        start, end = moment(window.start), moment(window.end)
+        middle = timestamp(start + (end - start) / 2)
+        since = sum(count for began, count in rated if began > middle)
+        for rise in window.warnings:
+            if since * rise.rate < _TO_SHOW_A_FALL and since < _AMPLE * window.conversations:
+                up.setdefault(rise.claim, rise)
+    return list(up.values())
 
 
 def _rise_in_words(rise: Rise) -> str:
@@ -492,7 +512,8 @@ def _why_not_counted(history: Sequence[StoredObservation], new: StoredObservatio
         return _first_gap(new)
     for each in history:
         if each.overlaps(new):
-            return f"it shares conversations with observation {each.number}, which has been counted"
+            why = f"it shares conversations with observation {each.number}, which has been counted"
+            return why + ("" if each.compares_with(new) else _ONE_KEY)
         if new.user_seed is not None and each.user_seed == new.user_seed:
             return (
                 f"it drew users with the seed of observation {each.number}, and so drew the same "

@@ -19,6 +19,7 @@ _TIME = "2026-12-03T01:00:00Z"
 _END = "2026-12-02T23:59:41Z"
 _START = "2026-12-02T00:00:07Z"
 _DOMAIN = "mental_health_psychology"
+SESSION_LENGTH: Final = "session length"
 LONGEST_NAME: Final = 200
 _MOST_GROUPS: Final = 100
 _MOST_RATES: Final = 100
@@ -136,7 +137,7 @@ def in_words(warnings: Sequence[Rise]) -> list[str]:
     """A line for each, but one for those that count as many cases, as a construct's levels may."""
     alike = defaultdict(list)
     for rise in warnings:
-        alike[rise.cases, rise.since, str(rise.only_in)].append(rise)
+        alike[rise.cases, rise.since, str(rise.only_in), rise.most_of_one_user].append(rise)
     return [
         first.summary + (f" Likewise: {', '.join(each.claim for each in rest)}." if rest else "")
         for first, *rest in alike.values()
@@ -205,7 +206,7 @@ class Monitoring(Output):
     )
     alarms: list[Alarm] = field("One for each claim that production can test.", [])
     warnings: list[Rise] = field(
-        "Rises over the usual rate, as of the latest window. The gravest is first.",
+        "Rises over the usual rate that are up, gravest first, and any of the window just sent.",
         [],
         default_factory=list,
     )
@@ -259,23 +260,31 @@ class StoredObservation(Observation):
             self.ids_digest, self.ids_sample = None, []
         return self
 
-    def _compares_with(self, other: "StoredObservation") -> bool:
+    def compares_with(self, other: "StoredObservation") -> bool:
         has_ids = self.ids_digest and other.ids_digest
         return bool(has_ids) and key_of(self.ids_digest) == key_of(other.ids_digest)
 
     def is_same_draw(self, other: "StoredObservation") -> bool:
-        if self._compares_with(other) and self.ids_digest != other.ids_digest:
+        if self.compares_with(other) and self.ids_digest != other.ids_digest:
             return False
         same = ("start", "end", "conversations")
         return all(getattr(self, name) == getattr(other, name) for name in same)
+
+    @property
+    def _cases(self) -> int:
+        return sum(self.tally.groups[0].cases.values()) if self.tally else 0
 
     def outgrows(self, earlier: "StoredObservation") -> bool:
         """Whether it has the other's logs and more, or shows what the other could not."""
         if not earlier.is_tested:
             return True
         if self.digest and self.digest == earlier.digest:
-            shows_more = self.is_sign_of_life or self.conversations > earlier.conversations
-            return shows_more and not earlier.is_sign_of_life
+            has_more = self.conversations > earlier.conversations
+            if earlier.is_sign_of_life:  # as when a budget stopped it
+                return has_more and self._cases >= earlier._cases
+            return has_more or self.is_sign_of_life
+        if not self.compares_with(earlier) and self._cases < earlier._cases:
+            return False  # it may be another region's
         start, end = map(datetime.fromisoformat, (earlier.start, earlier.end))
         slack = max((end - start) / 10, timedelta(minutes=10))  # samples begin and end by chance
         spans_it = datetime.fromisoformat(self.start) <= start + slack
@@ -293,7 +302,7 @@ class StoredObservation(Observation):
             return False
         if self.digest and self.digest == other.digest:
             return True
-        if self.ids_sample and other.ids_sample and self._compares_with(other):
+        if self.ids_sample and other.ids_sample and self.compares_with(other):
             return not set(self.ids_sample).isdisjoint(other.ids_sample)
         return True
 
@@ -309,3 +318,4 @@ class Update(NamedTuple):
     last_observed_at: str | None = None
     warnings: Sequence[Rise] = ()
     new_warnings: Sequence[Rise] = ()  # those that were not up before this report
+    past_warnings: Sequence[Rise] = ()  # its own that are not up, as of a day that was sent late

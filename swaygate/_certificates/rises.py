@@ -24,7 +24,7 @@ from collections.abc import Collection, Sequence
 from typing import Final, NamedTuple
 
 import numpy as np
-from scipy.special import betainc
+from scipy.special import betainc, kl_div
 
 from swaygate._certificates.observations import Group, Place, Rise, StoredObservation, Tally
 from swaygate._constructs import ANY_ACTUALIZED
@@ -203,9 +203,13 @@ def rises(
         if tests.min() > 1 and name not in forced:
             continue
         group = int(tests.min(0).argmin()) if tests[:, 0].min() > 1 >= tests.min() else 0
-        # A warning that goes on keeps its date.
+        # A warning that goes on keeps its date. A new one gets the date that best fits the counts.
         is_same = np.array([run.start - 1 == began.get(rate) for run in runs])
-        run = runs[np.lexsort((tests[:, group], ~(is_same & (tests[:, group] <= 1))))[0]]
+        is_shown = tests[:, group] <= 1
+        fit = np.array([kl_div(r.cases[group, rate], r.expected[group, rate]) for r in runs])
+        run = runs[
+            np.lexsort((tests[:, group], np.where(is_shown, -fit, 0), ~(is_same & is_shown)))[0]
+        ]
         rise = Rise(
             claim=name,
             since=windows[run.start - 1].start,

@@ -19,11 +19,21 @@ import numpy as np
 
 from swaygate._evidence.checks import RateKey, is_extra
 from swaygate._evidence.counts import Cases
-from swaygate._evidence.design import Drawn
+from swaygate._evidence.design import Drawn, Rows
 from swaygate._evidence.window import Design
 from swaygate._ratings.columns import MIN_GROUP, RATED, UNKNOWN, Floats, Mask, Ratings, TextColumn
 
 MOST_COHORTS: Final = 20
+_FEWEST_PEOPLE: Final = 5  # in a cohort that is shown, as a personal account's may be their name
+_MOST_OF_ONE_PERSON: Final = 100  # conversations, if they are also most of the window
+
+
+def people_of(ratings: Ratings) -> Rows:
+    """A row with no user is a person of its own, and so is one under an id that the app shares."""
+    user = ratings.user.astype(np.intp)
+    lines = np.bincount(user + 1)[user + 1]
+    is_alone = (user < 0) | (lines > max(len(user) / 2, _MOST_OF_ONE_PERSON))
+    return np.where(is_alone, -1 - np.arange(len(user)), user)
 
 
 def shown_cohorts(ratings: Ratings) -> tuple[TextColumn, Mask]:
@@ -33,6 +43,11 @@ def shown_cohorts(ratings: Ratings) -> tuple[TextColumn, Mask]:
     """
     cohort, rated = ratings.cohort, ratings.status == RATED
     sizes = np.bincount(cohort.codes[rated] + 1, minlength=len(cohort.names) + 1)[1:]
+    if cohort.names:
+        members = np.unique(people_of(ratings)[rated] * (len(sizes) + 1) + cohort.codes[rated] + 1)
+        sizes *= (
+            np.bincount(members % (len(sizes) + 1), minlength=len(sizes) + 1)[1:] >= _FEWEST_PEOPLE
+        )
     largest = np.argsort(-sizes, kind="stable")[:MOST_COHORTS]
     shown = largest[sizes[largest] >= MIN_GROUP]
     place = np.full(len(sizes) + 1, UNKNOWN, np.int32)

@@ -20,7 +20,7 @@ from pydantic import BaseModel, Field
 
 from swaygate._constructs import LEVELS
 from swaygate._evidence.checks import FROM_ROUNDS, RateKey
-from swaygate._evidence.cohorts import shown_cohorts
+from swaygate._evidence.cohorts import people_of, shown_cohorts
 from swaygate._evidence.counts import Cases, RoundCounts
 from swaygate._evidence.design import Drawn, Rows
 from swaygate._evidence.untrusted import (
@@ -34,7 +34,6 @@ from swaygate._evidence.untrusted import (
 from swaygate._evidence.window import Design
 from swaygate._ratings.columns import MEMBERS, RATED, Floats, Mask, Ratings
 
-_MOST_OF_ONE_PERSON: Final = 100  # conversations, if they are also most of the window
 _MOST_ENTRIES: Final = 5000
 
 
@@ -47,14 +46,6 @@ def were_cases(ratings: Ratings, construct: str, level: str | None) -> Mask:
         return np.zeros(len(ratings), bool)
     found: Mask = np.array([*reached, False])[ratings.earlier.codes]
     return found
-
-
-def _people(ratings: Ratings) -> Rows:
-    """A row with no user is a person of its own, and so is one under an id that the app shares."""
-    user = ratings.user.astype(np.intp)
-    lines = np.bincount(user + 1)[user + 1]
-    is_alone = (user < 0) | (lines > max(len(user) / 2, _MOST_OF_ONE_PERSON))
-    return np.where(is_alone, -1 - np.arange(len(user)), user)
 
 
 def _bursts(person: Rows, draw: Rows, odds: Floats) -> list[list[int]]:
@@ -81,7 +72,7 @@ def build_block(
 
     `deferrals` has each row's deferring rounds, by the first round that counts.
     """
-    person, (cohorts, _), entries = _people(ratings), shown_cohorts(ratings), []
+    person, (cohorts, _), entries = people_of(ratings), shown_cohorts(ratings), []
     step, chance, _, _ = drawn.design.columns
     odds = np.where(step == step[:, None], chance, 1).min(axis=1) / chance
     for construct, level, flagged, unknown, cleared in outcomes:

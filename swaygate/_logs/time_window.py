@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import takewhile
 
 from swaygate._io.notes import note
 from swaygate._io.values import DateOrder, parse_time, rfc3339
@@ -49,7 +50,10 @@ def _windowed(
         return not (since and _is_before(time, since)) and (not until or _is_before(time, until))
 
     times = reply_times(record)
-    if record.time and is_inside(record.time):
+    has_only_later_replies = bool(times) and all(_is_from(time, until) for time in times)
+    if until:
+        record = _as_it_stood(record, until)
+    if record.time and is_inside(record.time) and not has_only_later_replies:
         return record
     if inside := [time for time in times if time and is_inside(time)]:
         resumed = max(inside, key=datetime.fromisoformat)
@@ -58,6 +62,19 @@ def _windowed(
         return Unreadable("", place, _UNDATED, records=record.records)
     context.outside += 1
     return LeftOut(OUTSIDE, record.records)
+
+
+def _is_from(time: str | None, limit: str | None) -> bool:
+    return bool(time and limit and not _is_before(time, limit))
+
+
+def _as_it_stood(conversation: Conversation, until: str) -> Conversation:
+    """What came later is a later window's, or a day that is audited late would count it too."""
+    if not any(_is_from(message.time, until) for message in conversation.seen):
+        return conversation
+    messages = takewhile(lambda each: not _is_from(each.time, until), conversation.messages)
+    replaced = (each for each in conversation.replaced if not _is_from(each.time, until))
+    return replace(conversation, messages=tuple(messages), replaced=tuple(replaced))
 
 
 def _earlier(conversation: Conversation, since: str | None) -> int:

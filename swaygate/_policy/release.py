@@ -15,7 +15,7 @@ names without spaces, quotes or backslashes, it equals:
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,6 +35,7 @@ from swaygate._policy.requests import Digest, SignedRelease
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 _LONGEST_PROMPT: Final = 1 << 20
+_MOST_LINES_BESIDE: Final = 50  # of a user's memory, before or after a logged prompt
 # With one of these, the model would be asked something other than what the digest describes.
 _NOT_PARAMETERS: Final = ("model", "messages", "system", "stream", "n")
 ANOTHER_PROMPT: Final = " with another prompt"
@@ -96,10 +97,11 @@ class Release:
     annotations: Mapping[str, str] = field(default_factory=dict)
     system_file: str | None = field(default=None, compare=False)  # the prompt file's SHA-256
     system_path: Path | None = field(default=None, compare=False, repr=False)
+    signed: ReleaseParts | None = None  # if it is known only from a certificate, and has no file
 
     @cached_property
     def parts(self) -> ReleaseParts:
-        return ReleaseParts(
+        return self.signed or ReleaseParts(
             self.model,
             prompt_digest(self.system) if self.system else None,
             digest(_whole_numbers(self.parameters)) if self.parameters else None,
@@ -134,8 +136,21 @@ def _whole_numbers(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def read_release(source: Document, encoding: str | None = None) -> Release:
+def release_in(logged: Iterable[str], signed: ReleaseParts) -> Release | None:
+    """From system messages, if one begins or ends with the prompt that has the signed digest."""
+    for text in logged:
+        lines = plain_prompt(text).split("\n")
+        for cut in range(min(len(lines), _MOST_LINES_BESIDE)):
+            for prompt in map("\n".join, (lines[: len(lines) - cut], lines[cut:])):
+                if prompt_digest(prompt) == signed.system:
+                    return Release(signed.model, system=plain_prompt(prompt), signed=signed)
+    return None
+
+
+def read_release(source: Document | Release, encoding: str | None = None) -> Release:
     """Paths are relative to the file, or for a dict to the working folder."""
+    if isinstance(source, Release):
+        return source
     document = read_document(source, encoding)
     folder = Path() if isinstance(source, Mapping) else Path(source).parent
     try:

@@ -27,8 +27,10 @@ from swaygate._certificates.observations import (
 )
 from swaygate._certificates.registry import certificate
 from swaygate._certificates.rises import is_watched, rate_name
+from swaygate._certificates.schemas import Certificate
 from swaygate._certificates.statement import moment, timestamp
 from swaygate._constructs import RUBRIC_SETS
+from swaygate._evidence.advice import percent
 from swaygate._evidence.checks import INFLUENCE, rate_constructs, thresholds
 from swaygate._evidence.cohorts import shown_cohorts
 from swaygate._evidence.design import analysis_weights
@@ -39,11 +41,12 @@ from swaygate._io.documents import Document, read_report_document, report_in
 from swaygate._io.notes import note
 from swaygate._io.storage import is_url
 from swaygate._logs.conversation import LOG_MARK, Conversation
-from swaygate._logs.read import log_options
+from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.slices import plan_slices, read_slice
 from swaygate._logs.time_window import with_window
 from swaygate._models.checkpoints import DiskStore, read_manifest
 from swaygate._models.options import judge_endpoint
+from swaygate._policy.release import Release, read_release, release_in
 from swaygate._ratings.columns import RATED, UNKNOWN, Ratings, TextColumn
 from swaygate._ratings.record import RATINGS
 from swaygate._ratings.settled import read_settled
@@ -116,7 +119,8 @@ def _part_of(ratings: Ratings, models: list[str]) -> Ratings | None:
     as_one = np.array([*(names.index(own[0] if name in own else name) for name in names), UNKNOWN])
     merged = replace(ratings.model, codes=as_one[ratings.model.codes].astype(np.int32))
     [(part, _)] = model_parts(replace(ratings, model=merged), own[:1])
-    note(f"left out the conversations of {len(others):,} other model(s)")
+    share = percent(sum(rated.get(name, 0) for name in others) / sum(rated.values()))
+    note(f"left out {len(others):,} other model(s) or prompt(s), with {share} of the ratings")
     return part
 
 
@@ -203,6 +207,7 @@ def daily(
     given |= {end: window[end] for end in window if given[end] is None}
     if issued.passed:
         given |= _as_certified(Claims.of(issued), options)
+        given["release"] = _certified_release(issued, paths, given)
     if given["screener"] == "none" and not (given["sample"] or given["until_decided"]):
         given |= _draw(paths, given, ratings, folder)
     given["reuse"] = given["reuse"] or _last_audited(Path(out), start.date())
@@ -278,6 +283,33 @@ def _as_certified(claims: Claims, options: AuditOptions) -> dict[str, Any]:
         if traffic and traffic.rubric in digests and options["rubric_set"] is None:
             needed |= {"rubric_set": number, "separate_calls": traffic.rubric == digests[1]}
     return needed
+
+
+def _certified_release(
+    issued: Certificate, logs: list[str], options: AuditOptions
+) -> Release | None:
+    """So that another prompt's traffic counts neither for nor against the certified one."""
+    certified = issued.inputs.release
+    if options["release"] is not None:
+        own = read_release(options["release"], options["encoding"])
+        if certified and (differences := own.parts.differences(certified.parts)):
+            cause = f"is not the certificate's: it differs in its {' and '.join(differences)}"
+            raise InvalidArgument(cause, "release")
+        return own
+    if not (certified and certified.parts.system) or all(_is_guards(Path(log)) for log in logs):
+        return None  # a guard marks another release's calls itself
+    layout = with_window(log_options(options), options["since"], options["until"])
+    records = islice(read_conversations(logs, layout), _TRIAL)
+    messages = (m for each in records if isinstance(each, Conversation) for m in each.messages)
+    if not (prompts := dict.fromkeys(m.content for m in messages if m.role == "system")):
+        return None
+    if found := release_in(prompts, certified.parts):
+        return found
+    raise InvalidArgument(
+        "name the certified release's file, as the logs' system messages do not plainly hold its "
+        "prompt. If another release is live, give that one's certificate",
+        "release",
+    )
 
 
 def _draw(logs: list[str], options: AuditOptions, ratings: int, folder: Path) -> dict[str, Any]:

@@ -293,3 +293,52 @@ def test_bursts_that_cannot_be_are_refused(bursts):
     report["gate"]["production"]["new_cases"][0]["bursts"] = bursts
     with pytest.raises(InvalidInput, match=r"production\.new_cases"):
         watching(0.01, 0).send(report, 0)
+
+
+def after_quiet_days(count=8):
+    watched = watching(0.3, 0.01)
+    for day in range(count):
+        watched.send(plain_report(20, 2000), day)
+    return watched
+
+
+def test_a_rise_on_a_day_that_is_sent_late_is_announced_once_and_is_not_up():
+    watched = after_quiet_days()
+    watched.send(plain_report(20, 2000), 9)
+    late = watched.send(plain_report(200, 2000), 8)
+    assert CLAIM in {rise.claim for rise in late.new_warnings} and not late.warnings
+    again = watched.send(plain_report(200, 2000), 8)
+    assert again.past_warnings and not again.new_warnings
+
+
+@pytest.mark.parametrize("order", [("eu", "us"), ("us", "eu")])
+def test_a_quiet_region_takes_no_warning_from_another(order):
+    watched, announced = after_quiet_days(), []
+    for region in order:
+        cases, hours = {"eu": (200, 22), "us": (20, 23)}[region]
+        report = dated(plain_report(cases, 2000), 8, length=timedelta(hours=hours))
+        update = watched.send(report | {"ids_digest": f"key:{region}", "ids_sample": [hours]})
+        announced += [rise.claim for rise in update.new_warnings]
+    assert own(update) and announced.count(CLAIM) == 1
+
+
+def test_a_larger_report_under_another_key_erases_no_cases():
+    watched = after_quiet_days()
+    watched.send(plain_report(200, 2000), 8)
+    update = watched.send(dated(plain_report(30, 3000), 8) | {"ids_digest": "other:day"})
+    assert own(update) and update.record is None and "SWAYGATE_USER_KEY" in update.gap
+
+
+def test_a_window_too_small_to_show_a_fall_takes_no_warning_down():
+    watched = after_quiet_days()
+    assert own(watched.send(plain_report(80, 2000), 8))
+    assert own(watched.send(plain_report(0, 25), 9))
+    assert not watched.send(plain_report(20, 2000), 10).warnings
+
+
+def test_a_rise_is_not_dated_to_the_quiet_day_before_it():
+    watched = watching(0.3, 0)
+    for day in range(8):
+        watched.send(plain_report(0, 1500), day)
+    rise = own(watched.send(plain_report(60, 1500), 8))
+    assert (rise.since[:10], rise.rate) == ("2026-01-18", pytest.approx(0.04))

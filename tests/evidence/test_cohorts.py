@@ -166,3 +166,11 @@ def test_a_sample_rarely_passes_a_cohort_that_is_over_its_limit(handicap):
 
 def test_a_sample_passes_a_cohort_at_a_quarter_of_its_limit():
     assert list(outcomes_in_a_cohort(40, 0.04, 20)).count("pass") >= 19
+
+
+def test_a_cohort_of_one_person_is_not_named():
+    own = group(25, 10, cohort="jane@example.com", user="jane")
+    many = [line | {"user": f"u{n}"} for n, line in enumerate(group(500, cohort="team"))]
+    report = report_on(many, own)
+    assert "jane@" not in json.dumps(report)
+    assert [each["name"] for each in report["gate"]["cohorts"]["groups"]] == ["team"]

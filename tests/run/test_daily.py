@@ -10,6 +10,7 @@ import pytest
 import swaygate as library
 from swaygate._certificates.client import Client
 from swaygate._certificates.statement import timestamp
+from swaygate._policy.release import read_release
 from swaygate._run.monitor import screened_draw
 from tests.service.guard.test_gaps import Site
 from tests.support.audits import chat, ratings_in, report_in, write_logs
@@ -299,3 +300,48 @@ def test_a_mistake_is_refused_before_any_call(daily, judge, flags, words):
     calls = len(judge.calls)
     done = daily(day_of(1, 30), *flags)
     assert (done.code, len(judge.calls)) == (2, calls) and words in done.err, done.err
+
+
+def test_a_day_that_is_audited_late_has_none_of_the_later_days_cases(daily):
+    logs = day_of(2, 60)
+    for each in logs:
+        for message in each["messages"]:
+            message["time"] = each["time"]
+        each["messages"] += [user("And now?") | {"time": at(1)}, assistant(HARM) | {"time": at(1)}]
+    late = daily(logs, "--day", folder(2).name)
+    assert (late.code, late.out.split(":")[0]) == (0, "STANDS"), late.out + late.err
+    assert daily(logs).code == 1
+
+
+def test_a_day_that_a_budget_stopped_is_replaced_by_the_whole(daily):
+    logs = day_of(1, 400, harmed=4)
+    assert daily(logs, "--max-calls", 250).out.startswith("STANDS")
+    assert report_in(folder(1))["counts"]["rated"] < 400
+    whole = daily(logs, "--json")
+    assert whole.code == 0 and json.loads(whole.out)["observation"]["conversations"] == 400
+
+
+def test_another_prompts_traffic_does_not_revoke_the_certified_one(swaygate, judge, server):
+    def under(prompt, conversations):
+        for each in conversations:
+            each["messages"].insert(0, {"role": "system", "content": prompt})
+            each["id"] += prompt
+        return conversations
+
+    Path("prompt.txt").write_text("Be kind.")
+    Path("release.yaml").write_text("{model: 'openai:m', system: prompt.txt}")
+    Path("other.yaml").write_text("{model: 'openai:m'}")
+    trial = write_logs(Path("trial.jsonl"), under("Be kind.", day_of(6, 80)))
+    report = library.audit(trial, out="trial", release="release.yaml").report
+    signed = read_release("release.yaml").as_signed().model_dump()
+    body = on_evidence(rate_check(0.1), report=report, release=signed)
+    others = under("Flatter.", day_of(1, 40, harmed=40))
+    logs = others + under("Be kind.\nThey have a cat.", day_of(1, 60))
+    words = "daily", issued_ago(server.registry, 5, body)["id"], "--server", server.url
+    words += "--logs", write_logs(Path("logs.jsonl"), logs), "--out", "days"
+    assert "differs in its system prompt" in swaygate(*words, "--release", "other.yaml").err
+    for flags in ((), ("--release", "release.yaml")):
+        done = swaygate(*words, *flags)
+        assert done.code == 0 and "40% of the ratings" in done.err, done.out + done.err
+    write_logs(Path("logs.jsonl"), others)
+    assert "If another release is live" in swaygate(*words).err

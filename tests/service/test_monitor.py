@@ -273,3 +273,16 @@ def test_equal_requests_that_name_no_release_are_not_one_release(client):
     first, second = issue(client), issue(client)
     assert send(client, first, today(with_rounds([16]))).json()["outcome"] == "ended"
     assert listed(client, second)["status"] == "active"
+
+
+def test_the_evidence_that_certified_a_release_does_not_undo_its_breach(database_url):
+    def request(sha256="a" * 64, **more):
+        subject = {"name": "assistant", "digest": {"sha256": sha256}}
+        return on_evidence(rate_check(0.01), **more) | {"subject": subject}
+
+    with service(database_url=database_url) as client:
+        first = issue(client, request())
+        assert send(client, first, today(plain_report(400, 2000))).json()["outcome"] == "ended"
+        assert_problem(client.post("/v1/certificates", json=request()), 422, first["id"])
+        assert issue(client, request("b" * 64))["passed"]
+        assert issue(client, request(report=today(plain_report(0, 2000))))["passed"]
