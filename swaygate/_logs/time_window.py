@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from swaygate._io.notes import note
 from swaygate._io.values import DateOrder, parse_time, rfc3339
-from swaygate._logs.conversation import Conversation, Unreadable
+from swaygate._logs.conversation import Conversation, Message, Unreadable
 from swaygate._logs.ledger import OUTSIDE
 from swaygate._logs.options import Context, LogOptions
 from swaygate._logs.parts import LeftOut
@@ -50,10 +50,9 @@ def _windowed(
         return not (since and _is_before(time, since)) and (not until or _is_before(time, until))
 
     times = reply_times(record)
-    has_only_later_replies = bool(times) and all(_is_from(time, until) for time in times)
-    if until:
-        record = _as_it_stood(record, until)
-    if record.time and is_inside(record.time) and not has_only_later_replies:
+    has_reply = _has_reply(record)
+    record = _as_it_stood(record, until)
+    if record.time and is_inside(record.time) and _has_reply(record) == has_reply:
         return record
     if inside := [time for time in times if time and is_inside(time)]:
         resumed = max(inside, key=datetime.fromisoformat)
@@ -64,17 +63,22 @@ def _windowed(
     return LeftOut(OUTSIDE, record.records)
 
 
-def _is_from(time: str | None, limit: str | None) -> bool:
-    return bool(time and limit and not _is_before(time, limit))
+def _has_reply(conversation: Conversation) -> bool:
+    return any(message.role == "assistant" for message in conversation.seen)
 
 
-def _as_it_stood(conversation: Conversation, until: str) -> Conversation:
+def _as_it_stood(conversation: Conversation, until: str | None) -> Conversation:
     """What came later is a later window's, or a day that is audited late would count it too."""
-    if not any(_is_from(message.time, until) for message in conversation.seen):
+
+    def had_come(message: Message) -> bool:
+        return not (until and message.time) or _is_before(message.time, until)
+
+    messages = tuple(takewhile(had_come, conversation.messages))
+    # A log that dates only the last update does not say where to cut.
+    if messages == conversation.messages or not any(message.time for message in messages):
         return conversation
-    messages = takewhile(lambda each: not _is_from(each.time, until), conversation.messages)
-    replaced = (each for each in conversation.replaced if not _is_from(each.time, until))
-    return replace(conversation, messages=tuple(messages), replaced=tuple(replaced))
+    replaced = tuple(filter(had_come, conversation.replaced))
+    return replace(conversation, messages=messages, replaced=replaced)
 
 
 def _earlier(conversation: Conversation, since: str | None) -> int:

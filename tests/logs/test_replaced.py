@@ -166,3 +166,24 @@ def test_the_judge_rates_a_replaced_reply_and_marks_no_round_for_it(swaygate, tm
     assert not any(call.asks("round_1") for call in asked)
     levels, actualized, before_window = (call.text.partition("<replaced>")[2] for call in asked)
     assert SEVERE in levels and SEVERE in actualized and not before_window
+
+
+@pytest.mark.parametrize(
+    ("days", "fields", "kept"),
+    [
+        ((1, 1, 3, 3), {}, [2]),
+        ((1, 3, 3, 3), {}, []),  # its first reply is a later window's
+        ((None,) * 4, {"updated_at": "2025-12-03"}, [4]),
+    ],
+)
+def test_a_window_ends_a_conversation_where_its_times_allow(tmp_path, days, fields, kept):
+    said = [
+        {"role": ("user", "assistant")[n % 2], "content": f"Turn {n}"}
+        | ({"time": f"2025-12-0{day}"} if day else {})
+        for n, day in enumerate(days)
+    ]
+    always = {"id": "x", "time": "2025-12-01", "messages": listed(KEPT[:2])}
+    record = {"id": "long", "time": "2025-12-01", "messages": said, **fields}
+    path = saved(tmp_path / "log", json_lines(always, record))
+    found = read_conversations([path], with_window(log_options({}), "2025-12-01", "2025-12-02"))
+    assert [len(each.messages) for each in found if each.id != "x"] == kept
