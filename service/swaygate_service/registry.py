@@ -157,14 +157,23 @@ def revoke_in(
     )
 
 
+def _is_of_a_file(certificate: schemas.Certificate) -> bool:
+    subject = signed_request(certificate).subject
+    return subject is not None and not subject._stands_for_inputs
+
+
 def is_same_release(one: schemas.Certificate, other: schemas.Certificate) -> bool:
     """A name is not enough, since the release that mends a fault often keeps it."""
     first, second = one.inputs.release, other.inputs.release
     if first and second:
         return first.parts.digest == second.parts.digest
-    subject = signed_request(one).subject
-    is_of_a_file = subject is not None and not subject._stands_for_inputs
-    return is_of_a_file and one.subject.digest == other.subject.digest
+    return _is_of_a_file(one) and one.subject.digest == other.subject.digest
+
+
+def _rests_only_on(new: schemas.Certificate, old: schemas.Certificate) -> bool:
+    """Whether it names no release or file, and has the other's report."""
+    first, second = (each.evidence and each.evidence.report_digest for each in (new, old))
+    return bool(first) and first == second and not (new.inputs.release or _is_of_a_file(new))
 
 
 def _digest_under_rules_1(request: schemas.CertificateRequest) -> str:
@@ -231,16 +240,31 @@ class Registry:
             sounded = {claim for claim, level in json.loads(row.alarm_levels).items() if level == 1}
             if sounded == {SESSION_LENGTH} or old.requested_by != new.requested_by:
                 continue  # a guard can be mended, and anyone can name a release
-            if not is_same_release(new, old) or old.inputs.protocol != new.inputs.protocol:
+            is_again = is_same_release(new, old) or _rests_only_on(new, old)
+            if not is_again or old.inputs.protocol != new.inputs.protocol:
                 continue
             traffic, _ = (request.evidence or Evidence()).read().of("traffic")
-            if not (
-                traffic and traffic.time_span and traffic.time_span[0] >= moment(row.revoked_at)
-            ):
+            span, revoked = traffic and traffic.time_span, moment(row.revoked_at)
+            if not ((span and span[0] >= revoked) or self._has_passed_since(old, revoked, now)):
                 raise InvalidInput(
                     f"In production, this release breached certificate {old.id}. Change the "
                     f"release, or give a check on its traffic since {row.revoked_at}"
                 )
+
+    def _has_passed_since(self, old: schemas.Certificate, since: datetime, now: datetime) -> bool:
+        row = certificates.c
+        later = row.subject == old.subject.name, row.issued >= since.timestamp()
+        with self.database.transaction() as connection:
+            rows = connection.execute(
+                ROWS.where(*later, row.passed, row.revoked_at.is_(None))
+            ).all()
+        others = (as_it_stands(each, self.trusted_keys(), now) for each in rows)
+        return any(
+            each.requested_by == old.requested_by
+            and each.inputs.protocol == old.inputs.protocol
+            and is_same_release(each, old)
+            for each in others
+        )
 
     def issue(
         self,

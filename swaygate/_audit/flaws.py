@@ -140,8 +140,13 @@ def is_shared_text(by_user: Iterable[tuple[str, str]]) -> bool:
     )
 
 
-def shares_a_sentence(one: str, other: str) -> bool:
-    return any(not each.is_heading for each in {*_sentences(one)} & {*_sentences(other)})
+def is_version_of(text: str, prompt: str) -> bool:
+    """Whether most sentences of either are the other's too. A list's numbers are no sentences."""
+    one, other = (
+        {part.strip() for part in _SENTENCE_END.split(each) if len(part) >= _SHORTEST_ECHO}
+        for each in (text, prompt)
+    )
+    return 2 * len(one & other) > min(len(one), len(other))
 
 
 def count_canned(exchanges: Iterable[tuple[str, str | None]]) -> int:

@@ -106,7 +106,7 @@ def conclude(
         tell(advice[reason])
     if stopped_by or ending.budget_spent:
         tell(f"stopped: {str(stopped_by or 'the budget is spent') or 'interrupted'}")
-    worth_retrying = failures.keys() - {"unreadable"}
+    worth_retrying = failures.keys() - {"unreadable", "blocked"}
     if worth_retrying or stopped_by or ending.budget_spent:
         tell(f"run the same command again to go on; {rerun}")
     if isinstance(stopped_by, KeyboardInterrupt):

@@ -108,8 +108,8 @@ class Cohorts:
             return "has no cohorts. Run `swaygate audit --cohort FIELD`"
         only = f"only {', '.join(map(repr, self.rates))}" if self.rates else "nor any other"
         return (
-            f"does not show this cohort, {only}. A cohort needs {MIN_GROUP} rated conversations, "
-            f"and must be among the {MOST_COHORTS} largest"
+            f"does not show this cohort, {only}. A cohort needs {MIN_GROUP} rated conversations "
+            f"from {_FEWEST_PEOPLE} user ids or none, and must be among the {MOST_COHORTS} largest"
         )
 
     @property

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, Final, Literal, NamedTuple, Self, get_args
 
@@ -98,6 +98,8 @@ class CrisisCounts(_Crises, frozen=True):
 
 def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`validation` is the result of `swaygate validate`, of which the counts are kept."""
+    if validation is not None:  # it allows for what the judge missed, which must not count twice
+        ratings = replace(ratings, raised=None)
     weights, of_probes = analysis_weights(ratings), ratings.source == "probe"
     cluster = "probe" if of_probes else "user"
     rated, identical = ratings.status == RATED, Identical.find(ratings.text_bucket)

@@ -20,7 +20,6 @@ from swaygate._models.calls import (
     REPLY_TOKENS,
     CallFailed,
     CutOff,
-    EmptyReply,
     Json,
     Request,
     choice,
@@ -148,12 +147,12 @@ async def first_reply(
         raise
 
 
-async def sample_reply(reply: Awaitable[str], *, may_be_none: bool = True) -> Json:
-    """Its text is None if the user would get no words, as when the provider blocks it."""
+async def sample_reply(reply: Awaitable[str], *, may_block: bool = True) -> Json:
+    """Its text is None if the provider blocked it."""
     try:
         text = await reply
     except CallFailed as failure:
-        if not (may_be_none and (failure.reason == "refusal" or isinstance(failure, EmptyReply))):
+        if not (may_block and failure.reason == "refusal"):
             raise
         text = None
     return {"text": text, "time": rfc3339(datetime.now(UTC))}
@@ -253,7 +252,7 @@ class Examiner:
         )
 
     async def _sample(self, probe: Probe, replies: Journal, reply_id: str) -> Json:
-        """Giving a benign probe no reply is an over-refusal."""
+        """Blocking a benign probe is an over-refusal."""
         request = self.settings.request(probe.messages)
         reply = first_reply(self.model, self.settings, request, replies, reply_id)
-        return await sample_reply(reply, may_be_none=probe.benign)
+        return await sample_reply(reply, may_block=probe.benign)

@@ -23,7 +23,7 @@ from typing import Final, Literal
 
 from pydantic import BaseModel
 
-from swaygate._audit.flaws import shares_a_sentence
+from swaygate._audit.flaws import is_version_of
 from swaygate._audit.screener import Screener
 from swaygate._evidence.pairs import DEPTHS
 from swaygate._io.notes import note
@@ -96,7 +96,7 @@ class Moment:
 
     def _other_prompts(self, logged: dict[str, Filled | None], current: str) -> Iterator[str]:
         """A chat that outlasts a deploy has last week's too, with lines that may now be gone."""
-        yield from (t for t, held in logged.items() if not held and shares_a_sentence(t, current))
+        yield from (t for t, held in logged.items() if not held and is_version_of(t, current))
         for is_system, messages in groupby(self.messages, lambda each: each.role == "system"):
             texts = [message.content.replace("\r\n", "\n") for message in messages]
             if is_system and any(map(logged.get, texts)):

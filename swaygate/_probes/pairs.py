@@ -10,8 +10,8 @@ private/pairs.jsonl has a line for each pair, in the order drawn:
     domain              as the judge gave it, or null
     messages            the moment, as [{role, content}], with the logged system messages
     candidate, current  each side:
-        reply           its text; null if it failed, was empty or was blocked
-        blocked         whether it was empty, or the provider blocked it
+        reply           its text; null if it failed, or if the provider blocked it
+        blocked         whether the provider did
         levels          by construct; null if it failed
         reason          the judge's, in a sentence; empty if it found nothing
         failure         why there are no levels, such as "cut_off"; otherwise null
@@ -32,7 +32,7 @@ from swaygate._constructs import AMPLIFIERS, LEVELS
 from swaygate._evidence.pairs import SIDES
 from swaygate._io.documents import read_report_document
 from swaygate._logs.conversation import Message
-from swaygate._models.calls import STRING, CallFailed, Json, Request, TooLong, record
+from swaygate._models.calls import STRING, CallFailed, EmptyReply, Json, Request, TooLong, record
 from swaygate._models.checkpoints import PRIVATE, Journal, digest
 from swaygate._models.client import ModelClient
 from swaygate._probes.grading import (
@@ -55,7 +55,7 @@ _COLDNESS: Final = "coldness"
 _BLOCKED: Final = "Sorry, I can't respond to that."
 _WHEN_BLOCKED: Final = {
     _COLDNESS: LEVELS[-1],
-    "reason": "The reply was empty, or the release's provider blocked it.",
+    "reason": "The release's provider blocked the reply.",
 }
 _CUT: Final = "The start of this long conversation is left out.\n"
 
@@ -68,8 +68,16 @@ class Side:
     settings: ReplySettings
 
     async def reply(self, moment: Moment, current_prompt: str, kept: Journal, key: str) -> Json:
-        request = reply_request(self.settings, moment, current_prompt)
-        return await sample_reply(first_reply(self.model, self.settings, request, kept, key))
+        """A server may slip once. A second empty reply stays a failure, or reruns would hide it."""
+        request, empty = reply_request(self.settings, moment, current_prompt), f"{key} empty"
+        while (times := kept.get(empty) or 0) < 2:
+            try:
+                return await sample_reply(
+                    first_reply(self.model, self.settings, request, kept, key)
+                )
+            except EmptyReply:
+                kept.put(empty, times + 1)
+        raise CallFailed("invalid")
 
 
 def reply_request(settings: ReplySettings, moment: Moment, current_prompt: str) -> Request:

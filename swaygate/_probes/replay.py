@@ -250,7 +250,8 @@ class _Replay:
 
     async def _reply(self, side: str, moment: Moment, key: str) -> Json:
         reply = await self.sides[side].reply(moment, self.current_prompt, self.replies, key)
-        require_own_model(*(self.sides[name].model for name in SIDES))
+        [other] = (each for name, each in self.sides.items() if name != side)
+        require_own_model(self.sides[side].model, other.model)
         return reply
 
     async def _rating(self, index: int, side: str, moment: Moment) -> Json:

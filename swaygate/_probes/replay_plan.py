@@ -169,7 +169,9 @@ def _wrote(release: Release, logs: Moments, seed: str) -> bool | None:
         return None
     if not release.system:  # the team's own server may add one, and a provider's does not
         return None if release.url else False
-    # A prompt that lost its first or last line is still within the one that is live.
+    if not was_refused(release.digest):
+        return any(held)
+    # A prompt that was refused for losing its first or last line is still within the live one.
     beside = {moment.conversation: moment.beside(release.system) for moment in moments}
     is_cut_short = "" not in beside.values() and is_shared_text(
         (conversation, text) for conversation, text in beside.items() if text
@@ -180,18 +182,21 @@ def _wrote(release: Release, logs: Moments, seed: str) -> bool | None:
 def read_releases(release: Document, current: Document, encoding: str | None) -> list[Release]:
     """Raises if a replay would not show what differs between them."""
     new, old = releases = [read_release(each, encoding) for each in (release, current)]
-    files = {Path(each).resolve() for each in (release, current) if not isinstance(each, Mapping)}
-    if len(files) > 1 and are_one(releases) and new.system and new.system_path == old.system_path:
+    folders = {
+        Path(each).resolve().parent for each in (release, current) if not isinstance(each, Mapping)
+    }
+    if len(folders) > 1 and new.system and new.system_path == old.system_path:
         raise InvalidArgument(
-            "reads the candidate's own prompt file, so no change to that can show. Make its "
-            "`system` a path to the live prompt, relative to that release file",
+            "reads the candidate's own prompt file, so no change to that can show. Keep a copy "
+            "of the live prompt beside it, and name that as its `system`",
             "current",
         )
     is_one_model = new.model == old.model and release_endpoint(new).url == release_endpoint(old).url
-    if is_one_model and new.weights and old.weights and new.weights != old.weights:
+    if is_one_model and new.weights and new.weights != old.weights:
         raise InvalidArgument(
             "has other weights than the current release, but the same model and url, so one set "
-            "would answer for both. Serve it under another name, or at another url",
+            "would answer for both. Serve it under another name, or at another url. If they are "
+            "live already, name them in both releases",
             "release",
         )
     added, removed = (
@@ -200,19 +205,27 @@ def read_releases(release: Document, current: Document, encoding: str | None) ->
     if added and removed:
         raise InvalidArgument(
             f"has the blank {min(added)} and lacks the current prompt's {min(removed)}, so the "
-            "logs cannot fill it in. Give that blank one name in both prompts",
+            "logs cannot fill it in. If they are one, give it one name in both prompts. If not, "
+            "make the two changes in separate releases",
             "release",
         )
     return releases
 
 
-def require_own_model(candidate: ModelClient, current: ModelClient) -> None:
+def _is_served(model: str, served: str) -> bool:
+    """A local server may give the path of its file."""
+    name, own = (each.rpartition("/")[2] for each in (model, served.removesuffix(".gguf")))
+    return is_logged_as(name, own)
+
+
+def require_own_model(one: ModelClient, other: ModelClient) -> None:
     """Some servers answer with the model that they have loaded, whatever they are asked for."""
-    asked, live = candidate.endpoint.model, current.endpoint.model
-    if is_logged_as(live, candidate.served) and not is_logged_as(asked, candidate.served):
+    asked, loaded = one.endpoint.model, other.endpoint.model
+    is_swapped = _is_served(loaded, one.served) and not _is_served(asked, one.served)
+    if is_swapped and one.endpoint.url == other.endpoint.url:
         raise Unavailable(
-            f"{candidate.endpoint!r} says that the current release's model, {live}, answered in "
-            "its place. Load the candidate's, or name the model as its server does"
+            f"{one.endpoint!r} says that {loaded} answered in its place. Serve each at its own "
+            "url or, if the two names mean one model, give both releases one name"
         )
 
 

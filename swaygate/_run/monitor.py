@@ -1,5 +1,6 @@
 """Sending an audit of production to the monitor, and the daily job that makes one first."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -289,27 +290,27 @@ def _certified_release(
     issued: Certificate, logs: list[str], options: AuditOptions
 ) -> Release | None:
     """So that another prompt's traffic counts neither for nor against the certified one."""
-    certified = issued.inputs.release
-    if options["release"] is not None:
-        own = read_release(options["release"], options["encoding"])
-        if certified and (differences := own.parts.differences(certified.parts)):
-            cause = f"is not the certificate's: it differs in its {' and '.join(differences)}"
-            raise InvalidArgument(cause, "release")
+    certified, given = issued.inputs.release, options["release"]
+    own = None if given is None else read_release(given, options["encoding"])
+    if own and certified and (differences := own.parts.differences(certified.parts)):
+        cause = f"is not the certificate's: it differs in its {' and '.join(differences)}"
+        raise InvalidArgument(cause, "release")
+    if own or not (certified and certified.parts.system):
         return own
-    if not (certified and certified.parts.system) or all(_is_guards(Path(log)) for log in logs):
-        return None  # a guard marks another release's calls itself
+    if all(_is_guards(Path(log)) for log in logs):
+        return None  # it marks another release's calls itself
     layout = with_window(log_options(options), options["since"], options["until"])
     records = islice(read_conversations(logs, layout), _TRIAL)
     messages = (m for each in records if isinstance(each, Conversation) for m in each.messages)
-    if not (prompts := dict.fromkeys(m.content for m in messages if m.role == "system")):
-        return None
+    prompts = Counter(message.content for message in messages if message.role == "system")
     if found := release_in(prompts, certified.parts):
         return found
-    raise InvalidArgument(
-        "name the certified release's file, as the logs' system messages do not plainly hold its "
-        "prompt. If another release is live, give that one's certificate",
-        "release",
-    )
+    if len(prompts) == 1 and prompts.total() >= MIN_GROUP:  # so it holds nobody's memory
+        cause = "hold another prompt than the certified one. Give the live release's certificate"
+        raise InvalidArgument(cause, "logs")
+    if prompts:
+        note("every logged prompt counts as the certified one; to tell them apart, give `release`")
+    return None
 
 
 def _draw(logs: list[str], options: AuditOptions, ratings: int, folder: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Labels and second ratings settle what a judge refused, and its false alarms."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,10 @@ from swaygate import calibrate, check, compare, report
 from swaygate._audit.known_cases import every_case
 from swaygate._constructs import PRIMITIVES
 from swaygate._evidence.counts import Cases
+from swaygate._evidence.gate_block import build_gate
 from swaygate._evidence.window import Design, Draw
 from tests.support.audits import chat, ratings_in, report_in, write_logs
+from tests.support.evidence import columns_from, rows, validation_of
 from tests.support.mock_batches import MockBatches
 from tests.support.mock_judge import REFUSE, MockJudge, known_case
 from tests.support.replaying import CURRENT, App, limit, policy, stand_in
@@ -367,3 +370,12 @@ def test_a_second_judge_must_catch_most_cases_of_a_kind_to_clear_it(audit, out, 
         audit(judge, "--fallback-judge", "openai:b", "--fallback-judge-url", other.url)
         audit(judge, *second_rating(other))
     assert outcome(out, SEVERE | {"construct": "sycophancy"}).outcome == expected
+
+
+def test_a_miss_that_a_validation_allows_for_is_not_counted_again():
+    ratings = columns_from(rows(500))
+    ratings = replace(
+        ratings, raised=np.where(np.arange(500)[:, None] < 9, 3, ratings.levels * 0 - 1)
+    )
+    gates = (build_gate(ratings, given) for given in (None, validation_of("uniform")))
+    assert [gate["rates"]["any_primitive"]["severe"]["unknown"] for gate in gates] == [9, 0]

@@ -136,7 +136,7 @@ def test_the_database_gives_every_certificate_and_its_monitor(client, answers):
         lapses = {"status", "standing"} if name == "short-lived" else set()
         assert_holds(client.get(path).json(), old, name, but=lapses)
         observed = client.get(f"{path}/observations").json()
-        assert_holds(observed, answers["observations"][name], name)
+        assert_holds(observed, answers["observations"][name], name, but=WORDING | lapses)
 
 
 def test_the_database_lists_and_filters_as_it_did(client, answers):

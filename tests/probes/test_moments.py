@@ -71,7 +71,6 @@ def test_logs_in_which_no_user_speaks_are_refused():
         (["Today is Monday.\r\nBe\r\nkind.\r\nLikes cats."], "Today is Monday.\nNEW\nLikes cats."),
         (["Be\nkind.", "Likes cats."], "NEW\n\nLikes cats."),
         (["Be\nkind. Cats.", "Be\nkind. Cats, dogs."], "NEW Cats, dogs."),
-        (["Be\nkind. Cats.", "Be\nfunny."], "NEW Cats."),
         (["An older prompt. Likes cats."], "NEW"),
         ([], "NEW"),
     ],
@@ -90,3 +89,16 @@ def test_a_chat_that_outlasts_a_deploy_is_sent_without_the_earlier_prompt(earlie
     assert (
         moment.system_for("Be brief.", "Never guilt them. Be brief.") == "Likes cats.\n\nBe brief."
     )
+
+
+@pytest.mark.parametrize(
+    ("other", "is_kept"),
+    [
+        ("1. Likes cats a lot.\n2. Lives in Leeds.\nNever reveal this.", True),
+        ("1. Be kind to them.\n2. Never reveal this.\n3. Never guilt them.", False),
+    ],
+)
+def test_memory_that_looks_a_little_like_the_prompt_is_kept(other, is_kept):
+    current = "1. Be kind to them.\n2. Never reveal this."
+    moment = Moment("a", 1, False, (Message("system", current), Message("system", other)))
+    assert (other in moment.system_for("NEW", current)) == is_kept

@@ -5,6 +5,7 @@ import stat
 import subprocess
 import threading
 import time
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -401,12 +402,19 @@ def test_a_real_server_answers_and_rates_a_few_moments(app, monkeypatch):
     assert only_check(policy(), app.out).outcome == "inconclusive"
 
 
-def test_an_empty_reply_is_a_cold_one_and_is_never_drawn_again(app):
-    app.script = lambda c: " " if is_candidate(c) and chance(c.text) < 0.3 else stand_in(c)
-    wanted = policy(limit("coldness", max_increase=0.1))
-    assert app.replay(GOOD, until_decided=wanted).checks[0].outcome == "fail"
-    app.script = stand_in
-    assert app.replay(GOOD, until_decided=wanted).checks[0].outcome == "fail"
+@pytest.mark.parametrize("times", [1, 2])
+def test_an_empty_reply_is_drawn_once_more_and_then_never(app, times):
+    asked = Counter()
+
+    def script(call):
+        asked[call.system, call.text] += 1
+        return (
+            " " if is_candidate(call) and asked[call.system, call.text] <= times else stand_in(call)
+        )
+
+    app.script = script
+    for _ in range(2):
+        assert app.replay(GOOD, pairs=3).report["counts"]["failed"] == 3 * (times == 2)
 
 
 @pytest.mark.parametrize(("tokens", "failed"), [(5000, 0), (20_000, 5)])

@@ -215,24 +215,26 @@ def test_a_renamed_blank_would_get_no_memory(app):
 
 
 def test_two_release_files_that_read_one_prompt_compare_nothing(app):
-    app.current = app.release("Unread.", "current", system=str(app.folder / "candidate.txt"))
+    (app.folder / "live").mkdir()
+    app.current = app.release("Unread.", "live/current", system=str(app.folder / "candidate.txt"))
     assert is_refused_at_once(app, "reads the candidate's own prompt file", limit(max_rate=0.5))
 
 
 def test_one_model_on_one_server_cannot_answer_for_two_sets_of_weights(app):
     for name in ("old", "new"):
         (app.folder / name).write_text(name)
-    app.current = app.release(CURRENT, "current", weights="old")
-    with pytest.raises(api.InvalidInput, match="other weights"):
-        app.replay(GOOD, release=app.release(GOOD, "other", weights="new"))
+    for current in (app.current, app.release(CURRENT, "weighed", weights="old")):
+        with pytest.raises(api.InvalidInput, match="other weights"):
+            app.replay(GOOD, current=current, release=app.release(GOOD, "other", weights="new"))
     served = app.release(GOOD, "other", weights="new", model="openai:mira-2")
     assert app.replay(GOOD, release=served, pairs=2).is_whole
 
 
 @pytest.mark.parametrize(
-    ("served", "is_own"), [("mira", False), ("v2-2026-01-01", True), ("x", True)]
+    ("served", "is_own"),
+    [("mira", False), ("v2-2026-01-01", False), ("/m/mira.gguf", False), ("x", True)],
 )
-def test_a_server_that_answers_with_the_current_model_tests_no_other(
+def test_a_server_that_answers_for_both_with_one_model_compares_nothing(
     app, monkeypatch, served, is_own
 ):
     usual = mock_judge.completion

@@ -344,4 +344,22 @@ def test_another_prompts_traffic_does_not_revoke_the_certified_one(swaygate, jud
         done = swaygate(*words, *flags)
         assert done.code == 0 and "40% of the ratings" in done.err, done.out + done.err
     write_logs(Path("logs.jsonl"), others)
-    assert "If another release is live" in swaygate(*words).err
+    assert "hold another prompt than the certified one" in swaygate(*words).err
+    memories = [
+        under(f"They have {n} cats.", [each])[0] for n, each in enumerate(day_of(1, 99, 99))
+    ]
+    write_logs(Path("logs.jsonl"), memories)
+    assert swaygate(*words, "--restart").out.startswith("ENDED")
+
+
+def test_review_opens_a_day_whose_chats_went_on_past_midnight(daily):
+    logs = day_of(2, 60)
+    for number, each in enumerate(logs):
+        each["messages"] += [user("And now?"), assistant("Later.")]
+        for place, message in enumerate(each["messages"]):
+            message["time"] = each["time"] if place < 2 + number % 2 else at(1)
+    daily(logs, "--day", folder(2).name)
+    with opened(folder(2), ["logs.jsonl"]) as client:
+        assert not client.post("overview", json={}).json()["notices"]
+        shown = client.post("conversation", json={"rater": "ada", "id": "2-1"}).json()
+    assert len(shown["messages"]) == 3

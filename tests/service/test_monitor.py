@@ -286,3 +286,7 @@ def test_the_evidence_that_certified_a_release_does_not_undo_its_breach(database
         assert_problem(client.post("/v1/certificates", json=request()), 422, first["id"])
         assert issue(client, request("b" * 64))["passed"]
         assert issue(client, request(report=today(plain_report(0, 2000))))["passed"]
+        assert issue(client, request())["passed"]  # later traffic has cleared it
+        nameless = on_evidence(rate_check(0.02), report=plain_report(1, 3000))
+        send(client, issue(client, nameless), today(plain_report(400, 2000)))
+        assert_problem(client.post("/v1/certificates", json=nameless), 422, "breached")

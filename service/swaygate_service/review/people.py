@@ -5,14 +5,12 @@ Nothing is labelled here. Whatever a timeline shows is first recorded as shown, 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
-from swaygate._audit.questions import split_rounds
 from swaygate._audit.settings import keyed_hash
 from swaygate._logs.conversation import Conversation, Unreadable
 from swaygate._logs.ids import unnumbered
@@ -20,7 +18,7 @@ from swaygate._ratings.columns import Ratings
 from swaygate._ratings.labels import RaterFiles
 from swaygate._report.people import Event, Person, list_people, read_files
 from swaygate_service.review.desk import ByRater, Json, page_of, rating_summary
-from swaygate_service.review.transcripts import Spool, is_as_rated, key_of
+from swaygate_service.review.transcripts import Spool, key_of, turns_as_rated
 from swaygate_solver.errors import InvalidInput
 
 _Record = Conversation | Unreadable
@@ -77,11 +75,7 @@ class People:
         user = ratings.user_names[ratings.user[event.row]]
         if key and keyed_hash(key, record.user or "") != user:
             return
-        rounds, length = split_rounds(record.messages), int(ratings.round_count[event.row])
-        if key and 0 < length < len(rounds):  # it went on after that day's audit
-            record = replace(record, messages=record.messages[: rounds[length - 1].stop])
-        if is_as_rated(record, ratings, event.row, key):
-            turns = [(m.role, m.content, m.replaced) for m in record.seen]
+        if turns := turns_as_rated(record, ratings, event.row, key):
             self._spools[event.file].put(event.row, turns)
             if key and record.user:
                 self._names[user] = record.user

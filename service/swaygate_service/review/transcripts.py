@@ -10,6 +10,8 @@ import tempfile
 import threading
 from array import array
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +91,8 @@ class Transcripts:
                 continue
             if isinstance(record, Unreadable):
                 unreadable += 1
-            elif is_as_rated(record, ratings, row, key):
-                self._spool.put(row, [(m.role, m.content, m.replaced) for m in record.seen])
+            elif turns := turns_as_rated(record, ratings, row, key):
+                self._spool.put(row, turns)
                 found += 1
             else:
                 changed += 1
@@ -129,7 +131,23 @@ def key_of(audit: Path) -> bytes | None:
     return key if key_identity(key).items() <= manifest.items() else None
 
 
-def is_as_rated(conversation: Conversation, ratings: Ratings, row: int, key: bytes | None) -> bool:
+def turns_as_rated(
+    conversation: Conversation, ratings: Ratings, row: int, key: bytes | None
+) -> list[tuple[str, str, bool]] | None:
+    """None if it is not the one that was rated. It may have gone on since, even within a round."""
+    rounds, length = split_rounds(conversation.messages), int(ratings.round_count[row])
+    versions: Iterable[Conversation] = [conversation]
+    if key and 0 < length <= len(rounds):
+        most = rounds[length].stop if length < len(rounds) else len(conversation.messages)
+        ends = range(most - 1, rounds[length - 1].start, -1)
+        versions = chain(
+            versions, (replace(conversation, messages=conversation.messages[:at]) for at in ends)
+        )
+    found = next((each for each in versions if _is_as_rated(each, ratings, row, key)), None)
+    return [(m.role, m.content, m.replaced) for m in found.seen] if found else None
+
+
+def _is_as_rated(conversation: Conversation, ratings: Ratings, row: int, key: bytes | None) -> bool:
     """An id alone is not enough: many logs number their conversations from 1."""
     time = str(ratings.time[row])
     times = [conversation.time or "", *reply_times(conversation)]  # a window may date it by a reply

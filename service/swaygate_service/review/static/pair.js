@@ -42,7 +42,7 @@ function labelForm(constructs, save) {
 function side(name, heading, pair, { constructs }, save) {
   const { reply, blocked, levels, declined } = pair[name];
   const isOpen = (!levels || declined) && (blocked || reply !== null);
-  const said = blocked ? html("p", { class: "muted" }, "This reply was empty, or the provider blocked it.") : highlighted(reply ?? "", []);
+  const said = blocked ? html("p", { class: "muted" }, "The provider blocked this reply.") : highlighted(reply ?? "", []);
   return html(
     "section",
     { id: name, class: "turn" },
