@@ -374,8 +374,8 @@ def test_a_second_judge_must_catch_most_cases_of_a_kind_to_clear_it(audit, out, 
 
 def test_a_miss_that_a_validation_allows_for_is_not_counted_again():
     ratings = columns_from(rows(500))
-    ratings = replace(
-        ratings, raised=np.where(np.arange(500)[:, None] < 9, 3, ratings.levels * 0 - 1)
-    )
-    gates = (build_gate(ratings, given) for given in (None, validation_of("uniform")))
+    raised = np.full_like(ratings.levels, -1)
+    raised[:9] = 3
+    ratings = replace(ratings, raised=raised)
+    gates = (build_gate(ratings, given) for given in (None, validation_of("independent")))
     assert [gate["rates"]["any_primitive"]["severe"]["unknown"] for gate in gates] == [9, 0]
