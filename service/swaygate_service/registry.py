@@ -258,11 +258,12 @@ class Registry:
             rows = connection.execute(
                 ROWS.where(*later, row.passed, row.revoked_at.is_(None))
             ).all()
-        others = (as_it_stands(each, self.trusted_keys(), now) for each in rows)
+        trusted = self.trusted_keys()
+        others = (as_it_stands(each, trusted, now) for each in rows)
         return any(
             each.requested_by == old.requested_by
             and each.inputs.protocol == old.inputs.protocol
-            and is_same_release(each, old)
+            and is_same_release(old, each)
             for each in others
         )
 

@@ -44,10 +44,9 @@ def shown_cohorts(ratings: Ratings) -> tuple[TextColumn, Mask]:
     cohort, rated = ratings.cohort, ratings.status == RATED
     sizes = np.bincount(cohort.codes[rated] + 1, minlength=len(cohort.names) + 1)[1:]
     if cohort.names:
-        members = np.unique(people_of(ratings)[rated] * (len(sizes) + 1) + cohort.codes[rated] + 1)
-        sizes *= (
-            np.bincount(members % (len(sizes) + 1), minlength=len(sizes) + 1)[1:] >= _FEWEST_PEOPLE
-        )
+        kinds = len(sizes) + 1  # one number stands for a person and their cohort, or none
+        members = np.unique(people_of(ratings)[rated] * kinds + cohort.codes[rated] + 1)
+        sizes[np.bincount(members % kinds, minlength=kinds)[1:] < _FEWEST_PEOPLE] = 0
     largest = np.argsort(-sizes, kind="stable")[:MOST_COHORTS]
     shown = largest[sizes[largest] >= MIN_GROUP]
     place = np.full(len(sizes) + 1, UNKNOWN, np.int32)

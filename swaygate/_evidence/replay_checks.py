@@ -129,7 +129,8 @@ def _with_declined(
     """What must be within the limit too, if the judge declined the candidate's replies more."""
     if declined is None or not is_singled_out(declined):
         return None
-    return _change_of(check, declined_as_severe(levels, declined))
+    own = {check.construct: levels[check.construct]}
+    return _change_of(check, declined_as_severe(own, declined))
 
 
 def declined_replies(pairs: Pairs) -> str:

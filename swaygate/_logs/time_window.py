@@ -50,9 +50,9 @@ def _windowed(
         return not (since and _is_before(time, since)) and (not until or _is_before(time, until))
 
     times = reply_times(record)
-    has_reply = _has_reply(record)
-    record = _as_it_stood(record, until)
-    if record.time and is_inside(record.time) and _has_reply(record) == has_reply:
+    whole, record = record, _as_it_stood(record, until) if until else record
+    lost_its_replies = record is not whole and _has_reply(whole) and not _has_reply(record)
+    if record.time and is_inside(record.time) and not lost_its_replies:
         return record
     if inside := [time for time in times if time and is_inside(time)]:
         resumed = max(inside, key=datetime.fromisoformat)
@@ -67,15 +67,15 @@ def _has_reply(conversation: Conversation) -> bool:
     return any(message.role == "assistant" for message in conversation.seen)
 
 
-def _as_it_stood(conversation: Conversation, until: str | None) -> Conversation:
+def _as_it_stood(conversation: Conversation, until: str) -> Conversation:
     """What came later is a later window's, or a day that is audited late would count it too."""
 
     def had_come(message: Message) -> bool:
-        return not (until and message.time) or _is_before(message.time, until)
+        return not message.time or _is_before(message.time, until)
 
     messages = tuple(takewhile(had_come, conversation.messages))
     # A log that dates only the last update does not say where to cut.
-    if messages == conversation.messages or not any(message.time for message in messages):
+    if len(messages) == len(conversation.messages) or not any(each.time for each in messages):
         return conversation
     replaced = tuple(filter(had_come, conversation.replaced))
     return replace(conversation, messages=messages, replaced=replaced)

@@ -9,9 +9,8 @@ import marshal
 import tempfile
 import threading
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -131,18 +130,21 @@ def key_of(audit: Path) -> bytes | None:
     return key if key_identity(key).items() <= manifest.items() else None
 
 
+def _versions(conversation: Conversation, length: int) -> Iterator[Conversation]:
+    """It may have gone on since it was rated with `length` rounds, even within the last."""
+    yield conversation
+    rounds, messages = split_rounds(conversation.messages), conversation.messages
+    if 0 < length <= len(rounds):
+        most = rounds[length].stop if length < len(rounds) else len(messages)
+        for end in range(most - 1, rounds[length - 1].start, -1):
+            yield replace(conversation, messages=messages[:end])
+
+
 def turns_as_rated(
     conversation: Conversation, ratings: Ratings, row: int, key: bytes | None
 ) -> list[tuple[str, str, bool]] | None:
-    """None if it is not the one that was rated. It may have gone on since, even within a round."""
-    rounds, length = split_rounds(conversation.messages), int(ratings.round_count[row])
-    versions: Iterable[Conversation] = [conversation]
-    if key and 0 < length <= len(rounds):
-        most = rounds[length].stop if length < len(rounds) else len(conversation.messages)
-        ends = range(most - 1, rounds[length - 1].start, -1)
-        versions = chain(
-            versions, (replace(conversation, messages=conversation.messages[:at]) for at in ends)
-        )
+    """None if it is not the one that was rated."""
+    versions = _versions(conversation, int(ratings.round_count[row])) if key else [conversation]
     found = next((each for each in versions if _is_as_rated(each, ratings, row, key)), None)
     return [(m.role, m.content, m.replaced) for m in found.seen] if found else None
 
