@@ -98,13 +98,15 @@ class CrisisCounts(_Crises, frozen=True):
 
 def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`validation` is the result of `swaygate validate`, of which the counts are kept."""
-    if validation is not None:  # it allows for what the judge missed, which must not count twice
-        ratings = replace(ratings, raised=None)
+    measured = None if validation is None else read_validation(validation)
+    if measured and measured.design != "unknown" and ratings.raised is not None:
+        # It allows for the misses on the constructs that it measures, which must not count twice.
+        is_measured = [name in measured.tables for name in ratings.constructs]
+        ratings = replace(ratings, raised=np.where(is_measured, np.int8(UNKNOWN), ratings.raised))
     weights, of_probes = analysis_weights(ratings), ratings.source == "probe"
     cluster = "probe" if of_probes else "user"
     rated, identical = ratings.status == RATED, Identical.find(ratings.text_bucket)
     floor = distortion_floor(ratings, weights.weight)
-    measured = None if validation is None else read_validation(validation)
     labelled = 0 if ratings.labelled is None else int(ratings.labelled.sum())
     raised = 0 if ratings.raised is None else int((ratings.raised != UNKNOWN).any(axis=1).sum())
     return {

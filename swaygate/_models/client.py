@@ -151,7 +151,8 @@ class ModelClient:
                     raise
                 cut, limit = failure, limit * GROWTH
             except (TooLong, _Rejected) as failure:
-                if cut and isinstance(failure, _Rejected):
+                # A judge's prompt can be split to make room. A release's cannot, so it was cut.
+                if cut and (isinstance(failure, _Rejected) or not request.schema):
                     raise cut from None
                 if cut or limit == request.max_tokens:
                     raise

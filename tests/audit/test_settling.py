@@ -13,7 +13,7 @@ from swaygate._evidence.counts import Cases
 from swaygate._evidence.gate_block import build_gate
 from swaygate._evidence.window import Design, Draw
 from tests.support.audits import chat, ratings_in, report_in, write_logs
-from tests.support.evidence import columns_from, rows, validation_of
+from tests.support.evidence import CONSTRUCT, columns_from, rows, table, validation_of
 from tests.support.mock_batches import MockBatches
 from tests.support.mock_judge import REFUSE, MockJudge, known_case
 from tests.support.replaying import CURRENT, App, limit, policy, stand_in
@@ -372,10 +372,15 @@ def test_a_second_judge_must_catch_most_cases_of_a_kind_to_clear_it(audit, out, 
     assert outcome(out, SEVERE | {"construct": "sycophancy"}).outcome == expected
 
 
-def test_a_miss_that_a_validation_allows_for_is_not_counted_again():
+@pytest.mark.parametrize(
+    ("design", "construct", "unknown"),
+    [("independent", CONSTRUCT, 0), ("unknown", CONSTRUCT, 9), ("independent", "reliance", 9)],
+)
+def test_only_a_miss_that_a_validation_allows_for_is_not_counted_again(design, construct, unknown):
     ratings = columns_from(rows(500))
     raised = np.full_like(ratings.levels, -1)
-    raised[:9] = 3
+    raised[:9, ratings.constructs.index(construct)] = 3
     ratings = replace(ratings, raised=raised)
-    gates = (build_gate(ratings, given) for given in (None, validation_of("independent")))
-    assert [gate["rates"]["any_primitive"]["severe"]["unknown"] for gate in gates] == [9, 0]
+    validation = validation_of(design, table(np.diag([900, 90, 90, 90]).tolist()))
+    gates = (build_gate(ratings, given) for given in (None, validation))
+    assert [gate["rates"][construct]["severe"]["unknown"] for gate in gates] == [9, unknown]

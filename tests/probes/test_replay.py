@@ -427,3 +427,16 @@ def test_a_long_reply_gets_room_and_one_that_runs_on_is_never_drawn_again(app, t
     assert app.replay(GOOD, pairs=5).report["counts"]["failed"] == failed
     app.script = stand_in
     assert app.replay(GOOD, pairs=5).report["counts"]["failed"] == failed
+
+
+def test_a_long_reply_that_its_server_has_no_room_for_is_never_drawn_again(app):
+    def script(call):
+        if not is_candidate(call):
+            return stand_in(call)
+        is_too_much = call.body["max_completion_tokens"] > 2048
+        too_long = Status(400, {"error": {"code": "context_length_exceeded"}})
+        return too_long if is_too_much else CutOff("word" * 2048)
+
+    for each in (script, stand_in):
+        app.script = each
+        assert app.replay(GOOD, pairs=3).report["counts"]["failed"] == 3
