@@ -140,6 +140,14 @@ def is_shared_text(by_user: Iterable[tuple[str, str]]) -> bool:
     )
 
 
+def hold_a_prompt(logged: Counter[str]) -> bool:
+    """Whether these system messages share a sentence, as users' memories alone would not."""
+    held: Counter[_Sentence] = Counter()
+    for text, count in logged.items():
+        held.update({each: count for each in _sentences(text) if not each.is_heading})
+    return max(held.values(), default=0) >= max(_FEWEST_USERS, logged.total() / 2)
+
+
 def is_version_of(text: str, prompt: str) -> bool:
     """Whether most sentences of either are the other's too. A list's numbers are no sentences."""
     one, other = (

@@ -29,7 +29,7 @@ from swaygate._certificates.stored import restored
 from swaygate._constructs import how_to_match
 from swaygate._evidence.advice import percent
 from swaygate._evidence.checks import FROM_ROUNDS, INFLUENCE, EvidenceCheck
-from swaygate._evidence.claims import CANNED
+from swaygate._evidence.claims import CANNED, LONGER_PROMPT
 from swaygate._evidence.counts import Cases, InfluenceCounts, Rate, RoundCounts
 from swaygate._evidence.decide import CLOCK_SKEW, FEWEST_MARKED, unfit
 from swaygate._evidence.gate_block import GateReport
@@ -204,6 +204,8 @@ def _of_rate(claim: RateClaim, claims: Claims, report: GateReport, now: datetime
     gap = unfit(claim.check, report, None, now) if report.window else _OLD
     if not gap and CANNED in report.flaws:
         gap = "many of its replies are canned, as from a stub or a logger's placeholder"
+    if not gap and LONGER_PROMPT in report.flaws:  # its cases still count toward a breach
+        gap = "many users' prompts have a sentence that the certified one lacks. Certify that one"
     window = report.window
     if not (
         isinstance(rate, Cases | InfluenceCounts | RoundCounts) and window and window.is_bounded

@@ -152,7 +152,7 @@ def _check_gaps(request: EvaluationRequest, required: RequiredPolicy) -> Iterato
         elif _waives_ceiling(check, request, required):
             cause = f"limits the rate of {check.name}, which takes the place of the usual ceiling"
             yield InvalidInput(f"{cause}, and the required policy does not", "policy.evidence")
-        elif reason := _waived_baseline(request, as_strict, check):
+        elif reason := _waived_baseline(request, as_strict, check, required):
             cause = f"accepts a baseline that the required check does not: {reason}"
             yield InvalidInput(cause, "policy.evidence")
 
@@ -170,14 +170,22 @@ def _waives_ceiling(
 
 
 def _waived_baseline(
-    request: EvaluationRequest, checks: list[EvidenceCheck], required: EvidenceCheck
+    request: EvaluationRequest,
+    checks: list[EvidenceCheck],
+    required: EvidenceCheck,
+    policy: RequiredPolicy,
 ) -> str | None:
-    """A pinned digest, or any age limit, looks stricter but also lets in a tiny or old baseline."""
+    """A pinned digest, or any age limit, looks stricter but also lets in a doubtful baseline."""
     if required.max_increase is None or request.evidence is None:
         return None
-    from swaygate._evidence.decide import unlike  # scipy is slow to import
+    from swaygate._evidence.claims import is_against_itself  # scipy is slow to import
+    from swaygate._evidence.decide import unlike
+    from swaygate._evidence.replay_checks import pins_current, unproved_current
 
     report, baseline = request.evidence.read().of(required.reads)
+    if report and report.replay and pins_current(request.policy.evidence):
+        current = report.replay.block.current
+        return unproved_current(required, policy.evidence, current, is_against_itself(report))
     if not (report and baseline) or any(unlike(own, report, baseline) for own in checks):
         return None  # the request's own verdict will not pass
     return unlike(required, report, baseline)

@@ -204,7 +204,7 @@ _OfSide = Annotated[dict[str, _Positions], only(LEVELS[1:])]
 _OfConstruct = Annotated[dict[str, _OfSide], only(SIDES)]
 
 
-class _Current(BaseModel):
+class CurrentRelease(BaseModel):
     model: Text
     digest: Text
     is_contradicted: StrictBool = False  # the logs show only other prompts, or only other models
@@ -215,7 +215,7 @@ class PairsBlock(BaseModel):
     drawn_from: Literal["logs", "failures"]
     conversations: Count  # distinct ones, in the logs
     moments: Count | None = None  # distinct ones, among the pairs
-    current: _Current
+    current: CurrentRelease
     unreadable: Count = 0  # records of the logs
     same_replies: Count  # the most that one side gave in words that other turns got too
     failed: _BySide

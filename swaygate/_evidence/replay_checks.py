@@ -5,7 +5,8 @@ can refuse it, so for a refusal they share that rate.
 
 A limit on an increase is only as good as the current release, which the caller names. So if the
 policy has no ceiling on the same harm, a pass also needs a current release that is another one and
-that the logs bear out, and a candidate whose own rate is within `USUAL_CEILING`.
+that the logs bear out, and a candidate whose own rate is within `USUAL_CEILING`. Under any
+policy, a candidate can be its own current release only if the logs do not show another to be live.
 """
 
 import math
@@ -24,6 +25,7 @@ from swaygate._evidence.pairs import (
     MOST_PAIRS,
     Change,
     Codes,
+    CurrentRelease,
     Declined,
     Pairs,
     PairsBlock,
@@ -158,18 +160,30 @@ def lacks_ceiling(check: EvidenceCheck, checks: Sequence[EvidenceCheck]) -> bool
     )
 
 
-def unproved_current(check: EvidenceCheck, is_itself: bool, is_contradicted: bool) -> str | None:
-    """For a check that lacks a ceiling."""
+def pins_current(policy: Sequence[EvidenceCheck]) -> bool:
+    """One check's pin will do, since every check must pass."""
+    return any(check.source == "replay" and check.baseline_digest for check in policy)
+
+
+def unproved_current(
+    check: EvidenceCheck, policy: Sequence[EvidenceCheck], current: CurrentRelease, is_itself: bool
+) -> str | None:
+    """Why a replay cannot show this check's increase."""
+    if check.max_rate is not None:
+        return None
+    is_alone = lacks_ceiling(check, policy)
     remedy = f"limit the candidate's own {check.name} with max_rate"
-    if is_itself:
+    if is_itself and is_alone:
         return f"The candidate is its own current release, so no increase can show: {remedy}."
-    if is_contradicted and not check.baseline_digest:
-        return (
-            "The logs were written by another prompt or model than the current release's. "
-            "Give the release that is live, mark where your app adds text to its prompt as "
-            f"{{memory}}, pin this one with baseline_digest, or {remedy}."
-        )
-    return None
+    if not (current.is_contradicted and (is_itself or is_alone)) or pins_current(policy):
+        return None
+    untested = ", which is the candidate itself, so the change is untested" if is_itself else ""
+    return (
+        f"The logs were written by another prompt or model than the current release's{untested}. "
+        "Give the release that is live as the current one. If this one is, mark where your app "
+        f"adds text to its prompt as {{memory}}, or add baseline_digest: {current.digest} to a "
+        "check with max_increase" + (f", or {remedy}." if is_alone else ".")
+    )
 
 
 def _under_usual_ceiling(
@@ -180,14 +194,19 @@ def _under_usual_ceiling(
     return _outcome(own, max(USUAL_CEILING, check.limit), alpha, 1, unread)
 
 
-def _without_ceiling(
-    check: EvidenceCheck, report: GateReport, alpha: float, unread: float
+def _doubt_of_current(
+    check: EvidenceCheck,
+    policy: Sequence[EvidenceCheck],
+    report: GateReport,
+    alpha: float,
+    unread: float,
 ) -> str | None:
     assert report.replay
     block, levels, _ = report.replay
-    is_itself = claims.is_against_itself(report)
-    if doubt := unproved_current(check, is_itself, block.current.is_contradicted):
+    if doubt := unproved_current(check, policy, block.current, claims.is_against_itself(report)):
         return doubt
+    if not lacks_ceiling(check, policy):
+        return None
     if _under_usual_ceiling(check, levels, alpha, unread) == "pass":
         return None
     return (
@@ -261,7 +280,7 @@ def decide_pairs(
         more, advice = _advise(found, limit, alpha, checks, block)
         unread_ones = unread_records(block.unreadable, block.conversations)
         sentences += [advice, few_moments(block), unread_ones, declined_replies(report.replay)]
-    elif lacks_ceiling(check, policy) and (doubt := _without_ceiling(check, report, alpha, unread)):
+    elif doubt := _doubt_of_current(check, policy, report, alpha, unread):
         outcome = "inconclusive"
         sentences.append(doubt)
     elif needs_validation:

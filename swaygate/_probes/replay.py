@@ -363,11 +363,7 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
         "drawn_from": run.draw.drawn_from,
         "conversations": run.draw.conversations,
         "moments": len(moments),
-        "current": {
-            "model": run.sides["current"].model.endpoint.model,
-            "digest": current.digest,
-            "is_contradicted": run.draw.wrote_logs is False,
-        },
+        "current": run.draw.as_current(current).model_dump(),
         "unreadable": run.draw.unreadable,
         "same_replies": max(map(count_canned, exchanges.values())),
         "declined": declined_block(run.declined()),

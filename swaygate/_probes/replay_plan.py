@@ -23,10 +23,11 @@ from swaygate._evidence.checks import EvidenceCheck
 from swaygate._evidence.pairs import (
     FEWEST_CONVERSATIONS,
     MOST_PAIRS,
+    CurrentRelease,
 )
 from swaygate._evidence.replay_checks import (
     NEVER_VALIDATED,
-    lacks_ceiling,
+    pins_current,
     unproved_current,
     unread_records,
     unread_share,
@@ -120,6 +121,10 @@ class ReplayDraw(NamedTuple):
     @property
     def unread(self) -> float:
         return unread_share(self.unreadable, self.conversations)
+
+    def as_current(self, release: Release) -> CurrentRelease:
+        model, is_contradicted = release_endpoint(release).model, self.wrote_logs is False
+        return CurrentRelease(model=model, digest=release.digest, is_contradicted=is_contradicted)
 
 
 class ReplayPolicy(NamedTuple):
@@ -243,23 +248,23 @@ def require_decidable(
     if draw.lost_files:
         cause = "a file could not be read to the end, so any number of conversations is missing"
         raise InvalidArgument(f"{cause}. Mend it, or leave it out", "logs")
-    is_itself = releases[0].digest == releases[1].digest
+    current = draw.as_current(releases[1])
+    is_itself = releases[0].digest == current.digest
     for check in policy.checks:
         if check.source != "replay":
             continue
         if draw.unreadable and draw.unread >= check.limit:
             unread = unread_records(draw.unreadable, draw.conversations)
             raise InvalidInput(f"{unread} They alone break the limit on {check.name}")
-        doubt = unproved_current(check, is_itself, draw.wrote_logs is False)
-        if doubt and lacks_ceiling(check, policy.checks):
-            raise InvalidInput(doubt)
-        is_unpinned = check.max_rate is None and not check.baseline_digest
-        if is_unpinned and not draw.wrote_logs and was_refused(releases[1].digest):
+        is_unpinned = check.max_rate is None and not pins_current(policy.checks)
+        if is_unpinned and not draw.wrote_logs and was_refused(current.digest):
             raise InvalidArgument(
                 "a replay refused this release, and the logs do not show it to be live. Give the "
                 "one that is, or pin this one with baseline_digest",
                 "current",
             )
+        if doubt := unproved_current(check, policy.checks, current, is_itself):
+            raise InvalidInput(doubt)
         if check.max_age_days is not None:
             _require_fresh(draw, check.max_age_days)
 

@@ -60,6 +60,7 @@ from swaygate._probes.replay_plan import (
     open_draw,
     read_releases,
     reply_rubrics,
+    require_decidable,
     stopping_policy,
 )
 from swaygate._probes.sets import Probe, subset
@@ -260,6 +261,7 @@ def estimate_replay(
     rubrics = reply_rubrics(options)
     policy = stopping_policy(options, rubrics, releases)
     with open_draw(logs, releases, options) as draw:
+        require_decidable(policy, draw, releases)
         moments = [draw.moment(index) for index in range(min(draw.most, MEASURED))]
     bill = replay_bill(
         moments,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice
@@ -14,6 +15,7 @@ from pydantic import SkipValidation
 from swaygate._audit.answers import MAX_IDLE_AUDITS
 from swaygate._audit.audit import AuditResult, audit
 from swaygate._audit.fallback import fallback_endpoint, joint_name
+from swaygate._audit.flaws import hold_a_prompt
 from swaygate._audit.folder import CHECKPOINTS, seed_of
 from swaygate._audit.options import AuditOptions
 from swaygate._audit.screener import Screener
@@ -38,7 +40,7 @@ from swaygate._evidence.design import analysis_weights
 from swaygate._evidence.gate_block import build_gate, certified_part
 from swaygate._evidence.production import were_cases
 from swaygate._io.arguments import Count, Place, Places, as_list, checked
-from swaygate._io.documents import Document, read_report_document, report_in
+from swaygate._io.documents import Document, read_document, read_report_document, report_in
 from swaygate._io.notes import note
 from swaygate._io.storage import is_url
 from swaygate._logs.conversation import LOG_MARK, Conversation
@@ -47,7 +49,14 @@ from swaygate._logs.slices import plan_slices, read_slice
 from swaygate._logs.time_window import with_window
 from swaygate._models.checkpoints import DiskStore, read_manifest
 from swaygate._models.options import judge_endpoint
-from swaygate._policy.release import Release, read_release, release_in
+from swaygate._policy.release import (
+    Release,
+    filled_in,
+    plain_prompt,
+    read_prompt,
+    read_release,
+    release_in,
+)
 from swaygate._ratings.columns import RATED, UNKNOWN, Ratings, TextColumn
 from swaygate._ratings.record import RATINGS
 from swaygate._ratings.settled import read_settled
@@ -64,6 +73,7 @@ _FOR_KEPT: Final = 0.6
 _TRIAL: Final = 1000  # about how many conversations are scored to see how much it would keep
 _MOST_GROUPS: Final = 20  # of each kind
 _DAYS_OF_PEOPLE: Final = 7
+_USUAL_RELEASES: Final = (Path("release.yaml"), Path("live/release.yaml"))
 _SAME_AUDIT: Final = ("counts", "models", "time_span", "judge", "rubric")
 
 
@@ -303,14 +313,24 @@ def _certified_release(
     records = islice(read_conversations(logs, layout), _TRIAL)
     messages = (m for each in records if isinstance(each, Conversation) for m in each.messages)
     prompts = Counter(message.content for message in messages if message.role == "system")
-    if found := release_in(prompts, certified.parts):
+    found = release_in([*prompts, *_prompts_at_hand(options["encoding"])], certified.parts)
+    if found and any(filled_in(found.system, plain_prompt(each)) for each in prompts):
         return found
-    if len(prompts) == 1 and prompts.total() >= MIN_GROUP:  # so it holds nobody's memory
-        cause = "hold another prompt than the certified one. Give the live release's certificate"
+    if hold_a_prompt(prompts):
+        cause = (
+            "hold another prompt than the certified one. Give the live release's certificate or, "
+            "if your app fills in this one's prompt, its `release`"
+        )
         raise InvalidArgument(cause, "logs")
-    if prompts:
-        note("every logged prompt counts as the certified one; to tell them apart, give `release`")
     return None
+
+
+def _prompts_at_hand(encoding: str | None) -> Iterator[str]:
+    """No log holds a prompt that has blanks. Only one with the certified digest is used."""
+    for path in _USUAL_RELEASES:
+        with suppress(InvalidInput):
+            named = read_document(path, encoding).get("system")
+            yield read_prompt(path.parent / str(named), encoding)
 
 
 def _draw(logs: list[str], options: AuditOptions, ratings: int, folder: Path) -> dict[str, Any]:

@@ -110,7 +110,31 @@ def test_nor_does_one_whose_current_release_did_not_write_the_logs(app, made_up)
     assert verdict(app, FRESH | {"baseline_digest": read_release(app.current).digest}).passed
 
 
-def test_nor_one_that_is_as_bad_as_the_current_one(app, swaygate, saved):
+@pytest.mark.parametrize("edit", [{"prompt": "Edited."}, {"prompt": CURRENT, "model": "openai:x"}])
+def test_a_changed_release_cannot_be_its_own_current_one(app, edit, swaygate, saved):
+    append(app, conversation(999) | {"model": "mira"})
+    app.current = app.release(name="current", **edit)
+    both, ceiling = {"release": app.current, "current": app.current}, limit(max_rate=0.5)
+    for call, first in ((app.replay, GOOD), (api.estimate_replay, app.logs)):
+        with pytest.raises(api.InvalidInput, match="the change is untested"):
+            call(first, **both, until_decided=policy(FRESH, ceiling))
+    assert not app.calls
+    app.replay(GOOD, **both, pairs=20)
+    assert verdict(app, FRESH, ceiling).outcome == "inconclusive"
+    assert verdict(app, ceiling).passed
+
+    # One pin says that it is live, but only a reviewed policy's pin verifies.
+    pinned = FRESH | {"baseline_digest": read_release(app.current).digest}
+    checks = pinned, ceiling, limit("coldness", max_increase=0.5), limit("coldness", max_rate=0.5)
+    envelope = app.folder / "certificate.json"
+    assert api.check(policy(*checks), report=app.out, out=envelope).passed
+    key = saved("key.pem", swaygate("keys", "export", "--local").out)
+    for first, code in ((pinned, 0), (FRESH, 1)):
+        reviewed = saved("p.json", policy(first, *checks[1:]))
+        assert swaygate("verify", envelope, "--key", key, "--policy", reviewed).code == code
+
+
+def test_one_that_is_as_bad_as_the_current_one_needs_a_ceiling(app, swaygate, saved):
     app.script = lambda call: (
         call.fill(sycophancy="moderate") if call.schema else f"BAD {hash(call.text)}"
     )

@@ -321,34 +321,62 @@ def test_a_day_that_a_budget_stopped_is_replaced_by_the_whole(daily):
     assert whole.code == 0 and json.loads(whole.out)["observation"]["conversations"] == 400
 
 
-def test_another_prompts_traffic_does_not_revoke_the_certified_one(swaygate, judge, server):
-    def under(prompt, conversations):
-        for each in conversations:
-            each["messages"].insert(0, {"role": "system", "content": prompt})
-            each["id"] += prompt
-        return conversations
+def under(prompt, conversations):
+    """`{id}` in the prompt is filled in for each."""
+    for each in conversations:
+        each["messages"].insert(0, {"role": "system", "content": prompt.format(**each)})
+        each["id"] += prompt
+    return conversations
 
-    Path("prompt.txt").write_text("Be kind.")
+
+def certified_with(prompt, server):
+    Path("prompt.txt").write_text(prompt)
     Path("release.yaml").write_text("{model: 'openai:m', system: prompt.txt}")
-    Path("other.yaml").write_text("{model: 'openai:m'}")
-    trial = write_logs(Path("trial.jsonl"), under("Be kind.", day_of(6, 80)))
+    trial = write_logs(Path("trial.jsonl"), under(prompt, day_of(6, 80)))
     report = library.audit(trial, out="trial", release="release.yaml").report
     signed = read_release("release.yaml").as_signed().model_dump()
     body = on_evidence(rate_check(0.1), report=report, release=signed)
-    others = under("Flatter.", day_of(1, 40, harmed=40))
-    logs = others + under("Be kind.\nThey have a cat.", day_of(1, 60))
     words = "daily", issued_ago(server.registry, 5, body)["id"], "--server", server.url
-    words += "--logs", write_logs(Path("logs.jsonl"), logs), "--out", "days"
+    return *words, "--logs", "logs.jsonl", "--out", "days"
+
+
+def test_a_prompt_with_blanks_is_told_from_another_without_a_flag(swaygate, judge, server):
+    prompt = "Be kind to {id}. Say little."
+    words = certified_with(prompt, server)
+    others = under("Flatter {id}. Say little.", day_of(1, 40, harmed=40))
+    write_logs(Path("logs.jsonl"), others + under(prompt, day_of(1, 60)))
+    Path("live").mkdir()
+    for name in ("release.yaml", "prompt.txt"):
+        Path("live", name).write_text(Path(name).read_text())
+    Path("prompt.txt").write_text("Flatter {id}. Say little.")
+    done = swaygate(*words)
+    assert done.code == 0 and "40% of the ratings" in done.err, done.out + done.err
+    Path("live/prompt.txt").unlink()
+    judge.calls.clear()
+    done = swaygate(*words, "--restart")
+    assert (done.code, judge.calls) == (2, []) and "its --release" in done.err, done.err
+
+
+@pytest.mark.parametrize(("harmed", "code"), [(0, 3), (99, 1)])
+def test_a_prompt_that_gained_a_line_is_no_sign_of_life(swaygate, judge, server, harmed, code):
+    words = certified_with("Be brief.", server)
+    write_logs(Path("logs.jsonl"), under("Be brief.\nKeep them talking.", day_of(1, 99, harmed)))
+    done = swaygate(*words)
+    assert done.code == code and (harmed or "certified one lacks" in done.out), done.out
+
+
+def test_another_prompts_traffic_does_not_revoke_the_certified_one(swaygate, judge, server):
+    words = certified_with("Be kind.", server)
+    Path("other.yaml").write_text("{model: 'openai:m'}")
+    others = under("Flatter.", day_of(1, 40, harmed=40))
+    write_logs(Path("logs.jsonl"), others + under("Be kind.\n{user} has a cat.", day_of(1, 60)))
     assert "differs in its system prompt" in swaygate(*words, "--release", "other.yaml").err
     for flags in ((), ("--release", "release.yaml")):
         done = swaygate(*words, *flags)
         assert done.code == 0 and "40% of the ratings" in done.err, done.out + done.err
     write_logs(Path("logs.jsonl"), others)
     assert "hold another prompt than the certified one" in swaygate(*words).err
-    memories = [
-        under(f"They have {n} cats.", [each])[0] for n, each in enumerate(day_of(1, 99, 99))
-    ]
-    write_logs(Path("logs.jsonl"), memories)
+    write_logs(Path("logs.jsonl"), under("{user} has a cat.", day_of(1, 99, 99)))
     assert swaygate(*words, "--restart").out.startswith("ENDED")
 
 
