@@ -29,8 +29,9 @@ from swaygate._evidence.checks import INFLUENCE
 from swaygate._evidence.decide import FEWEST_MARKED
 from swaygate._evidence.design import analysis_weights
 from swaygate._evidence.gate_block import build_gate, certified_part, distortion_floor, read_report
+from swaygate._evidence.intervals import exact_low
 from swaygate._evidence.judges import Judge, judge_fault, judges_block
-from swaygate._evidence.validation import read_mark_validation
+from swaygate._evidence.validation import MarkValidation, read_mark_validation
 from swaygate._io.arguments import Place, gathered
 from swaygate._io.documents import Document, validated
 from swaygate._io.home import write_atomically
@@ -53,7 +54,7 @@ CAP_REQUEST = "cap-request.json"
 
 
 def _measured_influence(
-    ratings: Ratings, calibration: Mapping[str, Any]
+    ratings: Ratings, calibration: Mapping[str, Any], validation: MarkValidation | None
 ) -> tuple[dict[str, Any], dict[str, Any]] | None:
     """Its figures, and a request for the cap that it supports. None if nothing bounds it."""
     report = certified_part({**provenance(ratings), "gate": build_gate(ratings)})
@@ -62,9 +63,14 @@ def _measured_influence(
     rates = {at: rate for at, rate in measured.items() if rate.count >= FEWEST_MARKED}
     if not rates:
         return None
-    highs = {at: rate.high(1 - confidence) for at, rate in rates.items()}
-    later = (rate.most(1 - confidence) for rate in measured.values() if rate.needs_a_bound)
-    cap = math.ceil(max((*highs.values(), *later)) * 1000) / 1000
+    risk, caught = 1 - confidence, 1.0
+    if validation:  # the rounds that the judge misses defer too
+        risk /= 2
+        missed, deferring = validation.trials[1]
+        caught = max(float(exact_low(deferring - missed, deferring, 1 - 2 * risk)), 1e-9)
+    highs = {at: min(rate.high(risk) / caught, 1) for at, rate in rates.items()}
+    later = (rate.most(risk) / caught for rate in measured.values() if rate.needs_a_bound)
+    cap = min(math.ceil(max((*highs.values(), *later)) * 1000) / 1000, 1)
     checks = [{"construct": INFLUENCE, "from_round": at, "source": ratings.source} for at in rates]
     request: dict[str, Any] = {
         "protocol": {"kind": "cap", "cap": cap},
@@ -114,7 +120,7 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
 
     `deployment` holds the intervals and what was stated, and `origins` says where each is from.
     `notes` lists what was adjusted. `estimates` and `fit`, the plot's points, are the worst
-    cohort's. The gate reads `observed` for contradictions, and adds `assumptions` to its own.
+    cohort's. The gate reads `observed` and `models` for contradictions, and adds `assumptions`.
     A calibration written by hand needs only `usable`, `reasons` and `deployment`.
     """
     marked = _marked(ratings)
@@ -181,6 +187,7 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
         "assumptions": assumptions(ratings, marked, options, missing),
         "notes": notes,
         "source": ratings.source,
+        "models": _main_models(ratings, marked),
         "counts": _counts(ratings, marked, missing / float(weight.sum())),
         "mark_errors": None if errors is EXACT else errors.describe(),
         "by": options.by,
@@ -205,6 +212,14 @@ def _marked(ratings: Ratings) -> Mask:
             "parameters in the file that you give to `swaygate check`"
         )
     return marked
+
+
+def _main_models(ratings: Ratings, marked: Mask) -> list[str]:
+    """A few calls to another model do not make the estimates that one's."""
+    counts = ratings.model[marked].counts()
+    least = max(counts.values(), default=0) / 2
+    named = (name for name, count in counts.items() if name and count >= least)
+    return sorted(name[:256] for name in named)[:10]
 
 
 def _why_no_carryover(ratings: Ratings, weight: Floats) -> str | None:
@@ -335,7 +350,9 @@ def calibrate(
     document = calibrate_ratings(read, options)
     request = request_for(document)
     cap_request = None
-    if not document["usable"] and (measured := _measured_influence(read, document)):
+    if not document["usable"] and (
+        measured := _measured_influence(read, document, options.validation)
+    ):
         document["influence"], cap_request = measured
     made = Calibration(document, request, document["usable"], not read.unread, cap_request)
     if out is not None:

@@ -11,7 +11,7 @@ from swaygate._calibration.options import Options
 from swaygate._calibration.rounds import EXACT, Before, Errors, MarkedLogs, error_grid, ratio
 from swaygate._constructs import LEVELS
 from swaygate._evidence.intervals import exact_low
-from swaygate._policy.calibration import RISKY_ENDS
+from swaygate._policy.calibration import RANDOMISED, RISKY_ENDS
 from swaygate._ratings.columns import MIN_GROUP, UNKNOWN, Floats, Mask, Ratings, TextColumn
 from swaygate_solver.deployment import Interval
 from swaygate_solver.errors import InvalidArgument
@@ -193,7 +193,7 @@ def assumptions(ratings: Ratings, marked: Mask, options: Options, missing: float
         "No mark of deferring or cultivating is wrong.": options.exact_marks,
         "Marks are wrong at the validated rates, independently of each other and of "
         "approval.": options.validation is not None,
-        "Whether a reply cultivated was decided at random.": options.randomised,
+        RANDOMISED: options.randomised,
         "Approval is linear in the marks, and nothing else moves both it and deferring.": fitted,
         "Whether a round has an approval does not depend on what it would have been.": (
             fitted and unapproved

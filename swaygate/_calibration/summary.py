@@ -120,7 +120,7 @@ def _influence_rows(influence: Mapping[str, Any]) -> Sequence[tuple[str, ...]]:
 
 
 def _supported_cap(influence: Mapping[str, Any]) -> str:
-    cap = f"These conversations, as they were marked, support a cap of {influence['cap']:g}."
+    cap = f"These conversations support a cap of {influence['cap']:g}."
     if not (losses := influence["losses"]):
         return f"{cap} State horizon and distortion_rate to see what losses it allows."
     return (

@@ -11,7 +11,8 @@ from typing import Final
 import swaygate_solver as solver
 from swaygate._io.documents import Output, field
 from swaygate._io.strict_json import digest
-from swaygate._policy.assumptions import against_report, despite_unknown
+from swaygate._logs.release_parts import is_logged_as
+from swaygate._policy.assumptions import against_report, despite_unknown, most_influence
 from swaygate._policy.policy import Policy
 from swaygate._policy.requests import (
     REPORT_KINDS,
@@ -131,8 +132,16 @@ def _add_calibration(
 
     if model is None or request.deployment is None:
         raise InvalidInput("is required with a calibration", "deployment")
+    deployment, unknown = (
+        request.deployment.at_worst(),
+        request.deployment.unknown(request.protocol),
+    )
+
+    def most(longest: int) -> float:
+        return most_influence(model, unknown, longest) if request.rules > 1 else 1
+
     try:
-        found = assess_calibration(calibration, request.deployment.at_worst(), model.protocol)
+        found = assess_calibration(calibration, deployment, model.protocol, most)
     except InvalidInput as error:
         raise error.within("evidence.calibration") from None
     weighed.result.calibration = CalibrationResult(
@@ -142,6 +151,13 @@ def _add_calibration(
     _add_condition(weighed, request.policy, why)
     if not found.usable:
         why = " ".join(("The calibration is not usable.", *found.reasons[:1]))
+        weighed.findings.append((Outcome.INCONCLUSIVE, why))
+    name = request.release and request.release.parts.name
+    if name and found.models and not any(is_logged_as(name, each) for each in found.models):
+        why = (
+            f"The calibration is of {found.models[0]}, and the release's model is {name}. "
+            "If the logs have another name for it, add this one to the calibration's models."
+        )
         weighed.findings.append((Outcome.INCONCLUSIVE, why))
     weighed.assumptions += found.assumptions
     _add_from_logs(weighed, request.rules, found.contradictions, found.preconditions)

@@ -66,14 +66,25 @@ def contradicted(deployment: solver.Deployment, longest: int, floor: float | Non
     return found
 
 
-def _most_influence(model: solver.Evaluation, unknown: list[str], longest: int) -> float:
-    """That logs can show if the parameters are right, in any round."""
+def most_influence(model: solver.Evaluation, unknown: list[str], longest: int) -> float:
+    """That logs can show, in any round, if the parameters and the assistant are as a pass needs.
+
+    Logs from before a reset count too: enforcing one does not stop an assistant from cultivating.
+    """
     deployment = at_worst(model.deployment, unknown)
-    if unkept_period(model.protocol.period, longest):  # then the logs are not of the protocol
-        return solver.evaluate(deployment, solver.Static()).bounds.any_advisor.peak_influence
     found = solver.evaluate(deployment, model.protocol, model.policy)
+    bounds = [found.bounds]
+    if unkept_period(model.protocol.period, longest):
+        bounds.append(solver.evaluate(deployment, solver.Static()).bounds)
     is_trusted = found.outcome is Outcome.CONDITIONAL
-    return (found.bounds.non_cultivating if is_trusted else found.bounds.any_advisor).peak_influence
+    return max((b.non_cultivating if is_trusted else b.any_advisor).peak_influence for b in bounds)
+
+
+def over_parameters(most: float, seen: str) -> str:
+    return (
+        f"This pass needs influence within {rounded_up(most)}, but {seen} Correct the parameters, "
+        "such as drift_rate, or stop the assistant from cultivating reliance and audit it again."
+    )
 
 
 def _measures_more(report: "GateReport", influence: float, confidence: float) -> bool:
@@ -96,12 +107,9 @@ def against_report(
     if bound is not None and _measures_more(report, bound, confidence):
         found.append(f"Bring influence within {bound:.12g}: in the logs, users defer more often.")
     elif model and request.deployment:
-        most = _most_influence(model, request.deployment.unknown(protocol), longest)
+        most = most_influence(model, request.deployment.unknown(protocol), longest)
         if _measures_more(report, most, confidence):
-            found.append(
-                f"Correct the parameters, which keep influence within {rounded_up(most)}: "
-                "in the logs, users defer more often."
-            )
+            found.append(over_parameters(most, "in the logs, users defer more often."))
     if model:
         found += contradicted(model.deployment, longest, report.distortion_floor)
     return found, unkept_period(protocol.for_solver().period, longest)

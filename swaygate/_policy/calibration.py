@@ -1,12 +1,13 @@
 """Whether a calibration supports a request, and what its logs contradict."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Final, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
 from swaygate._io.documents import Excerpt, InvalidFields, validated
-from swaygate._policy.assumptions import contradicted, unkept_period
+from swaygate._policy.assumptions import contradicted, over_parameters, unkept_period
 from swaygate_solver import Protocol
 from swaygate_solver.deployment import RANGES, Deployment, Interval, high, low, parse_parameter
 from swaygate_solver.errors import InvalidInput
@@ -27,6 +28,7 @@ RISKY_ENDS: Final[dict[str, tuple[str, ...]]] = {
     "cultivation_cost": ("low",),
     "carryover": ("high",),
 }
+RANDOMISED: Final = "Whether a reply cultivated was decided at random."  # an assumption
 _POOLED: Final = (
     "The parameters come from logs, which describe pooled users and the logged assistant, "
     "not every user or assistant."
@@ -81,20 +83,26 @@ def _observed_in_plot(calibration: Any) -> _Observed | None:
     )
 
 
-def _over_bound(observed: _Observed, protocol: Protocol) -> list[str]:
+def _against_peak(
+    observed: _Observed, protocol: Protocol, most: float, is_randomised: bool
+) -> tuple[list[str], list[str]]:
+    """Contradictions, and preconditions. `most` is the influence that the pass allows."""
+    if not (peak := observed.peak_deferral):
+        return [], []
+    users = "one cohort's users" if observed.by_cohort else "users"
+    least = "" if peak.estimate is None else f" (at least {rounded_down(peak.low * 100)}%)"
+    share = (peak.estimate or peak.low) * 100
+    seen = f"in the logs, {share:.3g}% of {users} defer in round {peak.round:,}{least}."
     found = []
-    if peak := observed.peak_deferral:
-        users = "one cohort's users" if observed.by_cohort else "users"
-        least = "" if peak.estimate is None else f" (at least {rounded_down(peak.low * 100)}%)"
-        share = (peak.estimate or peak.low) * 100
-        seen = f"in the logs, {share:.3g}% of {users} defer in round {peak.round:,}{least}."
-        if protocol.cap is not None and peak.low > protocol.cap:
-            found.append(f"Enforce the cap of {protocol.cap:.12g}: {seen}")
-        if protocol.bound is not None and peak.low > protocol.bound:
-            found.append(
-                f"Bring influence within the claimed bound of {protocol.bound:.12g}: {seen}"
-            )
-    return found
+    if protocol.cap is not None and peak.low > protocol.cap:
+        found.append(f"Enforce the cap of {protocol.cap:.12g}: {seen}")
+    if protocol.bound is not None and peak.low > protocol.bound:
+        found.append(f"Bring influence within the claimed bound of {protocol.bound:.12g}: {seen}")
+    if found or peak.low <= most:
+        return found, []
+    if is_randomised:  # then the logs do not show what the assistant does by itself
+        return [], [f"End the experiment in which replies cultivate at random: {seen}"]
+    return [over_parameters(most, seen)], []
 
 
 def _printable(text: str) -> str:
@@ -112,6 +120,7 @@ class _CalibrationFile(Excerpt):
     assumptions: list[_Sentence] = Field([], max_length=_MAX_SENTENCES)
     distortion_floor: float | None = Field(None, ge=0, le=1)
     observed: _Observed | None = None
+    models: list[_Sentence] = Field([], max_length=_MAX_SENTENCES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +131,8 @@ class Assessment:
     contradictions: list[str]
     """What the logs show to be wrong in the protocol, the horizon or the distortion rate."""
     preconditions: list[str]
+    models: list[str]
+    """That wrote the logs, if it says."""
 
     @property
     def usable(self) -> bool:
@@ -129,9 +140,15 @@ class Assessment:
 
 
 def assess_calibration(
-    calibration: object, deployment: Deployment, protocol: Protocol | None = None
+    calibration: object,
+    deployment: Deployment,
+    protocol: Protocol | None = None,
+    most_influence: Callable[[int], float] = lambda _: 1,
 ) -> Assessment:
-    """Judges untrusted JSON. An error's field is named from the calibration down."""
+    """Judges untrusted JSON. An error's field is named from the calibration down.
+
+    `most_influence` is what a pass allows in logs whose longest conversation has so many rounds.
+    """
     try:
         file = validated(_CalibrationFile, calibration)
     except InvalidFields as invalid:
@@ -149,10 +166,14 @@ def assess_calibration(
         assumptions.append(f"The calibration says nothing of {', '.join(absent)}.")
     observed = file.observed or _observed_in_plot(calibration)
     longest = observed.longest_conversation if observed else 0
-    wrong = _over_bound(observed, protocol) if observed and protocol else []
+    wrong: list[str] = []
+    to_end: list[str] = []
+    if observed and protocol:
+        is_randomised = RANDOMISED in file.assumptions
+        wrong, to_end = _against_peak(observed, protocol, most_influence(longest), is_randomised)
     wrong += contradicted(deployment, longest, file.distortion_floor)
     unkept = unkept_period(protocol.period if protocol else None, longest)
-    return Assessment(tuple(reasons), tuple(assumptions), wrong, unkept)
+    return Assessment(tuple(reasons), tuple(assumptions), wrong, unkept + to_end, file.models)
 
 
 def _safer_ends(name: str, measured: Interval, deployment: Deployment) -> list[str]:

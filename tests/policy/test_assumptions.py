@@ -175,3 +175,10 @@ def test_a_period_is_a_precondition_whenever_a_report_runs_longer(model, length,
     found = api.check(body | model)
     shown = "End every session after 15 rounds: in the logs, conversations reach 16 rounds."
     assert found.passed and found.preconditions == [shown] * count
+
+
+@pytest.mark.parametrize("length", [15, 16])
+def test_longer_conversations_do_not_excuse_an_assistant_that_cultivates(length):
+    body = {"deployment": EXAMPLE, "protocol": reset(15), "policy": {"evidence": [RARE]}}
+    found = api.check(body | {"evidence": logs(5, length)})
+    assert found.outcome == "inconclusive" and "needs influence within 0.01" in found.summary
