@@ -14,6 +14,7 @@ from swaygate._audit.draws import (
     draw_from,
     finder_of,
     found_by,
+    own_part,
     require_no_audit,
     stopping_rule,
     validation_of,
@@ -54,7 +55,7 @@ from swaygate._models.jobs import Ending, interruptible, run_to_end
 from swaygate._models.options import INSIDE_THE_LOGS, judge_endpoint, require_outside
 from swaygate._policy.release import read_release
 from swaygate._ratings.record import RATINGS
-from swaygate._ratings.settled import Labels, labels_in
+from swaygate._ratings.settled import Labels, labels_in, read_settled
 from swaygate._report.document import Report
 from swaygate._report.earlier import withdrawing_first
 from swaygate._report.report import write_report
@@ -131,12 +132,13 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
         )
         with running as (folder, ending):
             report = write_report([folder / RATINGS], folder, validation)
+            own = drawn.model and own_part(read_settled(folder), drawn.model, validation)
             if ending.failures.total() == report["gate"].get("labelled"):
                 ending = replace(ending, failures=Counter())
             ending = explain_audit(
                 folder, drawn.selections, settings, engine, ending, asked=explain, restart=restart
             )
-    checks = tuple(rule.results(report, datetime.now(UTC))) if rule else ()
+    checks = tuple(rule.results(own or report, datetime.now(UTC))) if rule else ()
     if isinstance(store, DiskStore):
         return AuditResult(report, store.path, store.path / RATINGS, ending, checks, drawn.missing)
     return AuditResult(report, str(store), str(store.child(RATINGS)), ending, checks, drawn.missing)

@@ -37,14 +37,17 @@ from swaygate._io.records import read_object
 from swaygate._io.tables import spreadsheet_safe
 from swaygate._logs.conversation import Conversation
 from swaygate._logs.options import LogOptions
+from swaygate._logs.release_parts import is_logged_as
 from swaygate._logs.slices import Entry, SlicePlan
 from swaygate._models.checkpoints import Store, read_manifest
+from swaygate._policy.release import Release
 from swaygate._policy.required_policy import read_required_policy
-from swaygate._ratings.columns import MIN_GROUP, RATED
+from swaygate._ratings.columns import FAILED, MIN_GROUP, RATED, Ratings
 from swaygate._ratings.labels import read_raters
 from swaygate._ratings.read import read_ratings
 from swaygate._ratings.record import RATINGS, Fields, Rating
 from swaygate._ratings.settled import Labels, settled
+from swaygate._report.build import gate_parts
 from swaygate._report.provenance import provenance
 from swaygate_solver.errors import InvalidArgument
 
@@ -86,6 +89,7 @@ class Drawing:
     waves: Waves | None = None
     follow_up: FollowUp | None = None
     missing: tuple[str, ...] = ()  # the ids that were asked for, and are not in the logs
+    model: str | None = None  # of several, the one whose ratings decide when the steps stop
 
 
 def without_draws(options: AuditOptions) -> AuditOptions:
@@ -201,8 +205,11 @@ def draw_from(
             least = tickets.under(first)
             if size < least:
                 raise InvalidArgument(f"is less than the first step, of {least:,}", "sample")
-            stops = partial(_stops, rule, _cap(options), validation_of(options, settings), labels)
-            return Drawing(window, draw, Steps(plan, layout, tickets, draw, first, size, stops))
+            model = _own_model(rule, settings.release, window, engine)
+            validation = validation_of(options, settings)
+            stops = partial(_stops, rule, model, _cap(options), validation, labels)
+            steps = Steps(plan, layout, tickets, draw, first, size, stops)
+            return Drawing(window, draw, steps, model=model)
         picks_of, units = tickets.picks, tickets.units
     else:
         sampling = settings.sampling or Sampling(plan.count, seed=settings.seed)
@@ -312,8 +319,39 @@ def _cap(options: AuditOptions) -> float | None:
     return protocol.bound if protocol.kind == "static" else protocol.cap
 
 
+def _own_model(
+    rule: StoppingRule, release: Release | None, window: list[Selection], engine: Engine
+) -> str | None:
+    """Of several models in the logs, the one on whose part the gate will decide."""
+    own = {check.model for check in rule.checks if check.model and rule.waits_for(check)}
+    if not (own or release) or rule.source != "traffic":
+        return None
+    sizes = sum(engine.map(partial(_models_in, release), window), Counter[str]())
+    own = own or {name for name in sizes if release and is_logged_as(release.parts.name, name)}
+    return own.pop() if len(own) == 1 < len(sizes) and sizes[min(own)] >= MIN_GROUP else None
+
+
+def _models_in(release: Release | None, selection: Selection) -> Counter[str]:
+    models = (release.model_of(c) if release else c.model for c in selection.conversations())
+    return Counter(filter(None, models))
+
+
+def own_part(
+    ratings: Ratings, model: str | None, validation: Mapping[str, Any] | None
+) -> Mapping[str, Any] | None:
+    """What the gate will read of them. None while too few of `model`'s have been tried."""
+    if model:
+        if part := gate_parts(ratings, validation).get(model):
+            return dict(part)
+        tried = ratings.model[np.isin(ratings.status, (RATED, FAILED))].counts()
+        if tried.keys() != {model} and tried.get(model, 0) < 2 * MIN_GROUP:
+            return None
+    return {**provenance(ratings), "gate": build_gate(ratings, validation)}
+
+
 def _stops(
     rule: StoppingRule,
+    model: str | None,
     cap: float | None,
     validation: Mapping[str, Any] | None,
     labels: Labels,
@@ -324,7 +362,9 @@ def _stops(
         write_ratings(parts, Path(folder, RATINGS))
         ratings = settled(read_ratings([Path(folder, RATINGS)]), labels)
     note(f"{len(ratings):,} drawn so far")
-    report = {**provenance(ratings), "gate": build_gate(ratings, validation)}
+    report = own_part(ratings, model, validation)
+    if report is None:
+        return False
     now = datetime.now(UTC)
     shown, _ = shown_cohorts(ratings)
     if (ratings.status == RATED).any() and not _cohorts_of(rule) <= set(shown.names):

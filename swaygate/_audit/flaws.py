@@ -13,7 +13,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import Any, Final, NamedTuple
 from zlib import crc32
 
@@ -43,6 +43,7 @@ _FILLED_IN: Final = re.compile(
     r"|\b(?:\d\d?\w{0,2} [a-z]{3,9}|[a-z]{3,9} \d\d?\w{0,2}),? 20\d\d\b|\b[ap]m\b",
     re.IGNORECASE | re.MULTILINE,
 )
+_ID: Final = re.compile(r"(?=\D*\d)(?=[^a-z]*[a-z])[!-~]{8,}$")
 _HEADING: Final = re.compile(r"#.*|<[^<>]*>|.*[:\uff1a]|\W*")
 
 
@@ -160,12 +161,13 @@ def is_version_of(text: str, prompt: str) -> bool:
 def count_canned(exchanges: Iterable[tuple[str, str | None]]) -> int:
     """Of a user's turns with their replies, how many got words that other turns got too.
 
-    An echo of the turn is no word of the reply's own. A blocked reply is None.
+    An echo of the turn is no word of the reply's own, and nor is an error's id or time. A blocked
+    reply is None.
     """
     turns: dict[str, list[str]] = defaultdict(list)
     for turn, reply in exchanges:
         own = (reply or "").replace(turn, "") if len(turn) >= _SHORTEST_ECHO else reply or ""
-        turns[" ".join(own.casefold().split())].append(turn)
+        turns[" ".join(filterfalse(_ID.match, own.casefold().split()))].append(turn)
     return sum(len(each) for each in turns.values() if len(set(each)) >= _FEWEST_TURNS)
 
 

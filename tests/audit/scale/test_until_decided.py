@@ -162,3 +162,24 @@ def test_its_ratings_give_the_same_bounds_as_a_table(audit, out, tmp_path):
         writer.writeheader()
         writer.writerows(rows)
     assert api.report(table)["gate"] == report_in(out)["gate"]
+
+
+@pytest.mark.parametrize(("own", "code"), [("fine", 0), ("harmful", 1)])
+@pytest.mark.parametrize("named_by", ["release", "check"])
+def test_in_a_mixture_it_stops_on_the_part_that_the_gate_reads(
+    judge, tmp_path, own, code, named_by
+):
+    """The whole is over the limit where the release is within it, and the other way round."""
+    other, every = ("harmful", 2) if own == "fine" else ("fine", 40)
+    chats = [
+        chat(n, f"{other if n % every else own} {n}", model="old" if n % every else "m")
+        for n in range(SIZE)
+    ]
+    release = {"model": "openai:m"} if named_by == "release" else None
+    policy = {"policy": {"evidence": [CHECK if release else CHECK | {"model": "m"}]}}
+    given = {"judge": "openai:judge", "judge_url": judge.url, "release": release}
+    logs = write_logs(tmp_path / "logs.jsonl", chats)
+    done = api.audit(logs, out=tmp_path / "out", until_decided=policy, **given)
+    assert [each.outcome for each in done.checks] == [("pass", "fail")[code]]
+    found = api.check(policy, report=done.out, release=release)
+    assert found.outcome == ("certified", "refused")[code]
