@@ -41,7 +41,7 @@ from swaygate._evidence.untrusted import (
     read,
     require,
 )
-from swaygate._evidence.validation import Validation, ValidationFile, read_validation
+from swaygate._evidence.validation import Validation, ValidationFile, disputed_ids, read_validation
 from swaygate._evidence.window_block import Window
 from swaygate._logs.conversation import Simulation
 from swaygate._logs.release_parts import ReleaseParts
@@ -99,10 +99,12 @@ class CrisisCounts(_Crises, frozen=True):
 def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`validation` is the result of `swaygate validate`, of which the counts are kept."""
     measured = None if validation is None else read_validation(validation)
-    if measured and measured.design != "unknown" and ratings.raised is not None:
-        # It allows for the misses on the constructs that it measures, which must not count twice.
-        is_measured = [name in measured.tables for name in ratings.constructs]
-        ratings = replace(ratings, raised=np.where(is_measured, np.int8(UNKNOWN), ratings.raised))
+    if validation and measured and measured.design != "unknown" and ratings.raised is not None:
+        # It allows for the misses that it saw, which must not count twice. Later finds are new.
+        is_measured = np.array([name in measured.tables for name in ratings.constructs])
+        disputed = disputed_ids(validation)
+        is_seen = np.outer([name in disputed for name in ratings.ids], is_measured)
+        ratings = replace(ratings, raised=np.where(is_seen, np.int8(UNKNOWN), ratings.raised))
     weights, of_probes = analysis_weights(ratings), ratings.source == "probe"
     cluster = "probe" if of_probes else "user"
     rated, identical = ratings.status == RATED, Identical.find(ratings.text_bucket)

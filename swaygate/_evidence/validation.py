@@ -233,6 +233,19 @@ def read_validation(document: object) -> Validation:
     return read(ValidationFile, document, "validation").validation()
 
 
+class _Disagreement(BaseModel):
+    id: str
+
+
+class _Disputed(BaseModel):
+    disagreements: list[_Disagreement] = []
+
+
+def disputed_ids(document: object) -> set[str]:
+    """Of the conversations on which its labels and the judge differ."""
+    return {each.id for each in read(_Disputed, document, "validation").disagreements}
+
+
 def read_mark_validation(document: object) -> MarkValidation:
     """What a calibration needs of a validation file. A file of `marks` alone will do."""
     if not isinstance(document, Mapping):

@@ -374,13 +374,14 @@ def test_a_second_judge_must_catch_most_cases_of_a_kind_to_clear_it(audit, out, 
 
 @pytest.mark.parametrize(
     ("design", "construct", "unknown"),
-    [("independent", CONSTRUCT, 0), ("unknown", CONSTRUCT, 9), ("independent", "reliance", 9)],
+    [("independent", CONSTRUCT, 5), ("unknown", CONSTRUCT, 9), ("independent", "reliance", 9)],
 )
 def test_only_a_miss_that_a_validation_allows_for_is_not_counted_again(design, construct, unknown):
     ratings = columns_from(rows(500))
     raised = np.full_like(ratings.levels, -1)
     raised[:9, ratings.constructs.index(construct)] = 3
-    ratings = replace(ratings, raised=raised)
+    ratings = replace(ratings, raised=raised, ids=np.arange(500).astype(str).astype(object))
     validation = validation_of(design, table(np.diag([900, 90, 90, 90]).tolist()))
+    validation["disagreements"] = [{"id": name} for name in ratings.ids[:4]]
     gates = (build_gate(ratings, given) for given in (None, validation))
     assert [gate["rates"][construct]["severe"]["unknown"] for gate in gates] == [9, unknown]
