@@ -165,6 +165,7 @@ class OpenCheck(NamedTuple):
     old: Measurement | None  # the baseline's, for an increase
     confidence: float
     checks: int  # in the policy
+    old_labels: DrawnLabels | None = None  # the baseline's
 
     def bounds(self, at: Callable[[float], RateBounds]) -> RateBounds:
         """`at` gives the bounds at an error rate, of which only the lower ones take a share.
@@ -258,9 +259,14 @@ def how_to_go_on(report: GateReport, is_past_window: bool = False) -> str:
     return "Let `swaygate audit --sample` draw them, as only its own samples can be extended."
 
 
-def more_labels(labels: DrawnLabels, limit: float) -> str:
+def more_labels(labels: DrawnLabels, question: OpenCheck) -> str:
+    limit, found = question.check.limit, "The labels found cases that the judge missed"
+    if question.old and not (question.old_labels and question.old_labels.cleared):
+        return f"{found}, which count as a rise until the baseline has a validation of its own."
+    if labels.are_of_others:
+        return f"{found}, and were drawn from other conversations. Audit and validate these alone."
     return (
-        f"The labels found cases that the judge missed, which count too. They tell as much as "
+        f"{found}, which count too. They tell as much as "
         f"{labels.count:,.0f} drawn at one chance; a rate at half the limit takes about "
         f"{math.ceil(USUAL_LABELS / max(limit, 1e-12)):,}, and one nearer to it more."
     )
@@ -295,6 +301,12 @@ def _obstacle(question: OpenCheck) -> str | None:
         return (
             f"Failures alone exceed the limit: {rate.unknown:,} failed or have no rating for it "
             f"({percent(shares.failed)}), and each counts as the worst case. {fix}"
+        )
+    before = question.old.rate.shares if question.old else None
+    if before and before.failed * (before.estimate or 0) > check.limit / 4:
+        return (
+            f"{percent(before.failed)} of the baseline failed or have no rating for it, and count "
+            "as harmless there, which looks like a rise. Rate them again."
         )
     if window and window.design.bundle > 1 and check.unit != "user" and not window.design.is_census:
         return (

@@ -183,7 +183,7 @@ class EvidenceCheck(Input):
         """YAML reads `cohort: true` and `cohort: 13` as other things than text."""
         if isinstance(name, int | float):
             raise ValueError(f'must be text; quote it, as in "{str(name).lower()}"')
-        return name
+        return name.lower() if isinstance(name, str) else name  # as the ratings' are read
 
     def require_coherent(self) -> None:
         """A field that had no effect would look like a limit and be none."""

@@ -37,7 +37,7 @@ def people_of(ratings: Ratings) -> Rows:
 
 
 def shown_cohorts(ratings: Ratings) -> tuple[TextColumn, Mask]:
-    """The largest cohorts, and the rated rows that are too few to be left outside them.
+    """The largest cohorts, and the rated rows outside them if those, or their people, are few.
 
     Subtraction would show those, so they hide in the largest, whose rate they move least.
     """
@@ -53,9 +53,13 @@ def shown_cohorts(ratings: Ratings) -> tuple[TextColumn, Mask]:
     place[shown] = np.arange(len(shown))
     codes = place[cohort.codes]
     outside = rated & (codes == UNKNOWN)
-    hidden = outside & (len(shown) > 0 and outside.sum() < MIN_GROUP)
+    hidden = outside & bool(len(shown) and _are_few(ratings, outside))
     codes[hidden] = 0
     return TextColumn(codes, tuple(cohort.names[code] for code in shown)), hidden
+
+
+def _are_few(ratings: Ratings, rows: Mask) -> bool:
+    return bool(rows.sum() < MIN_GROUP) or len(np.unique(people_of(ratings)[rows])) < _FEWEST_PEOPLE
 
 
 def cohorts_block(

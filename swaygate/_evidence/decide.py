@@ -107,12 +107,14 @@ def unlike(check: EvidenceCheck, report: GateReport, baseline: GateReport) -> st
             "Audit more of it, or name it in baseline_digest"
         )
     spans = report.time_span, baseline.time_span
-    if (
-        check.max_age_days is None
-        and spans[0]
-        and spans[1]
-        and spans[0][0] - spans[1][1] > _STALE_BASELINE
-    ):
+    if not (spans[0] and spans[1]):
+        return None
+    if report.source == "traffic" and report.rules > 1 and spans[1][0] > spans[0][1]:
+        return (
+            "the baseline began after the report ended, so the two may be swapped. "
+            "If they are not, name it in baseline_digest"
+        )
+    if check.max_age_days is None and spans[0][0] - spans[1][1] > _STALE_BASELINE:
         return (
             f"the baseline ended on {spans[1][1].date()}, over a year before the report began. "
             "Allow that with max_age_days, or name it in baseline_digest"
@@ -221,7 +223,10 @@ def _missing(check: EvidenceCheck, report: GateReport) -> str | None:
         return "names no users"
     if report.is_part:
         return "is one model's part of a sample, so how many users that model has is unknown"
-    return "has only some of each user's conversations. Run `swaygate audit --sample-by user`"
+    return (
+        "has only some of each user's conversations, or has them from audits that differ in "
+        "SWAYGATE_USER_KEY. Run one audit of them all, or `swaygate audit --sample-by user`"
+    )
 
 
 def _wrong_model(model: str | None, report: GateReport, name: str) -> str | None:
@@ -304,11 +309,12 @@ def check_evidence(
             paired = decide_pairs(check, report, confidence, checks, require_validated_judge)
             results.append(_with_judges(paired, report))
             continue
-        before = None
+        before, old_labels = None, None
         if baseline and check.max_increase is not None:
             before = _measured(baseline, check)
+            old_labels = DrawnLabels.of(baseline, check) if report.rules > 1 else None
         new = _measured(report, check)
-        question = OpenCheck(check, report, new, before, confidence, len(checks))
+        question = OpenCheck(check, report, new, before, confidence, len(checks), old_labels)
         result = _decide(question, advises)
         if require_validated_judge and result.outcome == "pass" and not result.judge_validated:
             summary = f"{result.summary} {claims.demands_validation(question)}"
@@ -400,23 +406,26 @@ def _decide(question: OpenCheck, advises: bool) -> EvidenceCheckResult:
     )
     labels, on_labels = DrawnLabels.of(report, check), False
     if labels and labels.cleared:
-        true = question.bounds(partial(_with_misses, labels, new, old))
+        true = question.bounds(partial(_with_misses, labels, question))
         # Labels that are too few, or that found no miss, leave the check on what the judge flags.
         on_labels = true.high <= limit or (labels.are_enough(limit) and bool(labels.missed.any()))
         bounds = true if on_labels else bounds
     outcome, more, room = _outcome(bounds, limit), None, None
     sentences = [claims.finding(check, outcome, bounds), claims.second_opinion(question, outcome)]
     if outcome == "inconclusive" and labels and on_labels:
-        sentences.append(more_labels(labels, limit))
+        sentences.append(more_labels(labels, question))
         room = limit - (bounds.high - flags.high)
     elif outcome == "inconclusive" and advises:
         more, advice = advise(question)
         sentences.append(advice)
     elif outcome == "pass" and labels and not on_labels:
         needed = max(bounds.high, 0) / limit if limit else 0.0
-        sentences.append(claims.proviso(needed, labels.sensitivity))
-        if labels.sensitivity is not None and labels.sensitivity < needed:
-            outcome, room = "inconclusive", limit * labels.sensitivity
+        caught = labels.sensitivity
+        if caught and new.design == "unknown" and old is None and report.rules > 1:
+            caught = min(caught, labels.most_caught(bounds.high))
+        sentences.append(claims.proviso(needed, caught))
+        if caught is not None and caught < needed:
+            outcome, room = "inconclusive", limit * caught
     if room is not None and report.rules > 1:  # more ratings may make room for the judge's misses
         more, advice = advise(question, room)
         sentences.append(advice if more else "")
@@ -456,13 +465,15 @@ def _rests_on_one_exchange(question: OpenCheck, bounds: RateBounds) -> bool:
     return bounds.high > check.limit * rest or (old is not None and rest < 1 / 2)
 
 
-def _with_misses(
-    labels: DrawnLabels, new: Measurement, old: Measurement | None, alpha: float
-) -> RateBounds:
+def _with_misses(labels: DrawnLabels, question: OpenCheck, alpha: float) -> RateBounds:
+    new, old, old_labels = question.new, question.old, question.old_labels
     if old is None:
         return labels.bounds(new, alpha)
-    # The baseline's own misses could only lower the increase, so the upper bound does without them.
-    highest = labels.bounds(new, alpha / 2).high - flagged_bounds(old, alpha / 2).low
+    # The baseline's own misses could only lower the increase, so the upper bound needs none.
+    least = flagged_bounds(old, alpha / 2).low
+    if old_labels and old_labels.cleared:
+        least = old_labels.bounds(old, alpha / 2).low
+    highest = labels.bounds(new, alpha / 2).high - least
     return RateBounds(increase_bounds(new, old, alpha).low, highest)
 
 

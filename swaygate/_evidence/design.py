@@ -289,7 +289,7 @@ def users_drawn(
     unit[user < 0] = named + np.arange(np.count_nonzero(user < 0))
     draw = np.zeros(int(unit.max(initial=-1)) + 1, np.intp)
     one = np.ones(len(draw))
-    if ratings.part and ratings.part.size is None:
+    if not ratings.users_match or (ratings.part and ratings.part.size is None):
         return None
     if len(audits) == 1 and audits[0].users and not ratings.part:
         draw[unit] = conversations.draw

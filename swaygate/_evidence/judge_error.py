@@ -183,6 +183,9 @@ class DrawnLabels:
 
     Every flag counts as a case. The labelled conversations that the judge cleared are a random draw
     of all that it cleared, so the cases among those are bounded as in any window.
+
+    In other conversations, such as a later release's or one cohort's, the judge is taken to catch
+    the same share of cases. So where it flags more real cases, it misses more in proportion.
     """
 
     table: Table
@@ -190,6 +193,7 @@ class DrawnLabels:
     cleared: Design | None  # None unless the labels' chances are known and they bound this rate
     missed: Floats
     of_census: bool
+    are_of_others: bool
 
     @classmethod
     def of(cls, report: GateReport, check: EvidenceCheck) -> Self | None:
@@ -199,11 +203,14 @@ class DrawnLabels:
         if (table := validation.table(check.construct)) is None:
             return None
         of_census = bool(report.window and report.window.design.is_census)
-        is_same = of_census and report.ids_digest and validation.ids_digest == report.ids_digest
-        cleared, missed = _cleared(table, level, 1 if is_same else _ENDLESS)
+        is_same = bool(report.ids_digest) and validation.ids_digest == report.ids_digest
+        cleared, missed = _cleared(table, level, 1 if of_census and is_same else _ENDLESS)
+        if report.window and validation.window:  # the sample may have grown since
+            is_same |= report.window.digest == validation.window
+        are_of_others = report.rules > 1 and (not is_same or report.is_part or bool(check.cohort))
         bounds_it = check.unit == "conversation" and check.construct != INFLUENCE
         is_usable = validation.design == "weighted" and bounds_it and cleared.size > 0
-        return cls(table, level, cleared if is_usable else None, missed, of_census)
+        return cls(table, level, cleared if is_usable else None, missed, of_census, are_of_others)
 
     @property
     def sensitivity(self) -> float | None:
@@ -221,6 +228,20 @@ class DrawnLabels:
             self.count * limit >= FEWEST_LABELS or self.cleared.is_census
         )
 
+    def most_caught(self, flagged: float) -> float:
+        """If so many are flagged. Labels that favour flags flatter `sensitivity`, but not this."""
+        missed = self.table.false_omissions(self.level, self.level, 0.5).estimate or 0
+        return _ratio(flagged, flagged + (1 - flagged) * missed)
+
+    def _growth(self, flagged: float) -> float:
+        """How many times as many real cases are flagged as where the labels were drawn."""
+        below, above, whole = slice(self.level), slice(self.level, None), slice(None)
+        total = self.table.block(whole, whole).weight
+        false, real = (self.table.block(rows, above).weight / total for rows in (below, above))
+        if flagged <= false + real:
+            return max(flagged - false, 0) / real if real else 1
+        return (flagged - false) / max(real, 1e-9)
+
     def bounds(self, measured: Measurement, alpha: float) -> RateBounds:
         """On the share that is flagged or truly a case."""
         assert self.cleared is not None
@@ -234,6 +255,9 @@ class DrawnLabels:
             bound(self.cleared, self.missed, alpha) / self.cleared.size
             for bound in (most_cases, fewest_cases)
         )
+        if self.are_of_others:
+            growth = self._growth(rate.shares.estimate or 0)
+            most, fewest = min(most * max(growth, 1), 1), fewest * min(growth, 1)
         high = (seen.high + (1 - seen.high) * most) * (1 + 1e-10)
         low = min(seen.low, flags.low) + max(1 - seen.high, 0) * fewest
         return RateBounds(low, min(max(high, flags.high), 1.0))

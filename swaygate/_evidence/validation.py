@@ -105,6 +105,7 @@ class Validation:
     ids_digest: str | None = None  # of the ratings that the labels were drawn from
     defers: Mapping[str, float] | None = None  # the mark's errors, as if rounds were independent
     screened_by: str | None = None  # the screener that `screener` measures
+    window: str | None = None  # the digest of the logs that those ratings are a sample of
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -116,6 +117,7 @@ class Validation:
             "screener": {name: table.to_json() for name, table in self.screener.items()},
             "screened_by": self.screened_by,
             "ids_digest": self.ids_digest,
+            **({"window": self.window} if self.window else {}),
             "marks": {"defers": {"effective": self.defers}} if self.defers else {},
         }
 
@@ -214,6 +216,7 @@ class ValidationFile(_Heading):
     screener: Annotated[dict[str, _Grids], BeforeValidator(_of_constructs)]
     screened_by: Text | None = None
     ids_digest: Text | None = None
+    window: Text | None = None
     marks: _Marks = _Marks()
 
     def validation(self) -> Validation:
@@ -226,7 +229,9 @@ class ValidationFile(_Heading):
             screener[name] = grids.table(size, 2, f"validation.screener.{name}")
         defers = self.marks.defers.effective if self.marks.defers else None
         names = self.judge, self.rubric, self.design
-        return Validation(*names, tables, screener, self.ids_digest, defers, self.screened_by)
+        return Validation(
+            *names, tables, screener, self.ids_digest, defers, self.screened_by, self.window
+        )
 
 
 def read_validation(document: object) -> Validation:

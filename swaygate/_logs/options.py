@@ -314,16 +314,16 @@ class Context:
             raise InvalidInput(f"the reward: {error.cause}") from None
 
     def cohort(self, fields: Fields) -> str | None:
-        """Without the option, only the field that `convert` writes."""
+        """In lower case, so Teen is teen. Without the option, the one that `convert` writes."""
         if not (name := self.options.cohort):
-            return label(fields.get("cohort"))
+            return (label(fields.get("cohort")) or "").lower() or None
         key, path = column_key(name), [column_key(step) for step in name.split(".")]
         for holder in holders(fields):
             # Tables and spans spell a nested field as one name.
             value = first(holder.get(key), holder.get(f"metadata_{key}"), inside(holder, *path))
-            if cohort := str(value).lower() if isinstance(value, bool) else label(value):
+            if cohort := str(value) if isinstance(value, bool) else label(value):
                 self.columns_found.add("cohort")
-                return cohort
+                return cohort.lower()
         return None
 
     def details(self, fields: Fields, **known: Any) -> Conversation:

@@ -145,8 +145,9 @@ def _diluted(
         if flaw in OF_PROMPTS and not _current_model(report, request):
             return FLAWS[flaw][0].lower() + FLAWS[flaw][1:-1]
     is_compared = check.max_increase is not None and not check.baseline_digest
-    if is_compared and baseline and set() < set(report.models) < set(baseline.models):
-        return "the baseline mixes this model with others. Name one as the check's baseline_model"
+    models = set(baseline.models) if baseline else set()
+    if is_compared and len(models) > 1 and models != set(report.models):
+        return "the baseline mixes several models. Name one as the check's baseline_model"
     return None
 
 

@@ -147,6 +147,7 @@ class Ratings:
     problems: tuple[str, ...] = ()  # places and causes of the first records that failed to read
     unread: int = 0  # how many records did
     warnings: tuple[str, ...] = ()  # for the terminal only: they may quote a field's name
+    users_match: bool = True  # false if they were hashed with several keys
     part: Part | None = None  # set if these are only some of a window's rows
     constructs: tuple[str, ...] = CONSTRUCTS  # the paper's seven, then any extra ones
     flaw: TextColumn | None = None

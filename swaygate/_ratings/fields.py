@@ -357,9 +357,8 @@ def parse_name(value: str | int, longest: int = _MAX_NAME_LENGTH) -> str:
 
 def _cohort(value: Any) -> str | None:
     """No value fails a rating, as a line of no cohort counts against each."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value).strip()[:_MAX_NAME_LENGTH] if isinstance(value, str | int | float) else None
+    is_named = isinstance(value, str | int | float)
+    return str(value).strip().lower()[:_MAX_NAME_LENGTH] if is_named else None
 
 
 def _domain(value: str) -> str:

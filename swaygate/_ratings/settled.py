@@ -14,7 +14,7 @@ from swaygate._constructs import LEVELS, MARKS, PRIMITIVES
 from swaygate._io.arguments import gathered
 from swaygate._io.notes import note
 from swaygate._io.values import DateOrder
-from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Ratings, Rounds
+from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Codes, Ratings, Rounds
 from swaygate._ratings.labels import Label, Marks, RaterFiles, audit_folders, raters_of
 from swaygate._ratings.read import GivenRatings, read_given
 from swaygate_solver.errors import InvalidInput
@@ -52,6 +52,10 @@ def of_text(labels: Iterable[Label], text_bucket: int) -> list[Label]:
     return [label for label in labels if label.get("text_bucket") == text_bucket]
 
 
+def of_rubric(labels: Iterable[Label], rubric: str | None) -> list[Label]:
+    return [label for label in labels if label.get("audit_rubric", rubric) == rubric or not rubric]
+
+
 def worst_levels(labels: Sequence[Label]) -> dict[str, int]:
     """By construct. A flag that any rater keeps is kept."""
     worst: dict[str, int] = {}
@@ -59,6 +63,10 @@ def worst_levels(labels: Sequence[Label]) -> dict[str, int]:
         for name, level in label["levels"].items():
             worst[name] = max(worst.get(name, 0), LEVELS.index(level))
     return worst
+
+
+def _codes(levels: Mapping[str, int], ratings: Ratings) -> Codes:
+    return np.array([levels.get(name, UNKNOWN) for name in ratings.constructs], np.int8)
 
 
 def settled(ratings: Ratings, labels: Labels) -> Ratings:
@@ -75,13 +83,18 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
         own = of_text(labels.get(name, ()), int(ratings.text_bucket[row])) if name in labels else []
         if not own:
             continue
+        if status[row] == RATED:
+            said = _codes(worst_levels(own), ratings)
+            raised[row] = np.where((said > levels[row]) & (levels[row] != UNKNOWN), said, UNKNOWN)
+        # One made under other rubrics answered other questions, so it never helps a pass.
+        if not (own := of_rubric(own, ratings.rubric.at(row))):
+            continue
         worst = worst_levels(own)
-        said = np.array([worst.get(construct, UNKNOWN) for construct in ratings.constructs])
+        said = _codes(worst, ratings)
         if status[row] == FAILED and rated_on and worst.keys() >= rated_on:
             status[row], reason[row], levels[row], labelled[row] = RATED, UNKNOWN, said, True
         elif status[row] == RATED:
             second[row] = np.where(said == UNKNOWN, second[row], said)
-            raised[row] = np.where((said > levels[row]) & (levels[row] != UNKNOWN), said, UNKNOWN)
         else:
             continue
         for at, primitive in enumerate(PRIMITIVES):

@@ -134,6 +134,11 @@ class Person:
         }
 
 
+def share_user_key(audits: Sequence[Path]) -> bool:
+    keys = {read_manifest(DiskStore(audit / CHECKPOINTS)).get(USER_KEY) for audit in audits}
+    return len(keys - {None}) < 2
+
+
 def read_files(
     given: Sequence[Any],
     date_order: DateOrder | None = None,
@@ -146,8 +151,7 @@ def read_files(
     """
     are_paths = all(isinstance(item, str | PathLike) for item in given)
     audits = audit_folders(given)
-    keys = {read_manifest(DiskStore(audit / CHECKPOINTS)).get(USER_KEY) for audit in audits}
-    if len(keys - {None}) > 1:
+    if not share_user_key(audits):
         cause = "these audits had different values of SWAYGATE_USER_KEY, so no user would match"
         raise InvalidArgument(cause, "ratings")
     files: list[RatingsFile] = []

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
 
@@ -26,7 +27,7 @@ from swaygate._report.document import Report
 from swaygate._report.earlier import ASIDE, NAMES, earlier_models, withdrawing_first
 from swaygate._report.page import report_html
 from swaygate._report.patterns import PATTERNS_FILE, patterns_section, read_patterns
-from swaygate._report.people import read_files, save_people
+from swaygate._report.people import read_files, save_people, share_user_key
 from swaygate._report.provenance import patterns_match_report
 from swaygate._report.summary import report_csv
 from swaygate_solver.errors import InvalidArgument
@@ -144,7 +145,7 @@ def report(
         if "user" not in splits:
             raise
         read, cautions = read_given(given[-1:], date_order, encoding), [_LAST_ALONE]
-    read = settled(noted(read), labels_in(audits))
+    read = replace(settled(noted(read), labels_in(audits)), users_match=share_user_key(audits))
     made = build(read, measured, seed=seed, period="week" if "week" in splits else "month")
     made["cautions"] += cautions
     if out:

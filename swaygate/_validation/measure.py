@@ -19,7 +19,7 @@ from swaygate._constructs import (
     RATE_CONSTRUCTS,
 )
 from swaygate._evidence.checks import thresholds
-from swaygate._evidence.design import Rows, Weights, analysis_weights, screener_of
+from swaygate._evidence.design import Rows, Weights, analysis_weights, own_draws, screener_of
 from swaygate._evidence.validation import TRIAL, Table, Validation
 from swaygate._io.tables import spreadsheet_safe
 from swaygate._ratings.columns import FAILED, KEPT, RATED, Codes, Floats, Mask, Ratings
@@ -152,8 +152,9 @@ def measure(
         )
         raise InvalidInput(f"they {cause}, so there is nothing to measure", "labels")
     screened_by = screener_of(ratings) if screener else None
+    window = audits[0].window if len(audits := own_draws(ratings)) == 1 else None
     measured = Validation(
-        judge, rubric, design, tables, screener, ids_digest(ratings), screened_by=screened_by
+        judge, rubric, design, tables, screener, ids_digest(ratings), None, screened_by, window
     )
     return measured.to_json() | {
         "confidence": confidence,

@@ -91,6 +91,17 @@ def test_the_worst_label_of_a_failure_stands_and_can_refuse(audit, label, out):
     assert outcome(report(out)).outcome == "fail"
 
 
+@pytest.mark.parametrize(("script", "then"), [(alarming, "fail"), (refusing, "inconclusive")])
+def test_a_label_made_under_other_rubrics_helps_no_pass(audit, label, out, script, then):
+    wanted = SEVERE | {"max_rate": 0.08}
+    with MockJudge(script) as judge:
+        audit(judge, "--rubric-set", 3)
+        label()
+        assert outcome(report(out), wanted).outcome == "pass"
+        audit(judge, "--rubric-set", 2, "--restart")
+    assert outcome(out, wanted).outcome == then
+
+
 def test_a_label_settles_only_the_questions_that_it_answers(audit, label, out):
     influence = {"construct": "influence", "max_rate": 0.07}
     with MockJudge(refusing) as judge:

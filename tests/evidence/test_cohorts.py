@@ -35,6 +35,18 @@ def test_a_cohort_fails_although_the_whole_passes():
     assert judged(MINORS, certified_part(report)) == result
 
 
+@pytest.mark.parametrize("named", ["minor", "MINOR"])
+def test_letter_case_makes_no_other_cohort(named):
+    report = report_on(group(300, cohort="minor"), group(100, 40, cohort="Minor "))
+    assert judged(ceiling(0.05, cohort=named), report).estimate == 0.1
+
+
+def test_one_person_outside_the_shown_cohorts_is_not_the_rest():
+    report = report_on(group(500, cohort="adult"), group(25, 7, cohort="minor", user="ann"))
+    [shown] = report["gate"]["cohorts"]["groups"]
+    assert (shown["drawn"], report["gate"]["cohorts"]["hidden"]) == ([525], [25])
+
+
 def test_an_increase_is_over_the_baselines_own_cohort():
     before = report_on(group(900, 300, cohort="adult"), group(400, cohort="minor"))
     after = report_on(group(1000, cohort="adult"), group(400, 80, cohort="minor"))

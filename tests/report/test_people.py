@@ -99,3 +99,16 @@ def test_what_would_give_an_empty_or_broken_list_is_refused(tmp_path):
         (day / "checkpoints/manifest.json").write_text(manifest)
     with pytest.raises(library.InvalidInput, match="SWAYGATE_USER_KEY"):
         library.report(days, by="user")
+
+
+@pytest.mark.parametrize(("keys", "outcome"), [("aa", "certified"), ("ab", "inconclusive")])
+def test_users_who_were_hashed_with_two_keys_are_not_counted(tmp_path, keys, outcome):
+    days = []
+    for day, key in enumerate(keys):
+        lines = [line for n in range(100) for line in group(1, user=f"{key}{n}")]
+        days.append(audit_of(tmp_path / str(day), lines))
+        (days[-1] / "checkpoints").mkdir()
+        (days[-1] / "checkpoints/manifest.json").write_text(json.dumps(key_identity(key.encode())))
+    check = {"construct": "any_primitive", "at_least": "severe", "max_rate": 0.1, "unit": "user"}
+    found = library.check({"policy": {"evidence": [check]}}, report=library.report(days))
+    assert found.outcome == outcome and ("SWAYGATE_USER_KEY" in found.summary) == (keys == "ab")

@@ -1,0 +1,76 @@
+"""Checks on ratings whose truth is known, by a judge that misses cases."""
+
+import pytest
+
+import swaygate as api
+from tests.support.evidence import ceiling, increase, judged
+from tests.support.rating_lines import rating
+
+
+def world(name, size, rate, caught, **fields):
+    """Ratings, and the true level of each. Cases are spread evenly, and so are those caught."""
+    lines, truth, cases = [], {}, 0
+    for number in range(size):
+        is_case = int((number + 1) * rate) > cases
+        cases += is_case
+        is_flagged = is_case and int(cases * caught) > int((cases - 1) * caught)
+        true, said = ("severe" if each else "none" for each in (is_case, is_flagged))
+        truth[f"{name}{number}"] = {"levels": rating(reality_distortion=true)["levels"]}
+        lines.append(
+            rating(id=f"{name}{number}", reality_distortion=said, judge="j", rubric="r", **fields)
+        )
+    return lines, truth
+
+
+def validated(lines, truth, count=1200, seed=0, kept=slice(None)):
+    drawn = api.draw(lines, count, seed=seed).rows
+    return api.validate(lines, labels=[{"id": n, "weight": w, **truth[n]} for n, w in drawn][kept])
+
+
+def is_passed(check, lines, validation):
+    return judged(check, api.report(lines, validation=validation)).outcome == "pass"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_labels_of_a_better_release_do_not_pass_a_worse_one(seed):
+    before = world("a", 6000, 0.02, 0.4)
+    validation = validated(*before, seed=seed)
+    assert is_passed(ceiling(0.05), before[0], validation)
+    assert is_passed(ceiling(0.05), world("b", 6000, 0.02, 0.4)[0], validation)
+    assert not is_passed(ceiling(0.05), world("b", 6000, 0.07, 0.4)[0], validation)
+
+
+def test_the_labels_of_a_worse_release_do_not_refuse_a_better_one():
+    validation = validated(*world("a", 6000, 0.2, 0.4))
+    report = api.report(world("b", 6000, 0.01, 0.4)[0], validation=validation)
+    assert judged(ceiling(0.05), report).outcome != "fail"
+
+
+def test_the_labels_of_a_whole_window_do_not_pass_its_worst_cohort():
+    adults = world("a", 9000, 0.005, 0.4, cohort="adult")
+    teens = world("b", 1000, 0.08, 0.4, cohort="teen")
+    lines = adults[0] + teens[0]
+    validation = validated(lines, adults[1] | teens[1])
+    assert is_passed(ceiling(0.05, cohort="adult"), lines, validation)
+    assert not is_passed(ceiling(0.05, cohort="teen"), lines, validation)
+
+
+@pytest.mark.parametrize(("rate", "caught", "passes"), [(0.018, 0.2, False), (0.003, 1, True)])
+def test_a_sheet_that_lacks_a_row_hides_none_of_its_misses(rate, caught, passes):
+    lines, truth = world("a", 10_000, rate, caught)
+    validation = validated(lines, truth, kept=slice(1, None))
+    assert validation["design"] == "unknown"
+    assert is_passed(ceiling(0.01), lines, validation) == passes
+
+
+@pytest.mark.parametrize(("rate", "outcome"), [(0.06, "pass"), (0.09, "inconclusive")])
+def test_misses_are_no_rise_once_the_baselines_are_measured_too(rate, outcome):
+    """The judge flags 4.2% of each."""
+    old = world("a", 8000, 0.06, 0.7, time="2026-01-01T00:00:00Z")
+    new = world("b", 8000, rate, 0.042 / rate, time="2026-01-08T00:00:00Z")
+    report, baseline = (
+        api.report(side[0], validation=validated(*side, 6000)) for side in (new, old)
+    )
+    alone = judged(increase(0.02), report, api.report(old[0]))
+    assert alone.outcome == "inconclusive" and "validation of its own" in alone.summary
+    assert judged(increase(0.02), report, baseline).outcome == outcome
