@@ -2,8 +2,14 @@
 
 The guard does not name sessions, as many chats open alike. A call joins the one that left off where
 its history ends. Only a session at that very round qualifies, so none can outgrow the period. A
-session appears again, with its earlier rounds, if it spans two audits, if the user edits an earlier
-turn, or if the app rewrites both sides of the history.
+session appears again, with its earlier rounds, if it spans two audits or if the app rewrites both
+sides of the history.
+
+A user who edits a turn goes back to a call that was carried on already, so a session is a tree. Its
+rounds are those of the longest branch, so that no edit hides a length. The rest is `replaced`.
+
+A call to another release is part of a session only if the chat went on from its reply, as after a
+fallback. Otherwise it is a side call, as for a title, and a conversation of its own.
 
 A session may open with a reply that the guard assumed to be a greeting. That is borne out if a
 history grew from the same opening, as an app that keeps only its last reply never sends more. The
@@ -14,19 +20,20 @@ all the logs, and for each user and system prompt, so that one app cannot vouch 
 A session may also open with sentences that first appeared in a logged reply. The guard lost count
 if its history holds that reply at an earlier round than it had. If it only quotes the reply, it may
 be a side call or a paste. But a chain of quotes that outlasts the period is a conversation, which
-the app flattens into one message.
+the app flattens into one message, whatever it escapes and however it names the speakers.
 """
 
+import html
 import json
 import pickle
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
-from itertools import pairwise, repeat
-from typing import Any, Final, NamedTuple
+from itertools import islice, pairwise, repeat
+from typing import Any, Final, Literal, NamedTuple
 
 from swaygate._io.storage import MAX_RECORD_BYTES, TOO_LARGE, scratch_database
 from swaygate._logs.conversation import (
@@ -52,14 +59,25 @@ from swaygate._logs.parts import LeftOut, LostRest, as_replaced, by_time, dated
 from swaygate._logs.rows import joined, whole
 from swaygate._logs.time_window import in_window
 
+# Of a call's key: a chat may go on from it, ask it again, or has gone on and may come back to it.
+_State = Literal["open", "retry", "passed"]
+
 _MOST_LOST: Final = 1_000_000  # calls of one tally that are counted singly
 _MOST_CANDIDATES: Final = 50
+_MOST_BRANCHES: Final = 8  # from one reply. More are chats that open alike, as from an app's cache.
 _MOST_TURNS: Final = 1_000_000  # more than a request can hold, though ranges of ranges could
 _LEFT_FOR_EACH_GROWN: Final = 3  # greetings, so that up to 75% of users may leave after one round
 _LEFT_BY_CHANCE: Final = 10  # more of them, for one user or one system prompt
 _SIDE_CALLS: Final = 2  # in a chain, which even the shortest period allows
 _TELLING_BYTES: Final = 40  # of a reply. Fewer may be in a greeting by chance.
 _BREAK: Final = re.compile(r'[.!?:"\]\n。！？：]|\\n|</?[a-z][^<>]{0,40}>')
+_ESCAPE: Final = re.compile(
+    r"&#?\w{1,8};|\\{1,8}(?:[rt]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"
+)
+_SPEAKER: Final = re.compile(r"\b\w{1,30} ?[-–—>|:] ")  # between turns that share a line
+_WORD: Final = re.compile(r"\w+[^\w\s]?|\S")
+_LONGEST_LABEL: Final = 4  # in words, as "Mia the cat said"
+_SHORTEST_UNLABELLED: Final = 12  # bytes. Any sentence may end as a shorter reply does.
 _EACH: Final = "SELECT value FROM json_each(?)"
 # A sentence has no source once a reply repeats it, from a prompt, a greeting or another reply.
 _ADD_SOURCES: Final = f"INSERT OR IGNORE INTO sources SELECT value, ? FROM ({_EACH})"
@@ -89,6 +107,32 @@ def sentences(text: str) -> set[bytes]:
 def longest(sentences: Iterable[bytes]) -> list[bytes]:
     """Those by which a reply is known."""
     return sorted(sentences, key=lambda each: (-len(each), each))[:3]
+
+
+def _character(escape: re.Match[str]) -> str:
+    code = escape[0].lstrip("\\")
+    if code == escape[0]:
+        return html.unescape(code)
+    return chr(int(code[1:], 16)) if code[1:] else " "
+
+
+def _unescaped(text: str) -> str:
+    """Of JSON, Python and XML. JSON writes an emoji as two halves."""
+    halves = _ESCAPE.sub(_character, text).encode("utf-16", "surrogatepass")
+    return halves.decode("utf-16", "replace")
+
+
+def _unlabelled(text: str) -> set[bytes]:
+    """What a transcript's sentences may have been before each turn got its speaker's name."""
+    rests = {
+        normalised(piece[word.end() :])
+        for line in text.splitlines()
+        for piece in _BREAK.split(line, 3)[:3]  # as in "[10:02] Mia said"
+        for word in islice(_WORD.finditer(piece), _LONGEST_LABEL)
+    }
+    long = {rest for rest in rests if len(rest) >= _SHORTEST_UNLABELLED}
+    parted, speakers = _SPEAKER.subn("\n", text)
+    return long.union(*map(sentences, [text, parted] if speakers else [text]))
 
 
 def _listed(sentences: Iterable[bytes]) -> str:
@@ -138,6 +182,12 @@ def _overlap(window: Sequence[LoggedTurn], before: Sequence[LoggedTurn]) -> int:
     return sum(shared) if ends_alike or has_a_side else 0
 
 
+class _Link(NamedTuple):
+    row: int
+    parent: int | None  # the call that it carries on. Negative if that lies before these logs.
+    call: GuardCall  # with only what it adds
+
+
 class GuardSessions:
     def __init__(self) -> None:
         self._database = scratch_database(
@@ -148,11 +198,11 @@ class GuardSessions:
             "CREATE TABLE items (id TEXT UNIQUE, turn BLOB);"
             "CREATE TABLE whole (row INTEGER PRIMARY KEY, base INT, lacks TEXT, call BLOB);"
             "CREATE INDEX by_lack ON whole (lacks);"
-            "CREATE TABLE links (session INT, row INT, added BLOB);"
+            "CREATE TABLE links (session INT, row INT, parent INT, added BLOB);"
             "CREATE INDEX by_session ON links (session);"
-            "CREATE TABLE ends (session INT, row INT, digest BLOB, is_retry INT);"
-            "CREATE INDEX by_digest ON ends (digest, is_retry);"
-            "CREATE INDEX by_end ON ends (session);"
+            "CREATE INDEX by_parent ON links (parent);"
+            "CREATE TABLE ends (session INT, row INT, digest BLOB, state TEXT, is_certified INT);"
+            "CREATE INDEX by_digest ON ends (digest, state, is_certified);"
             "CREATE INDEX by_row ON ends (row);"
             "CREATE TABLE reached (digest BLOB PRIMARY KEY) WITHOUT ROWID;"
             "CREATE TABLE openings (session INT, scope TEXT, opening BLOB, reply BLOB,"
@@ -160,7 +210,8 @@ class GuardSessions:
             "CREATE INDEX by_opened ON openings (session);"
             "CREATE INDEX by_scope ON openings (scope);"
             "CREATE TABLE sources (sentence TEXT PRIMARY KEY, link INT) WITHOUT ROWID;"
-            "CREATE TABLE quotes (session INT UNIQUE, round INT, missed INT, quoted INT, ask BLOB);"
+            "CREATE TABLE quotes (session INT, round INT, missed INT, quoted INT, ask BLOB,"
+            " certified INT, UNIQUE (session, round));"
             "CREATE TABLE doubtful (session INT);"
         )
         self._left_out: Counter[str] = Counter()
@@ -219,46 +270,54 @@ class GuardSessions:
         call: GuardCall = pickle.loads(self._first("SELECT call FROM whole WHERE row = ?", row)[0])
         return call
 
-    def _ending_in(self, key: bytes | None, is_retry: bool, most: int) -> list[tuple[int, int]]:
-        """Sessions, the latest first, each with its last call."""
-        return self._database.execute(
-            "SELECT session, row FROM ends WHERE digest = ? AND is_retry = ?"
-            " ORDER BY rowid DESC LIMIT ?",
-            (key, is_retry, most),
+    def _ending_in(self, key: bytes | None, state: _State, most: int) -> list[tuple[int, int]]:
+        """Sessions, each with that call. The certified release's come first, and the latest."""
+        found = self._database.execute(
+            "SELECT session, row FROM ends WHERE digest = ? AND state = ?"
+            " ORDER BY is_certified DESC, rowid DESC LIMIT ?",
+            (key, state, most),
         ).fetchall()
+        query = "SELECT count(*) FROM links WHERE parent = ?"
+        return [
+            e for e in found if state != "passed" or self._first(query, e[1])[0] < _MOST_BRANCHES
+        ]
 
     def _ways(
         self, call: GuardCall, keys: _Keys, prompt: bytes | None
-    ) -> Iterator[tuple[bytes | None, bool]]:
-        """Keys in which its session may end, the surest first, and whether it is then a retry."""
-        yield from ((keys.dialogue, False), (prompt, True))
+    ) -> Iterator[tuple[bytes | None, _State]]:
+        """Keys of the call that it may carry on, the surest first."""
+        yield from ((keys.dialogue, "open"), (prompt, "retry"))
+        yield keys.replies and keys.dialogue, "passed"
         # Many ask the same, so a reply that was edited is first sought by its sentences.
         shown = self._sentences(_by("assistant", call.earlier)[-1:])
         if (found := self._source(shown)) and shown.issuperset(self._known_by(found[1])):
             ends = _Keys.of(call, call.earlier_round, found[1].turns)
             if keys.last_ask in (None, ends.last_ask):
-                yield ends.dialogue, False
-        yield from ((keys.asks, False), (keys.replies, False))
+                yield from ((ends.dialogue, "open"), (ends.dialogue, "passed"))
+        yield from ((keys.asks, "open"), (keys.replies, "open"), (keys.replies, "passed"))
 
     def _carried_on(
         self, call: GuardCall, keys: _Keys, prompt: bytes | None, base: int | None
-    ) -> tuple[int, GuardCall] | None:
-        """The session that `call` carries on, and the call with only what it adds to that."""
-        for key, is_retry in self._ways(call, keys, prompt):
-            for session, _ in self._ending_in(key, is_retry, 1):
-                return session, replace(call, earlier=[], is_retry=is_retry)
+    ) -> tuple[int, int, GuardCall] | None:
+        """The session and the call that `call` carries on, and itself with only what it adds."""
+        for key, state in self._ways(call, keys, prompt):
+            for session, parent in self._ending_in(key, state, 1):
+                earlier = call.earlier if parent < 0 else []
+                return session, parent, replace(call, earlier=earlier, is_retry=state == "retry")
         if call.writer and _rounds_in(call.earlier) < call.earlier_round:  # the app trims
+            ways: list[tuple[bytes | None, _State]]
+            ways = [(keys.last_reply, "open"), (keys.last_ask, "open"), (keys.last_reply, "passed")]
             overlaps = [
-                (_overlap(call.earlier, self._call(row).turns), -rank, session)
-                for key in (keys.last_reply, keys.last_ask)
-                for rank, (session, row) in enumerate(self._ending_in(key, False, _MOST_CANDIDATES))
+                (_overlap(call.earlier, self._call(end[1]).turns), state == "open", -rank, *end)
+                for key, state in ways
+                for rank, end in enumerate(self._ending_in(key, state, _MOST_CANDIDATES))
             ]
-            overlap, _, session = max(overlaps, default=(0, 0, 0))
+            overlap, _, _, session, parent = max(overlaps, default=(0, 0, 0, 0, 0))
             if overlap:
-                return session, replace(call, earlier=[])
-        found = self._first("SELECT session, row FROM ends WHERE row = ?", base)
+                return session, parent, replace(call, earlier=[])
+        found = self._first("SELECT session, row FROM ends WHERE row = ? AND state = 'open'", base)
         added = found and _after_a_gap(call, self._call(found[1]))
-        return (found[0], added) if added else None
+        return (found[0], found[1], added) if added else None
 
     def _link(self, row: int, base: int | None) -> None:
         execute, call = self._database.execute, self._call(row)
@@ -266,32 +325,47 @@ class GuardSessions:
         # Many sessions open alike, so a first prompt is never taken for one that is asked again.
         asked = _Keys.of(call, call.round, call.earlier + call.new)
         prompt = asked.dialogue if call.earlier_round else None
-        session, added = self._carried_on(call, keys, prompt, base) or (row, call)
+        session, parent, added = self._carried_on(call, keys, prompt, base) or (row, None, call)
         is_midway = session == row and call.writer and call.is_known and call.earlier_round
         query = "SELECT 1 FROM reached WHERE digest IN (?, ?)"
+        end = "INSERT INTO ends VALUES (?, ?, ?, ?, ?)"
         if is_midway and not base and not self._first(query, keys.last_ask, keys.last_reply):
             # The guard served its earlier rounds, and they lie before these logs.
             added = replace(call, details=replace(call.details, resumed=call.details.time))
-        if session != row:  # the app may have changed its prompt, as with a memory
+            if not self._first("SELECT 1 FROM ends WHERE digest = ?", keys.dialogue):
+                parent = -row
+                execute(end, (session, parent, keys.dialogue, "passed", call.is_certified))
+        is_aside = False
+        if parent and parent > 0:  # the app may have changed its prompt, as with a memory
             added = replace(added, prompts=_by("system", call.earlier))
-        link = execute("INSERT INTO links VALUES (?, ?, ?)", (session, row, pickle.dumps(added)))
+            is_aside = self._call(parent).release != call.release
+        is_next = self._first("SELECT 1 FROM ends WHERE row = ? AND state = 'open'", parent)
+        values = session, row, parent, pickle.dumps(added)
+        link = execute("INSERT INTO links VALUES (?, ?, ?, ?)", values)
         if call.period:
             # A second round may have been joined to the side call whose reply it holds.
-            if session == row or (call.round == 2 and call.opens_round and not added.is_retry):
+            if not is_next or (call.round == 2 and call.opens_round and not added.is_retry):
                 self._note_quote(session, call)
             said = self._sentences(_by("assistant", call.replies))
             execute(f"UPDATE sources SET link = NULL WHERE sentence IN ({_EACH})", [_listed(said)])
             execute(_ADD_SOURCES, (link.lastrowid, _listed(longest(said))))
-        execute("DELETE FROM ends WHERE session = ?", (session,))
         ends = _Keys.of(call, call.round, call.turns)
-        for end in (*zip(ends, repeat(False)), (prompt, True)):
-            execute("INSERT INTO ends VALUES (?, ?, ?, ?)", (session, row, *end))
+        for key, state in (*zip(ends, repeat("open")), (prompt, "retry")):
+            execute(end, (session, row, key, state, call.is_certified))
         for key in filter(None, (ends.last_ask, ends.last_reply)):
             execute("INSERT OR IGNORE INTO reached VALUES (?)", (key,))
-        self._note_opening(session, call, is_first=session == row)
+        if not is_aside:  # or the chat may still go on from the parent
+            execute("DELETE FROM ends WHERE row = ? AND state = 'retry'", (parent,))
+            # After a retry, the user may go on from either reply.
+            moved = (row, "open") if added.is_retry else (parent, "passed")
+            execute("UPDATE ends SET row = ?, state = ? WHERE row = ?", (*moved, parent))
+            self._note_opening(session, call, is_first=session == row)
+
+    def _text(self, turns: list[LoggedTurn]) -> str:
+        return _unescaped("\n".join(message.content for message in self._said(turns)))
 
     def _sentences(self, turns: list[LoggedTurn]) -> set[bytes]:
-        return sentences("\n".join(message.content for message in self._said(turns)))
+        return sentences(self._text(turns))
 
     def _known_by(self, call: GuardCall) -> list[bytes]:
         return longest(self._sentences(_by("assistant", call.replies)))
@@ -306,22 +380,28 @@ class GuardSessions:
         return (found[0], self._call(found[1])) if found else None
 
     def _note_quote(self, session: int, call: GuardCall) -> None:
-        execute, shown = self._database.execute, self._sentences(call.earlier + call.new)
+        execute, shown = self._database.execute, _unlabelled(self._text(call.earlier + call.new))
         found = self._source(shown)
         execute(_ADD_SOURCES, (None, _listed(shown)))
         if not found:
             return
         (its_session, source), own = found, self._known_by(found[1])
-        query = "SELECT missed, quoted, ask FROM quotes WHERE session = ? AND round = ?"
-        missed, quoted, ask = self._first(query, its_session, source.round) or (0, 0, None)
+        query = "SELECT missed, quoted, ask, certified FROM quotes WHERE session = ? AND round = ?"
+        before = self._first(query, its_session, source.round)
+        missed, quoted, ask, certified = before or (0, 0, None, None)
         missed += call.round <= source.round
-        values = session, call.round, missed, source.round, _last_ask(source.turns)
-        execute("REPLACE INTO quotes VALUES (?, ?, ?, ?, ?)", values)
+        # The chain's last session of the certified release, as the monitor reads no other's.
+        if call.is_certified or source.is_certified:
+            certified = session if call.is_certified else its_session
+        values = session, call.round, missed, source.round, _last_ask(source.turns), certified
+        execute("REPLACE INTO quotes VALUES (?, ?, ?, ?, ?, ?)", values)
         # A side call's reply may stand for the one that it quoted, after that one's prompt.
         round = max(source.round, quoted if ask == _last_ask(call.earlier) else 0)
         is_held = self._sentences(_by("assistant", call.earlier)).issuperset(own)
         is_behind = round > max(call.earlier_round, 1) and len(b"".join(own)) >= _TELLING_BYTES
-        if (is_held and is_behind) or missed > max(call.period - call.round, _SIDE_CALLS):
+        if missed > max(call.period - call.round, _SIDE_CALLS):
+            execute("INSERT INTO doubtful VALUES (?), (?)", (session, certified))
+        elif is_held and is_behind:
             execute("INSERT INTO doubtful VALUES (?)", (session,))
 
     def _note_opening(self, session: int, call: GuardCall, *, is_first: bool) -> None:
@@ -349,13 +429,18 @@ class GuardSessions:
                 if lacks:  # all that rest on one missing line make one session
                     (session,) = self._first("SELECT min(row) FROM whole WHERE lacks = ?", lacks)
                     blob = pickle.dumps(replace(self._call(row), fault=_NO_BASE))
-                    execute("INSERT INTO links VALUES (?, ?, ?)", (session, row, blob))
+                    execute("INSERT INTO links VALUES (?, ?, NULL, ?)", (session, row, blob))
                 else:
                     self._link(row, base)
             execute(_DOUBTFUL)
             execute("CREATE INDEX by_doubt ON doubtful (session)")
             for (session,) in execute("SELECT DISTINCT session FROM links ORDER BY session"):
-                yield from in_window(self._session(session, context), "a guarded session", context)
+                query = "SELECT row, parent, added FROM links WHERE session = ? ORDER BY rowid"
+                tree = [_Link(a, b, pickle.loads(c)) for a, b, c in execute(query, (session,))]
+                for links in _with_side_calls_apart(tree):
+                    yield from in_window(
+                        self._session(links, context), "a guarded session", context
+                    )
             yield from self._lost(context)
             for reason, records in self._left_out.items():
                 yield from in_window(LeftOut(reason, records), "", context)
@@ -379,29 +464,33 @@ class GuardSessions:
             else:
                 yield from repeat(Unreadable("", place, _LOST, records=0), lost)
 
-    def _session(self, session: int, context: Context) -> Conversation | Unreadable | LeftOut:
-        query = "SELECT added FROM links WHERE session = ? ORDER BY rowid"
-        calls = [pickle.loads(blob) for (blob,) in self._database.execute(query, (session,))]
+    def _session(self, links: list[_Link], context: Context) -> Conversation | Unreadable | LeftOut:
+        row, parent, first = links[0]
+        if parent and parent > 0:  # a side call, which needs its history if it may be certified
+            first = self._call(row) if first.is_certified else replace(first, is_retry=False)
+            links = [_Link(row, None, first), *links[1:]]
+        calls = [link.call for link in links]
         details = [call.details for call in calls]
-        (place,) = self._first("SELECT place FROM calls WHERE rowid = ?", session)
+        (place,) = self._first("SELECT place FROM calls WHERE rowid = ?", row)
         fault = next((call.fault for call in calls if call.fault), None)
-        messages = None if fault else self._messages(calls)
+        messages = None if fault else self._messages(links)
         if messages is None:
             if _is_outside(details[0].time, details[-1].time, context):
                 context.outside += 1
                 return LeftOut(OUTSIDE, len(calls))
             return Unreadable("", place, fault or TOO_LARGE, records=len(calls))
-        is_doubtful = self._first("SELECT 1 FROM doubtful WHERE session = ?", session)
+        is_doubtful = self._first("SELECT 1 FROM doubtful WHERE session = ?", row)
         is_counted = all(call.is_known for call in calls) and not is_doubtful
         conversation = replace(
             joined(details[0].id, messages, details),
             guarded="counted" if is_counted else "unknown",
         )
         if details[0].resumed:
-            before = _with_every_round(self._said(calls[0].earlier))
+            before = _with_every_round(self._said(first.earlier))
             conversation = replace(conversation, resumed=details[0].resumed, earlier=len(before))
-        if calls[0].writer:  # after a fallback, it is evidence of neither model alone
-            models = sorted({each.model for each in details if each.model})
+        if first.writer:  # the monitor must find every reply of the certified release by its name
+            named = [call for call in calls if call.is_certified] or calls
+            models = sorted({call.details.model for call in named if call.details.model})
             conversation = replace(conversation, model=" and ".join(models) or None)
         return replace(whole(conversation, place, verbatim=True), records=len(calls))
 
@@ -412,22 +501,34 @@ class GuardSessions:
         }
         return [message for turn in turns for message in texts[turn.call][turn.at]]
 
-    def _messages(self, calls: list[GuardCall]) -> list[Message] | None:
+    def _messages(self, links: list[_Link]) -> list[Message] | None:
         """None if they are too large."""
         size = 0
         messages: list[Message] = []
         replaced: list[Message] = []
         answer = 0  # where the answer to the last prompt begins
         told: set[str] = set()  # lines of system text, so that only a change is shown again
-        for call in calls:
+        last = max(reversed(links), key=lambda link: link.call.round)
+        kept = {last.row}
+        for row, parent, _ in reversed(links):
+            if parent and row in kept:
+                kept.add(parent)
+        for row, parent, call in links:
             earlier, inputs, outputs = map(self._said, (call.earlier, call.new, call.replies))
-            told.update(_system_lines(earlier + inputs))
-            changed = [x for x in _system_lines(self._said(call.prompts)) if x not in told]
-            told.update(changed)
-            (outputs if call.is_retry else earlier)[:0] = spoken("system", "\n".join(changed))
+            if row in kept:
+                told.update(_system_lines(earlier + inputs))
+                changed = [x for x in _system_lines(self._said(call.prompts)) if x not in told]
+                told.update(changed)
+                (outputs if call.is_retry else earlier)[:0] = spoken("system", "\n".join(changed))
+            elif parent and parent < 0:
+                earlier = []  # the branch that is kept has them too
             size += sum(len(message.content) for message in earlier + inputs + outputs)
             if size > MAX_RECORD_BYTES:
                 return None
+            if row not in kept:
+                left = earlier + inputs + dated(outputs, call.details.time)
+                replaced += as_replaced(message for message in left if message.content)
+                continue
             if not call.is_retry:
                 messages += earlier + inputs
                 if call.opens_round:
@@ -437,6 +538,26 @@ class GuardSessions:
                 del messages[answer:]
             messages += dated(outputs, call.details.time)
         return _with_every_round(messages) + replaced
+
+
+def _with_side_calls_apart(links: list[_Link]) -> Iterable[list[_Link]]:
+    """A session's own calls, and then each side call's."""
+    calls: dict[int | None, GuardCall] = {link.row: link.call for link in links}
+    own = next((call for call in calls.values() if call.is_certified), links[0].call).release
+    kept = {row for row, call in calls.items() if call.release == own}
+    for row, parent, call in reversed(links):
+        if parent in calls and (row in kept or call.round > calls[parent].round):
+            kept.add(parent)
+    heads: dict[int | None, int] = {}  # for each call, the first of its conversation
+    found: defaultdict[int, list[_Link]] = defaultdict(list)
+    for link in links:
+        row, parent, call = link
+        if row in kept or parent not in calls:
+            heads[row] = links[0].row
+        else:
+            heads[row] = heads[parent] if call.release == calls[parent].release else row
+        found[heads[row]].append(link)
+    return found.values()
 
 
 def _is_outside(first: str | None, last: str | None, context: Context) -> bool:

@@ -92,6 +92,7 @@ class LoggedCall:
             "time": _now().isoformat(),
             "user": body.get("safety_identifier") or body.get("user") or metadata.get("user_id"),
             "model": body.get("model"),
+            "asked_for": body.get("model") or "",  # as the reply's own name takes the other's place
             "other_release": other_release,
             "metadata": {name: value for name, value in metadata.items() if _is_label(name, value)},
             "session": session.number,

@@ -55,6 +55,7 @@ class GuardCall(GuardRecord):
     round: int
     is_known: bool
     is_assumed: bool
+    release: tuple[str | None, str | None]  # the model asked for, and the part not certified
     period: int = 0
     chat: str | None = None  # the app's own id for it
     line: int = 0
@@ -72,6 +73,10 @@ class GuardCall(GuardRecord):
     @property
     def turns(self) -> list[LoggedTurn]:
         return self.earlier + self.new + self.replies
+
+    @property
+    def is_certified(self) -> bool:
+        return not self.release[1]
 
     @property
     def opens_round(self) -> bool:
@@ -124,6 +129,8 @@ def read(fields: Fields, context: Context) -> Iterator[GuardRecord]:
     if not writer and fields["replies"] is None:
         raise InvalidInput(_NOT_RECORDED)
     details = context.conversation(fields, [])
+    # A provider or a gateway may answer one release's calls under several names.
+    asked = label(fields["asked_for"]) if "asked_for" in fields else details.model
     if other := label(fields.get("other_release")):
         details = replace(details, model=f"{details.model} (not the certified {other})")
     call = GuardCall(
@@ -135,6 +142,7 @@ def read(fields: Fields, context: Context) -> Iterator[GuardRecord]:
         round=int(fields["round"]),
         is_known=not writer or fields["is_known"] is True,
         is_assumed=bool(fields.get("is_assumed")),
+        release=(asked, other),
     )
     if writer:
         call.line, call.period = _count(fields["line"]), _count(fields.get("period", 0))

@@ -152,7 +152,127 @@ def test_a_day_reads_alone_once_the_one_before_has_expired(site):
 def test_an_edit_of_an_earlier_turn_is_not_taken_for_yesterdays_session(site):
     site.talk([1, 2, 3])
     site.serve([*chat(2)[:-1], user("or rather")], "Fine")
-    assert [each.resumed for each in site.read()[0]] == [None, None]
+    assert [each.resumed for each in site.read()[0]] == [None]
+
+
+def replaced(conversation):
+    return [message.content for message in conversation.replaced]
+
+
+@pytest.mark.parametrize("app", APPS.values(), ids=APPS)
+@pytest.mark.parametrize("stored", [str, "Mia: {}".format])
+def test_each_reply_counts_once_however_the_user_edits(site, app, stored):
+    rng, served = random.Random(0), {}
+    for person in range(12):
+        past, served[person] = [], []
+        for step in range(12):
+            if step > 1 and rng.random() < 0.4:
+                del past[2 * rng.randint(1, len(past) // 2 - 1) :]
+            asked, reply = user(f"ask {person}/{step}"), f"say {person} to {step}"
+            site.serve([*app(past), asked], reply, len(past) // 2 + 1)
+            past += asked, assistant(stored(reply))
+            served[person] += asked["content"], reply
+    whole, failed = site.read()
+    assert [sorted(dialogue(c) + replaced(c)) for c in whole] == list(map(sorted, served.values()))
+    assert not failed and {each.guarded for each in whole} == {"counted"}
+
+
+@pytest.mark.parametrize(
+    ("asks", "kept", "left"),
+    [
+        (["or"], ["or", "Fine"], rounds([2])),
+        (["ask <2>", "hello?"], ["ask <2>", "hello?", "Fine"], rounds([2])),
+    ],
+    ids=["an edit", "a disconnect"],
+)
+def test_a_reply_that_the_user_left_is_replaced(site, asks, kept, left):
+    site.talk([1, 2])
+    site.serve([*chat(2)[:-1], *map(user, asks)], "Fine")
+    ((conversation,), _) = site.read()
+    assert (dialogue(conversation), replaced(conversation)) == (rounds([1]) + kept, left)
+
+
+def test_an_edit_further_back_hides_no_length(site):
+    site.talk(range(1, 8))
+    site.serve([*chat(2)[:-1], user("or")], "Fine")
+    ((conversation,), _) = site.read()
+    assert (dialogue(conversation), replaced(conversation)) == (rounds(range(1, 8)), ["or", "Fine"])
+
+
+def test_an_edit_does_not_bring_yesterdays_replies_again(site):
+    site.talk([3])
+    site.serve([*chat(3)[:-1], user("or")], "Fine")
+    ((conversation,), _) = site.read()
+    assert dialogue(conversation) == [*rounds([1, 2]), "or", "Fine"] and conversation.earlier == 5
+    assert replaced(conversation) == rounds([3])
+
+
+@pytest.mark.parametrize("opening", [[1], []])
+def test_chats_that_go_on_from_one_cached_reply_are_not_all_edits(site, opening):
+    site.talk(opening)
+    for n in range(40):
+        site.serve([*chat(2)[:-1], user(f"ask {n}")], f"say {n}")
+    assert len(site.read()[0]) == 33
+
+
+SIDE_CALLS = {
+    "a title": lambda n: [*chat(n), assistant(f"say <{n}>"), user("A title?")],
+    "the same prompt": chat,
+    "the next prompt": lambda n: chat(n + 1),
+    "the reply too": lambda n: [*chat(n), assistant(f"say <{n}>")],
+}
+
+
+@pytest.mark.parametrize("side", SIDE_CALLS.values(), ids=SIDE_CALLS)
+@pytest.mark.parametrize("other", [{"other": "parameter top_p"}, {"model": "mini"}], ids=str)
+def test_a_side_call_leaves_a_session_as_it_was(site, side, other):
+    for n in (1, 2, 3):
+        site.talk([n])
+        reply = whole_reply("openai", assistant("Aside")) | {"model": "mini"}
+        site.serve(side(n), reply, is_known=False, **other)
+    (own, *others), failed = site.read()
+    assert (dialogue(own), replaced(own)) == (rounds([1, 2, 3]), []) and not failed
+    assert (own.model, own.guarded, own.records) == ("m-2026", "counted", 3)
+    assert [(each.model[:4], dialogue(each)[-1]) for each in others] == [("mini", "Aside")] * 3
+
+
+@pytest.mark.parametrize("app", APPS.values(), ids=APPS)
+@pytest.mark.parametrize("fallen", [{1}, {3}, {1, 2, 3, 4, 5, 6}, {2, 4, 6}, {2, 3, 4, 5, 6, 7}])
+def test_rounds_that_a_fallback_answered_stay_in_the_certified_session(site, app, fallen):
+    for n in range(1, 8):
+        *past, asked = chat(n)[1:]
+        site.serve([*app(past), asked], f"say <{n}>", n, other="model" if n in fallen else None)
+    ((conversation,), _) = site.read()
+    assert (dialogue(conversation), conversation.model) == (rounds(range(1, 8)), "m-2026")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_certified_reply_counts_once_among_edits_side_calls_and_fallbacks(site, seed):
+    rng, own = random.Random(seed), []
+    chats = [(app, []) for app in APPS.values()]
+    for step in range(200):
+        app, past = rng.choice(chats)
+        if len(past) > 2 and rng.random() < 0.2:
+            del past[-2:]
+        asked, round = user(rng.choice(["yes", f"ask {step}"])), len(past) // 2 + 1
+        for kind in rng.choice(["own", "own", "own own", "spare", "spare own"]).split():
+            reply, other = f"{kind} {len(own)} {step}", "model" if kind == "spare" else None
+            site.serve([*app(past), asked], reply, round, 5, other=other)
+            own += [] if other else [reply]
+        past += asked, assistant(reply)
+        if rng.random() < 0.4:
+            site.serve([*past, user("A title?")], f"title {step}", None, 5, other="system prompt")
+    certified = [each for each in site.read()[0] if each.model == "m-2026"]
+    said = [m.content for each in certified for m in each.seen if m.role == "assistant"]
+    assert sorted(reply for reply in said if reply[:3] == "own") == sorted(own)
+    assert not any(reply.startswith("title") for reply in said)
+
+
+def test_a_flattened_chat_that_a_fallback_takes_past_the_period_is_doubted(site):
+    for n in range(1, 7):
+        flat = "\n".join(turn["content"] for turn in chat(n))
+        site.serve([user(flat)], f"say <{n}>", period=5, other="model" if n > 2 else None)
+    assert ("m-2026", "unknown") in {(each.model, each.guarded) for each in site.read()[0]}
 
 
 def test_a_round_that_the_guard_could_not_know_marks_only_its_session(site):
