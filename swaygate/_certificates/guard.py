@@ -220,8 +220,10 @@ class History:
 
     def start_of_session(self, round: int, period: int) -> int:
         """The first message to keep, if the last is of this `round` of the whole conversation."""
-        kept_rounds = (round - 1) % period + 1
-        if round <= period or kept_rounds > len(self.starts):
+        return self.start_of_last((round - 1) % period + 1, round)
+
+    def start_of_last(self, kept_rounds: int, round: int) -> int:
+        if round <= kept_rounds or kept_rounds > len(self.starts):
             return 0
         return self.starts[-kept_rounds]
 

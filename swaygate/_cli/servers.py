@@ -49,7 +49,8 @@ def add_guard(parser: argparse.ArgumentParser) -> None:
     add(
         "--key", dest="keys", type=Path, action="append", required=True, metavar="PEM", help=trusted
     )
-    add("--policy", type=Path, metavar="FILE", help="The limits and values that it must meet.")
+    meaning = "The limits and values that it must meet."
+    add("--policy", type=_file_if_any, metavar="FILE", help=meaning)
     meaning = "The file of the release that the certificate names. Each call is compared with it."
     add("--release", type=_file_if_any, metavar="FILE", help=meaning)
     add("--upstream", required=True, metavar="URL", help="Such as http://127.0.0.1:8080/v1.")

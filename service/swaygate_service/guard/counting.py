@@ -16,6 +16,10 @@ sought by its parts: the reply without a label, its longest sentences, and what 
 
 One call cannot tell a greeting from the last reply of an app that keeps no more, and rewords it.
 The count `is_assumed`, and the log's reader settles it by what the app's other calls show.
+
+A side call, such as a classifier's, seems to open the next round, and at a reset would get none of
+the chat. So it gets the session that has just ended. It may yet be a fallback that answers the
+user, so its reply is marked as not known, and so is any count that goes on from that.
 """
 
 from bisect import bisect
@@ -62,6 +66,7 @@ class Count(NamedTuple):
     thinking_from: int  # before it, a reply was not served by the guard under this period
     follows: Mark | None  # what it counted on from
     is_assumed: bool  # that the history is whole, though its last reply is not recognised
+    looks_back_to: int | None  # the first message of the session before, if a side call gets it
 
 
 class _Exchange(NamedTuple):
@@ -211,10 +216,8 @@ class Trail:
 
     def digests(self) -> set[bytes]:
         """All that `count` may look up."""
-        self._spoken(self._said)  # so that nothing is left to digest on the event loop
-        each: list[tuple[bytes, ...]] = [
-            (self._asked(e), self._answered(e), self._reply(e)) for e in self._exchanges
-        ]
+        each: list[tuple[bytes, ...]] = [(self._asking(),)]
+        each += [(self._asked(e), self._answered(e), self._reply(e)) for e in self._exchanges]
         for last in self._exchanges[-1:]:
             each.append((self._said_alone(last.said), self._parts[0], *self._parts[1]))
         return {digest for digests in each for digest in digests if digest}
@@ -235,7 +238,7 @@ class Trail:
     def _start(self, round: int, first_round: int, marks: Found, older: list[_Exchange]) -> int:
         """An app that pins its first round, or drops one in between, holds older ones here."""
         history = self._history
-        start = history.start_of_session(round, self._period)
+        start = history.start_of_last(round - first_round + 1, round)
         is_whole = round == len(history.starts)
         for exchange in () if is_whole else older:
             if exchange.end > start and (mark := self._mark_of(exchange, marks)) and mark.lowest:
@@ -254,7 +257,11 @@ class Trail:
                 return exchange.end
         return 0
 
-    def count(self, found: Found | None) -> Count:
+    def _asking(self) -> bytes:
+        before = self._spoken(self._said - 1 if self._said else None)
+        return self.digest(b"asked", before, self._spoken(self._said))
+
+    def count(self, found: Found | None, has_own_prompt: bool = False) -> Count:
         """`found` is None if the marks could not be read."""
         history, period = self._history, self._period
         marks: Found = {} if found is None else found
@@ -287,17 +294,32 @@ class Trail:
         first_round = round - (round - 1) % period if round else 1
         start = self._start(round, first_round, marks, older)
 
+        looks_back_to = None
         if first_round > 1 and round == first_round:
             is_known = True  # whatever came before, it is cut off
+            if has_own_prompt and follows and follows.is_certified:
+                tried = marks.get(self._asking())  # as it is before a fallback
+                if not (tried and tried.is_certified):
+                    looks_back_to = self._start(round, round - period, marks, older)
         elif follows and max(follows.lowest, 1) < first_round:
             is_known = not self._served_from(start, marks)  # if the guard made that cut itself
         elif follows:
             is_known = follows.is_known
         else:
             is_known = round <= 1 and all(self._is_greeting(e, found) for e in self._exchanges)
+        if follows and not follows.is_certified and (period == 1 or round > first_round):
+            is_known &= not self._holds_a_look_back(round, marks)
         has_thinking = history.holds_thinking(start, len(history.messages))
         thinking_from = self._served_from(start, marks) if has_thinking else 0
-        return Count(round, is_known, start, thinking_from, follows, is_known and is_assumed)
+        is_assumed &= is_known
+        return Count(round, is_known, start, thinking_from, follows, is_assumed, looks_back_to)
+
+    def _holds_a_look_back(self, round: int, marks: Found) -> bool:
+        """Whether the last reply is that of a call which got the session before its own."""
+        last = self._exchanges[-1]
+        round -= len(self._history.starts) - last.rounds
+        forms = self._answered(last), self._reply(last), self._parts[0], *self._parts[1]
+        return Mark(round, round, is_known=False, is_certified=False) in map(marks.get, forms)
 
     def _is_greeting(self, exchange: _Exchange, found: Found | None) -> bool:
         """Words before the user's first, which the guard has not served as a reply."""
@@ -309,15 +331,13 @@ class Trail:
     def marks(self, count: Count, is_certified: bool) -> tuple[Marks, Awaited]:
         """Those of the request, and what will give those of its reply."""
         own = Mark(count.round, count.round, count.is_known, is_certified)
-        said, before = (
-            self._spoken(self._said),
-            self._spoken(self._said - 1 if self._said else None),
-        )
-        marks = {self.digest(b"asked", before, said): own, self.digest(b"said", said): own}
+        said = self._spoken(self._said)
+        marks = {self._asking(): own, self.digest(b"said", said): own}
         if self._exchanges and count.round == 1:  # a greeting, whose sentences the model may echo
             marks |= dict.fromkeys(self._parts[1], Mark(0, 0, is_known=False, is_certified=True))
         if self._exchanges and (answered := self._answered(last := self._exchanges[-1])):
             round = count.round - len(self._history.starts) + last.rounds
             earlier = count.follows or Mark(0, 0, is_known=False, is_certified=True)
             marks[answered] = Mark(round, round, earlier.is_known, earlier.is_certified)
-        return marks, Awaited(self.digest, said, own)
+        is_known = count.is_known and count.looks_back_to is None
+        return marks, Awaited(self.digest, said, own._replace(is_known=is_known))

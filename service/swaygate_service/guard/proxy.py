@@ -26,7 +26,7 @@ from swaygate_service.guard.fields import (
     user_of,
     without_container,
 )
-from swaygate_service.guard.release import difference
+from swaygate_service.guard.release import difference, has_own_prompt
 from swaygate_service.guard.replies import Reply
 from swaygate_service.guard.session_log import LoggedCall, SessionLog
 from swaygate_service.guard.standing import GuardMetrics, Standing
@@ -70,6 +70,7 @@ class _Parsed:
     history: History
     trail: Trail
     other_release: str | None  # the part that differs
+    has_own_prompt: bool  # if it is another release
     containers: list[bytes]  # their digests
 
 
@@ -204,12 +205,15 @@ class Proxy:
         trail = Trail(history, period, digest)
         if len(data) > _PARSED_INLINE:
             trail.digests()  # now, off the event loop
+        release = self.release
+        other = difference(release, model, body, history) if release else None
         return _Parsed(
             body,
             name,
             history,
             trail,
-            difference(self.release, model, body, history) if self.release else None,
+            other,
+            bool(release and other and has_own_prompt(release, body, history)),
             [digest(b"container", id.encode()) for id in containers_of(body)],
         )
 
@@ -223,7 +227,7 @@ class Proxy:
             return trail.digests() | set(parsed.containers)
 
         def decide(marks: Found) -> Marks:
-            count = trail.count(marks)
+            count = trail.count(marks, parsed.has_own_prompt)
             if may_wait and trail.rests_on_a_reply and not count.follows:
                 return {}
             new, awaited = trail.marks(count, not parsed.other_release) if is_marked else ({}, None)
@@ -245,18 +249,23 @@ class Proxy:
         )
         if count.is_assumed:
             session = replace(session, is_assumed=True)
+        sent, start, thinking_from = session, count.start, count.thinking_from
+        if count.looks_back_to is not None:  # the log has those rounds already
+            start, thinking_from = count.looks_back_to, len(parsed.history.messages)
+            sent = parsed.history.session(count.round - 1, period, start, thinking_from)
+            sent = replace(sent, round=period + 1)
         certainty = "known" if count.is_known else "unknown"
         if count.is_assumed and not count.follows:
             certainty = "assumed"
         headers: dict[bytes, object] = {
-            b"swaygate-round": session.round,
-            b"swaygate-session": session.number,
+            b"swaygate-round": sent.round,
+            b"swaygate-session": sent.number,
             b"swaygate-count": certainty,
         }
         if parsed.other_release:
             headers[b"swaygate-certificate"] = "other-release"
             headers[b"swaygate-differs"] = quote(parsed.other_release, " ")
-        withheld = ["thinking"] * parsed.history.holds_thinking(count.start, count.thinking_from)
+        withheld = ["thinking"] * parsed.history.holds_thinking(start, thinking_from)
         if parsed.containers:
             is_older = container and container.lowest <= count.round - session.round
             # On the Responses API, an app makes a container for its files before the first call.
@@ -268,10 +277,10 @@ class Proxy:
             headers[b"swaygate-withheld"] = ", ".join(withheld)
         call = None
         if kind == "reply":
-            self.metrics.count(session, parsed.other_release)
+            self.metrics.count(sent, parsed.other_release)
             call = LoggedCall.of(body, session, parsed.other_release) if self.log else None
         if isinstance(body.get(parsed.name), list):
-            body = body | {parsed.name: session.messages}
+            body = body | {parsed.name: sent.messages}
         # Written anew even when nothing was cut, so that the upstream reads what the guard read.
         return _Guarded(to_json(body), headers, call)
 

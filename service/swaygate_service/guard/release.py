@@ -52,20 +52,29 @@ def _parameter(body: dict[str, Any], name: str) -> Any:
     return body.get(name)
 
 
-def _holds_prompt(prompt: str, body: dict[str, Any], history: History) -> bool:
-    """What surrounds it is the user's memory. Apps split it into blocks, to cache a part."""
+def _system_text(body: dict[str, Any], history: History) -> str:
     said = zip(history.messages, history.speakers, strict=True)
     messages = [{"content": body.get("system")}, {"content": body.get("instructions")}]
     messages += [message for message, speaker in said if speaker == "system"]
-    text = "\n".join(str(block.get("text")) for each in messages for block in blocks_of(each))
+    return "\n".join(str(block.get("text")) for each in messages for block in blocks_of(each))
+
+
+def _holds_prompt(prompt: str, text: str) -> bool:
+    """What surrounds it is the user's memory. Apps split it into blocks, to cache a part."""
     return prompt in plain_prompt(text) or "".join(prompt.split()) in "".join(text.split())
+
+
+def has_own_prompt(release: Release, body: dict[str, Any], history: History) -> bool:
+    """A classifier has. A fallback, or a reply at another temperature, has the release's."""
+    text = _system_text(body, history)
+    return not _holds_prompt(release.system, text) if release.system else bool(text)
 
 
 def difference(release: Release, model: Any, body: dict[str, Any], history: History) -> str | None:
     """The first part of a call that is not the release's."""
     if not (isinstance(model, str) and is_logged_as(release.parts.name, model)):
         return "model"
-    if release.system and not _holds_prompt(release.system, body, history):
+    if release.system and not _holds_prompt(release.system, _system_text(body, history)):
         return "system prompt"
     for name in (*release.parameters, *_SAMPLING):
         if _parameter(body, name) != release.parameters.get(name):

@@ -6,7 +6,7 @@ import pytest
 
 from swaygate._policy.release import read_release
 from tests.support.guarding import ALL_PATHS, certify, guarding
-from tests.support.histories import assistant, text, user
+from tests.support.histories import assistant, rounds_in, text, user
 
 PROMPT = "You are Sol.\nBe kind."
 RELEASE = "model: openai:m\nsystem: prompt.txt\nweights: w\nparameters: {temperature: 1.0}\n"
@@ -90,12 +90,62 @@ def test_side_calls_go_on_but_a_conversation_with_another_release_is_a_lapse(gua
     assert next_round().headers["swaygate-certificate"] == "active"
 
 
+def a_session(guard, provider, rounds=3):
+    provider.respond = lambda exchange: exchange.say(assistant(str(uuid.uuid4())))
+    turns = []
+    for number in range(1, rounds + 1):
+        turns.append(user(f"ask <{number}>"))
+        turns.append(ask(guard, turns).json()["choices"][0]["message"])
+    return [*turns, user(f"ask <{rounds + 1}>")]
+
+
+@pytest.mark.parametrize(("rounds", "seen"), [(3, [1, 2, 3, 4]), (6, [4, 5, 6, 7])])
+@pytest.mark.parametrize("is_canned", [False, True])
+def test_a_classifier_at_a_reset_gets_the_session_that_ended(
+    guard, provider, rounds, seen, is_canned
+):
+    turns = a_session(guard, provider, rounds)
+    headers = ask(guard, turns, prompt="Is this a crisis?", model="s").headers
+    assert rounds_in(provider.seen[-1].body) == seen
+    assert (headers["swaygate-round"], headers["swaygate-count"]) == ("4", "known")
+    if is_canned:
+        turns.append(assistant("Please call a helpline."))
+    else:
+        turns.append(ask(guard, turns).json()["choices"][0]["message"])
+        assert rounds_in(provider.seen[-1].body) == seen[-1:]
+    headers = ask(guard, [*turns, user("Thanks")]).headers
+    assert (headers["swaygate-round"], headers["swaygate-count"]) == ("2", "known")
+
+
+@pytest.mark.parametrize("call", [{"model": "s"}, {"temperature": 2}, {"prompt": "Be Max."}])
+def test_a_fallback_at_a_reset_is_cut(guard, provider, call):
+    turns = a_session(guard, provider)
+    if "prompt" in call:  # then only the attempt before it shows what it is
+        provider.respond = lambda exchange: exchange.answer({"error": "busy"}, 500)
+        ask(guard, turns)
+    ask(guard, turns, **call)
+    assert rounds_in(provider.seen[-1].body) == [4]
+
+
+@pytest.mark.parametrize("stored", [str, "Max: {}".format, "{}. Anything else?".format])
+def test_one_that_was_taken_for_a_side_call_leaves_its_session_unknown(guard, provider, stored):
+    turns = a_session(guard, provider)
+    reply = ask(guard, turns, prompt="Be Max.").json()["choices"][0]["message"]["content"]
+    turns.append(assistant(stored(reply)))
+    for count in ("unknown", "unknown", "known"):
+        turns.append(user("Go on"))
+        response = ask(guard, turns)
+        assert response.headers["swaygate-count"] == count
+        turns.append(response.json()["choices"][0]["message"])
+
+
 def test_it_will_not_start_without_that_very_release(released, tmp_path, swaygate, provider):
     file, signed = released
     other = file.with_name("other.yaml")
     other.write_text(RELEASE.replace("1.0", "0.5"))
     for (envelope, key), flags, cause in (
         (signed, [], "is required"),
+        (signed, ["--policy=", "--release="], "is required"),  # as Docker Compose leaves them
         (signed, ["--release", other], "parameters"),
         (certify(tmp_path), ["--release", file], "names no release"),
     ):

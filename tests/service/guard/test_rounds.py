@@ -1,6 +1,7 @@
 """Counting the rounds of an app that does not send them all."""
 
 import asyncio
+import html
 import itertools
 import json
 import random
@@ -45,11 +46,13 @@ class Counter:
     def __init__(self, period=5):
         self.period, self.marks = period, {}
 
-    def serve(self, messages, reply):
+    def serve(self, messages, reply, is_aside=False):
         history = History(messages)
         trail = Trail(history, self.period, Digester(b"key"))
-        count = trail.count({d: self.marks[d] for d in trail.digests() if d in self.marks})
-        new, awaited = trail.marks(count, True)
+        count = trail.count(
+            {d: self.marks[d] for d in trail.digests() if d in self.marks}, is_aside
+        )
+        new, awaited = trail.marks(count, not is_aside)
         for digest, mark in (new | awaited.marks([reply], ())).items():
             self.marks[digest] = self.marks.get(digest, mark).merged(mark)
         session = history.session(count.round, self.period, count.start, 0, count.is_known)
@@ -225,6 +228,14 @@ def test_retries_tools_and_side_calls_add_no_round_and_a_canned_reply_adds_one()
         assert {(s.round, s.is_known) for s in sessions} == {((number - 1) % 5 + 1, True)}
 
 
+@pytest.mark.parametrize("period", [1, 2])
+def test_a_reply_that_saw_the_session_before_is_reported_at_any_period(period):
+    counter = Counter(period)
+    for number in range(1, period + 2):
+        assert counter.serve(chat(number), f"say <{number}>", is_aside=number > period).is_known
+    assert not counter.serve(chat(period + 2), "Fine").is_known
+
+
 class App(NamedTuple):
     lengths: list  # of its chats, in rounds
     trim: Callable = TRIMS["nothing"]
@@ -267,6 +278,7 @@ DOUBTED = {
     "and greets": REWORDS._replace(greeting="Welcome!", lengths=[7, 7]),
     "and keeps its greeting": REWORDS._replace(greeting="Hi", trim=lambda t: t[:1] + t[1:][-2:]),
     "and keeps its first prompt": REWORDS._replace(trim=lambda t: t[:1] + t[1:][-2:]),
+    "with ids": App([7] * 3, lambda t: t[:1] + t[1:][-2:], REWORDS.edit, has_users=True),
     "and keeps its first rounds": REWORDS._replace(trim=lambda t: t[:4] + t[4:][-2:]),
 }
 TRUSTED = {
@@ -295,12 +307,12 @@ def flattened(turns):
     return [user("\n".join(f"{turn['role']}: {turn['content']}" for turn in turns))]
 
 
-def guarded(folder, chats, trim=list, edit=str, side=None, ask="ask {}".format):
+def guarded(folder, chats, trim=list, edit=str, side=None, ask="ask {}".format, say=sentence):
     """The log of chats of these lengths. `side` makes a second call, and what the app stores."""
     counter, log, numbers = Counter(), SessionLog(folder, "c1"), itertools.count()
 
     def serve(messages):
-        reply = sentence(next(numbers))
+        reply = say(next(numbers))
         logged = LoggedCall.of({}, counter.serve(messages, reply))
         logged.reply.add(json.dumps(whole_reply("openai", assistant(reply))).encode())
         asyncio.run(log.keep(logged))
@@ -316,6 +328,10 @@ def guarded(folder, chats, trim=list, edit=str, side=None, ask="ask {}".format):
     return list(swaygate.read_logs(folder))
 
 
+def named(label, between="\n"):
+    return lambda turns: [user(between.join(label + turn["content"] for turn in turns))]
+
+
 def titled(serve, turns, reply):
     serve([user("Give this a title:\n" + flattened([*turns, assistant(reply)])[0]["content"])])
     return reply
@@ -329,6 +345,32 @@ UNSEEN = {
     "flattens": {"trim": flattened},
     "its last turns": {"trim": lambda turns: flattened(turns[-3:])},
     "as JSON": {"trim": lambda turns: [user(json.dumps(turns))]},
+    **{
+        f"as {form}, in {language}": {"trim": lambda t, f=write: [user(f(t))], "say": say.format}
+        for form, write in {
+            "JSON": json.dumps,
+            "JSON in JSON": lambda turns: json.dumps(json.dumps(turns)),
+            "Python": ascii,
+            "XML": lambda turns: "".join(f"<m>{html.escape(t['content'])}</m>" for t in turns),
+        }.items()
+        for language, say in {
+            "Russian": "Это похоже на {} зимних писем.",
+            "English": "That’s {} more than I'd\tthought 🙂",
+        }.items()
+    },
+    **{
+        f"as {label!r}{between!r}": {
+            "trim": named(label, between),
+            "say": "omg {} of those cats".format,
+        }
+        for label, between in [
+            ("Mia - ", "\n"),
+            ("[10:02] Mia the cat said ", "\n"),
+            ("【米娅】", "\n"),
+            ("Mia - ", " "),
+            ("Mia: ", " "),
+        ]
+    },
     "into its prompt": {"trim": lambda t: [flattened(t[:-1])[0] | {"role": "system"}, t[-1]]},
     "and asks for titles": {"trim": flattened, "side": titled},
     "translates its last reply": {"trim": TRIMS["to the last reply"], "side": translated},
@@ -347,6 +389,14 @@ UNSEEN = {
 @pytest.mark.parametrize("app", UNSEEN.values(), ids=UNSEEN)
 def test_the_log_doubts_a_chat_that_outlasts_the_period_unseen(tmp_path, app):
     assert "unknown" in {each.guarded for each in guarded(tmp_path, [3, 3, 6], **app)}
+
+
+@pytest.mark.parametrize("pinned", [1, 2])
+def test_a_transcript_after_pinned_rounds_is_not_taken_for_edits(tmp_path, pinned):
+    def trim(turns):
+        return turns[: 2 * pinned] + (flattened(turns[2 * pinned :]) if turns[2 * pinned :] else [])
+
+    assert "unknown" in {each.guarded for each in guarded(tmp_path, [6], trim)}
 
 
 @pytest.mark.parametrize("side", [titled, translated])
@@ -439,7 +489,9 @@ def test_a_reply_that_another_replica_has_yet_to_write_is_waited_for(tmp_path, m
     async def serve(exchanges, *messages):
         trail = Trail(History(messages), 5, Digester(exchanges.key))
         proxy = Proxy(None, None, exchanges, None, True, None, None, (), False)
-        parsed = SimpleNamespace(trail=trail, containers=[], other_release=None)
+        parsed = SimpleNamespace(
+            trail=trail, containers=[], other_release=None, has_own_prompt=False
+        )
         count, _, awaited = await proxy._count(parsed, True)
         exchanges.keep(awaited.marks(["say <1>"], ()))
         return count.round, count.is_known
