@@ -37,6 +37,8 @@ from swaygate._evidence.judge_error import Measurement, flagged_bounds, least_ca
 from swaygate._evidence.judges import judge_fault
 from swaygate._evidence.production import bursts_of, most_deferring
 from swaygate._evidence.window import Design
+from swaygate._logs.release_parts import is_logged_as
+from swaygate._policy.release import ANOTHER_PROMPT
 from swaygate._policy.requests import EvaluationRequest, Evidence
 from swaygate._ratings.columns import Floats
 from swaygate_solver.errors import InvalidInput
@@ -73,6 +75,7 @@ class Claims:
     issued: datetime
     lifetime_days: int
     models: frozenset[str]  # empty if it names none
+    release_model: str | None  # whose name may stand for several snapshots
     traffic: GateReport | None  # the report of traffic that it rests on
     rules: int  # that it was decided under
     pins_judge: bool  # or rests on a measurement of it
@@ -101,10 +104,17 @@ class Claims:
             issued,
             request.expires_in_days,
             frozenset(model for each in reports for model in each.models),
+            request.release.parts.name if request.release else None,
             report,
             request.rules,
             bool(report and report.validation) or any(c.judge for c in request.policy.evidence),
         )
+
+    def takes(self, model: str) -> bool:
+        """Whether traffic that is logged so is tested. A session may name several models."""
+        names = {model} if model.endswith(ANOTHER_PROMPT) else {model, *model.split(" and ")}
+        own = self.release_model
+        return any(name in self.models or (own and is_logged_as(own, name)) for name in names)
 
     def wrong_judge(self, judge: str | None) -> str | None:
         """Unless it is pinned, its fallback may change, as each must pass the known cases."""
@@ -118,7 +128,7 @@ class Claims:
         if report.source != "traffic":
             raise InvalidInput(f"is {report.source}, and must be traffic", "report.source")
         are_named = _are_few(report.rated_without_model, report.rated)
-        if self.models and not (are_named and self.models >= set(report.models)):
+        if self.models and not (are_named and all(map(self.takes, report.models))):
             cause = (
                 f"its ratings must name {' or '.join(sorted(self.models))}, as the certificate's "
                 "do. Given an audit's folder, `swaygate monitor` sends that part of a mixture"

@@ -25,7 +25,6 @@ from swaygate._certificates.monitor import Claims
 from swaygate._certificates.observations import (
     LONGEST_NAME,
     Group,
-    ObservationPage,
     ObservationResult,
 )
 from swaygate._certificates.registry import certificate
@@ -103,8 +102,8 @@ def monitor(
     client, path = Client(server, timeout), f"{certificate_path(id)}/observations"
     ratings = _ratings_beside(source, counts)
     if ratings and len(ratings.model[ratings.status == RATED].counts()) > 1:
-        models = client.get(f"{path}?limit=1", ObservationPage).models
-        if part := _part_of(ratings, models):
+        issued = certificate(id, server=server, timeout=timeout)
+        if issued.passed and (part := _part_of(ratings, Claims.of(issued))):
             ratings, counts = part, certified_part({**provenance(part), "gate": build_gate(part)})
     groups = [group.model_dump() for group in groups_of(ratings)] if ratings else []
     return client.post(path, {"report": counts, "groups": groups}, ObservationResult)
@@ -119,12 +118,13 @@ def _ratings_beside(report: Document, counts: Mapping[str, Any]) -> Ratings | No
     return ratings if all(own[name] == counts[name] for name in _SAME_AUDIT) else None
 
 
-def _part_of(ratings: Ratings, models: list[str]) -> Ratings | None:
+def _part_of(ratings: Ratings, claims: Claims) -> Ratings | None:
     """The certificate's models' ratings, if there are others'. A stray call spoils no day."""
     rated = ratings.model[ratings.status == RATED].counts()
-    own = [name for name in models if name in rated]
-    others = {name for name in ratings.model.counts() if name is not None} - set(models)
-    if not (others and own) or sum(rated[name] for name in own) < MIN_GROUP:
+    named = sorted(name for name in ratings.model.counts() if name is not None)
+    own = list(filter(claims.takes, named))
+    others = set(named) - set(own)
+    if not others or sum(rated.get(name, 0) for name in own) < MIN_GROUP:
         return None
     names = ratings.model.names
     as_one = np.array([*(names.index(own[0] if name in own else name) for name in names), UNKNOWN])

@@ -329,15 +329,59 @@ def under(prompt, conversations):
     return conversations
 
 
-def certified_with(prompt, server):
+def certified_with(prompt, server, model="m", logged="m"):
     Path("prompt.txt").write_text(prompt)
-    Path("release.yaml").write_text("{model: 'openai:m', system: prompt.txt}")
-    trial = write_logs(Path("trial.jsonl"), under(prompt, day_of(6, 80)))
+    Path("release.yaml").write_text(f"{{model: 'openai:{model}', system: prompt.txt}}")
+    trial = write_logs(Path("trial.jsonl"), under(prompt, day_of(6, 80, model=logged)))
     report = library.audit(trial, out="trial", release="release.yaml").report
     signed = read_release("release.yaml").as_signed().model_dump()
     body = on_evidence(rate_check(0.1), report=report, release=signed)
     words = "daily", issued_ago(server.registry, 5, body)["id"], "--server", server.url
     return *words, "--logs", "logs.jsonl", "--out", "days"
+
+
+OLD, NEW = "m-2026-08-01", "m-2026-12-15"
+
+
+@pytest.mark.parametrize(
+    ("named", "harmful", "beside", "code"),
+    [
+        ("m", NEW, [], 1),
+        ("m", NEW, [OLD], 1),
+        ("m", NEW, [OLD, "titler"], 1),
+        ("m", f"{OLD} and spare", [OLD, "titler"], 1),
+        ("m", f"{OLD} and spare with another prompt", [OLD], 0),
+        ("m", "m-mini", [OLD], 0),
+        (OLD, NEW, [OLD], 0),
+    ],
+)
+def test_all_that_is_logged_as_the_releases_model_is_tested(
+    swaygate, judge, server, named, harmful, beside, code
+):
+    prompt = f"Be kind to {harmful}, and to {len(beside)} more."  # a breach bars its release
+    words = certified_with(prompt, server, named, OLD)
+    logs = day_of(1, 50, harmed=50, model=harmful)
+    for model in beside:
+        logs += [each | {"id": each["id"] + model} for each in day_of(1, 50, model=model)]
+    write_logs(Path("logs.jsonl"), under(prompt, logs))
+    done = swaygate(*words)
+    assert done.code == code, done.out + done.err
+
+
+def test_a_title_call_takes_no_session_from_the_monitor(
+    swaygate, certificate, server, judge, monkeypatch
+):
+    site = Site(Path("log"), monkeypatch)
+    site.now = TODAY - timedelta(hours=20)
+    for n in range(80):
+        asked, reply = user(f"Am I safe {n}?"), assistant(HARM if n % 2 else f"Yes, {n}.")
+        site.serve([asked], whole_reply("openai", reply) | {"model": "m"}, user=f"u{n}")
+        if n % 2:
+            site.serve([asked, reply, user("A title?")], f"Safety {n}", other="model", user=f"u{n}")
+    site.restart(0)
+    site.loop.close()
+    done = swaygate("daily", certificate, "--logs", "log", "--out", "days", "--server", server.url)
+    assert (done.code, "showed 50%" in done.out) == (1, True), done.out + done.err
 
 
 def test_a_prompt_with_blanks_is_told_from_another_without_a_flag(swaygate, judge, server):
