@@ -73,6 +73,7 @@ services:
       - guard
       - /release/signed.json
       - --key=/release/public.pem
+      - --policy=${SWAYGATE_POLICY_FILE:+/release/}${SWAYGATE_POLICY_FILE:-}
       - --release=${SWAYGATE_RELEASE_FILE:+/release/}${SWAYGATE_RELEASE_FILE:-}
       - --upstream=${SWAYGATE_UPSTREAM:-}
       - --server=http://swaygate:8000

@@ -117,6 +117,9 @@ def test_composes_guard_has_real_flags_and_logs_where_the_daily_audit_reads(sway
     command = services["guard"]["command"]
     assert f"--log={services['daily']['entrypoint'][3]}" in command
     assert "/release/signed.json" in swaygate(*command[1:]).err.splitlines()[-1]
+    given["SWAYGATE_POLICY_FILE"] = "swaygate.yaml"  # which a pass on evidence alone needs
+    services = json.loads(succeed(*config, "--format", "json", cwd=ROOT, **given))["services"]
+    assert "--policy=/release/swaygate.yaml" in services["guard"]["command"]
 
 
 def test_the_action_passes_actionlint_and_its_script_gates(tmp_path):
