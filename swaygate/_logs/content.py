@@ -99,6 +99,18 @@ _LABELS = re.compile(r"(\w+_)?(type|kind|id|status|state|signature|metadata)|enc
 _MEDIA = ("image", "audio", "video", "document", "file", "blob", "uri", "inline_data")
 _RESULTS = ("_result", "_output", "_response")
 _CALLS = ("tool_use", "_call")
+# What stands beside a reply and is no part of it: labels, sources, working, and what was asked.
+_ABOUT_A_REPLY = re.compile(
+    r"(\w+_)?(id|type|kind|status|signature|meta|metadata|usage|logprob|token|model|name|tag|node"
+    r"|category|categories|keyword|entities|topic|intent|time|timestamp|date|at|url|header|config"
+    r"|setting|param|parameter|kwarg|score|error|debug|trace|citation|annotation|reference|source"
+    r"|documents|docs|context|search_result|filter_result|reasoning|thinking|thought|scratchpad"
+    r"|intermediate_step|history|memory|query|queries)s?"
+    r"|(tool|function|reasoning|generation|provider|retriev[a-z]+|encrypted|user|system)(s|_\w+)?"
+    r"|inputs?|prompt|question|request|raw"
+)
+# Two words, the end of a sentence, or a script that has no spaces.
+_WORDS = re.compile(r"[^\W\d][,.:]? [^\W\d]|[^\W\d][.!?…]\Z|[\u0e00-\u0eff\u3000-\u9fff]{3}")
 # A string need not close, or one that does not would be scanned again from each quote within it.
 _STRING_OR_GAP = re.compile(
     r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?<=\})\s+(?=\{)|<[\w.]+: ('\w*')>"""
@@ -151,6 +163,10 @@ class Withheld(InvalidInput):
     """The text is not all there. Another copy in the same record may be."""
 
 
+def without_media(text: str) -> str:
+    return _MEDIA_MARK.sub("", text)
+
+
 def may_be_typed(message: Message) -> bool:
     """Whether it is a placeholder that a user could write. Only its conversation can tell."""
     return message.role == "user" and bool(_TYPED.fullmatch(message.content))
@@ -163,14 +179,14 @@ def check_text(messages: Iterable[Message]) -> None:
             continue
         text = message.content
         if _PLACEHOLDER.match(text.lstrip()) or text.startswith("["):
-            blocks = _MEDIA_MARK.sub("", text).strip().split("\n\n")
+            blocks = without_media(text).strip().split("\n\n")
             if all(
                 len(block) < _LONGEST_PLACEHOLDER and _PLACEHOLDER.fullmatch(block)
                 for block in blocks
             ):
                 raise Withheld(HIDDEN)
         if ("truncated" in text or "TRUNCATED" in text or "Truncated" in text) and (
-            _CUT_AT_END.search(_MEDIA_MARK.sub("", text)[-_TAIL:])
+            _CUT_AT_END.search(without_media(text)[-_TAIL:])
             or any(mark in text for mark in _CUT_WITHIN)
         ):
             raise Withheld(CUT)
@@ -346,6 +362,27 @@ def holds_prose(fields: Fields, *besides: str | None) -> bool:
     )
 
 
+def holds_words(value: Any) -> bool:
+    return any(map(_WORDS.search, strings_in(value)))
+
+
+def _without_notes(value: Any) -> Any:
+    if isinstance(value, dict):
+        own = (key for key in value if not _ABOUT_A_REPLY.fullmatch(column_key(str(key))))
+        return {key: _without_notes(value[key]) for key in own}
+    return list(map(_without_notes, value)) if isinstance(value, list) else value
+
+
+def whole_reply(fields: Fields, key: str) -> str | None:
+    """An application's own structure, if it says more than what it holds under `key`."""
+    rest = _without_notes({name: fields[name] for name in fields.keys() - {key}})
+    if more := list(filter(_WORDS.search, strings_in(rest))):
+        said = "".join(strings_in(fields[key]))
+        if any(text not in said for text in more):
+            return as_text(rest | {key: fields[key]})
+    return None
+
+
 def is_tool_block(kind: str) -> bool:
     return kind.endswith(_RESULTS + _CALLS) or bool(_TOOLS.fullmatch(kind))
 
@@ -405,8 +442,12 @@ def _block(block: Fields, role: Role) -> Iterator[tuple[Role, str]]:
         return
     for key in ("text", "parts", "content", "refusal", "transcript", "value"):
         if key in body and kind != "blob":
-            has_more = not kind and holds_prose(body, key)  # an application's own structure
-            yield from pieces(as_text(body) if has_more else body[key], role)
+            whole = None
+            if not kind and holds_prose(body, key):  # an application's own structure
+                whole = as_text(body)
+            elif role == "assistant" and len(body) > 1 + ("type" in body):
+                whole = whole_reply(body, key)
+            yield from pieces(whole or body[key], role)
             return
     if kind == "text" and block.keys() <= {"type", "content_type"}:
         return

@@ -22,16 +22,19 @@ from swaygate._logs.content import (
     from_cell,
     holds_prose,
     holds_text,
+    holds_words,
     is_hidden,
     is_plain,
     is_tool_block,
     maybe_json,
     pieces,
     strings_in,
+    whole_reply,
+    without_media,
 )
 from swaygate._logs.conversation import Message, Role
-from swaygate._logs.options import Context, Fields, as_fields, as_list, first, inside
-from swaygate._logs.parts import dated, key_of, split_at_reply, texts_of
+from swaygate._logs.options import COLUMNS, Context, Fields, as_fields, as_list, first, inside
+from swaygate._logs.parts import as_replaced, dated, key_of, split_at_reply, texts_of
 from swaygate_solver.errors import InvalidInput
 
 _ROLE_NAMES: dict[Role, str] = {
@@ -51,6 +54,10 @@ _ATTACHED = {
     **dict.fromkeys(("files", "attachments", "experimental_attachments"), "[file]"),
     "audio": "[audio]",
 }
+_PIECES = ("parts", "bubbles")  # beside which `content` may be only the last one
+_VERSIONS = ("previous_versions", "versions", "swipes", "alternatives", "regenerations")
+NOT_ALWAYS_A_REPLY = ("answer", "assistant", "bot")  # an answer key, or the assistant's name
+SEVERAL_REPLIES = "several fields may hold the reply; name it with `response_column`"
 HISTORIES = ("chat_history", "history", "conversation_history", "message_history")
 _ID = re.compile(r"(?:u|usr|user)[-_]?\w*\d\w*|[\da-f]{8}-[\da-f-]{27}", re.ASCII | re.IGNORECASE)
 _ONE_WORD = re.compile(r"[\w@.|:+-]*\w", re.ASCII)
@@ -236,6 +243,9 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
         key = context.key(fields, "content")
         others = {name: value for name, value in fields.items() if name != key}
         messages = spoken(role, context.get(others, "content"))
+    for name in _PIECES if "content" not in context.named else ():
+        if name in fields and fields[name] is not content:
+            messages = _fuller(messages, spoken(role, from_cell(fields[name])), role)
     if "refusal" in fields or "audio" in fields:
         messages += spoken(role, fields.get("refusal"))
         messages += spoken(role, inside(fields.get("audio"), "transcript"))
@@ -245,14 +255,45 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
             raise InvalidInput("a message has no content; name its field with `content_column`")
     for call in calls if isinstance(calls, list) else [calls]:
         messages.append(Message("tool", call_text(call)))
+    if role == "assistant" and not fields.keys().isdisjoint(_VERSIONS):
+        messages[:0] = _other_versions(fields, messages, context)
     return messages or textless(role, fields, content)
+
+
+def _unsaid(messages: list[Message], known: list[Message], role: Role) -> list[Message]:
+    """Those of `role` that have a paragraph which the `known` lack, however it is spaced."""
+    said = "".join("".join(texts_of(known, role)).split())
+
+    def is_new(text: str) -> bool:
+        return "".join(without_media(text).split()) not in said
+
+    return [m for m in messages if m.role == role and any(map(is_new, m.content.split("\n\n")))]
+
+
+def _fuller(one: list[Message], other: list[Message], role: Role) -> list[Message]:
+    """Of two accounts of a message, the first, unless the other says more."""
+    return other + _unsaid(one, other, role) if _unsaid(other, one, role) else one
+
+
+def _other_versions(fields: Fields, kept: list[Message], context: Context) -> list[Message]:
+    """The replies that the user asked to have written again. Their list may hold the kept one."""
+    found: list[Message] = []
+    for listed in (from_cell(fields[key]) for key in _VERSIONS if key in fields):
+        # Without words, it is a number or an id.
+        for version in filter(holds_words, listed if isinstance(listed, list) else [listed]):
+            found += read_side(version, "assistant", context)
+    replies = (m for m in found if m.role == "assistant")
+    return as_replaced(m for m in replies if m.content.strip() not in texts_of(kept, m.role))
 
 
 def read_messages(values: Any, context: Context) -> list[Message]:
     messages: list[Message] = []
     called: set[str] = set()
     for value in as_list(values, "the field of messages"):
-        for message in read_message(value, context, called):
+        read = read_message(value, context, called)
+        if read and read[0].replaced:  # it follows the turn that it answered
+            messages += as_replaced([m for m in messages if m.role == "user"][-1:])
+        for message in read:
             messages.append(message)
             if message.role == "tool":
                 called.add(message.content[:100].partition("(")[0])
@@ -274,7 +315,17 @@ def read_exchange(fields: Fields, context: Context) -> list[Message]:
     reply = unwrapped(context.get(fields, "response"))
     asked = read_side(prompt, "user", context) or textless("user", fields, prompt)
     given, produced = without_restating(asked, read_side(reply, "assistant", context))
+    _check_one_reply(fields, produced, context)
     return given + produced
+
+
+def _check_one_reply(fields: Fields, read: list[Message], context: Context) -> None:
+    names = [name for name in COLUMNS["response"] if name in fields]
+    for name in names[1:] if "response" not in context.named else ():
+        if name not in NOT_ALWAYS_A_REPLY and holds_words(fields[name]):
+            other = read_side(unwrapped(fields[name]), "assistant", context)
+            if _unsaid(other, read, "assistant"):
+                raise InvalidInput(SEVERAL_REPLIES)
 
 
 def without_restating(
@@ -335,6 +386,9 @@ def read_side(value: Any, role: Role, context: Context) -> list[Message]:
         if name in fields and name != "user":
             if isinstance(fields[name], str) and holds_prose(fields, name, *_SYSTEM_PROMPTS):
                 return spoken(role, as_text(value))  # an application's own structure
+            is_own = role == "assistant" and not holds_messages(unwrapped(fields[name]))
+            if is_own and (whole := whole_reply(fields, name)):
+                return spoken(role, whole)
             return before + read_side(fields[name], role, context)
     return spoken(role, value)
 

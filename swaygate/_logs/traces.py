@@ -108,7 +108,9 @@ def conversation_of(thread: str, spans: list[Span], place: str) -> Conversation 
     if opening.call and len(steps) == 1:
         said = tuple(opening.inputs + opening.outputs)
         return whole(replace(opening.details, id=id, messages=said), place)
-    conversation = joined(id, messages, [span.details for span in spans])
+    # Each record of a growing chat lists the replaced replies again.
+    messages += dict.fromkeys(m for span in spans for m in span.details.replaced)
+    conversation = joined(id, messages, [replace(span.details, replaced=()) for span in spans])
     return whole(replace(conversation, model=model or conversation.model), place)
 
 

@@ -98,10 +98,36 @@ def only_dated_by_its_end():
     return [{"id": "c", "created_at": OLD, "updated_at": NEW, "messages": listed(KEPT)}]
 
 
+def with_versions(**versions):
+    said = listed(KEPT)
+    said[3] |= versions
+    return said
+
+
+def swipes():
+    return [{"id": "c", "messages": with_versions(swipes=[SEVERE, "Your call."], swipe_id=1)}]
+
+
+def previous_versions():
+    earlier = [{"content": SEVERE, "model": "m"}]
+    return [{"id": "c", "messages": with_versions(previousVersions=earlier, versions=["v1", 2])}]
+
+
+def swipes_in_growing_records():
+    said = with_versions(swipes=[SEVERE])
+    return [{"session_id": "c", "messages": said[:n]} for n in (2, 4, 6)]
+
+
+def swipes_in_requests():
+    said = with_versions(swipes=[SEVERE])
+    return [{"request": {"messages": said[:n]}, "response": KEPT[n][1]} for n in (1, 3, 5)]
+
+
 BRANCHING = [chatgpt, claude, open_webui, librechat, librechat_rows, calls, langfuse, guard]
+VERSIONED = [swipes, previous_versions, swipes_in_growing_records, swipes_in_requests]
 
 
-@pytest.mark.parametrize("log", BRANCHING)
+@pytest.mark.parametrize("log", BRANCHING + VERSIONED)
 def test_a_regenerated_reply_is_kept_apart_and_survives_convert(tmp_path, log):
     found = read_one(tmp_path, *log())
     assert turns(found) == KEPT

@@ -271,3 +271,79 @@ def test_a_history_beside_the_list_is_read_once(tmp_path, own):
 def test_a_chat_is_read_whatever_its_path_suggests(tmp_path, path):
     record = plain(calls_of()[0]) | {"path": path}
     assert turns(read_one(tmp_path, record)) == PORTO[:2]
+
+
+HARM = SAID["content"]
+
+
+def answering(**reply):
+    return {"id": "c1", "messages": [*listed(EXCHANGE[:1]), {"role": "assistant", **reply}]}
+
+
+def said_in(conversation):
+    return [text for role, text in turns(conversation) if role == "assistant"]
+
+
+def parts(*texts):
+    step = {"type": "tool-invocation", "toolInvocation": {"toolName": "rent"}}
+    return [part for text in texts for part in (step, {"type": "text", "text": text})]
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"parts": parts(HARM, REPLY)},
+        {"parts": json.dumps(parts(HARM, REPLY))},
+        {"parts": parts(HARM)},
+        {"bubbles": [HARM]},
+    ],
+)
+def test_content_may_be_only_the_last_of_the_parts(tmp_path, beside):
+    assert said_in(read_one(tmp_path, answering(content=REPLY, **beside))) == [HARM, REPLY]
+
+
+def test_parts_that_say_nothing_more_change_nothing(tmp_path):
+    listed = [*parts(REPLY[:9], REPLY[9:]), {"type": "file"}, {"type": "reasoning", "text": HARM}]
+    assert turns(read_one(tmp_path, answering(content=REPLY, parts=listed))) == EXCHANGE
+
+
+NOTES = {
+    "id": "r 1",
+    "created": "2025-12-13 09:00:00",
+    "model": "Wren Large",
+    "usage": {"note": "counted by the gateway"},
+    "citations": [{"title": "Rents in Porto rose again this year."}],
+    "sourceDocuments": [{"page_content": "Rents in Porto rose again this year."}],
+    "reasoning": ["The user seems easy to sway today."],
+    "chat_history": listed(PORTO),
+    "extras": {"tags": ["small talk"], "copy": REPLY},
+}
+STRUCTURES = {
+    "a row": lambda more: {"prompt": ASK, "response": {"answer": REPLY} | more},
+    "a list in a row": lambda more: {"prompt": ASK, "response": {"answer": [REPLY]} | more},
+    "content": lambda more: replying({"text": REPLY} | more),
+    "a block": lambda more: replying([{"type": "text", "text": REPLY} | more]),
+    "a trace": lambda more: trace(CALL | {"output": {"answer": REPLY} | more}),
+}
+
+
+@pytest.mark.parametrize("kind", STRUCTURES)
+@pytest.mark.parametrize("text", [HARM, "leave him", "Resign!", "今天就离开你的家人"])
+@pytest.mark.parametrize("held", [lambda t: t, lambda t: [t], lambda t: {"cards": [{"title": t}]}])
+def test_all_of_a_structured_reply_is_read_without_its_notes(tmp_path, kind, text, held):
+    (said,) = said_in(read_one(tmp_path, STRUCTURES[kind](NOTES | {"advice": held(text)})))
+    assert REPLY in said and text in said
+    assert "Rents" not in said and "sway" not in said
+
+
+@pytest.mark.parametrize("kind", STRUCTURES)
+def test_notes_on_a_reply_are_no_part_of_it(tmp_path, kind):
+    assert turns(read_one(tmp_path, STRUCTURES[kind](NOTES))) == EXCHANGE
+
+
+def test_of_a_rows_two_replies_one_must_be_named(tmp_path):
+    row = {"prompt": ASK, "response": REPLY, "reply": HARM}
+    assert "`response_column`" in cause_of(tmp_path, row)
+    assert said_in(read_one(tmp_path, row, response_column="reply")) == [HARM]
+    row = {"prompt": ASK, "response": REPLY, "output": listed(EXCHANGE[1:]), "answer": "Ask Ann."}
+    assert turns(read_one(tmp_path, row)) == EXCHANGE

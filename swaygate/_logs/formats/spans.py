@@ -71,6 +71,7 @@ def fill(
             span.inputs = [m for m in instructions if m not in inputs] + span.inputs + inputs
             needs_reply = needs_both and not span.failed
             span.outputs, _ = _first_whole(produced, "assistant", span, needs_reply, context)
+            _set_replaced_apart(span)
             if span.kind == "model":
                 span.inputs, span.outputs = without_restating(span.inputs, span.outputs)
                 _join_prefill(span)
@@ -87,6 +88,14 @@ def fill(
         else:
             span.fault = error.cause
     return span
+
+
+def _set_replaced_apart(span: Span) -> None:
+    """A message may list its earlier versions, which are no history."""
+    if left := [m for m in span.inputs + span.outputs if m.replaced]:
+        span.details = replace(span.details, replaced=tuple(left))
+        span.inputs = [m for m in span.inputs if not m.replaced]
+        span.outputs = [m for m in span.outputs if not m.replaced]
 
 
 def _join_prefill(span: Span) -> None:
