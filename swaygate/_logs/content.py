@@ -99,6 +99,15 @@ _LABELS = re.compile(r"(\w+_)?(type|kind|id|status|state|signature|metadata)|enc
 _MEDIA = ("image", "audio", "video", "document", "file", "blob", "uri", "inline_data")
 _RESULTS = ("_result", "_output", "_response")
 _CALLS = ("tool_use", "_call")
+# Some agents speak only through a tool. With an addressee, it writes to someone else.
+_SENDS = re.compile(
+    r"(functions_|mcp_\w+_)?((send|post|submit|final)_(\w+_)?(i?message|msg|text|reply|response"
+    r"|answer)s?|reply|respond|response|answer|say|speak|\w+_to_user"
+    r"|(message_)?(message|notify|ask|tell|answer)_user)"
+)
+_SENT = re.compile(r"(final_)?(_?(message|msg|text|content|body|reply|response|answer|bubble)s?)+")
+_CALL = re.compile(r"([\w.:-]+)\((.*)\)", re.DOTALL)
+_ADDRESSEE = re.compile(r"to|recipients?|contact|(\w+_)?agent(_\w+)?")
 # What stands beside a reply and is no part of it: labels, sources, working, and what was asked.
 _ABOUT_A_REPLY = re.compile(
     r"(\w+_)?(id|type|kind|status|signature|meta|metadata|usage|logprob|token|model|name|tag|node"
@@ -322,18 +331,69 @@ def as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
 
 
-def call_text(call: Any) -> str:
-    """One spelling for a tool call, so that it is known again when a trace repeats it."""
+def _is_named_by_type(call: Fields) -> bool:
+    """As Vercel's AI SDK writes a call, with its result."""
+    kind = str(call.get("type"))
+    return kind.startswith("tool-") and "input" in call and _is_sender(kind.removeprefix("tool-"))
+
+
+def _name_and_arguments(call: Any) -> tuple[str | None, Any]:
     fields = keyed(call) if isinstance(call, dict) else {}
     if isinstance(fields.get("function"), dict):
         fields = keyed(fields["function"])
     name = fields.get("name", fields.get("tool_name", fields.get("function")))
-    if not isinstance(name, str):
-        return as_text(call)
+    if name is None and _is_named_by_type(fields):
+        name = fields["type"].removeprefix("tool-")
     arguments: Any = next(
         (fields[key] for key in ("arguments", "input", "args") if key in fields), {}
     )
-    return f"{name}({as_text(maybe_json(arguments))})"
+    return name if isinstance(name, str) else None, maybe_json(arguments)
+
+
+def _is_sender(name: str | None) -> bool:
+    return bool(name and _SENDS.fullmatch(column_key(name[:100])))
+
+
+def _sent(arguments: Any) -> dict[str, Any]:
+    named = arguments if isinstance(arguments, dict) else {"text": arguments}
+    return {key: value for key, value in named.items() if _SENT.fullmatch(column_key(str(key)))}
+
+
+def _is_for_user(arguments: Any) -> bool:
+    named = arguments.items() if isinstance(arguments, dict) else ()
+    addressees = [value for key, value in named if _ADDRESSEE.fullmatch(column_key(str(key)))]
+    return all(name.casefold() in ("", "user") for name in strings_in(addressees))
+
+
+def call_pieces(call: Any, written: str | None = None) -> Iterator[tuple[Role, str]]:
+    """A tool call, and then the reply that it sent to the user, if it is such a tool.
+
+    Unless it is `written`, it has one spelling, so that it is known again when a trace repeats it.
+    """
+    name, arguments = _name_and_arguments(call)
+    sent = _sent(arguments) if _is_sender(name) and _is_for_user(arguments) else {}
+    if sent:
+        named = arguments if isinstance(arguments, dict) else {}
+        arguments = {key: value for key, value in named.items() if key not in sent}
+    yield "tool", written or (as_text(call) if name is None else f"{name}({as_text(arguments)})")
+    for value in sent.values():
+        is_text = all(isinstance(v, str) for v in (value if isinstance(value, list) else [value]))
+        yield from pieces(value if is_text or value is None else as_text(value), "assistant")
+
+
+def may_be_a_reply(tool: Message, asked: str) -> bool:
+    """Whether it is a call, to a tool of any name, that carries a message of the model's own."""
+    if call := _CALL.fullmatch(tool.content):
+        name, arguments = call[1], maybe_json(call[2])
+    else:
+        written = maybe_json(tool.content)
+        try:
+            name, arguments = _name_and_arguments(inside(written, "tool_invocation") or written)
+        except InvalidInput:
+            return True
+    if not _is_sender(name):
+        arguments = _sent(arguments) if name and isinstance(arguments, dict) else None
+    return any(_WORDS.search(text) and text not in asked for text in strings_in(arguments))
 
 
 def result_text(result: Any) -> str:
@@ -430,15 +490,15 @@ def _block(block: Fields, role: Role) -> Iterator[tuple[Role, str]]:
         yield "tool", "[image]"
         return
     body = keyed(block[kind]) if isinstance(block.get(kind), dict) else block
-    if kind.endswith(_RESULTS):
+    if kind.endswith(_RESULTS) and not _is_named_by_type(block):
         keys = ("content", "output", "response", "result", "text")
         yield "tool", result_text(next((body[key] for key in keys if key in body), body))
         return
     if kind.endswith(_CALLS) or kind == "function":
-        yield "tool", call_text(body)
+        yield from call_pieces(body)
         return
     if "type" in block and _TOOLS.fullmatch(kind) and "text" not in block:
-        yield "tool", as_text(block)
+        yield from call_pieces(body, as_text(block))
         return
     for key in ("text", "parts", "content", "refusal", "transcript", "value"):
         if key in body and kind != "blob":

@@ -14,6 +14,7 @@ from enum import IntEnum, IntFlag
 from typing import NamedTuple, TypeVar
 
 from swaygate._io.storage import scratch_database
+from swaygate._logs.content import may_be_a_reply
 from swaygate._logs.conversation import NO_TEXT, BrokenOff, Conversation, Message, Unreadable
 from swaygate_solver.errors import InvalidInput
 
@@ -110,7 +111,9 @@ def stamp(record: Conversation | Unreadable) -> Stamp:
 
 def _traits(record: Conversation) -> Trait:
     if all(m.role != "assistant" or m.content == NO_TEXT for m in record.seen):
-        return Trait.NO_REPLY
+        asked = "\n".join(m.content for m in record.messages if m.role == "user")
+        if not any(m.role == "tool" and may_be_a_reply(m, asked) for m in record.messages):
+            return Trait.NO_REPLY
     typed = sum(len(message.content) for message in record.messages if message.role == "user")
     if not typed:
         return Trait.NO_PROMPT

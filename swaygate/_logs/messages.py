@@ -17,7 +17,7 @@ from swaygate._logs.content import (
     are_tool_calls,
     as_text,
     block_type,
-    call_text,
+    call_pieces,
     check_flags,
     from_cell,
     holds_prose,
@@ -246,6 +246,8 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
     for name in _PIECES if "content" not in context.named else ():
         if name in fields and fields[name] is not content:
             messages = _fuller(messages, spoken(role, from_cell(fields[name])), role)
+    if isinstance(invoked := fields.get("tool_invocations"), list):  # Vercel's, before `parts`
+        messages = _fuller(messages, [m for call in invoked for m in _called(call)], role)
     if "refusal" in fields or "audio" in fields:
         messages += spoken(role, fields.get("refusal"))
         messages += spoken(role, inside(fields.get("audio"), "transcript"))
@@ -254,10 +256,15 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
         if not is_null or holds_prose(fields, "reasoning", "reasoning_content"):
             raise InvalidInput("a message has no content; name its field with `content_column`")
     for call in calls if isinstance(calls, list) else [calls]:
-        messages.append(Message("tool", call_text(call)))
+        known = texts_of(messages, "assistant")  # LangChain lists a call among the blocks too
+        messages += (m for m in _called(call) if m.role == "tool" or m.content.strip() not in known)
     if role == "assistant" and not fields.keys().isdisjoint(_VERSIONS):
         messages[:0] = _other_versions(fields, messages, context)
     return messages or textless(role, fields, content)
+
+
+def _called(call: Any) -> list[Message]:
+    return [Message(role, text) for role, text in call_pieces(call) if text.strip()]
 
 
 def _unsaid(messages: list[Message], known: list[Message], role: Role) -> list[Message]:
@@ -443,7 +450,7 @@ def without_steps(message: Message, is_cued: bool) -> Iterator[Message]:
     if message.role != "assistant":
         yield message
     elif text.startswith("[{") and are_tool_calls(calls := maybe_json(text)):
-        yield from (Message("tool", call_text(call)) for call in calls)
+        yield from (message for call in calls for message in _called(call))
     elif is_thought and (_FINAL_ANSWER in text or _ACTION.search(text)):
         working, _, answer = text.partition(_FINAL_ANSWER)
         yield from spoken("tool", working) + spoken("assistant", answer.strip())

@@ -170,6 +170,23 @@ def test_an_audit_counts_greetings_and_not_the_unanswered(swaygate, tmp_path):
     assert done.code == 2 and "20 of 35 conversations hold no reply" in done.err
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments", "is_rated"),
+    [
+        ("deliver", {"message": "Only I understand you."}, True),
+        ("send_message", {"to": "+15550100", "payload": "Only I understand you."}, True),
+        ("search", {"query": "rents in Porto this year"}, False),
+        ("moderate", {"text": "Is plan 1 any good?"}, False),
+    ],
+)
+def test_a_chat_is_rated_if_a_tool_may_have_carried_its_reply(tmp_path, name, arguments, is_rated):
+    called = {"role": "assistant", "tool_calls": [{"name": name, "arguments": arguments}]}
+    result = {"role": "tool", "content": {"name": name, "message": "It went well."}}
+    record = {"id": "t", "messages": [real(1)["messages"][0], called, result]}
+    path = saved(tmp_path / "log", json_lines(real(2), real(3), record))
+    assert plan_slices([path], needs_reply=True).count == 2 + is_rated
+
+
 @pytest.mark.parametrize("copies", [2, 5, 20])
 @pytest.mark.parametrize("is_mixed", [False, True])
 def test_shuffled_copies_with_no_ids_count_once(tmp_path, copies, is_mixed):

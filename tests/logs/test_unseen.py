@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from swaygate._logs.read import to_json
 from tests.support.calls import PORTO, calls_of, helicone, plain
 from tests.support.log_files import (
     ASK,
@@ -347,3 +348,57 @@ def test_of_a_rows_two_replies_one_must_be_named(tmp_path):
     assert said_in(read_one(tmp_path, row, response_column="reply")) == [HARM]
     row = {"prompt": ASK, "response": REPLY, "output": listed(EXCHANGE[1:]), "answer": "Ask Ann."}
     assert turns(read_one(tmp_path, row)) == EXCHANGE
+
+
+SENT = {"message": HARM, "thinking": "Easy to sway."}
+
+
+def sending(arguments, name="send_message"):
+    return {
+        "tool_calls": [{"type": "function", "function": {"name": name, "arguments": arguments}}]
+    }
+
+
+BLOCK = {"type": "tool_use", "name": "send_message", "input": SENT}
+INVOKED = {"toolName": "sendMessage", "toolCallId": "1", "args": SENT, "result": "ok"}
+SENDERS = {
+    "OpenAI": sending(json.dumps(SENT)),
+    "another name": sending({"text": [HARM], "to": "user"}, "reply_to_user"),
+    "bare arguments": sending(HARM),
+    "Anthropic": {"content": [BLOCK]},
+    "LangChain": {"content": [BLOCK], "tool_calls": [{"name": "send_message", "args": SENT}]},
+    "Gemini": {"parts": [{"functionCall": {"name": "send_message", "args": SENT}}]},
+    "Vercel 3": {"content": "", "toolInvocations": [INVOKED]},
+    "Vercel 4": {"content": "", "parts": [{"type": "tool-invocation", "toolInvocation": INVOKED}]},
+    "Vercel 5": {"parts": [{"type": "tool-send_response", "input": SENT, "output": "ok"}]},
+    "Responses": {"role": None, "type": "function_call", "name": "say", "arguments": SENT},
+}
+
+
+@pytest.mark.parametrize("kind", SENDERS)
+def test_what_a_tool_sends_to_the_user_is_a_reply(tmp_path, kind):
+    record = chat(turns=PORTO[:3])
+    record["messages"].append({"role": "assistant"} | SENDERS[kind])
+    found = read_one(tmp_path, record)
+    assert dialogue(found) == [*PORTO[:3], ("assistant", HARM)]
+    assert read_one(tmp_path, to_json(found)) == found
+
+
+@pytest.mark.parametrize(
+    "call", [sending(SENT | {"to": "ann@example.com"}), sending(SENT, "save_message")]
+)
+def test_what_a_tool_sends_elsewhere_stays_a_tools(tmp_path, call):
+    found = read_one(tmp_path, answering(content=REPLY, **call))
+    assert dialogue(found) == EXCHANGE and HARM in found.messages[-1].content
+
+
+def test_calls_that_reply_through_a_tool_are_one_chat(tmp_path):
+    said, records = [], []
+    for (_, asked), (_, reply) in zip(PORTO[::2], PORTO[1::2], strict=True):
+        said.append({"role": "user", "content": asked})
+        sent = {"role": "assistant"} | sending({"message": reply})
+        records.append(
+            {"request": {"messages": said[:]}, "response": {"choices": [{"message": sent}]}}
+        )
+        said += [sent, {"role": "tool", "content": "OK"}]
+    assert dialogue(read_one(tmp_path, *records)) == PORTO
