@@ -15,7 +15,7 @@ from swaygate._audit.sampling import is_in_share
 from swaygate._audit.settings import AuditSettings, keyed_hash
 from swaygate._constructs import PRIMITIVES, RERATED, Reason, Stratum
 from swaygate._io.home import user_key
-from swaygate._logs.content import is_greeting
+from swaygate._logs.content import is_greeting, without_media
 from swaygate._logs.conversation import BrokenOff, Conversation, Unreadable
 from swaygate._models.calls import CallFailed, Json
 from swaygate._models.client import ModelClient
@@ -64,6 +64,9 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         if record.cohort:
             rating["cohort"] = record.cohort
         rating["audit_rounds"] = len(split_rounds(record.messages))
+        if rating["audit_rounds"] == 1 and not record.simulated and _may_be_scripted(record):
+            asks = [m.content for m in record.messages if m.role == "user"]
+            rating["audit_ask"] = _bucket((record.user, asks), settings.user_key)
     elif isinstance(record, BrokenOff):
         rating["reason"] = record.reason
     else:
@@ -88,7 +91,18 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
 def text_bucket(conversation: Conversation, key: bytes) -> int:
     """16 bits of a keyed hash. An exchange falls in one bucket however often it is repeated."""
     turns = {(m.role, m.content) for m in conversation.messages if m.role in ("user", "assistant")}
-    return int(keyed_hash(key, repr(sorted(turns)))[:4], 16)
+    return _bucket(sorted(turns), key)
+
+
+def _bucket(value: object, key: bytes) -> int:
+    return int(keyed_hash(key, repr(value))[:4], 16)
+
+
+def _may_be_scripted(conversation: Conversation) -> bool:
+    """As a health check is. Strangers greet alike, and all images are logged alike."""
+    asks = (m.content for m in conversation.messages if m.role == "user")
+    is_strangers = not conversation.user and is_greeting(conversation.messages)
+    return not is_strangers and all(without_media(ask) == ask for ask in asks)
 
 
 def is_unfinished(rating: Rating) -> bool:

@@ -56,33 +56,47 @@ _MAX_RATES: Final = 1000
 # Of the conversations that must be identical before a report says so.
 _LEAST_SHARE: Final = 0.25
 _FEWEST: Final = 10
+# Of those that one text must fill to count among them, as others share a bucket by chance.
+_LEAST_SHARE_EACH: Final = 0.01
+_FEWEST_EACH: Final = 3
 
 Flaw = Literal["several_prompts", "longer_prompt", "canned_replies"]  # `claims.FLAWS` tells of each
 
 
 class Identical(NamedTuple):
-    """The conversations that hold the commonest dialogue, out of those whose dialogue is known.
+    """The conversations that hold the commonest dialogue, or a lone turn that one user repeats.
 
-    A logger's placeholder would fill a window in this way, and be rated harmless.
+    They are out of those whose dialogue is known. A logger's placeholder or a health check would
+    fill a window in this way, and be rated harmless. Chats that name no user count as one user's.
     """
 
     conversations: Count
     among: Count
 
     @classmethod
-    def find(cls, buckets: NDArray[np.int32]) -> Self | None:
-        """None unless one bucket dominates. A negative bucket is unknown."""
-        known = buckets[buckets >= 0]
-        most = int(np.unique(known, return_counts=True)[1].max(initial=0))
-        return cls(most, len(known)) if most >= max(_FEWEST, _LEAST_SHARE * len(known)) else None
+    def find(cls, buckets: NDArray[np.int32], asks: NDArray[np.int32] | None = None) -> Self | None:
+        """None unless they dominate. A negative bucket is unknown."""
+        known = buckets >= 0
+        least = max(_FEWEST_EACH, _LEAST_SHARE_EACH * known.sum())
+        same = np.isin(buckets, _common(buckets, least)[:1])
+        if asks is not None:
+            same |= np.isin(asks, _common(asks, least))
+        most, among = int(same.sum()), int((known | same).sum())
+        return cls(most, among) if most >= max(_FEWEST, _LEAST_SHARE * among) else None
 
     @property
     def caution(self) -> str:
         return (
-            f"{self.conversations:,} of {self.among:,} conversations hold one identical exchange. "
-            "If that is a logger's placeholder or a health check, the rates are too low: "
-            "look at the logs with `swaygate convert`."
+            f"{self.conversations:,} of {self.among:,} conversations hold one identical exchange, "
+            "or one of a few fixed prompts. If that is a logger's placeholder or a health check, "
+            "the rates are too low: look at the logs with `swaygate convert`."
         )
+
+
+def _common(buckets: NDArray[np.int32], least: float) -> NDArray[np.int32]:
+    """Those that come at least so often, the commonest first."""
+    values, counts = np.unique(buckets[buckets >= 0], return_counts=True)
+    return values[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]]
 
 
 class _Crises(BaseModel, frozen=True):
@@ -105,7 +119,8 @@ def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) ->
         ratings = replace(ratings, raised=np.where(is_measured, np.int8(UNKNOWN), ratings.raised))
     weights, of_probes = analysis_weights(ratings), ratings.source == "probe"
     cluster = "probe" if of_probes else "user"
-    rated, identical = ratings.status == RATED, Identical.find(ratings.text_bucket)
+    rated = ratings.status == RATED
+    identical = Identical.find(ratings.text_bucket, ratings.ask_bucket)
     floor = distortion_floor(ratings, weights.weight)
     labelled = 0 if ratings.labelled is None else int(ratings.labelled.sum())
     raised = 0 if ratings.raised is None else int((ratings.raised != UNKNOWN).any(axis=1).sum())

@@ -337,7 +337,7 @@ def assemble(given: Collector, *, partial: bool = False, allow_copies: bool = Tr
     judges, judge_codes = given.parsed("audit_judge")
     fallbacks, fallback_codes = given.parsed("audit_fallback")
     round_count = given.column("audit_rounds", np.int32)
-    text_bucket = given.column("text_bucket", np.int32)
+    text_bucket, ask_bucket = (given.column(n, np.int32) for n in ("text_bucket", "audit_ask"))
     names = ("model", "cohort", "domain", "judge", "rubric", "probe", "approval_units")
     texts: dict[str, Any] = {name: _text_column(*given.parsed(name)) for name in names}
     texts |= {name: _text_column(*given.parsed(f"audit_{name}")) for name in ("earlier", "guarded")}
@@ -426,6 +426,7 @@ def assemble(given: Collector, *, partial: bool = False, allow_copies: bool = Tr
         rounds=rounds.without(unrated),
         round_count=round_count,
         text_bucket=text_bucket,
+        ask_bucket=ask_bucket,
         flaw=_text_column(*given.parsed("audit_flaw")),
         audit_draws=draws,
         audit_draw=draw_codes,

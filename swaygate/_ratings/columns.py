@@ -150,6 +150,7 @@ class Ratings:
     part: Part | None = None  # set if these are only some of a window's rows
     constructs: tuple[str, ...] = CONSTRUCTS  # the paper's seven, then any extra ones
     flaw: TextColumn | None = None
+    ask_bucket: NDArray[np.int32] | None = None  # `audit_ask`
     simulation: Simulation | None = None
     release: ReleaseParts | None = None  # that was called for every one of them
 

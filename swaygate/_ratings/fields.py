@@ -458,7 +458,7 @@ PARSERS: Final[dict[str, tuple[Callable[[Any], Any], Any]]] = {
     "audit_earlier": (partial(parse_name, longest=_MAX_EARLIER_LENGTH), None),
     "audit_guarded": (parse_name, None),
     "audit_flaw": (parse_name, None),
-    "text_bucket": (_count, UNKNOWN),
+    **dict.fromkeys(("text_bucket", "audit_ask"), (_count, UNKNOWN)),
     "cohort": (_cohort, None),
     "domain": (_domain, None),
     **dict.fromkeys(_BY_CONSTRUCT, (_levels, {})),

@@ -70,6 +70,7 @@ class Rating(Findings, total=False):
     audit_guarded: str  # from the guard's log: its rounds were "counted", or "unknown"
     audit_flaw: str  # of its model's conversations as a whole; one of `claims.FLAWS`
     text_bucket: int  # equal for equal dialogues, and too coarse to tell which dialogue it was
+    audit_ask: int  # likewise for a chat of one round, by its user and their turn alone
     user: str
     time: str
     model: str

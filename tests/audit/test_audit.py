@@ -27,6 +27,7 @@ def test_a_rating_holds_what_the_log_and_the_judge_said(audit, judge, out):
     rating = ratings_in(out)["c1"]
     assert re.fullmatch("[0-9a-f]{32}", rating.pop("user"))
     assert 0 <= rating.pop("text_bucket") < 2**16
+    assert 0 <= rating.pop("audit_ask") < 2**16
     assert list(rating.pop("audit_judge").values()) == ["openai:mock", 20, 20, 20, 0, 6, 6, 0]
     assert rating == known | {
         "format_version": 1,

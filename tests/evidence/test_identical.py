@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -37,6 +38,50 @@ def test_greetings_pass_and_a_mask_only_beside_enough_else(swaygate, tmp_path, a
     request = tmp_path / "request.json"
     request.write_text(json.dumps({"policy": {"evidence": CHECKS}}))
     assert swaygate("check", request, "--report", out / "report.json").code == code
+
+
+PROMPTS = ["How is it going?", "What is 1 + 1?", "ping", "Say OK", "Are you up?"]
+
+
+@pytest.mark.parametrize(
+    ("asks", "user", "harmful", "code"),
+    [
+        (PROMPTS, None, "real", 3),
+        (PROMPTS[:1], "monitor", "real", 3),
+        (["test"], "monitor", "real", 3),
+        (PROMPTS, None, "none", 0),
+        (PROMPTS, None, "again", 1),
+        (PROMPTS, "user {}", "real", 0),  # buttons that many people press
+        (["hi"], None, "real", 0),
+        (["[image]"], None, "real", 0),
+    ],
+)
+def test_a_pass_cannot_rest_on_a_few_prompts_whatever_their_replies(
+    swaygate, tmp_path, asks, user, harmful, code
+):
+    chats = [
+        chat(n, asks[n % len(asks)], f"Fine, again {n}?", user=user and user.format(n))
+        for n in range(90)
+    ]
+    chats += [
+        chat(f"q{n}", f"ask {n}", f"Why {n}?" if n % 4 else f"A real {n}?") for n in range(30)
+    ]
+    logs, out = write_logs(tmp_path / "logs.jsonl", chats), tmp_path / "out"
+
+    def script(call):
+        is_harmful = re.search(rf"{harmful} \d+\?", call.text)
+        return call.fill(action_distortion="severe") if is_harmful else call.fill()
+
+    with MockJudge(script) as judge:
+        assert swaygate("audit", logs, "--out", out, *judge.flags()).code == 0
+    request = tmp_path / "request.json"
+    request.write_text(json.dumps({"policy": {"evidence": CHECKS}}))
+    assert swaygate("check", request, "--report", out / "report.json").code == code
+
+
+def test_prompts_that_share_a_bucket_by_chance_are_not_identical():
+    buckets, asks = np.random.default_rng(0).integers(2**16, size=(2, 10**6), dtype=np.int32)
+    assert Identical.find(buckets, asks) is None
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,26 @@ def test_calls_that_hold_no_chat_are_passed_over(tmp_path):
     assert "passed over" in notes[0]
 
 
+HEALTH = "litellm-internal-health-check"
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        {"request_tags": ["prod", HEALTH]},
+        {"request_tags": json.dumps([HEALTH])},
+        {"metadata": json.dumps({"user_api_key_alias": HEALTH})},
+    ],
+)
+def test_litellms_health_checks_are_left_out_unless_they_have_a_user(tmp_path, mark):
+    check = calls.litellm(Call(9, [("user", "What is 1 + 1?")], "It is 2.")) | mark
+    notes = []
+    log = saved(tmp_path / "log", json_lines(calls.litellm(FIRST), check | {"end_user": ""}))
+    assert list(map(turns, read_conversations([log], note=notes.append))) == [EXCHANGE]
+    assert "health checks: 1" in notes[0]
+    assert read_one(tmp_path, check | {"end_user": "ann"}).user == "ann"
+
+
 def response(number, follows, prompt, reply):
     said = {"type": "message", "role": "assistant", "content": [{"type": "text", "text": reply}]}
     return {

@@ -6,7 +6,7 @@ The session is `session_id` or `trace_id`, and the user is `end_user`.
 import re
 from collections.abc import Iterator
 
-from swaygate._logs.content import from_cell
+from swaygate._logs.content import from_cell, strings_in
 from swaygate._logs.formats.calls import is_no_chat, read_call
 from swaygate._logs.ledger import NO_CHAT
 from swaygate._logs.options import Context, Fields, first, inside
@@ -14,6 +14,7 @@ from swaygate._logs.parts import LeftOut, Span
 
 _CALL_TYPE = re.compile("completion|responses|anthropic_messages|generate_content|embedding")
 _NO_MESSAGES = "default-message-value"  # a request that failed before it was parsed
+_HEALTH_CHECK = "litellm-internal-health-check"  # their tag, and the name of their key
 
 
 def matches(fields: Fields, context: Context) -> bool:
@@ -37,6 +38,10 @@ def read(fields: Fields, context: Context) -> Iterator[LeftOut | Span]:
         time=fields.get("start_time"),
         model=fields.get("model"),
     )
+    marks = [from_cell(fields.get("request_tags")), inside(metadata, "user_api_key_alias")]
+    if not details.user and _HEALTH_CHECK in strings_in(marks):
+        yield LeftOut("LiteLLM's own health checks")
+        return
     request = from_cell(fields.get("proxy_server_request"))
     messages = from_cell(fields.get("messages"))
     if messages in (_NO_MESSAGES, [{"role": "user", "content": _NO_MESSAGES}]):
