@@ -244,7 +244,7 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
         others = {name: value for name, value in fields.items() if name != key}
         messages = spoken(role, context.get(others, "content"))
     for name in _PIECES if "content" not in context.named else ():
-        if name in fields and fields[name] is not content:
+        if name in fields and not _only_repeats(fields[name], content):
             messages = _fuller(messages, spoken(role, from_cell(fields[name])), role)
     if isinstance(invoked := fields.get("tool_invocations"), list):  # Vercel's, before `parts`
         messages = _fuller(messages, [m for call in invoked for m in _called(call)], role)
@@ -275,6 +275,12 @@ def _unsaid(messages: list[Message], known: list[Message], role: Role) -> list[M
         return "".join(without_media(text).split()) not in said
 
     return [m for m in messages if m.role == role and any(map(is_new, m.content.split("\n\n")))]
+
+
+def _only_repeats(parts: Any, content: Any) -> bool:
+    """Nearly all do, and are not worth reading twice."""
+    copies = {"type": "text", "text": content}, {"type": "step-start"}
+    return parts is content or (isinstance(parts, list) and all(p in copies for p in parts))
 
 
 def _fuller(one: list[Message], other: list[Message], role: Role) -> list[Message]:
