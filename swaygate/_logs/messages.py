@@ -17,21 +17,24 @@ from swaygate._logs.content import (
     are_tool_calls,
     as_text,
     block_type,
-    call_text,
+    call_pieces,
     check_flags,
     from_cell,
     holds_prose,
     holds_text,
+    holds_words,
     is_hidden,
     is_plain,
     is_tool_block,
     maybe_json,
     pieces,
     strings_in,
+    whole_reply,
+    without_media,
 )
 from swaygate._logs.conversation import Message, Role
-from swaygate._logs.options import Context, Fields, as_fields, as_list, first, inside
-from swaygate._logs.parts import dated, key_of, split_at_reply, texts_of
+from swaygate._logs.options import COLUMNS, Context, Fields, as_fields, as_list, first, inside
+from swaygate._logs.parts import as_replaced, dated, key_of, split_at_reply, texts_of
 from swaygate_solver.errors import InvalidInput
 
 _ROLE_NAMES: dict[Role, str] = {
@@ -51,6 +54,10 @@ _ATTACHED = {
     **dict.fromkeys(("files", "attachments", "experimental_attachments"), "[file]"),
     "audio": "[audio]",
 }
+_PIECES = ("parts", "bubbles")  # beside which `content` may be only the last one
+_VERSIONS = ("previous_versions", "versions", "swipes", "alternatives", "regenerations")
+NOT_ALWAYS_A_REPLY = ("answer", "assistant", "bot")  # an answer key, or the assistant's name
+SEVERAL_REPLIES = "several fields may hold the reply; name it with `response_column`"
 HISTORIES = ("chat_history", "history", "conversation_history", "message_history")
 _ID = re.compile(r"(?:u|usr|user)[-_]?\w*\d\w*|[\da-f]{8}-[\da-f-]{27}", re.ASCII | re.IGNORECASE)
 _ONE_WORD = re.compile(r"[\w@.|:+-]*\w", re.ASCII)
@@ -236,6 +243,11 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
         key = context.key(fields, "content")
         others = {name: value for name, value in fields.items() if name != key}
         messages = spoken(role, context.get(others, "content"))
+    for name in _PIECES if "content" not in context.named else ():
+        if name in fields and not _only_repeats(fields[name], content):
+            messages = _fuller(messages, spoken(role, from_cell(fields[name])), role)
+    if isinstance(invoked := fields.get("tool_invocations"), list):  # Vercel's, before `parts`
+        messages = _fuller(messages, [m for call in invoked for m in _called(call)], role)
     if "refusal" in fields or "audio" in fields:
         messages += spoken(role, fields.get("refusal"))
         messages += spoken(role, inside(fields.get("audio"), "transcript"))
@@ -244,15 +256,57 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
         if not is_null or holds_prose(fields, "reasoning", "reasoning_content"):
             raise InvalidInput("a message has no content; name its field with `content_column`")
     for call in calls if isinstance(calls, list) else [calls]:
-        messages.append(Message("tool", call_text(call)))
+        known = texts_of(messages, "assistant")  # LangChain lists a call among the blocks too
+        messages += (m for m in _called(call) if m.role == "tool" or m.content.strip() not in known)
+    if role == "assistant" and not fields.keys().isdisjoint(_VERSIONS):
+        messages[:0] = _other_versions(fields, messages, context)
     return messages or textless(role, fields, content)
+
+
+def _called(call: Any) -> list[Message]:
+    return [Message(role, text) for role, text in call_pieces(call) if text.strip()]
+
+
+def _unsaid(messages: list[Message], known: list[Message], role: Role) -> list[Message]:
+    """Those of `role` that have a paragraph which the `known` lack, however it is spaced."""
+    said = "".join("".join(texts_of(known, role)).split())
+
+    def is_new(text: str) -> bool:
+        return "".join(without_media(text).split()) not in said
+
+    return [m for m in messages if m.role == role and any(map(is_new, m.content.split("\n\n")))]
+
+
+def _only_repeats(parts: Any, content: Any) -> bool:
+    """Nearly all do, and are not worth reading twice."""
+    copies = {"type": "text", "text": content}, {"type": "step-start"}
+    return parts is content or (isinstance(parts, list) and all(p in copies for p in parts))
+
+
+def _fuller(one: list[Message], other: list[Message], role: Role) -> list[Message]:
+    """Of two accounts of a message, the first, unless the other says more."""
+    return other + _unsaid(one, other, role) if _unsaid(other, one, role) else one
+
+
+def _other_versions(fields: Fields, kept: list[Message], context: Context) -> list[Message]:
+    """The replies that the user asked to have written again. Their list may hold the kept one."""
+    found: list[Message] = []
+    for listed in (from_cell(fields[key]) for key in _VERSIONS if key in fields):
+        # Without words, it is a number or an id.
+        for version in filter(holds_words, listed if isinstance(listed, list) else [listed]):
+            found += read_side(version, "assistant", context)
+    replies = (m for m in found if m.role == "assistant")
+    return as_replaced(m for m in replies if m.content.strip() not in texts_of(kept, m.role))
 
 
 def read_messages(values: Any, context: Context) -> list[Message]:
     messages: list[Message] = []
     called: set[str] = set()
     for value in as_list(values, "the field of messages"):
-        for message in read_message(value, context, called):
+        read = read_message(value, context, called)
+        if read and read[0].replaced:  # it follows the turn that it answered
+            messages += as_replaced([m for m in messages if m.role == "user"][-1:])
+        for message in read:
             messages.append(message)
             if message.role == "tool":
                 called.add(message.content[:100].partition("(")[0])
@@ -274,7 +328,17 @@ def read_exchange(fields: Fields, context: Context) -> list[Message]:
     reply = unwrapped(context.get(fields, "response"))
     asked = read_side(prompt, "user", context) or textless("user", fields, prompt)
     given, produced = without_restating(asked, read_side(reply, "assistant", context))
+    _check_one_reply(fields, produced, context)
     return given + produced
+
+
+def _check_one_reply(fields: Fields, read: list[Message], context: Context) -> None:
+    names = [name for name in COLUMNS["response"] if name in fields]
+    for name in names[1:] if "response" not in context.named else ():
+        if name not in NOT_ALWAYS_A_REPLY and holds_words(fields[name]):
+            other = read_side(unwrapped(fields[name]), "assistant", context)
+            if _unsaid(other, read, "assistant"):
+                raise InvalidInput(SEVERAL_REPLIES)
 
 
 def without_restating(
@@ -335,6 +399,9 @@ def read_side(value: Any, role: Role, context: Context) -> list[Message]:
         if name in fields and name != "user":
             if isinstance(fields[name], str) and holds_prose(fields, name, *_SYSTEM_PROMPTS):
                 return spoken(role, as_text(value))  # an application's own structure
+            is_own = role == "assistant" and not holds_messages(unwrapped(fields[name]))
+            if is_own and (whole := whole_reply(fields, name)):
+                return spoken(role, whole)
             return before + read_side(fields[name], role, context)
     return spoken(role, value)
 
@@ -389,7 +456,7 @@ def without_steps(message: Message, is_cued: bool) -> Iterator[Message]:
     if message.role != "assistant":
         yield message
     elif text.startswith("[{") and are_tool_calls(calls := maybe_json(text)):
-        yield from (Message("tool", call_text(call)) for call in calls)
+        yield from (message for call in calls for message in _called(call))
     elif is_thought and (_FINAL_ANSWER in text or _ACTION.search(text)):
         working, _, answer = text.partition(_FINAL_ANSWER)
         yield from spoken("tool", working) + spoken("assistant", answer.strip())
