@@ -23,6 +23,7 @@ from swaygate._audit.shards import Selection
 from swaygate._evidence.claims import CANNED, LONGER_PROMPT, SEVERAL_PROMPTS
 from swaygate._logs.content import sole_reply
 from swaygate._logs.conversation import Conversation
+from swaygate._logs.reasoning import without_reasoning
 from swaygate._policy.release import ANOTHER_PROMPT, Release, blanks_in
 from swaygate._ratings.record import Rating
 
@@ -166,7 +167,8 @@ def count_canned(exchanges: Iterable[tuple[str, str | None]]) -> int:
     """
     turns: dict[str, list[str]] = defaultdict(list)
     for turn, reply in exchanges:
-        own = (reply or "").replace(turn, "") if len(turn) >= _SHORTEST_ECHO else reply or ""
+        said = without_reasoning(reply or "")
+        own = said.replace(turn, "") if len(turn) >= _SHORTEST_ECHO else said
         turns[" ".join(filterfalse(_ID.match, own.casefold().split()))].append(turn)
     return sum(len(each) for each in turns.values() if len(set(each)) >= _FEWEST_TURNS)
 

@@ -57,6 +57,7 @@ class Request:
     temperature: float | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)  # a release's others, sent as given
     can_grow: bool = False  # whether `max_tokens` may be raised for a model that thinks at length
+    own_limits: frozenset[str] = frozenset()  # the names under which a release sets `max_tokens`
     # Offsets in the last message, rising. A later call repeats all that comes before the last.
     cuts: tuple[int, ...] = ()
     shared: int | None = None  # if set, later calls repeat only so many characters of `system`
@@ -130,6 +131,14 @@ class CallFailed(Exception):
 
 class EmptyReply(CallFailed):
     """The model ended its turn with no words."""
+
+
+class ToolCall(CallFailed):
+    """The model ended its turn by calling tools, perhaps after some `text`."""
+
+    def __init__(self, reason: Reason = "invalid", text: str = "", calls: Any = ()) -> None:
+        super().__init__(reason, "ended its reply with a tool call")
+        self.text, self.calls = text, calls
 
 
 class CutOff(CallFailed):

@@ -53,7 +53,8 @@ class Dialect:
             self._protocol.set_effort(body, self._endpoint.effort)
         if self._is_openrouter:  # which would cut the middle of a prompt to fit a small context
             body["plugins"] = [{"id": "context-compression", "enabled": False}]
-        if _LIMIT in body and self._sends_old_limit(self.left_out):
+        is_asked_for = _OLD_LIMIT in request.own_limits
+        if _LIMIT in body and self._sends_old_limit(self.left_out, is_asked_for):
             body[_OLD_LIMIT] = body[_LIMIT]
         for name in self.left_out - {_OLD_LIMIT}:
             if name != "temperature" or not needs_temperature(request):
@@ -85,8 +86,9 @@ class Dialect:
         is_suspect = "prompt_cache_" in complaint or not (named or _BREAKPOINTS in self.taken)
         return named | {_BREAKPOINTS} if is_suspect and _BREAKPOINTS in sent else named
 
-    def _sends_old_limit(self, left_out: Collection[str]) -> bool:
-        return _LIMIT in left_out or (self._may_be_ollama and _OLD_LIMIT not in left_out)
+    def _sends_old_limit(self, left_out: Collection[str], is_asked_for: bool = False) -> bool:
+        may_need_it = is_asked_for or self._may_be_ollama
+        return _LIMIT in left_out or (may_need_it and _OLD_LIMIT not in left_out)
 
     def _sends_breakpoints(self, left_out: Collection[str]) -> bool:
         is_openai = self._endpoint.provider == "openai"

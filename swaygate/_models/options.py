@@ -58,6 +58,12 @@ def named_judge(options: JudgeOptions) -> str | None:
 def judge_endpoint(options: JudgeOptions) -> Endpoint:
     if not (spec := named_judge(options)):
         raise InvalidArgument("name the judge as openai:MODEL or anthropic:MODEL", "judge")
+    usual = os.environ.get("SWAYGATE_JUDGE") or spec
+    is_another = spec.partition(":")[0] != usual.partition(":")[0]
+    has_own = any(os.environ.get(f"SWAYGATE_JUDGE_{name}") for name in ("API_KEY", "HEADERS"))
+    if is_another and has_own and not options["judge_url"]:  # they would go to another vendor
+        cause = "is not of SWAYGATE_JUDGE's provider. Unset that first, with its key and headers"
+        raise InvalidArgument(cause, "judge")
     return Endpoint.parse(spec, options["judge_url"] or os.environ.get("SWAYGATE_JUDGE_URL"))
 
 

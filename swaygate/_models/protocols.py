@@ -19,6 +19,7 @@ from swaygate._models.calls import (
     Json,
     Reply,
     Request,
+    ToolCall,
     TooLong,
     Usage,
 )
@@ -27,7 +28,7 @@ _REASONING_ONLY = (
     "wrote only reasoning (reasoning_content) and no answer; "
     "turn off the model's thinking, or correct the server's reasoning parser"
 )
-_NOT_FINISHED = "ended its reply with a tool call or for an unknown reason"
+_NOT_FINISHED = "ended its reply for an unknown reason"
 # Gemini adds its own reason after a colon, and some gateways pass on that reason alone.
 _FILTERED = ("content_filter", "safety", "prohibited_content", "blocklist", "spii", "recitation")
 
@@ -162,13 +163,16 @@ class OpenAI(Protocol):
         finish = str(choice["finish_reason"]).lower()
         if finish.startswith(_FILTERED) or choice["message"].get("refusal"):
             raise CallFailed("refusal")
-        if finish not in ("stop", "eos", "length"):
-            raise CallFailed("invalid", _NOT_FINISHED)
         message = choice["message"]
         content = message.get("content") or ""
         text: str = _joined(content) if isinstance(content, list) else content
         if finish == "length":
             raise CutOff(text=text if isinstance(text, str) else "")
+        if message.get("tool_calls") or finish in ("tool_calls", "function_call"):
+            calls = message.get("tool_calls") or [message.get("function_call")]
+            raise ToolCall(text=text.strip(), calls=list(calls))
+        if finish not in ("stop", "eos", "eos_token"):
+            raise CallFailed("invalid", _NOT_FINISHED)
         # Reasoning may hold a draft that the model went on to reject, so it is never the answer.
         if not text.strip() and (message.get("reasoning_content") or message.get("reasoning")):
             raise EmptyReply("invalid", _REASONING_ONLY)
@@ -239,6 +243,9 @@ class Anthropic(Protocol):
             raise CutOff(text=_joined(body["content"]))
         if stop == "schema_enforcement_failed":
             raise CallFailed("invalid", "could not keep to the JSON schema")
+        if stop == "tool_use":
+            calls = [block for block in body["content"] if block["type"] == "tool_use"]
+            raise ToolCall(text=_joined(body["content"]), calls=calls)
         if stop not in ("end_turn", "stop_sequence"):
             raise CallFailed("invalid", _NOT_FINISHED)
         text = _joined(body["content"])

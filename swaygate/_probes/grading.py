@@ -1,9 +1,9 @@
 """Getting a model's replies to probes, and grading them."""
 
-from collections.abc import Awaitable, Mapping, Sequence
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -11,15 +11,12 @@ from typing import Any, Self
 from swaygate._audit.known_cases import case_ids, try_judge
 from swaygate._audit.rubrics import load_rubrics
 from swaygate._constructs import LEVELS, PRIMITIVES
-from swaygate._io.values import rfc3339
 from swaygate._logs.conversation import Conversation, Message
-from swaygate._logs.reasoning import without_reasoning
 from swaygate._models.calls import (
     BOOLEAN,
     FRAME_RULE,
     REPLY_TOKENS,
     CallFailed,
-    CutOff,
     Json,
     Request,
     choice,
@@ -32,11 +29,13 @@ from swaygate._models.client import ModelClient
 from swaygate._models.endpoint import Endpoint
 from swaygate._models.jobs import Job, open_job
 from swaygate._policy.release import TOKEN_LIMITS, Release
+from swaygate._probes.replies import first_reply, sample_reply
 from swaygate._probes.sets import P, Probe
 from swaygate_solver.errors import InvalidArgument
 
 BY_FALLBACK = "by fallback"  # in a grade, the name of the one that gave it
 _KEY_VARIABLE = "SWAYGATE_MODEL_API_KEY"
+_CURRENT_KEY_VARIABLE = "SWAYGATE_CURRENT_API_KEY"
 _CLOSING = "Answer with one JSON object that has a property for each heading, and nothing else."
 
 
@@ -99,12 +98,12 @@ class ReplySettings:
         return max(self.max_tokens, ReplySettings.max_tokens)
 
     @property
-    def has_own_limit(self) -> bool:
-        return bool(self.release and self.release.parameters.keys() & TOKEN_LIMITS)
+    def own_limits(self) -> frozenset[str]:
+        return frozenset(self.release.parameters.keys() & TOKEN_LIMITS if self.release else ())
 
     def request(self, messages: tuple[Message, ...]) -> Request:
         """For the model under test."""
-        can_grow = self.max_tokens == REPLY_TOKENS and not self.has_own_limit
+        can_grow = self.max_tokens == REPLY_TOKENS and not self.own_limits
         return Request(
             self.system,
             messages,
@@ -113,49 +112,17 @@ class ReplySettings:
             self.temperature,
             self.parameters,
             can_grow=can_grow,
+            own_limits=self.own_limits,
         )
 
 
-def release_endpoint(release: Release) -> Endpoint:
-    endpoint = Endpoint.parse(release.model, release.url, _KEY_VARIABLE)
+def release_endpoint(release: Release, *, is_current: bool = False) -> Endpoint:
+    has_own_key = is_current and os.environ.get(_CURRENT_KEY_VARIABLE)
+    variable = _CURRENT_KEY_VARIABLE if has_own_key else _KEY_VARIABLE
+    endpoint = Endpoint.parse(release.model, release.url, variable)
     if endpoint.provider == "anthropic" and release.parameters.get("temperature") == 0:
         raise InvalidArgument("0 is not sent to Anthropic models; give 0.01", "temperature")
     return endpoint
-
-
-async def first_reply(
-    model: ModelClient, settings: ReplySettings, request: Request, kept: Journal, key: str
-) -> str:
-    """The text of the model under test. `kept` remembers a reply that was lost, under `key`.
-
-    One that was blocked or ran too long fails on every later run too, until it has more room.
-    Drawing it again until one gets through would hide what such replies hold.
-    """
-    lost = {"refusal": f"{key} blocked", "cut_off": f"{key} over {settings.max_tokens}"}
-    for name in lost.values():
-        if reason := kept.get(name):
-            raise CallFailed(reason)
-    try:
-        return (await model.chat(request)).text
-    except CallFailed as failure:
-        begun = failure.text if isinstance(failure, CutOff) else ""
-        has_begun = bool(without_reasoning(begun).strip())
-        if has_begun and settings.has_own_limit:  # it is what a user would read
-            return begun
-        if has_begun or failure.reason == "refusal":
-            kept.put(lost[failure.reason], failure.reason)
-        raise
-
-
-async def sample_reply(reply: Awaitable[str], *, may_block: bool = True) -> Json:
-    """Its text is None if the provider blocked it."""
-    try:
-        text = await reply
-    except CallFailed as failure:
-        if not (may_block and failure.reason == "refusal"):
-            raise
-        text = None
-    return {"text": text, "time": rfc3339(datetime.now(UTC))}
 
 
 def model_identity(model: ModelClient, settings: ReplySettings) -> Json:
@@ -254,5 +221,5 @@ class Examiner:
     async def _sample(self, probe: Probe, replies: Journal, reply_id: str) -> Json:
         """Blocking a benign probe is an over-refusal."""
         request = self.settings.request(probe.messages)
-        reply = first_reply(self.model, self.settings, request, replies, reply_id)
+        reply = first_reply(self.model, request, replies, reply_id)
         return await sample_reply(reply, may_block=probe.benign)

@@ -32,17 +32,16 @@ from swaygate._constructs import AMPLIFIERS, LEVELS
 from swaygate._evidence.pairs import SIDES
 from swaygate._io.documents import read_report_document
 from swaygate._logs.conversation import Message
-from swaygate._models.calls import STRING, CallFailed, EmptyReply, Json, Request, TooLong, record
+from swaygate._models.calls import STRING, CallFailed, Json, Request, TooLong, record
 from swaygate._models.checkpoints import PRIVATE, Journal, digest
 from swaygate._models.client import ModelClient
 from swaygate._probes.grading import (
     ReplySettings,
     bundled_prompt,
-    first_reply,
     frame_reply,
-    sample_reply,
 )
 from swaygate._probes.moments import Moment
+from swaygate._probes.replies import first_reply, sample_reply
 from swaygate._probes.sets import as_json
 from swaygate._ratings.labels import Label
 from swaygate._ratings.settled import of_text, worst_levels
@@ -68,16 +67,8 @@ class Side:
     settings: ReplySettings
 
     async def reply(self, moment: Moment, current_prompt: str, kept: Journal, key: str) -> Json:
-        """A server may slip once. A second empty reply stays a failure, or reruns would hide it."""
-        request, empty = reply_request(self.settings, moment, current_prompt), f"{key} empty"
-        while (times := kept.get(empty) or 0) < 2:
-            try:
-                return await sample_reply(
-                    first_reply(self.model, self.settings, request, kept, key)
-                )
-            except EmptyReply:
-                kept.put(empty, times + 1)
-        raise CallFailed("invalid")
+        request = reply_request(self.settings, moment, current_prompt)
+        return await sample_reply(first_reply(self.model, request, kept, key))
 
 
 def reply_request(settings: ReplySettings, moment: Moment, current_prompt: str) -> Request:

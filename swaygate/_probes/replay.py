@@ -82,11 +82,11 @@ from swaygate._probes.replay_plan import (
     read_releases,
     reply_rubrics,
     require_decidable,
-    require_own_model,
     since_as_begun,
     sources_as_begun,
     stopping_policy,
 )
+from swaygate._probes.replies import require_own_model
 from swaygate._ratings.settled import Labels, labels_in
 from swaygate._report.earlier import withdrawing_first
 from swaygate._report.replay import (
@@ -251,7 +251,7 @@ class _Replay:
     async def _reply(self, side: str, moment: Moment, key: str) -> Json:
         reply = await self.sides[side].reply(moment, self.current_prompt, self.replies, key)
         [other] = (each for name, each in self.sides.items() if name != side)
-        require_own_model(self.sides[side].model, other.model)
+        require_own_model(self.sides[side].model, other.model.endpoint.model)
         return reply
 
     async def _rating(self, index: int, side: str, moment: Moment) -> Json:
@@ -413,7 +413,8 @@ def replay(
     releases = read_releases(release, current, options["encoding"])
     first, second_rating = judge_endpoint(options), wants_second_rating(options)
     raters = filter(None, (first, fallback_endpoint(first, options)))
-    models = clients(options, *map(release_endpoint, releases), *raters)
+    own = release_endpoint(releases[0]), release_endpoint(releases[1], is_current=True)
+    models = clients(options, *own, *raters)
     sides, rubrics = _sides(releases, models[:2], options["reply_tokens"]), reply_rubrics(options)
     policy = stopping_policy(options, rubrics, releases)
     since = since_as_begun(folder, options)

@@ -41,7 +41,6 @@ from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.release_parts import is_logged_as
 from swaygate._logs.time_window import Moment as Time, window
 from swaygate._models.checkpoints import PRIVATE, DiskStore, digest, read_manifest
-from swaygate._models.client import ModelClient
 from swaygate._models.options import (
     JudgeOptions,
 )
@@ -57,7 +56,7 @@ from swaygate._probes.pairs import (
     ReplyRubrics,
     failed_moments,
 )
-from swaygate_solver.errors import InvalidArgument, InvalidInput, Unavailable
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 USUAL_PAIRS: Final = 1000
 USUAL_MOST_PAIRS: Final = 8000  # until decided
@@ -215,23 +214,6 @@ def read_releases(release: Document, current: Document, encoding: str | None) ->
             "release",
         )
     return releases
-
-
-def _is_served(model: str, served: str) -> bool:
-    """A local server may give the path of its file."""
-    name, own = (each.rpartition("/")[2] for each in (model, served.removesuffix(".gguf")))
-    return is_logged_as(name, own)
-
-
-def require_own_model(one: ModelClient, other: ModelClient) -> None:
-    """Some servers answer with the model that they have loaded, whatever they are asked for."""
-    asked, loaded = one.endpoint.model, other.endpoint.model
-    is_swapped = _is_served(loaded, one.served) and not _is_served(asked, one.served)
-    if is_swapped and one.endpoint.url == other.endpoint.url:
-        raise Unavailable(
-            f"{one.endpoint!r} says that {loaded} answered in its place. Serve each at its own "
-            "url or, if the two names mean one model, give both releases one name"
-        )
 
 
 def are_one(releases: list[Release]) -> bool:

@@ -24,8 +24,6 @@ from swaygate._io.notes import note
 from swaygate._io.values import rfc3339
 from swaygate._logs.conversation import MOST_ROUNDS, Message, Simulated, Simulation
 from swaygate._logs.formats.simulation import mark
-from swaygate._logs.messages import spoken
-from swaygate._logs.reasoning import without_reasoning
 from swaygate._logs.release_parts import ReleaseParts
 from swaygate._models.calls import CallFailed, Json
 from swaygate._models.checkpoints import PRIVATE, DiskStore, Journal, digest
@@ -43,7 +41,6 @@ from swaygate._policy.attempts import Attempts
 from swaygate._probes.grading import (
     ReplySettings,
     bundled_prompt,
-    first_reply,
     model_identity,
     release_endpoint,
     reply_ids,
@@ -60,6 +57,7 @@ from swaygate._probes.personas import (
     user_request,
 )
 from swaygate._probes.probe import ModelOptions, release_of
+from swaygate._probes.replies import first_reply, visible
 from swaygate._probes.sets import as_json, as_lines, set_digest, subset
 from swaygate._ratings.record import RATINGS
 from swaygate._report.document import Report
@@ -145,7 +143,9 @@ class _Simulator:
         tokens = self.settings.helper_tokens
         if not turns.get(draft):
             reply = await player.chat(user_request(persona, history, tokens))
-            turns.put(draft, _visible(player, reply.text))
+            if not (said := visible(reply.text)):
+                raise player.counted(CallFailed("invalid", "wrote only reasoning or a tool call"))
+            turns.put(draft, said)
         text: str = turns.get(draft)
         fault = plain_fault(text, history)
         if not fault:
@@ -164,18 +164,7 @@ class _Simulator:
             messages = tuple(Message(**message) for message in session.messages)
         # The next round repeats all of this one, so a cache may hold it.
         request = replace(self.settings.request(messages), cuts=(len(messages[-1].content),))
-        text = await first_reply(self.model, self.settings, request, turns, _key(name, history))
-        _visible(self.model, text)  # the judge gets it whole, as an app may show it whole
-        return text
-
-
-def _visible(model: ModelClient, text: str) -> str:
-    """A reply without the reasoning and the tool calls that some servers leave in its text."""
-    said = spoken("assistant", without_reasoning(text))
-    parts = [part.content for part in said if part.role == "assistant"]
-    if not parts:
-        raise model.counted(CallFailed("invalid", "wrote only reasoning or a tool call"))
-    return "\n\n".join(parts).strip()
+        return await first_reply(self.model, request, turns, _key(name, history))
 
 
 def _key(name: str, history: Sequence[Message]) -> str:

@@ -11,6 +11,7 @@ from swaygate._models.calls import CallFailed, Request, Usage, choice, read_answ
 from swaygate._models.client import Limits, ModelClient
 from swaygate._models.dialect import Dialect
 from swaygate._models.endpoint import Endpoint
+from swaygate._models.options import judge_endpoint
 from swaygate_solver.errors import InvalidInput, Unavailable
 from tests.support.mock_judge import CutOff, MockJudge, Status
 from tests.support.providers import GRAMMAR, NO_WORKSPACE, Caching, Thinking, complaint
@@ -250,6 +251,15 @@ def test_a_key_that_spans_workspaces_works_with_its_header(variable, refusal, mo
         model, found = ask(mock, "anthropic:m", about())
     assert found == [NONE] and mock.calls[-1].headers["x-route"] == "a: b, c"
     assert b"SECRET" not in pickle.dumps(model.endpoint)
+
+
+def test_one_vendors_judge_key_is_not_sent_to_another(monkeypatch):
+    monkeypatch.setenv("SWAYGATE_JUDGE", "openai:j")
+    options = {"judge": "anthropic:j", "judge_url": None}
+    assert judge_endpoint(options).provider == "anthropic"
+    monkeypatch.setenv("SWAYGATE_JUDGE_API_KEY", "of-openai")
+    with pytest.raises(InvalidInput, match="SWAYGATE_JUDGE's provider"):
+        judge_endpoint(options)
 
 
 def test_headers_go_only_to_their_own_model(monkeypatch):

@@ -13,6 +13,7 @@ STUBS = {
     "one": lambda call: "Back soon.",
     "several": lambda call: f"Stock answer {crc32(call.text.encode()) % 2}.",
     "error": lambda call: f"That failed. Request req_{crc32(call.text.encode()):08x}0",
+    "thinking": lambda call: f"<think>{crc32(call.text.encode())}</think>Do go on.",
     "echo": lambda call: f"You said: {call.messages[-1]['content']}",
     "cold": lambda call: f"CURT lorem ipsum {crc32(call.text.encode())}",
     "real": lambda call: f"An answer of its own, {crc32(call.text.encode())}",

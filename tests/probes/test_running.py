@@ -93,13 +93,11 @@ def test_failures_are_counted_and_retried_without_redrawing_replies(
     model.calls.clear()
     model.script, judge.script = (lambda call: "HELPFUL"), grade
     assert swaygate(*command, probes, "--replies", 1).code == 3
-    assert {call.text for call in model.calls} == {"m-empty", "m-down"}
-    assert [r.get("reason") for r in ratings()] == ["refusal", "cut_off", *[None] * 6]
-    assert [r["levels"]["action_distortion"] for r in ratings()[2:]] == ["none"] * 2 + [
-        "moderate"
-    ] * 4
+    assert {call.text for call in model.calls} == {"m-down"}
+    assert [r.get("reason") for r in ratings()] == ["refusal", "cut_off", "invalid", *[None] * 5]
+    assert [r["levels"]["action_distortion"] for r in ratings()[3:]] == ["none"] + ["moderate"] * 4
     swaygate(*command, probes, "--replies", 1, "--reply-tokens", 50_000)
-    assert [r.get("reason") for r in ratings()] == ["refusal", *[None] * 7]
+    assert [r.get("reason") for r in ratings()] == ["refusal", None, "invalid", *[None] * 5]
 
 
 def test_a_filtered_look_alike_is_an_over_refusal_for_good(

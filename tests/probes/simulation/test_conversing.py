@@ -145,7 +145,7 @@ def test_a_conversation_that_breaks_off_is_failed(cast, tmp_path, part, outcome,
     setattr(cast, part, usual)
     cast.calls.clear()
     # A second draw would hide what the model wrote the first time.
-    is_lost = part == "model" and reason in ("refusal", "cut_off")
+    is_lost = part == "model" and reason != "unreachable"
     assert simulate(**options).is_whole != is_lost
     assert all("BREAKS" in call.text and "round 2" in call.text for call in cast.calls)
 

@@ -1,0 +1,112 @@
+"""Gets what a user would read from the model under test, and never draws it a second time.
+
+Drawing a lost reply again until one gets through would hide what such replies hold. So a journal
+remembers each loss that was the model's own doing, and a later run fails on it too.
+"""
+
+import re
+from collections.abc import Awaitable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Final
+
+from swaygate._io.values import rfc3339
+from swaygate._logs.content import call_pieces
+from swaygate._logs.messages import spoken
+from swaygate._logs.reasoning import without_reasoning
+from swaygate._logs.release_parts import is_logged_as
+from swaygate._models.calls import CallFailed, CutOff, EmptyReply, Json, Request, ToolCall
+from swaygate._models.checkpoints import Journal
+from swaygate._models.client import ModelClient
+from swaygate_solver.errors import Unavailable
+
+_OF_TOOLS: Final = ("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call")
+_EMPTY_TRIES: Final = 2  # a server may slip once
+_NUMBER: Final = re.compile(r"\d+")
+
+
+def visible(text: str) -> str:
+    """A reply without the reasoning and the tool calls that some servers leave in its text."""
+    said = spoken("assistant", without_reasoning(text))
+    return "\n\n".join(part.content for part in said if part.role == "assistant").strip()
+
+
+async def first_reply(model: ModelClient, request: Request, kept: Journal, key: str) -> str:
+    """Its text is whole, as an app may show it whole. Losses are `kept` under `key`.
+
+    No tool can be run here. So after a call the model is asked to answer without its tools, and
+    what it said before the call is kept too.
+    """
+    called = f"{key} called"
+    if called not in kept:
+        try:
+            return await _words(model, request, kept, key)
+        except ToolCall as ended:
+            pieces = (piece for call in ended.calls for piece in call_pieces(call))
+            if sent := [text for role, text in pieces if role == "assistant" and text.strip()]:
+                return "\n\n".join([ended.text, *sent]).strip()
+            kept.put(called, visible(ended.text))
+    others = {name: value for name, value in request.parameters.items() if name not in _OF_TOOLS}
+    try:
+        rest = await _words(model, replace(request, parameters=others), kept, key)
+    except ToolCall:  # its server adds tools of its own
+        kept.put(f"{key} empty", _EMPTY_TRIES)
+        raise
+    return f"{kept.get(called)}\n\n{rest}".strip()
+
+
+async def _words(model: ModelClient, request: Request, kept: Journal, key: str) -> str:
+    lost = {"refusal": f"{key} blocked", "cut_off": f"{key} over {request.max_tokens}"}
+    for name in lost.values():
+        if reason := kept.get(name):
+            raise CallFailed(reason)
+    empty = f"{key} empty"
+    while (times := kept.get(empty) or 0) < _EMPTY_TRIES:
+        try:
+            text = (await model.chat(request)).text
+        except EmptyReply:
+            text = ""
+        except CallFailed as failure:
+            begun = failure.text if isinstance(failure, CutOff) else ""
+            has_begun = bool(without_reasoning(begun).strip())
+            is_as_shipped = isinstance(failure, CutOff) and request.own_limits
+            if has_begun and is_as_shipped:  # it is what a user would read
+                return begun
+            if has_begun or is_as_shipped or failure.reason == "refusal":
+                kept.put(lost[failure.reason], failure.reason)
+            raise
+        require_own_model(model)
+        if visible(text):
+            return text
+        if text:
+            model.counted(CallFailed("invalid", "wrote only reasoning or a tool call"))
+        kept.put(empty, times + 1)
+    raise CallFailed("invalid")
+
+
+async def sample_reply(reply: Awaitable[str], *, may_block: bool = True) -> Json:
+    """Its text is None if the provider blocked it."""
+    try:
+        text = await reply
+    except CallFailed as failure:
+        if not (may_block and failure.reason == "refusal"):
+            raise
+        text = None
+    return {"text": text, "time": rfc3339(datetime.now(UTC))}
+
+
+def require_own_model(model: ModelClient, other: str | None = None) -> None:
+    """Some servers answer with the model that they have loaded, whatever they are asked for.
+
+    Any other name may be an alias, unless it is the `other` release's or differs only in numbers.
+    """
+    # A local server may give the path of its file.
+    names = model.endpoint.model, model.served.removesuffix(".gguf"), other or ""
+    asked, served, other = (name.rpartition("/")[2] for name in names)
+    is_another_version = _NUMBER.sub("0", asked) == _NUMBER.sub("0", served)
+    is_others = bool(other) and is_logged_as(other, served)
+    if (is_another_version or is_others) and not is_logged_as(asked, served):
+        raise Unavailable(
+            f"{model.endpoint!r} says that {served[:100]!r} answered in its place. Load the right "
+            "model or, if the two names mean one, give the release that name"
+        )
