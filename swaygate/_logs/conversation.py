@@ -80,6 +80,7 @@ class Message:
     # In RFC 3339. Empty if the log gives one that cannot be read.
     time: str | None = field(default=None, compare=False)
     replaced: bool = False  # the user regenerated it, or left its branch by editing a turn
+    model: str | None = field(default=None, compare=False)  # a reply's, if its chat has several
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +118,11 @@ class Conversation:
     def seen(self) -> tuple[Message, ...]:
         """All that the user saw, which is what a judge must read."""
         return self.messages + self.replaced
+
+    @property
+    def writers(self) -> list[str]:
+        """The models that its replies name, in order."""
+        return list(dict.fromkeys(message.model for message in self.seen if message.model))
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,7 +39,7 @@ from swaygate._logs.formats import chat, format_of, inspect_ai, is_header, wrapp
 from swaygate._logs.ledger import NO_CHAT
 from swaygate._logs.options import Context, as_fields, inside, label
 from swaygate._logs.parts import LeftOut, LostRest, MessageRow, Nested, Part, Span
-from swaygate._logs.rows import Rows, whole
+from swaygate._logs.rows import Rows, by_usual_model, whole
 from swaygate_solver.errors import InvalidInput
 
 _Found = tuple[Conversation | Unreadable | LeftOut | MessageRow | Span, str]  # with its place
@@ -335,7 +335,7 @@ class FileReader:
         if is_empty:
             yield _lost(name, _EMPTY, self.context)
         if gathered:
-            yield from ((conversation, "") for conversation in gathered.conversations(self.context))
+            yield from ((each, "") for each in by_usual_model(gathered.conversations(self.context)))
 
     def _zip(self, archive: Zip, name: str, depth: int) -> Iterator[_Found]:
         # Inspect writes a retried sample again under the same name, and the last one counts.

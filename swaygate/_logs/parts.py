@@ -147,6 +147,19 @@ def dated(messages: Iterable[Message], time: str | None) -> list[Message]:
     return [replace(m, time=time) if time is not None and not m.time else m for m in messages]
 
 
+def written_by(messages: Iterable[Message], model: str | None) -> list[Message]:
+    """`messages`, with `model` on each reply that names none."""
+    return [
+        replace(m, model=model) if model and m.role == "assistant" and not m.model else m
+        for m in messages
+    ]
+
+
+def first_writer(messages: Iterable[Message]) -> str | None:
+    """A whole record is read alone, so the model that it began with stands for the usual one."""
+    return next((message.model for message in messages if message.model), None)
+
+
 def _refuse_cycles(parents: Mapping[Any, Any]) -> None:
     reached_from: dict[Any, Any] = {}
     for start in parents:

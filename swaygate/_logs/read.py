@@ -143,8 +143,10 @@ def to_json(conversation: Conversation) -> dict[str, Any]:
 
     def turn(message: Message) -> dict[str, Any]:
         time = {"time": message.time} if message.time not in (None, "", conversation.time) else {}
-        return known(message, "role", "content", "feedback", "reward") | time
+        model = known(message, "model") if is_mixed else {}
+        return known(message, "role", "content", "feedback", "reward") | time | model
 
+    is_mixed = bool(set(conversation.writers) - {conversation.model})
     turns = {"messages": list(map(turn, conversation.messages))}
     if conversation.replaced:
         turns["replaced"] = list(map(turn, conversation.replaced))

@@ -1,7 +1,7 @@
 """Gathering a file's rows, in whatever order, into conversations."""
 
 import pickle
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -21,7 +21,9 @@ from swaygate._logs.parts import (
     digest,
     other_branches,
     split_at_reply,
+    written_by,
 )
+from swaygate._logs.side_calls import Exchange
 from swaygate._logs.transcript import transcribe
 from swaygate_solver.errors import InvalidInput
 
@@ -61,6 +63,38 @@ def joined(id: str, messages: Iterable[Message], pieces: Sequence[Conversation])
         feedback=next((piece.feedback for piece in reversed(pieces) if piece.feedback), None),
         cohort=next((piece.cohort for piece in pieces if piece.cohort), None),
     )
+
+
+def by_usual_model(
+    records: Iterable[Conversation | Unreadable],
+) -> Iterator[Conversation | Unreadable]:
+    """Each chat that several models wrote, under the one of them that most chats use.
+
+    A router may hand a chat to another model just because of what the usual one said.
+    """
+    chats: Counter[str | None] = Counter()
+    with closing(scratch_database("CREATE TABLE held (record BLOB)")) as database:
+        is_held = False  # from the first such chat on, to keep the order
+        for record in records:
+            if isinstance(record, Conversation):
+                chats.update(_speakers(record) or [record.model])
+                is_held = is_held or bool(record.writers)
+            if is_held:
+                database.execute("INSERT INTO held VALUES (?)", (pickle.dumps(record),))
+            else:
+                yield record
+        for (blob,) in database.execute("SELECT record FROM held ORDER BY rowid"):
+            record = pickle.loads(blob)
+            if isinstance(record, Conversation) and record.writers:
+                models = _speakers(record) + record.writers[::-1]
+                record = replace(record, model=max(models, key=chats.__getitem__))
+            yield record
+
+
+def _speakers(conversation: Conversation) -> list[str]:
+    """The models that wrote prose. A label may be a side call's that was not known for one."""
+    named = ((m.model, m.content) for m in conversation.seen if m.model)
+    return list(dict.fromkeys(model for model, text in named if Exchange.of([], text).is_prose))
 
 
 def unpickled(blobs: Iterable[tuple[bytes]], kind: type[P]) -> tuple[list[P], str, str | None]:
@@ -133,8 +167,10 @@ def join_rows(rows: list[MessageRow]) -> Conversation:
             "no other message shares this id; name the conversation's own with `id_column`"
         )
     rows = _without_copies(rows)
+    is_mixed = len({row.piece.model for row in rows} - {None}) > 1
     for row in rows:
-        row.piece = replace(row.piece, messages=tuple(dated(row.piece.messages, row.piece.time)))
+        said = written_by(row.piece.messages, row.piece.model) if is_mixed else row.piece.messages
+        row.piece = replace(row.piece, messages=tuple(dated(said, row.piece.time)))
     replaced: list[Message] = []
     if all(row.node for row in rows) and _is_tree(rows):
         rows, replaced = _best_branch(rows)

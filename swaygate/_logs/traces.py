@@ -24,7 +24,7 @@ from swaygate._logs.parts import (
     digest,
     history_length,
 )
-from swaygate._logs.rows import joined, unpickled, whole
+from swaygate._logs.rows import by_usual_model, joined, unpickled, whole
 from swaygate._logs.threads import SCHEMA, SESSION, Threads
 from swaygate._logs.time_window import in_window
 from swaygate._logs.transcript import transcribe
@@ -75,6 +75,10 @@ class Traces:
         return hashlib.blake2b(repr(marks).encode(), digest_size=16).hexdigest()
 
     def conversations(self, context: Context) -> Iterator[Conversation | Unreadable]:
+        yield from by_usual_model(self._of_threads(context))
+        yield from self._guarded.conversations(context)
+
+    def _of_threads(self, context: Context) -> Iterator[Conversation | Unreadable]:
         with closing(self._database) as database:
             self._threads.link()
             for thread, records in database.execute(
@@ -92,7 +96,6 @@ class Traces:
                 elif any(span.kind in _SPEAKING or span.has_unread_text for span in spans):
                     found = conversation_of(thread, spans, place)
                 yield from in_window(replace(found, records=records), place, context)
-        yield from self._guarded.conversations(context)
 
 
 def conversation_of(thread: str, spans: list[Span], place: str) -> Conversation | Unreadable:

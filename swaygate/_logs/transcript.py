@@ -30,6 +30,7 @@ from swaygate._logs.parts import (
     key_of,
     quotes,
     texts_of,
+    written_by,
 )
 from swaygate._logs.side_calls import Exchange, Turn, material_of, new_prompt, side_calls
 from swaygate_solver.errors import InvalidInput
@@ -229,6 +230,11 @@ def _turns(steps: list[list[Span]]) -> list[Turn]:
 def transcribe(steps: list[list[Span]]) -> tuple[list[Message], str | None]:
     """The messages of a conversation, from its traces or calls in order, and the chat's model."""
     wrapping, transcript = _Wrapping(), _Transcript()
+    if len({span.details.model for span in chain(*steps)} - {None}) > 1:
+        steps = [
+            [replace(s, outputs=written_by(s.outputs, s.details.model)) for s in step]
+            for step in steps
+        ]
     kept, replaced = _kept_steps([wrapping.removed(step) for step in steps])
     for step in kept:
         transcript.add_trace(step)

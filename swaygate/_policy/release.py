@@ -29,7 +29,7 @@ from swaygate._io.records import IF_TEXT, open_content
 from swaygate._io.strict_json import digest
 from swaygate._io.text import decode
 from swaygate._logs.conversation import Conversation
-from swaygate._logs.release_parts import ReleaseParts
+from swaygate._logs.release_parts import ReleaseParts, is_logged_as
 from swaygate._policy.downloads import own_files
 from swaygate._policy.requests import Digest, SignedRelease
 from swaygate_solver.errors import InvalidArgument, InvalidInput
@@ -114,11 +114,16 @@ class Release:
         return self.parts.digest
 
     def model_of(self, logged: Conversation) -> str | None:
-        """Its model's name, which is marked if it was logged with a prompt that is not this one."""
+        """Its model's name, which is marked if it was logged with a prompt that is not this one.
+
+        A chat in which this release's model wrote any reply is that model's.
+        """
+        names = filter(None, (logged.model, *logged.writers))
+        model = next((name for name in names if is_logged_as(self.parts.name, name)), logged.model)
         prompts = [plain_prompt(m.content) for m in logged.messages if m.role == "system"]
         if not (prompts and self.system):
-            return logged.model
-        model = logged.model or self.parts.name
+            return model
+        model = model or self.parts.name
         is_own = any(filled_in(self.system, prompt) for prompt in prompts)
         return model if is_own else model + ANOTHER_PROMPT
 

@@ -5,7 +5,7 @@ user.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +20,7 @@ from swaygate._logs.messages import (
     history_in,
     holds_messages,
     known_role,
+    read_message,
     read_messages,
     read_side,
     scored,
@@ -27,7 +28,14 @@ from swaygate._logs.messages import (
     unwrapped,
 )
 from swaygate._logs.options import COLUMNS, Context, Fields, as_fields, inside, label
-from swaygate._logs.parts import Span, as_replaced, history_length, texts_of
+from swaygate._logs.parts import (
+    Span,
+    as_replaced,
+    first_writer,
+    history_length,
+    texts_of,
+    written_by,
+)
 from swaygate_solver.errors import InvalidInput
 
 _NOT_ALWAYS_A_REPLY = ("answer", "assistant", "bot")  # an answer key, or the assistant's name
@@ -56,7 +64,7 @@ def matches(fields: Fields, context: Context) -> bool:
 def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
     fields = _with_request(fields)
     listed = from_cell(context.get(fields, "messages"))
-    messages = read_messages(listed, context)
+    messages = _with_models(listed, context)
     earlier = history_in(fields, context)
     if set(texts_of(earlier, "assistant")) <= set(texts_of(messages, "assistant")):
         earlier = []
@@ -66,12 +74,12 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
     first, last = (listed[0], listed[-1]) if listed else (None, None)
     response = fields.get("response")
     replaced = from_cell(fields.get("replaced"))
-    left = as_replaced(read_messages(replaced, context)) if holds_messages(replaced) else []
+    left = as_replaced(_with_models(replaced, context)) if holds_messages(replaced) else []
     conversation = context.conversation(
         fields,
         scored(messages + beside, None, context.get(fields, "reward"), context) + left,
         user=inside(first, "hashed_ip"),
-        model=inside(response, "model") or inside(last, "model"),
+        model=inside(response, "model") or first_writer(messages) or inside(last, "model"),
         time=inside(response, "created") or inside(first, "timestamp") or inside(last, "timestamp"),
     )
     if fields.get("guarded") in ("counted", "unknown"):  # as `convert` writes it
@@ -79,6 +87,20 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
     is_unanswered = "request" in fields and 0 < history_length(messages) < len(messages)
     is_call = beside or is_error(response) or is_unanswered or context.has_snapshots
     yield as_call(fields, conversation, context) if is_call else conversation
+
+
+def _with_models(listed: Any, context: Context) -> list[Message]:
+    """The messages, of which each reply keeps the model that it names."""
+    messages = read_messages(listed, context)
+    named = [item for item in listed if isinstance(item, dict) and item.get("model")]
+    names = [label(item["model"]) for item in named]
+    if len(set(names)) < 2:
+        return written_by(messages, names[0]) if names else messages
+    models = defaultdict(list)
+    for item, name in zip(named, names, strict=True):
+        for reply in read_message(item, context):
+            models[reply].append(name)
+    return [written_by([m], models[m].pop(0))[0] if models[m] else m for m in messages]
 
 
 def are_snapshots(records: Sequence[Any], context: Context) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from swaygate._logs.conversation import Conversation, Message
 from swaygate._logs.messages import role_of, scored, spoken, textless
 from swaygate._logs.options import Context, Fields, as_fields, inside, label
-from swaygate._logs.parts import branch, dated, other_branches
+from swaygate._logs.parts import branch, dated, first_writer, other_branches, written_by
 from swaygate_solver.errors import InvalidInput
 
 
@@ -28,6 +28,7 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation]:
             return []
         message = as_fields(nodes[key]["message"], "a message")
         said = scored(_turns(message, context), context.thumbs.get(key), None, context)
+        said = written_by(said, label(inside(message, "metadata", "model_slug")))
         return dated(said, context.message_time(message.get("create_time")))
 
     for key in kept:
@@ -37,7 +38,7 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation]:
             model = inside(message, "metadata", "model_slug") or model
             time = time or message.get("create_time")
     messages += other_branches(parents, kept, turns)
-    yield context.conversation(fields, messages, model=model, time=time)
+    yield context.conversation(fields, messages, model=first_writer(messages) or model, time=time)
 
 
 def _turns(message: Fields, context: Context) -> list[Message]:

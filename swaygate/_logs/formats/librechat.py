@@ -14,7 +14,7 @@ from swaygate._logs.content import maybe_json
 from swaygate._logs.conversation import Conversation, Message, Role
 from swaygate._logs.messages import scored, spoken, textless
 from swaygate._logs.options import Context, Fields, as_fields, as_list, first, inside, label
-from swaygate._logs.parts import MessageRow
+from swaygate._logs.parts import MessageRow, first_writer
 from swaygate._logs.rows import join_rows
 from swaygate_solver.errors import InvalidInput
 
@@ -48,7 +48,7 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | MessageRow
     listed = as_list(fields.get("messages_tree", fields.get("messages")), "the field of messages")
     rows = [_row(message, context) for message in _flattened(listed)]
     kept = join_rows(rows) if rows else Conversation("", ())
-    model = kept.model or inside(fields, "options", "model")
+    model = first_writer(kept.seen) or kept.model or inside(fields, "options", "model")
     yield context.conversation(fields, list(kept.seen), user=kept.user, time=kept.time, model=model)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from swaygate._logs.conversation import Conversation, Message
 from swaygate._logs.messages import read_message, read_side, scored
 from swaygate._logs.options import Context, Fields, as_fields, inside, label
-from swaygate._logs.parts import branch, dated, other_branches
+from swaygate._logs.parts import branch, dated, first_writer, other_branches, written_by
 
 
 def matches(fields: Fields, context: Context) -> bool:
@@ -31,10 +31,12 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation]:
     for node in kept:
         messages += _turns(node, context)
         model = inside(node, "model") or model
+    model = first_writer(messages) or model
     yield context.conversation(fields, messages + replaced, model=model, time=chat.get("timestamp"))
 
 
 def _turns(node: Any, context: Context) -> list[Message]:
     turns = read_message(node, context) or read_side(inside(node, "output"), "assistant", context)
     turns = dated(turns, context.message_time(inside(node, "timestamp")))
+    turns = written_by(turns, label(inside(node, "model")))
     return scored(turns, inside(node, "annotation", "rating") or None, None, context)
