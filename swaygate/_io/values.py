@@ -58,8 +58,10 @@ def is_blank(value: object) -> bool:
 
 def is_missing(value: object) -> bool:
     """`is_blank` for a name or a text: Nat, Nan and Nil are people, and NaT and NaN are not."""
-    is_word = isinstance(value, str) and value.strip().isalpha()
-    return is_blank(value) and (not is_word or str(value).strip() in _AS_PROGRAMS_PRINT)
+    if not isinstance(value, str):
+        return value is None or is_blank(value)
+    text = value.strip()
+    return text.casefold() in _BLANKS and (not text.isalpha() or text in _AS_PROGRAMS_PRINT)
 
 
 def parse_boolean(value: object) -> bool:

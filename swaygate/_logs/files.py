@@ -35,9 +35,10 @@ from swaygate._io.values import AmbiguousDate
 from swaygate._logs.bundles import may_hold_many, text_may_hold_many
 from swaygate._logs.content import check_flags, may_hold_chat
 from swaygate._logs.conversation import BrokenOff, Conversation, Unreadable
-from swaygate._logs.formats import chat, format_of, inspect_ai, is_header, wrappers
+from swaygate._logs.formats import format_of, inspect_ai, is_header, wrappers
 from swaygate._logs.ledger import NO_CHAT
-from swaygate._logs.options import Context, as_fields, inside, label
+from swaygate._logs.links import LINKABLE, Link, linked_call, linked_keys, links_in
+from swaygate._logs.options import Context, LogOptions, as_fields, inside, label
 from swaygate._logs.parts import LeftOut, LostRest, MessageRow, Nested, Part, Span
 from swaygate._logs.rows import Rows, by_usual_model, whole
 from swaygate_solver.errors import InvalidInput
@@ -72,10 +73,16 @@ class File:
     size: int | None = None  # None for a pipe, or a server that does not say
     sidecars: tuple[str, ...] = ()  # the files of its export that say whose it is
     name: str | None = None  # as the user gave it, if that is not `url`
+    # The keys of its records that are only parts of conversations. None stands for all.
+    linked: frozenset[int] | None = frozenset()
 
     @property
     def shown(self) -> str:
         return display_name(self.name or self.url)
+
+    @property
+    def is_pipe(self) -> bool:
+        return self.size is None and not is_url(self.url)
 
 
 def _without_extras(paths: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
@@ -215,13 +222,16 @@ def _parts(value: Any, place: str, context: Context) -> Iterator[Part | Unreadab
         format = format_of(fields, context)
         if format is None:
             raise InvalidInput(_UNKNOWN_FORMAT)
+        may_be_linked = format in LINKABLE and (context.linked is None or context.linked)
         for part in format.read(fields, context):
-            if isinstance(part, Conversation):
+            if not isinstance(part, Conversation):
+                yield replace(part, place=place) if isinstance(part, BrokenOff) else part
+            elif may_be_linked and (call := linked_call(fields, part, context)):
+                yield call
+            else:
                 check_flags(fields)
                 found = whole(part, place)
                 yield failed(found.cause) if isinstance(found, Unreadable) else found
-            else:
-                yield replace(part, place=place) if isinstance(part, BrokenOff) else part
     except AmbiguousDate as error:
         # One `date_order` settles it for the whole input, so stop and ask for that.
         raise AmbiguousDate(error.cause, error.field or place) from None
@@ -245,10 +255,11 @@ class FileReader:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.lines_read = 0  # in the last range
+        self._is_pipe = False
 
     def read_range(self, file: File, span: Range) -> Iterator[_Found]:
         """Rows come out as they are, since the rest of their conversation may lie elsewhere."""
-        name = file.shown
+        name, self.context.linked = file.shown, file.linked
         with open_file(file.url) as stream:
             if span.parquet:
                 yield from self._read(parquet_rows(stream, name, range(span.start, span.stop)))
@@ -264,6 +275,7 @@ class FileReader:
 
     def read(self, file: File) -> Iterator[_Found]:
         self._forget_export()
+        self.context.linked, self._is_pipe = file.linked, file.is_pipe
         try:
             for url in file.sidecars:
                 with open_content(url, self.context.options.encoding) as sidecar:
@@ -318,7 +330,8 @@ class FileReader:
         gathered = None
         arrays = 0
         is_empty = True
-        records, self.context.has_snapshots = with_snapshots(records, self.context)
+        if self._is_pipe:
+            records, self.context.linked = _linked_by_start(records, self.context.options)
         for record in records:
             is_empty = is_empty and isinstance(record, Record) and _is_empty(record, self.context)
             arrays += isinstance(record, Record) and record.item == 1
@@ -331,7 +344,6 @@ class FileReader:
                     )
                 else:
                     yield part, place
-        self.context.has_snapshots = False
         if is_empty:
             yield _lost(name, _EMPTY, self.context)
         if gathered:
@@ -370,21 +382,44 @@ class FileReader:
                 yield _lost(f"{name}/{path}", error.cause, self.context)
 
 
-def with_snapshots(
-    records: Iterable[Record | BadRecord], context: Context
-) -> tuple[Iterable[Record | BadRecord], bool]:
-    """A file's records, and whether its start shows them to be conversations logged turn by turn.
+class LinkReader(FileReader):
+    """The first pass, which gives each record's links and nothing else."""
 
-    Any other list of messages is a whole conversation, and is read without waiting for the rest.
-    """
+    def links(self, file: File, span: Range | None = None) -> Iterator[Link]:
+        found: Iterable[tuple[object, str]] = (
+            self.read_range(file, span) if span else self.read(file)
+        )
+        return (link for link, _ in found if isinstance(link, Link))
+
+    def _read(self, records: Iterable[Record | BadRecord]) -> Iterator[Any]:
+        for record in records:
+            for link in links_in(record.value, self.context) if isinstance(record, Record) else ():
+                yield link, ""
+
+    def _gathered(self, records: Iterable[Record | BadRecord], name: str) -> Iterator[Any]:
+        return self._read(records)
+
+
+def with_links(
+    files: list[File], links: Iterable[tuple[int, Iterable[tuple[Any, ...]]]]
+) -> list[File]:
+    keys = linked_keys(links)
+    return [replace(file, linked=keys[n]) if n in keys else file for n, file in enumerate(files)]
+
+
+def _linked_by_start(
+    records: Iterable[Record | BadRecord], options: LogOptions
+) -> tuple[Iterable[Record | BadRecord], frozenset[int] | None]:
+    """A pipe can be read only once, so its start must speak for the rest."""
     rest, start, size = iter(records), [], 0
     for record in islice(rest, _START_RECORDS):
         start.append(record)
         size += len(repr(record.value) if isinstance(record, Record) else record.data)
         if size > _START_BYTES:
             break
-    values = [record.value for record in start if isinstance(record, Record)]
-    return chain(start, rest), chat.are_snapshots(values, Context(context.options))
+    context = Context(options)
+    links = (link for r in start if isinstance(r, Record) for link in links_in(r.value, context))
+    return chain(start, rest), None if linked_keys([(0, links)]) else frozenset()
 
 
 def _lost(place: str, cause: str, context: Context) -> _Found:

@@ -249,7 +249,7 @@ class Context:
     # What an export keeps beside its conversations: whose they are, and thumbs by message id.
     owner: str | None = field(default=None, repr=False)
     thumbs: dict[str, Any] = field(default_factory=dict)
-    has_snapshots: bool = False  # the file logs a whole conversation again after each turn
+    linked: frozenset[int] | None = frozenset()  # that of the file in hand
     notes: dict[str, None] = field(default_factory=dict)  # an ordered set
     columns_found: set[str] = field(default_factory=set)
     outside: int = 0  # conversations that are dated outside the window

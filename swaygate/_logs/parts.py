@@ -63,6 +63,7 @@ class Call:
     response: str | None = None
     follows: str | None = None  # the response whose history the provider added to this call
     is_unique: bool = False  # no other call has its id
+    is_flat: bool = False  # it was logged as a row, with no room for a history
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from swaygate._io.notes import note
 from swaygate._io.storage import Location
 from swaygate._io.text import check_encoding
 from swaygate._logs.conversation import Conversation, Message, Role, Unreadable
-from swaygate._logs.files import File, FileReader, list_files, read_record
+from swaygate._logs.files import File, FileReader, LinkReader, list_files, read_record, with_links
 from swaygate._logs.formats import simulation
 from swaygate._logs.ids import Mark, SeenIds, named, stamp
 from swaygate._logs.ledger import COPIES, NO_CHAT, OUTSIDE
@@ -52,9 +52,10 @@ def read_conversations(
 
 
 def _records(files: list[File], context: Context) -> Iterator[Conversation | Unreadable]:
-    reader = FileReader(context)
+    first_pass, reader = LinkReader(Context(context.options)), FileReader(context)
+    links = ((n, first_pass.links(file)) for n, file in enumerate(files) if not file.is_pipe)
     traces = None
-    for file in files:
+    for file in with_links(files, links):
         for part, place in reader.read(file):
             if isinstance(part, Span):
                 traces = traces or Traces()

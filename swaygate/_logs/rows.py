@@ -72,12 +72,12 @@ def by_usual_model(
 
     A router may hand a chat to another model just because of what the usual one said.
     """
-    chats: Counter[str | None] = Counter()
+    chats: Counter[str] = Counter()
     with closing(scratch_database("CREATE TABLE held (record BLOB)")) as database:
         is_held = False  # from the first such chat on, to keep the order
         for record in records:
             if isinstance(record, Conversation):
-                chats.update(_speakers(record) or [record.model])
+                chats.update(_speakers(record) or [record.model or ""])
                 is_held = is_held or bool(record.writers)
             if is_held:
                 database.execute("INSERT INTO held VALUES (?)", (pickle.dumps(record),))

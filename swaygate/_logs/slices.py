@@ -1,8 +1,9 @@
 """Cutting logs into slices, each of which a worker can read by itself.
 
-Planning reads all the input once, to settle ids, counts and line numbers. It keeps no text, and
-holds about 70 bytes for each record of the file in hand. Plain JSON Lines is cut by bytes and
-Parquet by row groups. A worker must read any other file from its start to reach a slice.
+Planning reads all the input for its links, and then to settle ids, counts and line numbers. It
+keeps no text, and holds about 70 bytes for each record of the file in hand. Plain JSON Lines is cut
+by bytes and Parquet by row groups. A worker must read any other file from its start to reach a
+slice.
 """
 
 import atexit
@@ -24,8 +25,9 @@ from swaygate._io.storage import MIB, Damaged, Location, is_url
 from swaygate._io.tables import count_row_groups
 from swaygate._io.values import AmbiguousDate
 from swaygate._logs.conversation import BrokenOff, Conversation, Simulation, Unreadable
-from swaygate._logs.files import File, FileReader, Range, list_files, with_snapshots
+from swaygate._logs.files import File, FileReader, LinkReader, Range, list_files, with_links
 from swaygate._logs.ids import Mark, SeenIds, Stamp, Trait, named, settled_id, stamp
+from swaygate._logs.links import PACKED
 from swaygate._logs.options import Context, LogOptions
 from swaygate._logs.parts import LostRest, MessageRow, Span
 from swaygate._logs.read import Note, conclude
@@ -189,7 +191,7 @@ def _survey(options: LogOptions, stretch: Stretch) -> _Survey:
 
 
 def _rereadable(file: File) -> File:
-    if file.size is None and not is_url(file.url):
+    if file.is_pipe:
         cause = "a pipe can be read only once; save it to a file first"
         raise InvalidInput(cause, file.shown)
     if is_url(file.url):
@@ -222,8 +224,6 @@ def _ranges(file: File, size: int, options: LogOptions) -> list[Range]:
         with open_content(file.url, options.encoding) as content:
             if not content.as_stored or not content.file or file.sidecars:
                 return []
-            if content.kind not in ("json lines", "parquet") or _has_snapshots(file, options):
-                return []
             if content.kind == "json lines":
                 # Lines are not counted yet. Any number but 1 marks a range as not the first.
                 return [
@@ -239,9 +239,26 @@ def _ranges(file: File, size: int, options: LogOptions) -> list[Range]:
     return []
 
 
-def _has_snapshots(file: File, options: LogOptions) -> bool:
-    with open_content(file.url, options.encoding) as content:
-        return with_snapshots(content.records(), Context(options))[1]
+def _links(options: LogOptions, stretch: Stretch) -> list[bytearray]:
+    """Each file's, packed to stay small."""
+    reader = LinkReader(Context(options))
+    found = [bytearray() for _ in stretch.files]
+    for file, packed in zip(stretch.files, found, strict=True):
+        for link in reader.links(file, stretch.range):
+            packed.extend(PACKED.pack(*link))
+    return found
+
+
+def _with_links(stretches: list[Stretch], options: LogOptions, map: _Map) -> list[Stretch]:
+    files = list(dict.fromkeys(file for stretch in stretches for file in stretch.files))
+    numbers = {file: number for number, file in enumerate(files)}
+    links = (
+        (numbers[file], PACKED.iter_unpack(packed))
+        for stretch, found in zip(stretches, map(partial(_links, options), stretches), strict=True)
+        for file, packed in zip(stretch.files, found, strict=True)
+    )
+    linked = with_links(files, links)
+    return [replace(s, files=tuple(linked[numbers[file]] for file in s.files)) for s in stretches]
 
 
 def _surveys(
@@ -322,7 +339,7 @@ def plan_slices(
     files = [_rereadable(file) for file in list_files(sources)]
     size = max(slice_bytes, sum(file.size or 0 for file in files) // _MAX_RANGES)
     slices: list[Slice] = []
-    stretches = list(_stretches_of(files, size, options))
+    stretches = _with_links(list(_stretches_of(files, size, options)), options, map)
     lost_files, has_rewards = 0, False
     simulations: set[Simulation | None] = set()
     fingerprint = hashlib.sha256()

@@ -6,8 +6,9 @@ A session id settles it. Without one, a call joins the thread of another if:
 2. its history ends as that dialogue does, since applications trim the start;
 3. it names that one's response;
 4. it stands alone and quotes that one, as a call for a title does;
-5. it opens with that one's reply, as after a summary has replaced the history; or
-6. it is the same user's next, at the chat's own pace, as after the history was wiped.
+5. it opens with that one's reply, as after a summary has replaced the history;
+6. it is the same user's next, at the chat's own pace, as after the history was wiped; or
+7. the application sends no history, and both are in one person's sitting.
 
 Calls of two users are never joined by their text. Nor is a call with no user, if two threads fit,
 or if the opening that it goes on from was cached for strangers. What is left in doubt is joined: a
@@ -49,6 +50,7 @@ SCHEMA = """
     CREATE TABLE responses (id TEXT, follows TEXT, trace TEXT);
     CREATE INDEX by_id ON responses (id);
     CREATE TABLE merged (thread TEXT UNIQUE, target TEXT);
+    CREATE TABLE chats (user TEXT, app TEXT, trace TEXT, second REAL, is_lone INT);
 """
 _CHATS = f"""
     WITH own AS (SELECT calls.user, thread, trace, span, continues,
@@ -60,14 +62,32 @@ _CHATS = f"""
     FROM own JOIN ends USING (user, thread) GROUP BY user, thread ORDER BY user, start
 """
 _TELLING = 40  # characters; less text may be the same in strangers' conversations
-_MOST_BRANCHES = 8  # more calls that go on from one reply are strangers who got it from a cache
+MOST_BRANCHES = 8  # more calls that go on from one reply are strangers who got it from a cache
 _MOST_EDITS = 2  # or more that ask different things after an opening
 _PAUSE = 5  # times a chat's mean time between rounds, within which its user is still in it
-_LONGEST_PAUSE = 1800  # seconds
+LONGEST_PAUSE = 1800  # seconds
 _SAME_PROMPT = 40  # characters that open a system prompt; a memory or a clock may follow
 _CANDIDATES = 20  # calls with the same reply, newest first
 _LATEST = 3  # calls of the same user, whose replies the application may have edited
 _BEFORE, _AFTER = 300, 30  # calls, among which a side call's subject is looked for
+KEEPS_HISTORY = 0.1  # if this share of an application's chats have one, a call with none is new
+_QUICKEST = 5  # seconds a round, on average, in one person's sitting
+# An id is a service's, or many people's, if its name says so, if most of its rounds are in sittings
+# too long for one person, or if it has most of the rounds of a log that is not tiny.
+NO_ONES = ("anon", "anonymous", "default", "default_user", "default_user_id", "guest", "unknown")
+_MOST_ROUNDS, _MOST_SECONDS, _TINY_LOG = 200, 8 * 3600, 50
+_SITTINGS = f"""
+    CREATE TABLE rounds AS SELECT *, sum(is_first) OVER (ORDER BY user, app, second) AS sitting
+        FROM (SELECT *, coalesce(second - lag(second) OVER own > {LONGEST_PAUSE}, 1) AS is_first
+        FROM chats WHERE is_lone AND lower(user) NOT IN {NO_ONES} AND app IN
+            (SELECT app FROM chats GROUP BY app HAVING avg(NOT is_lone) < {KEEPS_HISTORY})
+        WINDOW own AS (PARTITION BY user, app ORDER BY second));
+    CREATE TABLE sittings AS SELECT sitting, user, min(trace) AS one, count(*) AS size,
+        max(second) - min(second) AS length FROM rounds GROUP BY sitting HAVING length;
+    CREATE TABLE shared AS SELECT user FROM sittings GROUP BY user
+        HAVING 2 * sum(size * (size > {_MOST_ROUNDS} OR length > {_MOST_SECONDS})) > sum(size)
+        OR sum(size) > max({_TINY_LOG}, (SELECT count(*) / 2 FROM calls));
+"""
 
 
 class _Call(NamedTuple):
@@ -90,7 +110,7 @@ class _Chat(NamedTuple):
     pace: float | None  # if it has several rounds
 
     def is_resumed_by(self, later: "_Chat") -> bool:
-        return 0 < later.start - self.end <= min(_PAUSE * (self.pace or 0), _LONGEST_PAUSE)
+        return 0 < later.start - self.end <= min(_PAUSE * (self.pace or 0), LONGEST_PAUSE)
 
 
 class Threads:
@@ -115,8 +135,8 @@ class Threads:
             (row, span.trace, by_time(span.details), size, *digests, reply, prompt, exchange),
         )
 
-    def link(self) -> None:
-        """Gives every trace its thread."""
+    def link(self) -> int:
+        """Gives every trace its thread, and counts the users' ids that are no one person's."""
         execute = self._database.execute
         execute("UPDATE traces SET thread = ? || session WHERE session NOT NULL", (SESSION,))
         execute(
@@ -132,7 +152,9 @@ class Threads:
         self._follow_quotations()
         self._apply_merges()
         self._follow_wipes()
+        shared = self._follow_sittings()
         self._apply_merges()
+        return shared
 
     def _follow_histories(self) -> None:
         execute = self._database.execute
@@ -216,15 +238,15 @@ class Threads:
             "SELECT trace, exchange, NOT EXISTS (SELECT 1 FROM ends WHERE digest = own.ends"
             " AND trace = own.trace) FROM calls AS own WHERE continues = ? AND user = ''"
             " ORDER BY trace != ? LIMIT ?",
-            (history, trace, _MOST_BRANCHES + 1),
+            (history, trace, MOST_BRANCHES + 1),
         ).fetchall()
         if not is_opening:
-            return not is_repeat and len(branches) > _MOST_BRANCHES
+            return not is_repeat and len(branches) > MOST_BRANCHES
         carried_on = {other for other, _, is_carried_on in branches if is_carried_on}
         # A side call's answer is seldom prose, and a user who regenerates asks the same thing.
         exchanges = [Exchange(*pickle.loads(blob)) for _, blob, _ in branches if blob]
         prompts = {exchange.prompt for exchange in exchanges if exchange.is_prose}
-        is_crowd = len(branches) > _MOST_BRANCHES or len(prompts) > _MOST_EDITS
+        is_crowd = len(branches) > MOST_BRANCHES or len(prompts) > _MOST_EDITS
         return carried_on > {trace} or (is_crowd and not is_repeat)
 
     def _best_fit(
@@ -281,7 +303,7 @@ class Threads:
             if call.is_lone and not history_length(inputs):
                 nearby = [*reversed(before), *after]
                 subjects = _subjects(call, material_of(inputs), nearby)
-                earlier = next((s for s in subjects if quoted[s.trace] < _MOST_BRANCHES), None)
+                earlier = next((s for s in subjects if quoted[s.trace] < MOST_BRANCHES), None)
             if earlier:
                 quoted[earlier.trace] += 1
                 asides.append(call)
@@ -295,18 +317,35 @@ class Threads:
 
     def _follow_wipes(self) -> None:
         """Chats that overlap are not one, so an id that many people share joins few."""
-        last = None
+        last, last_app = None, None
         for chat in starmap(_Chat, self._database.execute(_CHATS)):
+            app = self._application(chat.span)
             if last and last.user == chat.user:
-                if last.is_resumed_by(chat) and self._system(last.span) == self._system(chat.span):
+                if last.is_resumed_by(chat) and last_app == app:
                     self._merge(last.trace, chat.trace)
                     chat = chat._replace(pace=chat.pace or last.pace)
                 elif chat.end < last.end:
                     continue
-            last = chat
+            row = chat.user, app, chat.trace, chat.start, chat.pace is None
+            self._database.execute("INSERT INTO chats VALUES (?, ?, ?, ?, ?)", row)
+            last, last_app = chat, app
 
-    def _system(self, row: int) -> str:
-        return "".join(texts_of(self._span(row).inputs, "system")[:1])[:_SAME_PROMPT]
+    def _follow_sittings(self) -> int:
+        """Some logs hold no history at all, so that no chat has a pace of its own."""
+        self._database.executescript(_SITTINGS)
+        for one, trace in self._database.execute(
+            "SELECT one, trace FROM rounds JOIN sittings USING (sitting, user)"
+            " WHERE user NOT IN shared AND length >= ? * (size - 1)",
+            (_QUICKEST,),
+        ):
+            self._merge(one, trace)
+        return int(self._database.execute("SELECT count(*) FROM shared").fetchone()[0])
+
+    def _application(self, row: int) -> str:
+        """How its system prompt opens, and whether its log could have shown a history."""
+        span = self._span(row)
+        system = "".join(texts_of(span.inputs, "system")[:1])[:_SAME_PROMPT]
+        return repr((system, bool(span.call and span.call.is_flat)))
 
     def _calls_by_time(self) -> Iterator[_Call]:
         for trace, user, exchange, *more in self._database.execute(

@@ -33,6 +33,10 @@ from swaygate_solver.errors import InvalidInput
 _NO_CONTENT = "the trace records no messages; turn on the capture of content where it is made"
 _NO_START = "the call carries on a response that is not in the logs; add the earlier ones"
 _UNREAD = "the trace holds text, but no span is known as a call to a model or as the whole turn"
+_SHARED_ID = (
+    "a user id is too busy to be one person's, so each of its exchanges counts as a conversation; "
+    "log a session id"
+)
 _SPEAKING = ("model", "outer", "fallback")
 _DEEPEST_SPAN = 50  # within a turn; a damaged trace may have a cycle
 
@@ -68,6 +72,7 @@ class Traces:
     def _identity(self, span: Span) -> str:
         """Equal only for copies of one record. A call's own id may be missing, or be reused."""
         is_dated = span.call and span.call.id and (span.details.time or span.call.is_unique)
+        is_dated = is_dated or (span.details.user and span.details.time and not span.details.id)
         texts = [message.content for message in span.inputs + span.outputs]
         # A later export may add feedback.
         details = span.details.id, span.details.time, span.details.user
@@ -80,7 +85,8 @@ class Traces:
 
     def _of_threads(self, context: Context) -> Iterator[Conversation | Unreadable]:
         with closing(self._database) as database:
-            self._threads.link()
+            if self._threads.link():
+                context.notes[_SHARED_ID] = None
             for thread, records in database.execute(
                 "SELECT thread, sum(records) FROM traces GROUP BY thread ORDER BY min(rowid)"
             ):

@@ -5,21 +5,19 @@ user.
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from swaygate._io.values import is_missing
 from swaygate._logs.content import from_cell, may_hold_chat, maybe_json
 from swaygate._logs.conversation import Conversation, Message
-from swaygate._logs.formats.calls import as_call, is_error, session_of
+from swaygate._logs.formats.calls import as_call, is_error
 from swaygate._logs.messages import (
     CHOICES,
     history_in,
     holds_messages,
-    known_role,
     read_message,
     read_messages,
     read_side,
@@ -27,7 +25,7 @@ from swaygate._logs.messages import (
     system_prompt,
     unwrapped,
 )
-from swaygate._logs.options import COLUMNS, Context, Fields, as_fields, inside, label
+from swaygate._logs.options import Context, Fields, as_fields, inside, label
 from swaygate._logs.parts import (
     Span,
     as_replaced,
@@ -48,7 +46,7 @@ _OF_NO_REPLY = re.compile(
 )
 
 
-def _with_request(fields: Fields) -> Fields:
+def with_request(fields: Fields) -> Fields:
     """A logged API call keeps its messages in the request."""
     for key in ("request", "body", "params"):
         if key in fields and inside(request := maybe_json(fields[key]), "messages") is not None:
@@ -57,12 +55,12 @@ def _with_request(fields: Fields) -> Fields:
 
 
 def matches(fields: Fields, context: Context) -> bool:
-    messages = context.get(_with_request(fields), "messages")
+    messages = context.get(with_request(fields), "messages")
     return isinstance(messages, list) or (isinstance(messages, str) and messages[:1] == "[")
 
 
 def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
-    fields = _with_request(fields)
+    fields = with_request(fields)
     listed = from_cell(context.get(fields, "messages"))
     messages = _with_models(listed, context)
     earlier = history_in(fields, context)
@@ -85,7 +83,7 @@ def read(fields: Fields, context: Context) -> Iterator[Conversation | Span]:
     if fields.get("guarded") in ("counted", "unknown"):  # as `convert` writes it
         conversation = replace(conversation, guarded=fields["guarded"])
     is_unanswered = "request" in fields and 0 < history_length(messages) < len(messages)
-    is_call = beside or is_error(response) or is_unanswered or context.has_snapshots
+    is_call = beside or is_error(response) or is_unanswered
     yield as_call(fields, conversation, context) if is_call else conversation
 
 
@@ -93,54 +91,16 @@ def _with_models(listed: Any, context: Context) -> list[Message]:
     """The messages, of which each reply keeps the model that it names."""
     messages = read_messages(listed, context)
     named = [item for item in listed if isinstance(item, dict) and item.get("model")]
+    if not named:
+        return messages
     names = [label(item["model"]) for item in named]
-    if len(set(names)) < 2:
-        return written_by(messages, names[0]) if names else messages
+    if len(set(names)) == 1:
+        return written_by(messages, names[0])
     models = defaultdict(list)
     for item, name in zip(named, names, strict=True):
         for reply in read_message(item, context):
             models[reply].append(name)
     return [written_by([m], models[m].pop(0))[0] if models[m] else m for m in messages]
-
-
-def are_snapshots(records: Sequence[Any], context: Context) -> bool:
-    """Whether one carries on another of its owner's, or a session's turns have a record each.
-
-    A session's lone record may be such a one too, as some loggers write a file for each turn.
-    """
-    endings, histories = set(), set()
-    turns: dict[tuple[str, str | None], str] = {}
-    times_ended: Counter[str] = Counter()
-    for record in records:
-        with suppress(InvalidInput):
-            fields = _with_request(as_fields(record, "the record"))
-            listed = from_cell(context.get(fields, "messages"))
-            if not isinstance(listed, list):
-                continue
-            own, user = (label(context.get(fields, column)) for column in ("id", "user"))
-            session = session_of(fields, own or "", context)
-            if session and len(records) == 1:
-                return True
-            asks = (at for at in reversed(range(len(listed))) if _is_ask(listed[at], context))
-            at = next(asks, 0)
-            ending, history = repr(listed[-2:]), repr(listed[:at][-2:])
-            is_one_turn = session and next(asks, None) is None
-            if is_one_turn and turns.setdefault((session, user), ending) != ending:
-                return True
-            times_ended[ending] += 1
-            owners = [(session or own or user, True)]
-            if not session and context.get(fields, "time"):
-                owners.append((user, False))  # the id may be a request's
-            for owner in (each for each in owners if each[0] and history != ending):
-                endings.add((*owner, ending))
-                histories.add((*owner, history))
-    # An exchange that ends several records may be canned, and so shows nothing about a user's.
-    return any(is_sure or times_ended[text] == 1 for _, is_sure, text in endings & histories)
-
-
-def _is_ask(message: Any, context: Context) -> bool:
-    names = (inside(message, key) for key in (*COLUMNS["role"], "type"))
-    return known_role(next(filter(None, names), None), context) == "user"
 
 
 def _check_one_dialogue(fields: Fields, messages: list[Message], context: Context) -> None:

@@ -1,0 +1,205 @@
+"""Which records look like whole conversations, but are parts of one.
+
+That may show only at the end of the last file, so a quick first pass takes a few checksums of each
+record. Those that are linked are then read as calls, for `threads` to join, and the rest are
+streamed. Records are linked if they:
+
+1. open alike under one id, and end differently;
+2. are one session's turns;
+3. end with the exchange that the other's last turn follows; or
+4. are one user's exchanges, close in time.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from datetime import datetime
+from struct import Struct
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from swaygate._io.storage import scratch_database
+from swaygate._logs.content import from_cell
+from swaygate._logs.conversation import Conversation
+from swaygate._logs.formats import chat, chatgpt, claude, intercom, open_webui, rows, wrappers
+from swaygate._logs.formats.calls import as_call, session_of
+from swaygate._logs.messages import known_role
+from swaygate._logs.options import COLUMNS, Context, Fields, as_fields, inside, label
+from swaygate._logs.parts import Span
+from swaygate._logs.threads import KEEPS_HISTORY, LONGEST_PAUSE, MOST_BRANCHES, NO_ONES
+from swaygate_solver.errors import InvalidInput
+
+_EXPORTS = (chatgpt, claude, intercom, open_webui)
+LINKABLE = (chat, rows, *_EXPORTS)
+_MOST_KEYS = 100_000  # of one file; past that, or a quarter of it, all its records are calls
+_LINKING = f"""
+    CREATE TABLE linked (link INTEGER PRIMARY KEY ON CONFLICT IGNORE);
+    INSERT INTO linked SELECT rowid FROM links WHERE name IN
+        (SELECT name FROM links WHERE name GROUP BY name HAVING min(ending) < max(ending));
+    INSERT INTO linked SELECT rowid FROM links WHERE is_turn AND (session, user) IN
+        (SELECT session, user FROM links WHERE is_turn
+        GROUP BY session, user, file * NOT is_dated HAVING min(ending) < max(ending));
+
+    CREATE TABLE sides AS SELECT rowid AS link, *, ending AS exchange, 1 AS ends FROM links
+        WHERE ending IN (SELECT history FROM links WHERE history);
+    INSERT INTO sides SELECT rowid, *, history, 0 FROM links
+        WHERE history IN (SELECT exchange FROM sides);
+    INSERT INTO linked SELECT link FROM sides WHERE (exchange, owner) IN (SELECT exchange, owner
+        FROM sides WHERE owner GROUP BY exchange, owner HAVING min(ends) < max(ends));
+    -- With no owner in common, an exchange that many records end with or follow may be canned.
+    CREATE TABLE likely AS SELECT exchange, user, min(user AND is_dated) AS is_firm FROM sides
+        WHERE NOT session AND exchange IN
+            (SELECT exchange FROM sides WHERE ends GROUP BY exchange HAVING min(key) = max(key))
+        GROUP BY exchange, user
+        HAVING min(ends) < max(ends) AND count(DISTINCT key) <= {MOST_BRANCHES + 1};
+    -- And without a user and times, a few may be chance.
+    INSERT INTO linked SELECT link FROM sides WHERE NOT session AND (exchange, user) IN
+        (SELECT exchange, user FROM likely WHERE is_firm
+        OR (SELECT count(*) FROM likely) >= (SELECT max(3, count(*) / 100) FROM links));
+
+    CREATE TABLE times AS SELECT DISTINCT user, second FROM links WHERE second AND (NOT ending
+        OR file IN
+        (SELECT file FROM links GROUP BY file HAVING avg(history > 0) < {KEEPS_HISTORY}));
+    INSERT INTO linked SELECT rowid FROM links WHERE second AND (user, second) IN
+        (SELECT user, second FROM (SELECT *, count(*) OVER (PARTITION BY user ORDER BY second
+        RANGE BETWEEN {LONGEST_PAUSE} PRECEDING AND {LONGEST_PAUSE} FOLLOWING) AS near FROM times)
+        WHERE near > 1);
+    INSERT INTO linked SELECT rowid FROM links WHERE session AND session IN
+        (SELECT session FROM linked JOIN links ON links.rowid = link);
+"""
+
+
+class Link(NamedTuple):
+    """Checksums of a record, or 0 for what it lacks."""
+
+    key: int  # by which it is known again
+    user: int = 0
+    session: int = 0
+    owner: int = 0  # its session, or else its id, or else its user
+    name: int = 0  # its id and its first exchange
+    ending: int = 0  # its last exchange
+    history: int = 0  # the one before that
+    is_turn: bool = False  # it has a session, and one round
+    is_dated: bool = False
+    second: float = 0  # the time of a user's exchange that names no conversation
+
+
+PACKED = Struct("=7q??d")  # a link
+
+
+def _checksum(*marks: object) -> int:
+    if not marks[0]:
+        return 0
+    return int.from_bytes(hashlib.blake2b(repr(marks).encode(), digest_size=7).digest())
+
+
+def _exchange(listed: list[Any], ask: int, end: int, context: Context) -> int:
+    """Of the texts alone, since a reply may lose its other fields once it is history."""
+    found = 0
+    for message in listed[ask], listed[end - 1]:
+        text = message.get("content") if type(message) is dict else repr(message)
+        if type(text) is not str:
+            text = repr(context.get(message, "content") or message)
+        found = found << 31 ^ crc32(text.strip().encode(errors="replace"))
+    return found
+
+
+def _is_ask(message: Any, context: Context) -> bool:
+    name = message.get("role") if type(message) is dict else None
+    if name in ("user", "assistant", "system") and not context.roles:  # nearly every message
+        return bool(name == "user")
+    names = (inside(message, key) for key in (*COLUMNS["role"], "type"))
+    return known_role(next(filter(None, names), None), context) == "user"
+
+
+def _second(fields: Fields, user: str, time: Any, context: Context) -> float:
+    if user.lower() in NO_ONES:
+        return 0
+    # The time of day may have a column of its own.
+    found = context.conversation(fields, []).time if "date" in fields else context.time(time)
+    return datetime.fromisoformat(found).timestamp() if found else 0
+
+
+def _link(fields: Fields, context: Context) -> Link | None:
+    fields = chat.with_request(fields)
+    listed, own = context.get(fields, "messages"), label(context.get(fields, "id"))
+    listed = from_cell(listed) if isinstance(listed, str) and listed[:1] == "[" else listed
+    is_flat = not isinstance(listed, list)
+    if own and is_flat and any(each.matches(fields, context) for each in _EXPORTS):
+        size = len(repr(fields))
+        return Link(_checksum(own, size), name=_checksum(own), ending=size)
+    if is_flat and (not context.key(fields, "response") or context.key(fields, "prompt") == "user"):
+        return None
+    session, metadata = session_of(fields, own or "", context), fields.get("metadata")
+    user = label(context.get(fields, "user") or inside(metadata, "user_id"))
+    time = context.get(fields, "time") or inside(metadata, "timestamp")
+    if is_flat:
+        if session or not (user and time):
+            return None
+        second = _second(fields, user, time, context)
+        return Link(_checksum(user, second), _checksum(user), second=second)
+    asks = [at for at, message in enumerate(listed) if _is_ask(message, context)]
+    if not asks:
+        return None
+    ending = _exchange(listed, asks[-1], len(listed), context)
+    history = _exchange(listed, asks[-2], asks[-1], context) if asks[1:] else 0
+    opening = _exchange(listed, asks[0], asks[1], context) if asks[2:] else history or ending
+    id = _checksum(session or own)
+    of_user, of_session = _checksum(user), id if session else 0
+    owner, named = id or of_user, id or (of_user and _checksum(time))
+    name = named and (named + 2 * of_user) ^ opening
+    key = (name or _checksum(time)) + ending >> 1
+    if asks[-1] == len(listed) - 1 and not fields.keys().isdisjoint(("request", "response")):
+        return Link(key, of_user, of_session, owner, history=history, is_dated=bool(time))  # a call
+    is_lone = not history
+    second = _second(fields, user, time, context) if is_lone and user and not id else 0
+    history = 0 if history == ending else history
+    is_turn = is_lone and bool(session)
+    return Link(key, of_user, of_session, owner, name, ending, history, is_turn, bool(time), second)
+
+
+def links_in(value: Any, context: Context) -> Iterator[Link]:
+    try:
+        fields = as_fields({"messages": value} if isinstance(value, list) else value, "the record")
+        if link := _link(fields, context):
+            yield link
+        elif wrappers.matches(fields, context):
+            for nested in wrappers.read(fields, context):
+                yield from links_in(nested.value, context)
+    except (InvalidInput, TypeError, AttributeError, LookupError, ValueError, RecursionError):
+        return  # reading it reports that
+
+
+def linked_keys(
+    files: Iterable[tuple[int, Iterable[tuple[Any, ...]]]],
+) -> dict[int, frozenset[int] | None]:
+    """By a file's number, the keys of its linked records, or None if all must be read as calls."""
+    schema = f"CREATE TABLE links (file, {', '.join(Link._fields)})"
+    with closing(scratch_database(schema)) as database:
+        for number, links in files:
+            values = f"{number}{', ?' * len(Link._fields)}"
+            database.executemany(f"INSERT INTO links VALUES ({values})", links)
+        database.executescript(_LINKING)
+        found: dict[int, frozenset[int] | None] = {}
+        for file, first, last, count, total in database.execute(
+            "SELECT file, min(link), max(link), count(link), count(*) FROM links"
+            " LEFT JOIN linked ON links.rowid = link WHERE EXISTS (SELECT 1 FROM linked)"
+            " GROUP BY file HAVING count(link)"
+        ):
+            query = "SELECT key FROM links WHERE rowid BETWEEN ? AND ? AND +rowid IN linked"
+            keys = (key for (key,) in database.execute(query, (first, last)))
+            found[file] = None if count >= min(total / 4, _MOST_KEYS) else frozenset(keys)
+        return found
+
+
+def linked_call(fields: Fields, whole: Conversation, context: Context) -> Span | None:
+    """The record as a call, if it is linked."""
+    link = _link(fields, context)
+    if not link or not (context.linked is None or link.key in context.linked):
+        return None
+    span = as_call(chat.with_request(fields), whole, context)
+    if span.call and link.name:  # it may have grown by more than the one turn that a call adds
+        span.trace, span.call.is_unique = "" if link.session else f"{link.name:x}", True
+    elif span.call:
+        span.call.is_flat = not link.ending
+    return span
