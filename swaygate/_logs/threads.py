@@ -319,14 +319,17 @@ class Threads:
         """Chats that overlap are not one, so an id that many people share joins few."""
         last, last_app = None, None
         for chat in starmap(_Chat, self._database.execute(_CHATS)):
-            app = self._application(chat.span)
+            opening = self._span(chat.span)
+            app = _application(opening)
             if last and last.user == chat.user:
                 if last.is_resumed_by(chat) and last_app == app:
                     self._merge(last.trace, chat.trace)
                     chat = chat._replace(pace=chat.pace or last.pace)
                 elif chat.end < last.end:
                     continue
-            row = chat.user, app, chat.trace, chat.start, chat.pace is None
+            # A greeting before the user's one turn is no history.
+            is_greeted = not chat.pace and len(texts_of(opening.inputs, "user")) == 1
+            row = chat.user, app, chat.trace, chat.start, chat.pace is None or is_greeted
             self._database.execute("INSERT INTO chats VALUES (?, ?, ?, ?, ?)", row)
             last, last_app = chat, app
 
@@ -340,12 +343,6 @@ class Threads:
         ):
             self._merge(one, trace)
         return int(self._database.execute("SELECT count(*) FROM shared").fetchone()[0])
-
-    def _application(self, row: int) -> str:
-        """How its system prompt opens, and whether its log could have shown a history."""
-        span = self._span(row)
-        system = "".join(texts_of(span.inputs, "system")[:1])[:_SAME_PROMPT]
-        return repr((system, bool(span.call and span.call.is_flat)))
 
     def _calls_by_time(self) -> Iterator[_Call]:
         for trace, user, exchange, *more in self._database.execute(
@@ -383,6 +380,12 @@ class Threads:
         for step in path[:-1]:
             execute("UPDATE merged SET target = ? WHERE thread = ?", (thread, step))
         return thread
+
+
+def _application(span: Span) -> str:
+    """How its system prompt opens, and whether its log could have shown a history."""
+    system = "".join(texts_of(span.inputs, "system")[:1])[:_SAME_PROMPT]
+    return repr((system, bool(span.call and span.call.is_flat)))
 
 
 def _digests(span: Span) -> tuple[bytes | None, bytes | None, bytes | None]:

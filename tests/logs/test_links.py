@@ -191,3 +191,13 @@ def test_short_chats_stay_apart_where_the_application_keeps_a_history(tmp_path, 
         records.append({"user_id": "bo", "time": at(0)} | call)
     rows = sitting(EXCHANGES["row"], "cy", said("cy", 3))
     assert len(found_in(tmp_path, records, rows)) == 3 + 1 + 1
+
+
+def test_a_greeting_before_each_exchange_is_no_history(tmp_path):
+    hello = ("assistant", "Hello, I am Mia.")
+
+    def shape(ask, reply):
+        return {"request": {"messages": listed([hello, ask])}, "response": reply[1]}
+
+    found = found_in(tmp_path, sitting(shape, "ann", said("ann", 4)))
+    assert dialogues(found) == [[hello, *said("ann", 4)]]
