@@ -218,6 +218,8 @@ def holders(fields: Fields, depth: int = 0) -> Iterator[Fields]:
 
 def in_metadata(fields: Fields, *keys: str) -> str | None:
     """An id or a name that an application attached to a call, wherever the producer put it."""
+    if fields.keys().isdisjoint(_HOLDERS):
+        return None
     attached = islice(holders(fields), 1, None)
     found = (label(holder[key]) for holder in attached for key in keys if key in holder)
     return next(filter(None, found), None)
@@ -234,6 +236,8 @@ def first(*values: Any) -> Any:
 
 def label(value: Any) -> str | None:
     """An id or a name as text. A column with gaps turns 17 into 17.0, which is still 17."""
+    if value is None:
+        return None
     if isinstance(value, dict):
         value = inside(value, "id") or inside(value, "uuid") or inside(value, "name")
     if is_missing(value) or isinstance(value, list | bool):
@@ -346,7 +350,8 @@ class Context:
         time, day = detail("time"), fields.get("date")
         if isinstance(time, str) and isinstance(day, str) and ":" in time[:3]:
             time = f"{day} {time}"  # the date and the time of day have a column each
-        if messages and not any(message.time for message in messages):
+        has_end = not fields.keys().isdisjoint(_LAST_ACTIVE)
+        if has_end and not any(message.time for message in messages):
             ended = self.message_time(first(*(fields.get(key) for key in _LAST_ACTIVE)))
             if ended is not None:
                 messages = [replace(m, time=ended) for m in messages]
