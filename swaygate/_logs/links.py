@@ -47,15 +47,16 @@ _LINKING = f"""
     INSERT INTO linked SELECT link FROM sides WHERE (exchange, owner) IN (SELECT exchange, owner
         FROM sides WHERE owner GROUP BY exchange, owner HAVING min(ends) < max(ends));
     -- With no owner in common, an exchange that many records end with or follow may be canned.
-    CREATE TABLE likely AS SELECT exchange, user, min(user AND is_dated) AS is_firm FROM sides
-        WHERE NOT session AND exchange IN
+    CREATE TABLE likely AS SELECT exchange, user, min(user AND is_dated) AS is_firm,
+        count(DISTINCT key) AS size FROM sides WHERE NOT session AND exchange IN
             (SELECT exchange FROM sides WHERE ends GROUP BY exchange HAVING min(key) = max(key))
         GROUP BY exchange, user
-        HAVING min(ends) < max(ends) AND count(DISTINCT key) <= {MOST_BRANCHES + 1};
-    -- And without a user and times, a few may be chance.
+        HAVING min(ends) < max(ends) AND size <= {MOST_BRANCHES + 1};
+    -- And without a user and times, a few may be chance, and many forks are a data set's tree.
     INSERT INTO linked SELECT link FROM sides WHERE NOT session AND (exchange, user) IN
         (SELECT exchange, user FROM likely WHERE is_firm
-        OR (SELECT count(*) FROM likely) >= (SELECT max(3, count(*) / 100) FROM links));
+        OR (SELECT count(*) * (avg(size = 2) > 0.5) FROM likely)
+        >= (SELECT max(3, count(*) / 100) FROM links));
 
     CREATE TABLE times AS SELECT DISTINCT user, second FROM links WHERE second AND (NOT ending
         OR file IN

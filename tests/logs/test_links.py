@@ -201,3 +201,10 @@ def test_a_greeting_before_each_exchange_is_no_history(tmp_path):
 
     found = found_in(tmp_path, sitting(shape, "ann", said("ann", 4)))
     assert dialogues(found) == [[hello, *said("ann", 4)]]
+
+
+def test_a_data_set_that_lists_every_path_of_its_trees_keeps_them(tmp_path):
+    ends = ([], said("left", 1), said("right", 1))
+    paths = [said(tree, 1) + end for tree in range(5) for end in ends]
+    found = found_in(tmp_path, [chat(f"p{n}", path) for n, path in enumerate(paths)])
+    assert list(map(dialogue, found)) == paths
