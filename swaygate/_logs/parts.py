@@ -63,6 +63,7 @@ class Call:
     response: str | None = None
     follows: str | None = None  # the response whose history the provider added to this call
     is_unique: bool = False  # no other call has its id
+    is_flat: bool = False  # it was logged as a row, with no room for a history
 
 
 @dataclass(slots=True)
@@ -145,6 +146,19 @@ def as_replaced(messages: Iterable[Message]) -> list[Message]:
 def dated(messages: Iterable[Message], time: str | None) -> list[Message]:
     """`messages`, with `time` on each that has none of its own."""
     return [replace(m, time=time) if time is not None and not m.time else m for m in messages]
+
+
+def written_by(messages: Iterable[Message], model: str | None) -> list[Message]:
+    """`messages`, with `model` on each reply that names none."""
+    return [
+        replace(m, model=model) if model and m.role == "assistant" and not m.model else m
+        for m in messages
+    ]
+
+
+def first_writer(messages: Iterable[Message]) -> str | None:
+    """A whole record is read alone, so the model that it began with stands for the usual one."""
+    return next((message.model for message in messages if message.model), None)
 
 
 def _refuse_cycles(parents: Mapping[Any, Any]) -> None:
