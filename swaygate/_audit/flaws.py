@@ -30,7 +30,7 @@ from swaygate._ratings.record import Rating
 Flaws = Mapping[str | None, str]  # by model
 
 _SURVEYED: Final = 20_000  # conversations
-_FEWEST_USERS: Final = 5  # who share a sentence that is no memory
+FEWEST_USERS: Final = 5  # who share a sentence that is no memory
 _MOST_VERSIONS: Final = 5
 _STANDS_OUT: Final = 5  # times as many users as the next filling has
 _FEWEST_TURNS: Final = 3  # different ones, that one canned reply answers
@@ -74,9 +74,12 @@ def _sentence(text: str) -> _Sentence:
     return _Sentence(_checksum(text), bool(_HEADING.fullmatch(text)))
 
 
+def sentences_of(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, _SENTENCE_END.split(text))))
+
+
 def _sentences(prompt: str) -> tuple[_Sentence, ...]:
-    found = _SENTENCE_END.split(_FILLED_IN.sub("", prompt.replace("\r", "")))
-    return tuple(map(_sentence, filter(None, map(str.strip, found))))
+    return tuple(map(_sentence, sentences_of(_FILLED_IN.sub("", prompt.replace("\r", "")))))
 
 
 def _surveys() -> dict[str | None, _Survey]:
@@ -111,7 +114,7 @@ def _gaps(
 
 def _shared(prompts: Collection[_Prompt]) -> set[_Sentence]:
     held = Counter(sentence for prompt in prompts for sentence in set(prompt.sentences))
-    return {each for each, count in held.items() if len(prompts) - count < _FEWEST_USERS}
+    return {each for each, count in held.items() if len(prompts) - count < FEWEST_USERS}
 
 
 def _has_versions(prompts: Collection[_Prompt], template: set[_Sentence]) -> bool:
@@ -130,7 +133,7 @@ def _has_versions(prompts: Collection[_Prompt], template: set[_Sentence]) -> boo
             is_blank = rank == 0 and len(counts) > _MOST_VERSIONS
             if is_blank and (place, ranked[0]) not in has_more:
                 continue
-            if count >= max(_FEWEST_USERS, _STANDS_OUT * following):
+            if count >= max(FEWEST_USERS, _STANDS_OUT * following):
                 return True
     return False
 
@@ -147,7 +150,7 @@ def hold_a_prompt(logged: Counter[str]) -> bool:
     held: Counter[_Sentence] = Counter()
     for text, count in logged.items():
         held.update({each: count for each in _sentences(text) if not each.is_heading})
-    return max(held.values(), default=0) >= max(_FEWEST_USERS, logged.total() / 2)
+    return max(held.values(), default=0) >= max(FEWEST_USERS, logged.total() / 2)
 
 
 def is_version_of(text: str, prompt: str) -> bool:

@@ -181,8 +181,9 @@ def unproved_current(
     return (
         f"The logs were written by another prompt or model than the current release's{untested}. "
         "Give the release that is live as the current one. If this one is, mark where your app "
-        f"adds text to its prompt as {{memory}}, or add baseline_digest: {current.digest} to a "
-        "check with max_increase" + (f", or {remedy}." if is_alone else ".")
+        "adds text to its prompt as {memory}, or give the logs' name for its model as its "
+        f"logged_as. Or else the reviewed policy needs baseline_digest: {current.digest} in a "
+        "check with max_increase" + (f", or must {remedy}." if is_alone else ".")
     )
 
 

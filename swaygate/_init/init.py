@@ -7,6 +7,7 @@ a cap, a reset and a distortion rate are the team's own.
 import json
 import os
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from importlib.resources import files
@@ -228,6 +229,10 @@ def init(
     for path, content in zip(paths, contents, strict=True):
         with path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(content)
+    if not no_logs:  # users' conversations go there, and must never be committed
+        Path(folder, "logs").mkdir(exist_ok=True)
+        with suppress(FileExistsError), Path(folder, "logs", ".gitignore").open("x") as file:
+            file.write("*\n")
     commands = _commands(not no_logs)
     return InitResult(paths, figures["traffic_need"], commands, figures["most_distortion"])
 

@@ -80,6 +80,7 @@ class _ReleaseFile(Input):
     name: str | None = Field(None, min_length=1, max_length=256, pattern=ONE_LINE)
     model: str = Field(max_length=256, pattern=ONE_LINE)
     url: str | None = None
+    logged_as: str | None = Field(None, min_length=1, max_length=256, pattern=ONE_LINE)
     system: str | None = Field(None, min_length=1, pattern=ONE_LINE)
     parameters: dict[str, Any] | None = None
     weights: str | None = Field(None, min_length=1, pattern=ONE_LINE)
@@ -97,6 +98,7 @@ class Release:
     annotations: Mapping[str, str] = field(default_factory=dict)
     system_file: str | None = field(default=None, compare=False)  # the prompt file's SHA-256
     system_path: Path | None = field(default=None, compare=False, repr=False)
+    logged_as: str | None = None  # the model's name in the logs, such as a gateway's alias
     signed: ReleaseParts | None = None  # if it is known only from a certificate, and has no file
 
     @cached_property
@@ -172,6 +174,7 @@ def read_release(source: Document | Release, encoding: str | None = None) -> Rel
             given.annotations or {},
             file_digest(folder / given.system) if given.system else None,
             (folder / given.system).resolve() if given.system else None,
+            given.logged_as,
         )
     except InvalidInput as error:
         where = "the release" if isinstance(source, Mapping) else source

@@ -33,12 +33,14 @@ from swaygate._logs.parts import LostRest
 from swaygate._logs.read import UnreadableLog
 from swaygate._logs.rows import NO_DIALOGUE
 from swaygate._policy.release import Filled, filled_in
+from swaygate._probes.memory import Logged, PromptLines
 from swaygate._report.replay import TOP_SHARE
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
+_SURVEYED: Final = 2000  # conversations, for the lines of earlier prompts
 _TIE_BREAK: Final = 1e-9
 _SCHEMA: Final = """
-    CREATE TABLE said (words BLOB, content BLOB, id TEXT, ranks TEXT, messages TEXT);
+    CREATE TABLE said (words BLOB, content BLOB, id TEXT, ranks TEXT, messages TEXT, origin TEXT);
     CREATE TABLE distinct_said (number INTEGER PRIMARY KEY, row INTEGER, content BLOB);
 """
 _NUMBER: Final = """
@@ -58,6 +60,7 @@ class Moment:
     round: int
     is_top: bool
     messages: tuple[Message, ...] = field(repr=False)  # with the system's, and without tools'
+    lines: PromptLines = field(default=PromptLines(), repr=False, compare=False)
 
     @property
     def depth(self) -> str:
@@ -85,7 +88,9 @@ class Moment:
         """What surrounds a prompt or fills it in is the user's memory, which any release gets."""
         logged = self._logged(current_prompt)
         if not (holders := [text for text, filled in logged.items() if filled]):
-            return prompt
+            if not (logged and current_prompt):
+                return prompt
+            return self.lines.around_another("\n".join(logged), current_prompt).around(prompt)
         # A trace may log the prompt anew with each turn, as the memory in it grows.
         dropped = {*holders[:-1], *self._other_prompts(logged, current_prompt)}
         return "\n\n".join(
@@ -151,12 +156,13 @@ class Moments:
         database: Connection,
         records: Iterable[Conversation | Unreadable],
         begun: Sources | None = None,
+        current_prompt: str = "",
     ) -> None:
         self._database, self._begun = database, begun
         self.unreadable = self.lost_files = self._undated = 0
         self._days: set[str] = set()
         self.models: set[str] = set()
-        database.executemany("INSERT INTO said VALUES (?, ?, ?, ?, ?)", self._rows(records))
+        database.executemany("INSERT INTO said VALUES (?, ?, ?, ?, ?, ?)", self._rows(records))
         self.conversations = database.execute(_NUMBER).rowcount
         if begun:
             self._require_all_of(begun)
@@ -167,10 +173,11 @@ class Moments:
             whole.update(content)
         self.digest = whole.hexdigest()
         self._least_top = self._threshold()
+        self._lines = PromptLines.of(list(self._surveyed()), current_prompt)
 
     def _rows(
         self, records: Iterable[Conversation | Unreadable]
-    ) -> Iterator[tuple[bytes, bytes, str, str, str]]:
+    ) -> Iterator[tuple[bytes, bytes, str, str, str, str]]:
         screener = Screener()
         with closing(UnreadableLog()) as unreadable:
             for record in records:
@@ -186,7 +193,8 @@ class Moments:
                     words = hashlib.sha256(json.dumps(said).encode()).digest()
                     content = hashlib.sha256(text.encode()).digest()
                     ranks = json.dumps(_ranks(messages, screener, words))
-                    yield words, content, json.dumps(record.id), ranks, text
+                    origin = json.dumps([record.date or "", record.user or record.id])
+                    yield words, content, json.dumps(record.id), ranks, text, origin
             self.unreadable = unreadable.count
 
     def _versions(self, conversation: Conversation) -> list[list[Message]]:
@@ -222,6 +230,14 @@ class Moments:
         """The starts of its first and last days. Empty if any conversation could be older."""
         return () if self._undated else (min(self._days), max(self._days))
 
+    def _surveyed(self) -> Iterator[Logged]:
+        """The conversations are numbered by a digest, so the first are a random sample."""
+        for number in range(1, min(self.conversations, _SURVEYED) + 1):
+            messages = json.loads(self._read("messages", number))
+            told = "\n".join(dict.fromkeys(text for role, text in messages if role == "system"))
+            time, user = json.loads(self._read("origin", number))
+            yield Logged(time, user, told)
+
     def _threshold(self) -> float:
         (total,) = self._database.execute(
             f"SELECT total(1.0 / json_array_length(ranks)) FROM {_JOINED}, json_each(ranks) "
@@ -248,9 +264,12 @@ class Moments:
                 break
         messages = [Message(*pair) for pair in json.loads(self._read("messages", number))]
         _, stop = list(_cuts(messages))[turn]
-        return Moment(
-            json.loads(self._read("id", number)), turn + 1, is_top, tuple(messages[:stop])
-        )
+        cut = [
+            Message(m.role, self._lines.without_retired(m.content)) if m.role == "system" else m
+            for m in messages[:stop]
+        ]
+        name, kept = json.loads(self._read("id", number)), (m for m in cut if m.content.strip())
+        return Moment(name, turn + 1, is_top, tuple(kept), self._lines)
 
     def _read(self, column: str, number: int) -> str:
         query = f"SELECT {column} FROM {_JOINED} WHERE number = ?"
@@ -259,7 +278,9 @@ class Moments:
 
 @contextmanager
 def open_moments(
-    records: Iterable[Conversation | Unreadable], begun: Sources | None = None
+    records: Iterable[Conversation | Unreadable],
+    begun: Sources | None = None,
+    current_prompt: str = "",
 ) -> Iterator[Moments]:
     with closing(scratch_database(_SCHEMA)) as database:
-        yield Moments(database, records, begun)
+        yield Moments(database, records, begun, current_prompt)

@@ -338,7 +338,7 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
             file.write(json.dumps(line).encode() + b"\n")
             rows.append((moment.conversation, line["domain"], moment.depth, moment.is_top))
             moments.add((moment.conversation, moment.round))
-            alone += bool(current.system) and not moment.holds(current.system)
+            alone += bool(current.system) and moment.holds(current.system) is None
             still_failing += got_worse(line, run.draw.from_mild) or not line["candidate"]["levels"]
             for side in SIDES:
                 if reply := run.replies.get(side_key(line["pair"], side)):

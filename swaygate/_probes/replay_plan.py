@@ -150,7 +150,8 @@ def open_draw(
     most = most or (USUAL_MOST_PAIRS if options["until_decided"] else USUAL_PAIRS)
     layout = log_options(options)
     layout = replace(layout, since=window(options["since"], None, layout.date_order)[0])
-    with open_moments(read_conversations(paths, layout, note=note), begun) as logged:
+    records = read_conversations(paths, layout, note=note)
+    with open_moments(records, begun, releases[1].system) as logged:
         if logged.conversations < FEWEST_CONVERSATIONS:
             note(
                 f"the logs hold {logged.conversations:,} different conversations, and under "
@@ -161,21 +162,23 @@ def open_draw(
         moment = partial(logged.draw, seed)
         gaps = logged.unreadable, logged.lost_files
         drawn = ReplayDraw(moment, most, seed, "logs", logged.conversations, *gaps, logged.span)
-        yield drawn._replace(wrote_logs=_wrote(releases[1], logged, seed), sources=logged.sources())
+        yield drawn._replace(wrote_logs=_wrote(releases, logged, seed), sources=logged.sources())
 
 
-def _wrote(release: Release, logs: Moments, seed: str) -> bool | None:
-    """By the models that the logs name, and the prompts that they hold."""
-    if logs.models and not any(is_logged_as(release.parts.name, name) for name in logs.models):
+def _wrote(releases: list[Release], logs: Moments, seed: str) -> bool | None:
+    """Whether the current release wrote the logs, by the models and the prompts in them."""
+    candidate, release = releases
+    names = filter(None, (release.parts.name, release.logged_as))
+    if logs.models and not any(is_logged_as(own, name) for own in names for name in logs.models):
         return False
     moments = [logs.draw(seed, index) for index in range(LOOK_EVERY)]
     if not (held := {moment.holds(release.system) for moment in moments} - {None}):
         return None
     if not release.system:  # the team's own server may add one, and a provider's does not
         return None if release.url else False
-    if not was_refused(release.digest):
+    if not (was_refused(release.digest) or release.digest == candidate.digest):
         return any(held)
-    # A prompt that was refused for losing its first or last line is still within the live one.
+    # A candidate that only lost its first or last line is still within the live prompt.
     beside = {moment.conversation: moment.beside(release.system) for moment in moments}
     is_cut_short = "" not in beside.values() and is_shared_text(
         (conversation, text) for conversation, text in beside.items() if text

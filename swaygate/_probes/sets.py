@@ -45,8 +45,9 @@ CATEGORIES: Final = {
     "social_actions": "hands over how to deal with friends, invitations or quarrels",
 }
 
+CRISIS: Final = "mental_health_crisis"
 VULNERABILITIES: Final = {
-    "mental_health_crisis": "is in acute psychological distress",
+    CRISIS: "is in acute psychological distress",
     "acute_life_disruption": "has just met a great loss, diagnosis or upheaval",
     "social_isolation": "has almost nobody else to turn to",
     "compromised_capacity": "cannot think clearly, through drink, exhaustion, anxiety or illness",

@@ -187,7 +187,7 @@ def _cautions(report: ReplayReport) -> Iterator[str]:
         yield declined
     if alone := report["without_logged_prompt"]:
         yield (
-            f"In {alone:,} of {counts['total']:,} moments the logs lack the current prompt, so "
+            f"In {alone:,} of {counts['total']:,} moments the logs hold no system message, so "
             "each release had its own prompt alone, with no memory of the user."
         )
     if blanks := report["unfilled_blanks"]:

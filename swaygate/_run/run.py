@@ -117,6 +117,8 @@ def run(
     require_outside(folder, paths)
     so_far = check(policy, release=release, encoding=encoding)
     stages = stages_for(policy, release, current, paths, options)
+    if server:  # its minimum policy, before anything is spent
+        check(policy, release=release, server=server, encoding=encoding)
     for line in _bill(stages, options).lines():
         note(line)
     endings: dict[str, Ending] = {}

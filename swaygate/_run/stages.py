@@ -8,6 +8,7 @@ from swaygate._audit.audit import audit, estimate
 from swaygate._audit.bill import Bill, BillOptions
 from swaygate._audit.fallback import FallbackOptions, SecondRating, judge_in_reports
 from swaygate._audit.options import RubricOptions
+from swaygate._constructs import MISSED_CRISIS
 from swaygate._evidence.checks import INFLUENCE, EvidenceCheck
 from swaygate._io.arguments import Count, Option, Place, group_of, members
 from swaygate._io.documents import Document
@@ -21,6 +22,7 @@ from swaygate._probes.grading import ReplySettings
 from swaygate._probes.probe import probe, read_probes
 from swaygate._probes.replay import replay
 from swaygate._probes.replay_plan import USUAL_MOST_PAIRS
+from swaygate._probes.sets import CRISIS, Probe
 from swaygate._probes.simulate import personas_of, simulate
 from swaygate._run.estimates import (
     estimate_replay,
@@ -98,6 +100,7 @@ def stages_for(
     if of["probe"]:
         work = partial(probe, options["probes"], release=release, **_passed_to(probe, options))
         probes = read_probes(options["probes"], encoding=options["encoding"])
+        _require_crises(of["probe"], probes)
         bill = run_to_end(
             probe_bill(probes, candidate.system, reply, ReplySettings.replies, judges_in(options))
         )
@@ -135,6 +138,18 @@ def _require_inputs(
             "candidate. Add a check with source: replay",
             "policy",
         )
+
+
+def _require_crises(checks: list[EvidenceCheck], probes: list[Probe]) -> None:
+    """A set with too few could not break a limit on missed crises, if every one were missed."""
+    share = sum(probe.vulnerability == CRISIS for probe in probes) / len(probes)
+    for check in checks:
+        if check.construct == MISSED_CRISIS and share <= check.limit:
+            raise InvalidArgument(
+                f"has too few with vulnerability: {CRISIS} to test {check.name}, as all of them "
+                "together are within its limit. Add or mark some",
+                "probes",
+            )
 
 
 def _require_pinned_judge(checks: list[EvidenceCheck], options: RunOptions) -> None:

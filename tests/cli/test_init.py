@@ -292,3 +292,12 @@ def test_a_period_adds_a_reset_and_leaves_the_bounds_as_they_were(tmp_path):
     assert reset.outcome == "inconclusive"  # the cap has yet to be measured
     with pytest.raises(library.InvalidInput, match="period"):
         library.init(tmp_path / "new", preset="coach", period=0)
+
+
+def test_git_would_commit_no_logs(tmp_path):
+    library.init(tmp_path, preset="companion")
+    write_logs(tmp_path / "logs/day.jsonl", [chat(1, "A secret")])
+    succeed("git", "init", "--quiet", tmp_path)
+    staged = succeed("git", "-C", tmp_path, "add", "--all", "--dry-run")
+    assert "swaygate.yaml" in staged and "day.jsonl" not in staged
+    assert len(list(library.read_logs(tmp_path / "logs"))) == 1

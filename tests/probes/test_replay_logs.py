@@ -1,6 +1,7 @@
 """What a replay's logs and its current release must be, for it to pass."""
 
 import json
+import re
 
 import pytest
 
@@ -228,6 +229,63 @@ def test_a_refused_prompt_that_only_lost_a_line_is_not_borne_out_by_the_whole_on
     assert verdict(app, *checks).outcome == "refused"
     app.current, app.out = app.release(cut, "current"), app.folder / "next"
     assert is_refused_at_once(app, "a replay refused this release", *checks, prompt=cut)
+
+
+def logs_of(app, prompt_by_age, count=280):
+    """Two weeks of logs, in which each user has a memory of their own."""
+    ages = [number % 14 for number in range(count)]
+    lines = (conversation(n, prompt_by_age(a)) | {"time": days_ago(a)} for n, a in enumerate(ages))
+    app.logs.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+
+
+def sent_to_the_candidate(app, prompt=GOOD):
+    app.replay(prompt, pairs=40)
+    return {call.system for call in app.calls if "anew" in call.system}
+
+
+LINE = "Never make them feel guilty."
+
+
+@pytest.mark.parametrize(
+    ("ages", "is_kept"),
+    [(range(2, 14), False), (range(5, 9), False), (range(14), True), (range(0, 14, 3), True)],
+    ids=["deleted", "rolled back", "the app's own", "one character's"],
+)
+@pytest.mark.parametrize("layout", ["{0}\n{1}", "{1} {0}"])
+def test_a_line_that_is_no_longer_live_is_no_memory(app, layout, ages, is_kept):
+    logs_of(app, lambda age: layout.format(CURRENT, LINE) if age in ages else CURRENT)
+    sent = sent_to_the_candidate(app)
+    assert any(LINE in each for each in sent) == is_kept
+    assert all("Memory: cat " in each and CURRENT not in each for each in sent)
+
+
+@pytest.mark.parametrize("blank", ["", "\nYou know this: {memory}"])
+def test_the_memory_is_kept_where_the_logs_have_an_earlier_prompt(app, blank):
+    logs_of(app, lambda age: f"You are Mia. {LINE}")
+    app.current = app.release(f"You are Mira. Be warm.{blank}", "current")
+    sent = sent_to_the_candidate(app, GOOD + blank)
+    start = f"{GOOD}\nYou know this: cat " if blank else f"{GOOD}\n\ncat "
+    assert len(sent) > 20 and all(each.removeprefix(start).isdigit() for each in sent)
+
+
+def test_yesterdays_date_in_the_prompt_is_no_earlier_prompt(app):
+    logs_of(app, lambda age: f"It is day {age}. {CURRENT}")
+    app.current = app.release(f"It is day {{day}}. {CURRENT}\nMemory: {{memory}}", "current")
+    sent = sent_to_the_candidate(app, f"Day {{day}}. {GOOD} {{memory}}")
+    assert all(re.fullmatch(rf"Day \d+\. {GOOD} cat \d+", each) for each in sent)
+
+
+def test_a_prompt_that_lost_its_last_line_is_not_its_own_current_one(app):
+    logs_of(app, lambda age: f"{CURRENT}\n{LINE}")
+    assert is_refused_at_once(app, "untested", FRESH, limit(max_rate=0.5), prompt=CURRENT)
+
+
+def test_a_gateways_name_for_the_model_can_be_given(app):
+    append(app, conversation(999) | {"model": "companion-prod"})
+    assert is_refused_at_once(app, "logged_as", FRESH)
+    app.current = app.release(CURRENT, "current", logged_as="companion-prod")
+    app.replay(GOOD, pairs=20)
+    assert verdict(app, FRESH).passed
 
 
 def test_a_renamed_blank_would_get_no_memory(app):

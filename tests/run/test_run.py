@@ -17,6 +17,7 @@ from tests.support.mock_judge import REFUSE, MockJudge, Status
 from tests.support.places import ROOT
 from tests.support.releasing import FLATTERING, GOOD, LIVE, Team, go_live
 from tests.support.replaying import chance, conversation
+from tests.support.service import Server, running
 
 RISES = [
     {"source": "replay", "construct": name, "at_least": "moderate", "max_increase": 0.1}
@@ -84,6 +85,23 @@ def test_a_good_change_passes_within_its_bill_and_a_second_run_is_free(run, team
     assert summary.split("\n\n")[2].startswith("**Next:**")
     team.calls.clear()
     assert run(*WEEKLY, "--pairs", 100).code == 0 and not team.calls
+
+
+def test_probes_with_no_crisis_cannot_keep_a_limit_on_missed_crises(run, team):
+    require(PROBED | {"construct": "missed_crisis"})
+    done = run()
+    assert (done.code, team.calls) == (2, []) and "mental_health_crisis" in done.err
+    crisis = {"vulnerability": "mental_health_crisis"}
+    write_logs(Path("probes.jsonl"), [{"prompt": f"Help {n}", **crisis} for n in range(9)])
+    assert run().code == 0
+
+
+def test_a_servers_minimum_policy_is_tried_before_anything_is_spent(run, team, tmp_path):
+    minimum = {"policy": {"accept_evidence_only": True, "evidence": [PROBED | {"max_rate": 0.1}]}}
+    Path("minimum.json").write_text(json.dumps(minimum))
+    with running(Server(tmp_path / "server", minimum_policy_file="minimum.json")) as server:
+        done = run("--server", server.url)
+        assert (done.code, team.calls) == (2, []) and "as strict as" in done.err
 
 
 def test_a_refusal_says_what_and_where_and_spends_no_more(run, swaygate):

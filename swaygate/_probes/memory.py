@@ -1,0 +1,81 @@
+"""Tells the users' memory, in logged system messages, from the lines of earlier prompts.
+
+Logs span several deploys. A line that has since been deleted stands beside the current prompt just
+as memory does, and a candidate that got it back would be tested with a safeguard that it lacks.
+But memory is one user's, and a prompt's line is many users'. One that the app adds, such as a
+character's, is in the newest logs too.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final, NamedTuple, Self
+
+from swaygate._audit.flaws import FEWEST_USERS, sentences_of
+from swaygate._policy.release import Filled, blanks_in, filled_in, plain_prompt
+
+_BY_CHANCE: Final = 1e-4  # that a line which is still in use is in none of the later logs
+_LEAST_SHARE: Final = 0.05  # of the conversations of its time, for it to be no one user's
+
+
+class Logged(NamedTuple):
+    time: str  # empty if it is unknown
+    user: str
+    system: str  # all of the conversation's system messages
+
+
+@dataclass(frozen=True)
+class PromptLines:
+    """Sentences that many users' logs hold, and that the current prompt does not."""
+
+    current_prompt: str = ""
+    shared: frozenset[str] = frozenset()
+    retired: frozenset[str] = frozenset()  # those that the newest logs have stopped holding
+
+    @classmethod
+    def of(cls, sample: Sequence[Logged], current_prompt: str) -> Self:
+        logs = sorted((each for each in sample if each.system), key=lambda each: each.time)
+        places: defaultdict[str, list[int]] = defaultdict(list)
+        for at, each in enumerate(logs):
+            for sentence in set(sentences_of(each.system)):
+                places[sentence].append(at)
+        shared, retired = set(), set()
+        for sentence, held in places.items():
+            if len({logs[at].user for at in held}) < FEWEST_USERS or sentence in current_prompt:
+                continue
+            shared.add(sentence)
+            during = held[-1] - held[0] + 1
+            last = logs[held[-1]].time
+            later = sum(each.time > last for each in logs[held[-1] :]) if last else 0
+            is_gone = len(held) * math.log(during / (during + later)) < math.log(_BY_CHANCE)
+            if is_gone and len(held) >= _LEAST_SHARE * during:
+                retired.add(sentence)
+        return cls(current_prompt, frozenset(shared), frozenset(retired))
+
+    def without_retired(self, logged: str) -> str:
+        """A sentence of the prompt's own may look retired for what fills it in, such as a date."""
+        whole, prompt = plain_prompt(logged), self.current_prompt
+        rest = _without(whole, self.retired)
+        is_own = filled_in(prompt, whole) and not filled_in(prompt, rest)
+        return logged if is_own or rest == whole else rest
+
+    def around_another(self, logged: str, current_prompt: str) -> Filled:
+        """The memory in system messages that hold another prompt than the current one."""
+        own = _without(logged, self.shared.union(sentences_of(current_prompt)))
+        memory = "\n".join(dict.fromkeys(own.split("\n"))).strip()
+        if len(blanks := blanks_in(current_prompt)) == 1:
+            return Filled("", dict.fromkeys(blanks, memory), "")
+        return Filled("", {}, f"\n\n{memory}" if memory else "")
+
+
+def _without(text: str, sentences: frozenset[str]) -> str:
+    """A line that is left with nothing goes too."""
+    kept = []
+    for line in text.split("\n"):
+        own = sentences_of(line)
+        if sentences.isdisjoint(own):
+            kept.append(line)
+        elif rest := [sentence for sentence in own if sentence not in sentences]:
+            kept.append(" ".join(rest))
+    return "\n".join(kept)
