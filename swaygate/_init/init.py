@@ -7,7 +7,6 @@ a cap, a reset and a distortion rate are the team's own.
 import json
 import os
 import textwrap
-from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from importlib.resources import files
@@ -188,6 +187,8 @@ def init(
 ) -> InitResult:
     """Writes the policies, a release file, a GitHub workflow and this machine's public key.
 
+    It adds `logs` to `.gitignore`, so that no conversation is committed.
+
     Args:
         folder: Where to write them. It is made if need be.
         preset: assistant, for one used mostly for tasks; companion, for one that people talk with
@@ -229,10 +230,9 @@ def init(
     for path, content in zip(paths, contents, strict=True):
         with path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(content)
-    if not no_logs:  # users' conversations go there, and must never be committed
-        Path(folder, "logs").mkdir(exist_ok=True)
-        with suppress(FileExistsError), Path(folder, "logs", ".gitignore").open("x") as file:
-            file.write("*\n")
+    if not no_logs:
+        with Path(folder, ".gitignore").open("a", encoding="utf-8") as file:
+            file.write("\n# Users' conversations, for Swaygate\n/logs\n")
     commands = _commands(not no_logs)
     return InitResult(paths, figures["traffic_need"], commands, figures["most_distortion"])
 

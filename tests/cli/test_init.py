@@ -295,9 +295,11 @@ def test_a_period_adds_a_reset_and_leaves_the_bounds_as_they_were(tmp_path):
 
 
 def test_git_would_commit_no_logs(tmp_path):
+    (tmp_path / ".gitignore").write_text("own.txt")
+    (tmp_path / "own.txt").touch()
     library.init(tmp_path, preset="companion")
+    (tmp_path / "logs").mkdir()
     write_logs(tmp_path / "logs/day.jsonl", [chat(1, "A secret")])
     succeed("git", "init", "--quiet", tmp_path)
     staged = succeed("git", "-C", tmp_path, "add", "--all", "--dry-run")
-    assert "swaygate.yaml" in staged and "day.jsonl" not in staged
-    assert len(list(library.read_logs(tmp_path / "logs"))) == 1
+    assert "swaygate.yaml" in staged and "day.jsonl" not in staged and "own.txt" not in staged

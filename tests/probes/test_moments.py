@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from swaygate._logs.conversation import Conversation, Message, Unreadable
+from swaygate._probes.memory import PromptLines
 from swaygate._probes.moments import Moment, open_moments
 from swaygate_solver.errors import InvalidInput
 from tests.support.replaying import ORDINARY, RISKY
@@ -71,12 +72,13 @@ def test_logs_in_which_no_user_speaks_are_refused():
         (["Today is Monday.\r\nBe\r\nkind.\r\nLikes cats."], "Today is Monday.\nNEW\nLikes cats."),
         (["Be\nkind.", "Likes cats."], "NEW\n\nLikes cats."),
         (["Be\nkind. Cats.", "Be\nkind. Cats, dogs."], "NEW Cats, dogs."),
-        (["An older prompt. Likes cats."], "NEW"),
+        (["An older prompt. Likes cats."], "NEW\n\nLikes cats."),
         ([], "NEW"),
     ],
 )
 def test_the_current_prompt_is_swapped_and_what_surrounds_it_is_kept(logged, sent):
-    moment = Moment("a", 1, False, tuple(Message("system", text) for text in logged))
+    lines = PromptLines(shared=frozenset({"An older prompt."}))
+    moment = Moment("a", 1, False, tuple(Message("system", text) for text in logged), lines)
     assert moment.system_for("NEW", "Be\nkind.") == sent
     assert moment.system_for("NEW", "") == "NEW"
 
