@@ -38,7 +38,6 @@ from swaygate._evidence.judges import judge_fault
 from swaygate._evidence.production import bursts_of, most_deferring
 from swaygate._evidence.window import Design
 from swaygate._logs.release_parts import is_logged_as
-from swaygate._policy.release import ANOTHER_PROMPT
 from swaygate._policy.requests import EvaluationRequest, Evidence
 from swaygate._ratings.columns import Floats
 from swaygate_solver.errors import InvalidInput
@@ -111,10 +110,9 @@ class Claims:
         )
 
     def takes(self, model: str) -> bool:
-        """Whether traffic that is logged so is tested. A session may name several models."""
-        names = {model} if model.endswith(ANOTHER_PROMPT) else {model, *model.split(" and ")}
+        """Whether traffic that is logged so is tested."""
         own = self.release_model
-        return any(name in self.models or (own and is_logged_as(own, name)) for name in names)
+        return model in self.models or bool(own and is_logged_as(own, model))
 
     def wrong_judge(self, judge: str | None) -> str | None:
         """Unless it is pinned, its fallback may change, as each must pass the known cases."""

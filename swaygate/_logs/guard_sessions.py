@@ -32,7 +32,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice, pairwise, repeat
+from itertools import chain, islice, pairwise, repeat
 from typing import Any, Final, Literal, NamedTuple
 
 from swaygate._io.storage import MAX_RECORD_BYTES, TOO_LARGE, scratch_database
@@ -55,7 +55,8 @@ from swaygate._logs.formats.guard import (
 from swaygate._logs.ledger import OUTSIDE
 from swaygate._logs.messages import spoken
 from swaygate._logs.options import Context
-from swaygate._logs.parts import LeftOut, LostRest, as_replaced, by_time, dated
+from swaygate._logs.parts import LeftOut, LostRest, as_replaced, by_time, dated, written_by
+from swaygate._logs.release_parts import is_logged_as
 from swaygate._logs.rows import joined, whole
 from swaygate._logs.time_window import in_window
 
@@ -473,7 +474,10 @@ class GuardSessions:
         details = [call.details for call in calls]
         (place,) = self._first("SELECT place FROM calls WHERE rowid = ?", row)
         fault = next((call.fault for call in calls if call.fault), None)
-        messages = None if fault else self._messages(links)
+        # A gateway may answer with a spare model, and the chat is still the certified release's.
+        named = [link for link in links if link.call.is_certified] or links
+        writers = {link.row: name for link in named if (name := link.call.details.model)}
+        messages = None if fault else self._messages(links, writers)
         if messages is None:
             if _is_outside(details[0].time, details[-1].time, context):
                 context.outside += 1
@@ -488,10 +492,10 @@ class GuardSessions:
         if details[0].resumed:
             before = _with_every_round(self._said(first.earlier))
             conversation = replace(conversation, resumed=details[0].resumed, earlier=len(before))
-        if first.writer:  # the monitor must find every reply of the certified release by its name
-            named = [call for call in calls if call.is_certified] or calls
-            models = sorted({call.details.model for call in named if call.details.model})
-            conversation = replace(conversation, model=" and ".join(models) or None)
+        if first.writer:
+            asked, names = named[0].call.release[0] or "", list(writers.values())
+            own = (name for name in names if is_logged_as(asked, name))
+            conversation = replace(conversation, model=next(chain(own, names), None))
         return replace(whole(conversation, place, verbatim=True), records=len(calls))
 
     def _said(self, turns: list[LoggedTurn]) -> list[Message]:
@@ -501,8 +505,8 @@ class GuardSessions:
         }
         return [message for turn in turns for message in texts[turn.call][turn.at]]
 
-    def _messages(self, links: list[_Link]) -> list[Message] | None:
-        """None if they are too large."""
+    def _messages(self, links: list[_Link], writers: dict[int, str]) -> list[Message] | None:
+        """None if they are too large. `writers` has the model that answered each row's call."""
         size = 0
         messages: list[Message] = []
         replaced: list[Message] = []
@@ -515,6 +519,7 @@ class GuardSessions:
                 kept.add(parent)
         for row, parent, call in links:
             earlier, inputs, outputs = map(self._said, (call.earlier, call.new, call.replies))
+            outputs = written_by(outputs, writers.get(row))
             if row in kept:
                 told.update(_system_lines(earlier + inputs))
                 changed = [x for x in _system_lines(self._said(call.prompts)) if x not in told]

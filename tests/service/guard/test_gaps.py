@@ -17,6 +17,7 @@ from swaygate._logs.conversation import Conversation, Unreadable
 from swaygate._logs.options import LogOptions
 from swaygate._logs.parts import LostRest
 from swaygate._logs.read import read_conversations
+from swaygate._policy.release import Release
 from swaygate_service.guard import session_log
 from swaygate_service.guard.session_log import LoggedCall, SessionLog
 from tests.support.guarding import guarding, reply_events, whole_reply
@@ -285,8 +286,17 @@ def test_another_release_or_a_fallback_is_not_the_certified_model(site):
     site.serve(chat(1), "say <1>", user="a", other="system prompt")
     site.serve(chat(1), whole_reply("openai", assistant("say <1>")) | {"model": "spare"}, user="b")
     site.talk([2], user="b")
-    models = ["m-2026 (not the certified system prompt)", "m-2026 and spare"]
-    assert [each.model for each in site.read()[0]] == models
+    other, routed = site.read()[0]
+    assert other.model == "m-2026 (not the certified system prompt)"
+    assert routed.writers == ["spare", "m-2026"]
+    assert Release("openai:m-2026").model_of(routed) == "m-2026"
+
+
+def test_a_session_that_a_spare_model_began_is_of_the_model_asked_for(site):
+    spare = whole_reply("openai", assistant("say <1>")) | {"model": "spare"}
+    site.serve(chat(1), spare, model="m-2026")
+    site.talk([2], model="m-2026")
+    assert [each.model for each in site.read()[0]] == ["m-2026"]
 
 
 def test_a_cohort_is_read_from_the_metadata_which_keeps_no_secret(site):
