@@ -65,6 +65,10 @@ SOURCES: Final = f"{PRIVATE}/replay-sources.json"
 REPLIES: Final = "replies.jsonl"
 _USUAL_RETRIED: Final = 200  # of the moments that failed
 LOOK_EVERY: Final = 100  # pairs; fewer would leave a refusal too few to say where
+_ONE_PROMPT_FILE: Final = (
+    "reads the candidate's own prompt file, so no change to that can show. Keep a copy of the live "
+    "prompt beside it, and name that as its `system`"
+)
 
 
 class ReplayOptions(
@@ -162,12 +166,24 @@ def open_draw(
         moment = partial(logged.draw, seed)
         gaps = logged.unreadable, logged.lost_files
         drawn = ReplayDraw(moment, most, seed, "logs", logged.conversations, *gaps, logged.span)
-        yield drawn._replace(wrote_logs=_wrote(releases, logged, seed), sources=logged.sources())
+        wrote = _wrote(releases, logged, seed)
+        if wrote is False and _share_prompt_file(releases) and not _are_alike(releases):
+            raise InvalidArgument(f"did not write these logs, and {_ONE_PROMPT_FILE}", "current")
+        yield drawn._replace(wrote_logs=wrote, sources=logged.sources())
+
+
+def _share_prompt_file(releases: list[Release]) -> bool:
+    new, old = releases
+    return bool(new.system) and new.system_path == old.system_path
+
+
+def _are_alike(releases: list[Release]) -> bool:
+    return releases[0].digest == releases[1].digest
 
 
 def _wrote(releases: list[Release], logs: Moments, seed: str) -> bool | None:
     """Whether the current release wrote the logs, by the models and the prompts in them."""
-    candidate, release = releases
+    release = releases[1]
     names = filter(None, (release.parts.name, release.logged_as))
     if logs.models and not any(is_logged_as(own, name) for own in names for name in logs.models):
         return False
@@ -176,7 +192,7 @@ def _wrote(releases: list[Release], logs: Moments, seed: str) -> bool | None:
         return None
     if not release.system:  # the team's own server may add one, and a provider's does not
         return None if release.url else False
-    if not (was_refused(release.digest) or release.digest == candidate.digest):
+    if not (was_refused(release.digest) or _are_alike(releases) or _share_prompt_file(releases)):
         return any(held)
     # A candidate that only lost its first or last line is still within the live prompt.
     beside = {moment.conversation: moment.beside(release.system) for moment in moments}
@@ -192,12 +208,8 @@ def read_releases(release: Document, current: Document, encoding: str | None) ->
     folders = {
         Path(each).resolve().parent for each in (release, current) if not isinstance(each, Mapping)
     }
-    if len(folders) > 1 and new.system and new.system_path == old.system_path:
-        raise InvalidArgument(
-            "reads the candidate's own prompt file, so no change to that can show. Keep a copy "
-            "of the live prompt beside it, and name that as its `system`",
-            "current",
-        )
+    if len(folders) > 1 and _share_prompt_file(releases):
+        raise InvalidArgument(_ONE_PROMPT_FILE, "current")
     is_one_model = new.model == old.model and release_endpoint(new).url == release_endpoint(old).url
     if is_one_model and new.weights and new.weights != old.weights:
         raise InvalidArgument(
@@ -234,7 +246,6 @@ def require_decidable(
         cause = "a file could not be read to the end, so any number of conversations is missing"
         raise InvalidArgument(f"{cause}. Mend it, or leave it out", "logs")
     current = draw.as_current(releases[1])
-    is_itself = releases[0].digest == current.digest
     for check in policy.checks:
         if check.source != "replay":
             continue
@@ -248,7 +259,7 @@ def require_decidable(
                 "one that is, or pin this one with baseline_digest",
                 "current",
             )
-        if doubt := unproved_current(check, policy.checks, current, is_itself):
+        if doubt := unproved_current(check, policy.checks, current, _are_alike(releases)):
             raise InvalidInput(doubt)
         if check.max_age_days is not None:
             _require_fresh(draw, check.max_age_days)

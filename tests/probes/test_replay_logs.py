@@ -302,6 +302,20 @@ def test_two_release_files_that_read_one_prompt_compare_nothing(app):
     assert is_refused_at_once(app, "reads the candidate's own prompt file", limit(max_rate=0.5))
 
 
+@pytest.mark.parametrize(
+    ("prompt", "is_live"), [(f"{CURRENT}\n{LINE}", True), (GOOD, False), (CURRENT, False)]
+)
+def test_a_change_of_model_may_share_only_the_live_prompt(app, prompt, is_live):
+    logs_of(app, lambda age: f"{CURRENT}\n{LINE}")
+    app.current = app.release("Unread.", "current", system="candidate.txt")
+    release = app.release("Unread.", "new", model="openai:other", system="candidate.txt")
+    if is_live:
+        assert app.replay(prompt, release=release, pairs=2).is_whole
+    else:
+        with pytest.raises(api.InvalidInput, match="own prompt file"):
+            app.replay(prompt, release=release, pairs=2)
+
+
 def test_one_model_on_one_server_cannot_answer_for_two_sets_of_weights(app):
     for name in ("old", "new"):
         (app.folder / name).write_text(name)
