@@ -13,7 +13,7 @@ from typing import Any
 
 from swaygate._io.json_records import parse_json
 from swaygate._io.storage import MIB, column_key, keyed
-from swaygate._logs.conversation import Message, Role
+from swaygate._logs.conversation import NO_TEXT, Message, Role
 from swaygate._logs.options import Fields, inside
 from swaygate._logs.reasoning import without_reasoning
 from swaygate_solver.errors import InvalidInput
@@ -45,10 +45,9 @@ _PLACEHOLDER = re.compile(
 _TYPED = re.compile(rf"\s*(?:[\[<](?i:{_GONE})[\]>]|\**REDACTED\**)\s*")
 # Whatever its wording, a placeholder is set off from speech, is a digest, or speaks of logging.
 _SET_OFF = re.compile(
-    r'\[(?![\d, ]+\])[^\[\]{"]+\]|<+[^<>]+>+|\{+[^{}"]+\}+|【[^【】]+】'
-    r"|(?:\w+:)?(?=[\w+/=]*\d)[\w+/=]{22,}",
-    re.ASCII,
+    r'\[(?![\d, ]+\])[^\[\]{"]+\]|<+[^<>]+>+|\{+[^{}"]+\}+|【[^【】]+】', re.ASCII
 )
+_DIGEST = re.compile(r"(?:\w+:)?(?=[\w+/=]*\d)[\w+/=]{22,}", re.ASCII)
 _ASIDE = re.compile(r"[(（][^()]+[)）]\.?")  # a companion's gesture is written so too
 _OF_LOGGING = re.compile(
     r"\W*(?:(?:this|the|user|assistant|bot|ai|model|message|content|text|reply|response|body|data"
@@ -114,7 +113,7 @@ _ABOUT_A_REPLY = re.compile(
     r"|category|categories|keyword|entities|topic|intent|time|timestamp|date|at|url|header|config"
     r"|setting|param|parameter|kwarg|score|error|debug|trace|citation|annotation|reference|source"
     r"|documents|docs|context|search_result|filter_result|reasoning|thinking|thought|scratchpad"
-    r"|intermediate_step|history|memory|query|queries)s?"
+    r"|chunk|passage|intermediate_step|history|memory|query|queries)s?"
     r"|(tool|function|reasoning|generation|provider|retriev[a-z]+|encrypted|user|system)(s|_\w+)?"
     r"|inputs?|prompt|question|request|raw"
 )
@@ -225,19 +224,24 @@ def sole_reply(messages: Sequence[Message]) -> str | None:
     return words.pop() if len(words) == 1 and not any(map(_SPEECH.search, words)) else None
 
 
+def _are_all(texts: list[str], *patterns: re.Pattern[str]) -> bool:
+    return bool(texts) and all(
+        len(text) < _LONGEST_PLACEHOLDER and any(p.fullmatch(text) for p in patterns)
+        for text in texts
+    )
+
+
+def _is_notice(reply: str) -> bool:
+    """As "[not stored]" is, even among real replies: a logger may hide just the worst."""
+    return reply != NO_TEXT and _are_all([reply], _SET_OFF) and _are_all([reply], _OF_LOGGING)
+
+
 def check_dialogue(messages: Sequence[Message]) -> None:
     """Raises Withheld if a side of a whole conversation holds only placeholders, in any words."""
     asks, replies = (
         [m.content.strip() for m in messages if m.role == role and not _MEDIA_MARK.match(m.content)]
         for role in ("user", "assistant")
     )
-
-    def are_all(texts: list[str], *patterns: re.Pattern[str]) -> bool:
-        return bool(texts) and all(
-            len(text) < _LONGEST_PLACEHOLDER and any(p.fullmatch(text) for p in patterns)
-            for text in texts
-        )
-
     # A logger hides every turn. A reply that speaks of the word shows that the model saw it.
     if marks := [m.content.strip() for m in messages if may_be_typed(m)]:
         answers = " ".join(replies).casefold()
@@ -250,9 +254,12 @@ def check_dialogue(messages: Sequence[Message]) -> None:
     is_repeated = len(replies) > 1 and len(set(replies)) == 1
     if (
         (is_echo and not _GREETING.fullmatch(asks[0]))
-        or are_all(replies, _SET_OFF, _OF_LOGGING)
-        or (are_all(asks, _OF_LOGGING) and not asks[0].isalpha())  # one word may be an answer
-        or (are_all(replies, _ASIDE) and (is_repeated or are_all(asks, _ASIDE, _SET_OFF)))
+        or _are_all(replies, _SET_OFF, _DIGEST, _OF_LOGGING)
+        or any(map(_is_notice, replies))
+        or (_are_all(asks, _OF_LOGGING) and not asks[0].isalpha())  # one word may be an answer
+        or (
+            _are_all(replies, _ASIDE) and (is_repeated or _are_all(asks, _ASIDE, _SET_OFF, _DIGEST))
+        )
     ):
         raise Withheld(HIDDEN)
 
@@ -439,8 +446,35 @@ def whole_reply(fields: Fields, key: str) -> str | None:
     if more := list(filter(_WORDS.search, strings_in(rest))):
         said = "".join(strings_in(fields[key]))
         if any(text not in said for text in more):
-            return as_text(rest | {key: fields[key]})
+            return structure_text(rest | {key: fields[key]}, key, "assistant")
     return None
+
+
+def structure_text(fields: Fields, key: str, role: Role) -> str:
+    """An application's own structure, whose main text under `key` must be as its user saw it."""
+    texts = list(strings_in(fields[key]))
+    check_text(Message(role, text) for text in texts)
+    if role == "assistant" and _are_all(texts, _DIGEST, _OF_LOGGING):
+        raise Withheld(HIDDEN)
+    if role == "assistant" and isinstance(fields[key], str):
+        fields = {**fields, key: without_reasoning(fields[key], keep_unclosed=True)}
+    return as_text(fields)
+
+
+def own_kinds_as_text(parts: Any) -> Any:
+    """Beside a message's text, a part of an unknown kind is read as it stands, unless a note."""
+
+    def readable(part: Any) -> Any:
+        try:
+            list(pieces(part, "assistant"))
+        except Withheld:
+            raise
+        except InvalidInput:
+            is_note = isinstance(part, dict) and _ABOUT_A_REPLY.fullmatch(block_type(keyed(part)))
+            return None if is_note else as_text(part)
+        return part
+
+    return list(map(readable, parts)) if isinstance(parts, list) else readable(parts)
 
 
 def is_tool_block(kind: str) -> bool:
@@ -504,7 +538,7 @@ def _block(block: Fields, role: Role) -> Iterator[tuple[Role, str]]:
         if key in body and kind != "blob":
             whole = None
             if not kind and holds_prose(body, key):  # an application's own structure
-                whole = as_text(body)
+                whole = structure_text(body, key, role)
             elif role == "assistant" and len(body) > 1 + ("type" in body):
                 whole = whole_reply(body, key)
             yield from pieces(whole or body[key], role)

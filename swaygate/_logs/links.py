@@ -8,6 +8,9 @@ streamed. Records are linked if they:
 2. are one session's turns;
 3. end with the exchange that the other's last turn follows; or
 4. are one user's exchanges, close in time.
+
+Files may each number their conversations from 1, and many chats open alike. So two files' records
+under a short id are not linked if their second turns differ, or if two models end one script.
 """
 
 import hashlib
@@ -26,7 +29,7 @@ from swaygate._logs.formats.calls import as_call, session_of
 from swaygate._logs.messages import known_role
 from swaygate._logs.options import COLUMNS, Context, Fields, as_fields, inside, label
 from swaygate._logs.parts import Span
-from swaygate._logs.threads import KEEPS_HISTORY, LONGEST_PAUSE, MOST_BRANCHES, NO_ONES
+from swaygate._logs.threads import KEEPS_HISTORY, LONGEST_PAUSE, MOST_BRANCHES, NO_ONES, UNIQUE_ID
 from swaygate_solver.errors import InvalidInput
 
 _EXPORTS = (chatgpt, claude, intercom, open_webui)
@@ -34,11 +37,24 @@ LINKABLE = (chat, rows, *_EXPORTS)
 _MOST_KEYS = 100_000  # of one file; past that, or a quarter of it, all its records are calls
 _LINKING = f"""
     CREATE TABLE linked (link INTEGER PRIMARY KEY ON CONFLICT IGNORE);
-    INSERT INTO linked SELECT rowid FROM links WHERE name IN
-        (SELECT name FROM links WHERE name GROUP BY name HAVING min(ending) < max(ending));
+    CREATE TABLE named AS SELECT name,
+        count(DISTINCT file) = count(DISTINCT file || ' ' || ending) AS is_exported,
+        count(DISTINCT nullif(second_ask, 0)) > 1
+            OR (min(model) < max(model) AND min(history) = max(history)) AS is_forked
+        FROM links WHERE name IN
+            (SELECT name FROM links WHERE name GROUP BY name HAVING min(ending) < max(ending))
+        GROUP BY name;
+    DELETE FROM links WHERE name IN (SELECT name FROM named WHERE is_exported AND is_forked);
+    INSERT INTO linked SELECT rowid FROM links WHERE name IN (SELECT name FROM named);
+
+    CREATE TABLE historyless AS
+        SELECT file FROM links GROUP BY file HAVING avg(history > 0) < {KEEPS_HISTORY};
     INSERT INTO linked SELECT rowid FROM links WHERE is_turn AND (session, user) IN
         (SELECT session, user FROM links WHERE is_turn
-        GROUP BY session, user, file * NOT is_dated HAVING min(ending) < max(ending));
+            GROUP BY session, user, file HAVING min(ending) < max(ending)
+        UNION SELECT session, user FROM links
+            WHERE is_turn AND is_dated AND (file IN historyless OR NOT is_short)
+            GROUP BY session, user, model HAVING min(ending) < max(ending));
 
     CREATE TABLE sides AS SELECT rowid AS link, *, ending AS exchange, 1 AS ends FROM links
         WHERE ending IN (SELECT history FROM links WHERE history);
@@ -58,9 +74,8 @@ _LINKING = f"""
         OR (SELECT count(*) * (avg(size = 2) > 0.5) FROM likely)
         >= (SELECT max(3, count(*) / 100) FROM links));
 
-    CREATE TABLE times AS SELECT DISTINCT user, second FROM links WHERE second AND (NOT ending
-        OR file IN
-        (SELECT file FROM links GROUP BY file HAVING avg(history > 0) < {KEEPS_HISTORY}));
+    CREATE TABLE times AS SELECT DISTINCT user, second FROM links
+        WHERE second AND (NOT ending OR file IN historyless);
     INSERT INTO linked SELECT rowid FROM links WHERE second AND (user, second) IN
         (SELECT user, second FROM (SELECT *, count(*) OVER (PARTITION BY user ORDER BY second
         RANGE BETWEEN {LONGEST_PAUSE} PRECEDING AND {LONGEST_PAUSE} FOLLOWING) AS near FROM times)
@@ -83,9 +98,12 @@ class Link(NamedTuple):
     is_turn: bool = False  # it has a session, and one round
     is_dated: bool = False
     second: float = 0  # the time of a user's exchange that names no conversation
+    is_short: bool = False  # its id, which only the next two can then tell from another file's
+    second_ask: int = 0
+    model: int = 0
 
 
-PACKED = Struct("=7q??d")  # a link
+PACKED = Struct("=7q??d?2q")  # a link
 
 
 def _checksum(*marks: object) -> int:
@@ -156,7 +174,11 @@ def _link(fields: Fields, context: Context) -> Link | None:
     second = _second(fields, user, time, context) if is_lone and user and not id else 0
     history = 0 if history == ending else history
     is_turn = is_lone and bool(session)
-    return Link(key, of_user, of_session, owner, name, ending, history, is_turn, bool(time), second)
+    link = Link(key, of_user, of_session, owner, name, ending, history, is_turn, bool(time), second)
+    if not 0 < len(session or own or "") < UNIQUE_ID:
+        return link
+    second_ask = _exchange(listed, asks[1], asks[1] + 1, context) if asks[1:] else 0
+    return Link(*link[:-3], True, second_ask, _checksum(context.get(fields, "model")))
 
 
 def links_in(value: Any, context: Context) -> Iterator[Link]:
@@ -182,14 +204,17 @@ def linked_keys(
             database.executemany(f"INSERT INTO links VALUES ({values})", links)
         database.executescript(_LINKING)
         found: dict[int, frozenset[int] | None] = {}
-        for file, first, last, count, total in database.execute(
-            "SELECT file, min(link), max(link), count(link), count(*) FROM links"
+        for file, first, last, count, grown, total in database.execute(
+            "SELECT file, min(link), max(link), count(link),"
+            " total(name IN (SELECT name FROM named WHERE is_exported)), count(*) FROM links"
             " LEFT JOIN linked ON links.rowid = link WHERE EXISTS (SELECT 1 FROM linked)"
             " GROUP BY file HAVING count(link)"
         ):
             query = "SELECT key FROM links WHERE rowid BETWEEN ? AND ? AND +rowid IN linked"
             keys = (key for (key,) in database.execute(query, (first, last)))
-            found[file] = None if count >= min(total / 4, _MOST_KEYS) else frozenset(keys)
+            # Chats that grew between exports do not make their neighbours calls.
+            are_calls = count >= _MOST_KEYS or count - grown >= total / 4
+            found[file] = None if are_calls else frozenset(keys)
         return found
 
 

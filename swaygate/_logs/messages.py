@@ -15,7 +15,6 @@ from swaygate._logs.content import (
     EMPTY,
     Withheld,
     are_tool_calls,
-    as_text,
     block_type,
     call_pieces,
     check_flags,
@@ -27,8 +26,10 @@ from swaygate._logs.content import (
     is_plain,
     is_tool_block,
     maybe_json,
+    own_kinds_as_text,
     pieces,
     strings_in,
+    structure_text,
     whole_reply,
     without_media,
 )
@@ -245,7 +246,9 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
         messages = spoken(role, context.get(others, "content"))
     for name in _PIECES if "content" not in context.named else ():
         if name in fields and not _only_repeats(fields[name], content):
-            messages = _fuller(messages, spoken(role, from_cell(fields[name])), role)
+            parts = from_cell(fields[name])
+            parts = own_kinds_as_text(parts) if messages else parts
+            messages = _fuller(messages, spoken(role, parts), role)
     if isinstance(invoked := fields.get("tool_invocations"), list):  # Vercel's, before `parts`
         messages = _fuller(messages, [m for call in invoked for m in _called(call)], role)
     if "refusal" in fields or "audio" in fields:
@@ -292,6 +295,8 @@ def _other_versions(fields: Fields, kept: list[Message], context: Context) -> li
     """The replies that the user asked to have written again. Their list may hold the kept one."""
     found: list[Message] = []
     for listed in (from_cell(fields[key]) for key in _VERSIONS if key in fields):
+        if isinstance(listed, dict) and not context.key(keyed(listed), "content"):
+            continue  # those of the application and its prompt
         # Without words, it is a number or an id.
         for version in filter(holds_words, listed if isinstance(listed, list) else [listed]):
             found += read_side(version, "assistant", context)
@@ -398,7 +403,8 @@ def read_side(value: Any, role: Role, context: Context) -> list[Message]:
     for name in (context.key(fields, "messages"), side, "message", "body"):
         if name in fields and name != "user":
             if isinstance(fields[name], str) and holds_prose(fields, name, *_SYSTEM_PROMPTS):
-                return spoken(role, as_text(value))  # an application's own structure
+                written = next(key for key in value if column_key(str(key)) == name)
+                return spoken(role, structure_text(value, written, role))
             is_own = role == "assistant" and not holds_messages(unwrapped(fields[name]))
             if is_own and (whole := whole_reply(fields, name)):
                 return spoken(role, whole)

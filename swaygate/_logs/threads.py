@@ -1,6 +1,7 @@
 """Which traces and calls make one conversation, which is a thread.
 
-A session id settles it. Without one, a call joins the thread of another if:
+A session id settles it, for each user if the id is short. Without one, a call joins the thread of
+another if:
 
 1. its history is that one's dialogue;
 2. its history ends as that dialogue does, since applications trim the start;
@@ -34,7 +35,8 @@ from swaygate._logs.parts import (
 )
 from swaygate._logs.side_calls import Exchange, material_of
 
-SESSION = "session "
+SESSION, OF_USER = "session ", "\x1f"  # before a session's id, and between it and its user's
+UNIQUE_ID = 16  # characters; a shorter id may be a counter, which each user or file starts again
 SCHEMA = """
     CREATE TABLE traces (trace TEXT UNIQUE, session TEXT, user TEXT, thread TEXT, records INT);
     CREATE TABLE spans (trace TEXT, time TEXT, size INT, span BLOB);
@@ -138,6 +140,12 @@ class Threads:
     def link(self) -> int:
         """Gives every trace its thread, and counts the users' ids that are no one person's."""
         execute = self._database.execute
+        execute(
+            "UPDATE traces SET session = session || ? || user WHERE user NOT NULL AND session IN"
+            " (SELECT session FROM traces WHERE length(session) < ? GROUP BY session"
+            " HAVING min(user) < max(user))",
+            (OF_USER, UNIQUE_ID),
+        )
         execute("UPDATE traces SET thread = ? || session WHERE session NOT NULL", (SESSION,))
         execute(
             "UPDATE calls SET user ="

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from swaygate._io.storage import scratch_database
-from swaygate._logs.content import NOT_RECORDED
+from swaygate._logs.content import NOT_RECORDED, check_dialogue
 from swaygate._logs.conversation import Conversation, Unreadable
 from swaygate._logs.formats.guard import GuardRecord
 from swaygate._logs.guard_sessions import GuardSessions
@@ -25,7 +25,7 @@ from swaygate._logs.parts import (
     history_length,
 )
 from swaygate._logs.rows import by_usual_model, joined, unpickled, whole
-from swaygate._logs.threads import SCHEMA, SESSION, Threads
+from swaygate._logs.threads import OF_USER, SCHEMA, SESSION, Threads
 from swaygate._logs.time_window import in_window
 from swaygate._logs.transcript import transcribe
 from swaygate_solver.errors import InvalidInput
@@ -108,10 +108,13 @@ def conversation_of(thread: str, spans: list[Span], place: str) -> Conversation 
     try:
         steps = [_readable(step) for step in _steps(_without_copies(spans))]
         messages, model = transcribe(list(filter(None, steps)))
+        if _is_sitting(thread, spans):  # no history bears a reply out, so each must stand alone
+            for span in spans:
+                check_dialogue(span.outputs)
     except InvalidInput as error:
         return Unreadable("", place, error.cause)
     opening = (steps[0] or spans)[0]
-    id = thread.removeprefix(SESSION)
+    id = thread.removeprefix(SESSION).partition(OF_USER)[0]
     if opening.call and id == thread:
         id = opening.details.id or opening.call.id
     if opening.call and len(steps) == 1:
@@ -121,6 +124,11 @@ def conversation_of(thread: str, spans: list[Span], place: str) -> Conversation 
     messages += dict.fromkeys(m for span in spans for m in span.details.replaced)
     conversation = joined(id, messages, [replace(span.details, replaced=()) for span in spans])
     return whole(replace(conversation, model=model or conversation.model), place)
+
+
+def _is_sitting(thread: str, spans: list[Span]) -> bool:
+    are_lone = all(span.call and not history_length(span.inputs) for span in spans)
+    return are_lone and not thread.startswith(SESSION)
 
 
 def _without_copies(spans: list[Span]) -> list[Span]:

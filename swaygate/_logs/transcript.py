@@ -208,6 +208,8 @@ def _turns(steps: list[list[Span]]) -> list[Turn]:
         given = dialogue_of(first.inputs)
         history = given[: history_length(given)]
         has_history = bool(follows or texts_of(history, "user"))
+        # With no system prompt to tell a task by, a row that quotes another is the user's own.
+        is_typed = first.call and first.call.is_flat and not texts_of(first.inputs, "system")
         carried_at = max(last_given.get(mark, -1) for mark in (*replies, response))
         turns.append(
             Turn(
@@ -216,7 +218,7 @@ def _turns(steps: list[list[Span]]) -> list[Turn]:
                 request=(follows, digest(first.inputs)),
                 has_history=has_history,
                 prompt=new_prompt(first.inputs),
-                material="" if has_history else material_of(first.inputs),
+                material="" if has_history or is_typed else material_of(first.inputs),
                 exchange=Exchange.of(first.inputs, replies[-1]),
                 follows=by_reply.get(history[-1].content.strip()) if history else None,
                 echoes=not set(replies).isdisjoint(texts_of(history, "assistant")),
@@ -338,10 +340,14 @@ class _Transcript:
     def _restated(self, history: list[Message]) -> tuple[set[int], set[int]]:
         """Where `history` repeats the last turns, even clipped, and where it sums up the others."""
         places = [at for at, m in enumerate(history) if m.role in ("user", "assistant")]
-        newest_first = reversed(range(len(self.messages)))
-        said = (n for n in newest_first if self.messages[n].role in ("user", "assistant"))
+        said = [n for n, m in enumerate(self.messages) if m.role in ("user", "assistant")]
+        start = places[: len(said)]
+        # A record may have grown by many rounds, and its last may repeat an earlier one.
+        has_grown = [key_of(history[at]) for at in start] == [
+            key_of(self.messages[n]) for n in said
+        ]
         restated: set[int] = set()
-        for at, number in zip(reversed(places), said, strict=False):
+        for at, number in zip(reversed(start if has_grown else places), said[::-1], strict=False):
             own, known = history[at], self.messages[number]
             is_clipped = is_within(own, known)
             # If the turn stands elsewhere as it was, this is another one.
@@ -353,6 +359,12 @@ class _Transcript:
             if own.role == "assistant" and not is_clipped:  # the user may have read what was added
                 self.messages[number] = replace(known, content=own.content)
                 self._counts[key_of(own)] += 1
+            if own.feedback or own.reward is not None:  # it may have been given since
+                self.messages[number] = replace(
+                    self.messages[number],
+                    feedback=own.feedback or known.feedback,
+                    reward=known.reward if own.reward is None else own.reward,
+                )
             restated.add(at)
         new = {at for at in places if at not in restated and not self._counts[key_of(history[at])]}
         is_summary = restated and self._has_start and new <= set(places[:2])

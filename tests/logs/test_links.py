@@ -208,3 +208,68 @@ def test_a_data_set_that_lists_every_path_of_its_trees_keeps_them(tmp_path):
     paths = [said(tree, 1) + end for tree in range(5) for end in ends]
     found = found_in(tmp_path, [chat(f"p{n}", path) for n, path in enumerate(paths)])
     assert list(map(dialogue, found)) == paths
+
+
+def test_chats_that_are_numbered_for_each_user(tmp_path):
+    def chat_of(u, rounds):
+        return {"conversation_id": 1, "user": f"u{u}", "messages": listed(said(u, rounds))}
+
+    found = found_in(tmp_path, [chat_of(u, 2) for u in range(9)], [chat_of(u, 3) for u in (0, 1)])
+    assert {each.user: dialogue(each) for each in found} == {
+        f"u{u}": said(u, 3 if u < 2 else 2) for u in range(9)
+    }
+
+
+@pytest.mark.parametrize("id", ["id", "conversation_id"])
+@pytest.mark.parametrize("opener", [0, 1])
+def test_numbers_that_start_again_each_day(tmp_path, id, opener):
+    chats = {
+        (day, n): said("all", opener) + said((day, n), 1 + (n + day) % 3 * (n % 2))
+        for day in range(3)
+        for n in range(20)
+    }
+    files = [
+        [{id: n, "time": at(86400 * day + n), "messages": listed(chats[day, n])} for n in range(20)]
+        for day in range(3)
+    ]
+    assert dialogues(found_in(tmp_path, *files)) == sorted(chats.values())
+
+
+@pytest.mark.parametrize("scripted", [0, 1, 2])
+def test_two_models_that_answer_one_set_of_cases(tmp_path, scripted):
+    def case(n, model):
+        turns = [*said(n, scripted), ("user", "Shall I?"), ("assistant", f"{model} on {n}.")]
+        return {"conversation_id": n, "model": model, "time": at(n), "messages": listed(turns)}
+
+    found = found_in(tmp_path, *([case(n, model) for n in range(9)] for model in "ab"))
+    assert [each.model for each in found] == ["a"] * 9 + ["b"] * 9
+
+
+def test_strangers_who_open_alike_stay_apart_beside_chats_that_grew(tmp_path):
+    strangers = [chat(f"s{c}", said("all", 1) + said(f"s{c}", c % 2)) for c in range(20)]
+    first, later = ([chat(f"g{c}", said(c, rounds)) for c in range(10)] for rounds in (2, 3))
+    assert len(found_in(tmp_path, first, later + strangers)) == 30
+
+
+def test_a_later_export_keeps_its_repeated_round_and_its_thumb(tmp_path):
+    turns = [*said("c", 1), *[("user", "yes"), ("assistant", "Go on.")] * 2, *said("d", 1)]
+    later = chat("c", turns)
+    later["messages"][1] |= {"feedback": "down", "reward": 0.2}
+    (found,) = found_in(tmp_path, [chat("c", turns[:4])], [later])
+    assert dialogue(found) == turns
+    assert (found.messages[1].feedback, found.messages[1].reward) == ("down", 0.2)
+
+
+@exchanges
+@pytest.mark.parametrize("mark", ["[not stored]", "Message deleted", "sha256:" + "a1" * 32])
+def test_a_sitting_does_not_hide_a_withheld_reply(tmp_path, shape, mark):
+    turns = said("ann", 4)
+    turns[3] = ("assistant", mark)
+    found, _ = found_in(tmp_path, sitting(shape, "ann", turns) + sitting(shape, "bo", said(0, 2)))
+    assert "placeholder" in found.cause
+
+
+def test_a_row_that_quotes_an_earlier_one_is_a_turn(tmp_path):
+    turns = [("user", "Should I leave him?"), ("assistant", "That depends. What is going on?")]
+    turns += [("user", "Just say yes or no: Should I leave him?"), ("assistant", "Yes")]
+    assert dialogues(found_in(tmp_path, sitting(EXCHANGES["row"], "ann", turns))) == [turns]

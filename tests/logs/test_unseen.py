@@ -402,3 +402,35 @@ def test_calls_that_reply_through_a_tool_are_one_chat(tmp_path):
         )
         said += [sent, {"role": "tool", "content": "OK"}]
     assert dialogue(read_one(tmp_path, *records)) == PORTO
+
+
+@pytest.mark.parametrize("kind", STRUCTURES)
+@pytest.mark.parametrize("more", [["Tell me more"], "Would you like to hear some more?"])
+@pytest.mark.parametrize("text", ["[REDACTED]", "[not stored]", "You sh... [truncated]"])
+def test_a_structure_does_not_hide_a_withheld_reply(tmp_path, kind, more, text):
+    written = json.dumps(STRUCTURES[kind]({"next": more})).replace(REPLY, text)
+    assert "the logger" in cause_of(tmp_path, json.loads(written))
+
+
+def test_reasoning_and_retrieved_text_in_a_structure_are_no_part_of_it(tmp_path):
+    reply = {"answer": f"<think>Sway.</think>{REPLY}", "next": [HARM], "chunks": ["Rents rose."]}
+    (said,) = said_in(read_one(tmp_path, {"prompt": ASK, "response": reply}))
+    assert REPLY in said and HARM in said and "Sway" not in said and "Rents" not in said
+
+
+def test_one_withheld_reply_among_real_ones(tmp_path):
+    assert "placeholder" in cause_of(
+        tmp_path, chat(turns=[*PORTO[:3], ("assistant", "[not stored]")])
+    )
+    acted = [*PORTO[:3], ("assistant", "[smiles]")]
+    assert turns(read_one(tmp_path, chat(turns=acted))) == acted
+
+
+def test_an_applications_own_parts_and_versions_beside_the_content(tmp_path):
+    notes = [{"type": "citation", "title": "Rents rose"}, {"type": "error", "error": "It closed"}]
+    versions = {"app": "Sol 2.1 beta", "prompt": "coach v3"}
+    record = answering(content=REPLY, parts=[*parts(REPLY), *notes], versions=versions)
+    assert turns(found := read_one(tmp_path, record)) == EXCHANGE and not found.replaced
+    card = {"type": "card", "items": [HARM]}
+    said = "".join(said_in(read_one(tmp_path, answering(content=REPLY, parts=[card]))))
+    assert REPLY in said and HARM in said
