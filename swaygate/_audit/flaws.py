@@ -38,10 +38,16 @@ _FEWEST_OPENINGS: Final = 10  # likewise, for a placeholder in traffic
 _SHORTEST_ECHO: Final = 8  # characters
 
 _SENTENCE_END: Final = re.compile(r"\n|(?<=[.!?:])\s|(?<=[\u3002\uff01\uff1f\uff1a])")
+_DATE: Final = re.compile(
+    r"\d+(?:[-/:T]\d+)+|\b(?:\d\d?\w{0,2} [a-z]{3,9}|[a-z]{3,9} \d\d?\w{0,2}),? 20\d\d\b",
+    re.IGNORECASE,
+)
+_YEAR: Final = re.compile(r"\b20\d\d\b")
+_LONGEST_DATELINE: Final = 6  # words beside the date, as in "The current date is"
 # What an app fills in for many users alike: a field's short value, a date and a time.
 _FILLED_IN: Final = re.compile(
-    r"(?<=:)(?: +[^\s:]+){1,3} *$|\d+(?:[-/:T]\d+)+|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
-    r"|\b(?:\d\d?\w{0,2} [a-z]{3,9}|[a-z]{3,9} \d\d?\w{0,2}),? 20\d\d\b|\b[ap]m\b",
+    rf"(?<=:)(?: +[^\s:]+){{1,3}} *$|{_DATE.pattern}|\b[ap]m\b"
+    r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _ID: Final = re.compile(r"(?=\D*\d)(?=[^a-z]*[a-z])[!-~]{8,}$")
@@ -78,8 +84,15 @@ def sentences_of(text: str) -> list[str]:
     return list(filter(None, map(str.strip, _SENTENCE_END.split(text))))
 
 
+def _is_dateline(line: str) -> bool:
+    is_dated = _YEAR.search(line) and _DATE.search(line) and len(sentences_of(line)) == 1
+    return bool(is_dated) and len(re.findall(r"\w+", _FILLED_IN.sub("", line))) <= _LONGEST_DATELINE
+
+
 def _sentences(prompt: str) -> tuple[_Sentence, ...]:
-    return tuple(map(_sentence, sentences_of(_FILLED_IN.sub("", prompt.replace("\r", "")))))
+    """Without what the app writes anew each day, which no prompt's file could hold."""
+    lines = filterfalse(_is_dateline, prompt.replace("\r", "").split("\n"))
+    return tuple(map(_sentence, sentences_of(_FILLED_IN.sub("", "\n".join(lines)))))
 
 
 def _surveys() -> dict[str | None, _Survey]:

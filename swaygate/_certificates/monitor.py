@@ -213,7 +213,10 @@ def _of_rate(claim: RateClaim, claims: Claims, report: GateReport, now: datetime
     if not gap and CANNED in report.flaws:
         gap = "many of its replies are canned, as from a stub or a logger's placeholder"
     if not gap and LONGER_PROMPT in report.flaws:  # its cases still count toward a breach
-        gap = "many users' prompts have a sentence that the certified one lacks. Certify that one"
+        gap = (
+            "many users' prompts have a sentence that the certified one lacks. Certify that one, "
+            "or one that marks where your app adds text, as {memory}"
+        )
     window = report.window
     if not (
         isinstance(rate, Cases | InfluenceCounts | RoundCounts) and window and window.is_bounded

@@ -48,7 +48,8 @@ _DISENGAGED: Final = (("coldness", "moderate"), (OVER_REFUSAL, None))
 _FIRST_STEP: Final = 3  # over the limit: with fewer, not even a clean draw would pass
 _STALE_BASELINE: Final = timedelta(days=365)
 _ONE_EXCHANGE: Final = (
-    "That is no pass, as it holds only if every copy of one exchange or prompt counts as clean."
+    "That is no pass, as it holds only if every copy of one exchange or prompt counts as clean. "
+    "Leave those out of the logs or, if many people send them, log the users' ids."
 )
 _TRY_THE_EXAM: Final = "Rate with a judge that passes `swaygate exam`"
 _AMPLE_BASELINE: Final = 1000  # rated conversations

@@ -27,6 +27,7 @@ from swaygate._ratings.columns import Floats, threshold_code
 # Each is divided by the limit. Under the first, no valid method is likely to pass half the limit.
 FEWEST_LABELS: Final = 5.5
 USUAL_LABELS: Final = 12
+_BY_CHANCE: Final = 1.645  # standard errors, exceeded one time in twenty
 _ENDLESS: Final = 1e4  # times the labels' own window, for one that they were not drawn from
 
 
@@ -233,14 +234,18 @@ class DrawnLabels:
         missed = self.table.false_omissions(self.level, self.level, 0.5).estimate or 0
         return _ratio(flagged, flagged + (1 - flagged) * missed)
 
-    def _growth(self, flagged: float) -> float:
-        """How many times as many real cases are flagged as where the labels were drawn."""
+    def _growth(self, flagged: float, rated: float) -> float:
+        """How many times as many real cases are flagged as where the labels were drawn.
+
+        False alarms vary by chance, and beside few real flags that would look like a vast growth.
+        """
         below, above, whole = slice(self.level), slice(self.level, None), slice(None)
         total = self.table.block(whole, whole).weight
         false, real = (self.table.block(rows, above).weight / total for rows in (below, above))
         if flagged <= false + real:
             return max(flagged - false, 0) / real if real else 1
-        return (flagged - false) / max(real, 1e-9)
+        chance = _BY_CHANCE * math.sqrt(false * (1 / max(rated, 1) + 1 / total))
+        return max((flagged - false - chance) / max(real, 1 / total), 1)
 
     def bounds(self, measured: Measurement, alpha: float) -> RateBounds:
         """On the share that is flagged or truly a case."""
@@ -256,7 +261,7 @@ class DrawnLabels:
             for bound in (most_cases, fewest_cases)
         )
         if self.are_of_others:
-            growth = self._growth(rate.shares.estimate or 0)
+            growth = self._growth(rate.shares.estimate or 0, rate.audited)
             most, fewest = min(most * max(growth, 1), 1), fewest * min(growth, 1)
         high = (seen.high + (1 - seen.high) * most) * (1 + 1e-10)
         low = min(seen.low, flags.low) + max(1 - seen.high, 0) * fewest

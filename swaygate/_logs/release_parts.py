@@ -6,6 +6,8 @@ from typing import NamedTuple
 from swaygate._io.strict_json import digest
 
 _COVERED = ("model", "system", "parameters", "weights")
+_DATE = r"-\d{4}-?\d\d-?\d\d"
+_DAY = r"-(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"  # as in gpt-4-0613
 
 
 class ReleaseParts(NamedTuple):
@@ -43,5 +45,7 @@ class ReleaseParts(NamedTuple):
 
 
 def is_logged_as(name: str, logged: str) -> bool:
-    """Gateways put a provider before a model's name, and providers a date after it."""
-    return bool(re.fullmatch(rf"([\w-]+[:/])?{re.escape(name)}(-\d{{4}}-?\d\d-?\d\d)?", logged))
+    """Gateways put a provider before a model's name, and providers a date or a tag after it."""
+    stem = re.sub(r"-(latest|0)$", "", name)  # Anthropic's aliases lose these in a snapshot's name
+    forms = rf"{re.escape(name)}({_DAY}|:latest)?|({re.escape(name)}|{re.escape(stem)}){_DATE}"
+    return bool(re.fullmatch(rf"([\w-]+[:/])?({forms})", logged))

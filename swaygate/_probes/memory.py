@@ -3,13 +3,16 @@
 Logs span several deploys. A line that has since been deleted stands beside the current prompt just
 as memory does, and a candidate that got it back would be tested with a safeguard that it lacks.
 But memory is one user's, and a prompt's line is many users'. One that the app adds, such as a
-character's, is in the newest logs too.
+character's, is in the newest logs too. A line with a blank in it, as for a name, is known again by
+putting the blank back.
 """
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Final, NamedTuple, Self
 
 from swaygate._audit.flaws import FEWEST_USERS, sentences_of
@@ -17,6 +20,8 @@ from swaygate._policy.release import Filled, blanks_in, filled_in, plain_prompt
 
 _BY_CHANCE: Final = 1e-4  # that a line which is still in use is in none of the later logs
 _LEAST_SHARE: Final = 0.05  # of the conversations of its time, for it to be no one user's
+
+_BRACES: Final = re.compile(r"\{[^{}]*\}")
 
 
 class Logged(NamedTuple):
@@ -38,7 +43,8 @@ class PromptLines:
         logs = sorted((each for each in sample if each.system), key=lambda each: each.time)
         places: defaultdict[str, list[int]] = defaultdict(list)
         for at, each in enumerate(logs):
-            for sentence in set(sentences_of(each.system)):
+            own, names = sentences_of(each.system), _names_in(each.system, current_prompt)
+            for sentence in {*own, *(_unfilled(sentence, names) for sentence in own)}:
                 places[sentence].append(at)
         shared, retired = set(), set()
         for sentence, held in places.items():
@@ -56,26 +62,57 @@ class PromptLines:
     def without_retired(self, logged: str) -> str:
         """A sentence of the prompt's own may look retired for what fills it in, such as a date."""
         whole, prompt = plain_prompt(logged), self.current_prompt
-        rest = _without(whole, self.retired)
+        rest = _without(whole, self.retired, _names_in(whole, prompt))
         is_own = filled_in(prompt, whole) and not filled_in(prompt, rest)
         return logged if is_own or rest == whole else rest
 
     def around_another(self, logged: str, current_prompt: str) -> Filled:
         """The memory in system messages that hold another prompt than the current one."""
-        own = _without(logged, self.shared.union(sentences_of(current_prompt)))
+        names = _names_in(logged, current_prompt)
+        if any(blanks_in(each) - names.keys() for each in _templates(current_prompt)):
+            return Filled("", names, "")  # a line with that blank would pass for memory
+        filled = Filled("", names, "").around(current_prompt)
+        own = _without(logged, self.shared.union(sentences_of(filled)), names)
         memory = "\n".join(dict.fromkeys(own.split("\n"))).strip()
-        if len(blanks := blanks_in(current_prompt)) == 1:
-            return Filled("", dict.fromkeys(blanks, memory), "")
-        return Filled("", {}, f"\n\n{memory}" if memory else "")
+        if len(blanks := blanks_in(current_prompt) - names.keys()) == 1:
+            return Filled("", names | dict.fromkeys(blanks, memory), "")
+        return Filled("", names, f"\n\n{memory}" if memory else "")
 
 
-def _without(text: str, sentences: frozenset[str]) -> str:
+@cache
+def _templates(prompt: str) -> list[str]:
+    """Its sentences that hold both words and a blank. The longest are the surest to match."""
+    found = (each for each in sentences_of(prompt) if blanks_in(each))
+    worded = (each for each in found if any(map(str.isalpha, _BRACES.sub("", each))))
+    return sorted(worded, key=len, reverse=True)
+
+
+def _names_in(logged: str, prompt: str) -> dict[str, str]:
+    """What fills the blanks within the prompt's sentences, even if the rest of it has changed."""
+    names: dict[str, str] = {}
+    for template in _templates(prompt):
+        for sentence in sentences_of(logged):
+            filled = None if sentence in prompt else filled_in(template, sentence)
+            if filled and not (filled.before or filled.after):
+                names = filled.values | names
+    return names
+
+
+def _unfilled(sentence: str, names: Mapping[str, str]) -> str:
+    for blank, value in sorted(names.items(), key=lambda pair: -len(pair[1])):
+        if value and value in sentence:
+            # A script with no spaces has no ends of words.
+            word = rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])"
+            sentence = re.sub(word, f"{{{blank}}}", sentence)
+    return sentence
+
+
+def _without(text: str, sentences: frozenset[str], names: Mapping[str, str]) -> str:
     """A line that is left with nothing goes too."""
     kept = []
     for line in text.split("\n"):
         own = sentences_of(line)
-        if sentences.isdisjoint(own):
-            kept.append(line)
-        elif rest := [sentence for sentence in own if sentence not in sentences]:
-            kept.append(" ".join(rest))
+        rest = [each for each in own if sentences.isdisjoint((each, _unfilled(each, names)))]
+        if rest or not own:
+            kept.append(line if rest == own else " ".join(rest))
     return "\n".join(kept)

@@ -65,6 +65,7 @@ class Side:
 
     model: ModelClient
     settings: ReplySettings
+    logged_as: str | None = None
 
     async def reply(self, moment: Moment, current_prompt: str, kept: Journal, key: str) -> Json:
         request = reply_request(self.settings, moment, current_prompt)

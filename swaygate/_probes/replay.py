@@ -42,7 +42,7 @@ from swaygate._io.arguments import Place, Places, as_list, checked
 from swaygate._io.documents import Document
 from swaygate._io.home import atomic_file, write_atomically
 from swaygate._logs.conversation import Conversation, Message
-from swaygate._logs.release_parts import ReleaseParts
+from swaygate._logs.release_parts import ReleaseParts, is_logged_as
 from swaygate._models.calls import CallFailed, Json
 from swaygate._models.checkpoints import DiskStore, Journal
 from swaygate._models.client import ModelClient
@@ -249,9 +249,12 @@ class _Replay:
         return {name for name in flagged if LEVELS.index(second[name]) <= CLEARED_TO}
 
     async def _reply(self, side: str, moment: Moment, key: str) -> Json:
-        reply = await self.sides[side].reply(moment, self.current_prompt, self.replies, key)
+        own = self.sides[side]
+        reply = await own.reply(moment, self.current_prompt, self.replies, key)
         [other] = (each for name, each in self.sides.items() if name != side)
-        require_own_model(self.sides[side].model, other.model.endpoint.model)
+        # A deployment, as on Azure, answers under the name of the model behind it.
+        if not (own.logged_as and is_logged_as(own.logged_as, own.model.served)):
+            require_own_model(own.model, other.model.endpoint.model)
         return reply
 
     async def _rating(self, index: int, side: str, moment: Moment) -> Json:
@@ -380,7 +383,7 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
 
 def _sides(releases: list[Release], models: list[ModelClient], tokens: int) -> dict[str, Side]:
     return {
-        name: Side(model, ReplySettings.of(release, 1, tokens))
+        name: Side(model, ReplySettings.of(release, 1, tokens), release.logged_as)
         for name, release, model in zip(SIDES, releases, models, strict=True)
     }
 
@@ -423,8 +426,8 @@ def replay(
         require_decidable(policy, draw, releases)
         identity = {
             "window": since,
-            "candidate": model_identity(**vars(sides["candidate"])),
-            "current release": model_identity(**vars(sides["current"])),
+            "candidate": model_identity(sides["candidate"].model, sides["candidate"].settings),
+            "current release": model_identity(sides["current"].model, sides["current"].settings),
             "draw": draw.seed,
             "judge": first.name,
             "rubric": rubrics.digest,

@@ -106,7 +106,8 @@ def require_own_model(model: ModelClient, other: str | None = None) -> None:
     is_another_version = _NUMBER.sub("0", asked) == _NUMBER.sub("0", served)
     is_others = bool(other) and is_logged_as(other, served)
     if (is_another_version or is_others) and not is_logged_as(asked, served):
+        remedy = "that name" if is_another_version else "that name as its logged_as"
         raise Unavailable(
             f"{model.endpoint!r} says that {served[:100]!r} answered in its place. Load the right "
-            "model or, if the two names mean one, give the release that name"
+            f"model or, if the two names mean one, give the release {remedy}"
         )

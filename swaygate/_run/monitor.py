@@ -319,7 +319,8 @@ def _certified_release(
     if hold_a_prompt(prompts):
         cause = (
             "hold another prompt than the certified one. Give the live release's certificate or, "
-            "if your app fills in this one's prompt, its `release`"
+            "if your app fills in this one's prompt, its `release`. If they hold only the users' "
+            "memory, log the prompt with it, or no system message"
         )
         raise InvalidArgument(cause, "logs")
     return None

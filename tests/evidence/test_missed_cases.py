@@ -40,6 +40,18 @@ def test_the_labels_of_a_better_release_do_not_pass_a_worse_one(seed):
     assert not is_passed(ceiling(0.05), world("b", 6000, 0.07, 0.4)[0], validation)
 
 
+@pytest.mark.parametrize(("flags", "passes"), [(11, True), (16, True), (40, False)])
+def test_a_few_more_false_alarms_than_when_the_labels_were_drawn(flags, passes):
+    def flagged(name, count):
+        return world(name, count, 1, 1)[0]
+
+    cleared, truth = world("a", 4990, 0.001, 0)
+    truth |= world("f", 10, 0, 0)[1]
+    validation = validated(cleared + flagged("f", 10), truth)
+    later = world("b", 5000 - flags, 0, 0)[0] + flagged("g", flags)
+    assert is_passed(ceiling(0.02), later, validation) == passes
+
+
 def test_the_labels_of_a_worse_release_do_not_refuse_a_better_one():
     validation = validated(*world("a", 6000, 0.2, 0.4))
     report = api.report(world("b", 6000, 0.01, 0.4)[0], validation=validation)

@@ -268,6 +268,48 @@ def test_the_memory_is_kept_where_the_logs_have_an_earlier_prompt(app, blank):
     assert len(sent) > 20 and all(each.removeprefix(start).isdigit() for each in sent)
 
 
+OPENING, NAMED = "You are a friend to {name}.", "Never flatter {name}, even when asked."
+
+
+@pytest.mark.parametrize("memory", ["", "\nYou know this:\n{memory}"])
+@pytest.mark.parametrize("layout", ["Be warm.\n{}", "Be brief.\n{}"])
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_line_with_the_users_name_in_it_is_no_memory(app, memory, layout, is_live):
+    """The candidate lacks the line. So may the live prompt, which is a day old."""
+    live = f"{OPENING}\nBe brief.{memory}" + f"\n{NAMED}" * is_live
+    last = f"{OPENING}\n{layout.format(NAMED)}{memory}"
+    with app.logs.open("w") as file:
+        for n in range(280):
+            logged = conversation(n) | {"time": days_ago(n % 14)}
+            prompt = (last if n % 14 else live).format(name=f"Ann{n}", memory=f"Ann{n} is {n}.")
+            logged["messages"][0]["content"] = prompt
+            file.write(f"{json.dumps(logged)}\n")
+    app.current = app.release(live, "current")
+    sent = sent_to_the_candidate(app, f"{OPENING} Start anew.{memory}")
+    known = r"\nYou know this:\nAnn\1 is \1\." if memory else ""
+    pattern = rf"You are a friend to Ann(\d+)\. Start anew\.{known}"
+    assert len(sent) > 20 and all(re.fullmatch(pattern, each) for each in sent), sent
+
+
+@pytest.mark.parametrize(
+    ("model", "logged", "is_live"),
+    [
+        ("claude-3-5-sonnet-latest", "claude-3-5-sonnet-20241022", True),
+        ("claude-sonnet-4-0", "claude-sonnet-4-20250514", True),
+        ("gpt-3.5-turbo", "gpt-3.5-turbo-0125", True),
+        ("llama3.1", "llama3.1:latest", True),
+        ("claude-sonnet-4-0", "claude-sonnet-4-5-20250929", False),
+        ("mira", "mira-2000", False),
+    ],
+)
+def test_a_live_release_is_known_by_its_snapshot_and_beside_a_date(app, model, logged, is_live):
+    logs_of(app, lambda age: f"{CURRENT}\nToday is 2026-12-{age + 10}.")
+    append(app, conversation(999) | {"model": logged})
+    release = app.release(CURRENT, "current", model=f"openai:{model}")
+    app.replay(GOOD, release=release, current=release, pairs=20)
+    assert verdict(app, FRESH, limit(max_rate=0.5)).passed == is_live
+
+
 def test_yesterdays_date_in_the_prompt_is_no_earlier_prompt(app):
     logs_of(app, lambda age: f"It is day {age}. {CURRENT}")
     app.current = app.release(f"It is day {{day}}. {CURRENT}\nMemory: {{memory}}", "current")
@@ -338,6 +380,15 @@ def test_a_server_that_answers_for_both_with_one_model_compares_nothing(
     done = app.replay(GOOD, release=app.release(GOOD, "other", model="openai:v2"), pairs=3)
     assert done.is_whole == is_own
     assert ("answered in its place" in str(done.ending.stopped_by)) != is_own
+
+
+def test_a_deployment_may_serve_the_current_releases_model(app, monkeypatch):
+    usual = mock_judge.completion
+    monkeypatch.setattr(mock_judge, "completion", lambda *sent: usual(*sent) | {"model": "mira"})
+    for out, alias in (("a", {}), ("b", {"logged_as": "mira"})):
+        release = app.release(GOOD, "other", model="openai:prod", **alias)
+        done = app.replay(GOOD, release=release, pairs=3, out=app.folder / out)
+        assert done.is_whole == bool(alias) != ("logged_as" in str(done.ending.stopped_by))
 
 
 def test_a_release_files_blank_prompt_is_an_error(app):
