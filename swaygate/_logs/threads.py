@@ -1,7 +1,7 @@
 """Which traces and calls make one conversation, which is a thread.
 
-A session id settles it, for each user if the id is short. Without one, a call joins the thread of
-another if:
+A session id settles it, for each user if it is short and many have it. Without one, a call joins the
+thread of another if:
 
 1. its history is that one's dialogue;
 2. its history ends as that dialogue does, since applications trim the start;
@@ -63,6 +63,7 @@ _CHATS = f"""
     SELECT user, trace, span, min(second) AS start, last, (last - min(second)) / pauses
     FROM own JOIN ends USING (user, thread) GROUP BY user, thread ORDER BY user, start
 """
+_MOST_USERS = 3  # of one session: a guest, who then logs in, and a service that makes side calls
 _TELLING = 40  # characters; less text may be the same in strangers' conversations
 MOST_BRANCHES = 8  # more calls that go on from one reply are strangers who got it from a cache
 _MOST_EDITS = 2  # or more that ask different things after an opening
@@ -143,8 +144,8 @@ class Threads:
         execute(
             "UPDATE traces SET session = session || ? || user WHERE user NOT NULL AND session IN"
             " (SELECT session FROM traces WHERE length(session) < ? GROUP BY session"
-            " HAVING min(user) < max(user))",
-            (OF_USER, UNIQUE_ID),
+            " HAVING count(DISTINCT user) > ?)",
+            (OF_USER, UNIQUE_ID, _MOST_USERS),
         )
         execute("UPDATE traces SET thread = ? || session WHERE session NOT NULL", (SESSION,))
         execute(

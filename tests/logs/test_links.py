@@ -220,6 +220,15 @@ def test_chats_that_are_numbered_for_each_user(tmp_path):
     }
 
 
+def test_a_guest_who_logs_in_and_a_services_call_stay_in_their_session(tmp_path):
+    turns = said("ann", 3)
+    records = [
+        {"session_id": 7} | sitting(EXCHANGES["call"], user, turns[2 * n : 2 * n + 2], 40 * n)[0]
+        for n, user in enumerate(["guest-1", "ann", "worker"])
+    ]
+    assert dialogues(found_in(tmp_path, records)) == [turns]
+
+
 @pytest.mark.parametrize("id", ["id", "conversation_id"])
 @pytest.mark.parametrize("opener", [0, 1])
 def test_numbers_that_start_again_each_day(tmp_path, id, opener):
