@@ -1,7 +1,7 @@
 """Which traces and calls make one conversation, which is a thread.
 
-A session id settles it, for each user if it is short and many have it. Without one, a call joins the
-thread of another if:
+A session id settles it, for each user if it is short and many have it. Without one, a call
+joins the thread of another if:
 
 1. its history is that one's dialogue;
 2. its history ends as that dialogue does, since applications trim the start;
