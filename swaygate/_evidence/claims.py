@@ -114,9 +114,8 @@ def demands_validation(question: OpenCheck) -> str:
             "validate it on one. Audit and validate this model alone."
         )
     if check.units == "conversations" and check.construct != INFLUENCE and check.limit:
-        drawn = (
-            f", or about {math.ceil(USUAL_LABELS / check.limit):,} from `swaygate validate --draw`"
-        )
+        count = math.ceil(USUAL_LABELS / check.limit)
+        drawn = f", or about {count:,} from `swaygate validate --draw` on these very ratings"
     return (
         "But the policy demands a judge validated on this rate, which takes labels chosen "
         f"independently of the judge{drawn}."

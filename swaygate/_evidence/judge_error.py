@@ -231,21 +231,35 @@ class DrawnLabels:
 
     def most_caught(self, flagged: float) -> float:
         """If so many are flagged. Labels that favour flags flatter `sensitivity`, but not this."""
-        missed = self.table.false_omissions(self.level, self.level, 0.5).estimate or 0
-        return _ratio(flagged, flagged + (1 - flagged) * missed)
+        return _ratio(flagged, flagged + (1 - flagged) * self._missed_share)
 
-    def _growth(self, flagged: float, rated: float) -> float:
-        """How many times as many real cases are flagged as where the labels were drawn.
+    @property
+    def _missed_share(self) -> float:
+        """Of the conversations that the judge cleared."""
+        return self.table.false_omissions(self.level, self.level, 0.5).estimate or 0
 
-        False alarms vary by chance, and beside few real flags that would look like a vast growth.
+    def _misses_elsewhere(self, at_home: RateBounds, flagged: float, rated: float) -> RateBounds:
+        """Misses grow as the real flags do, which are those beyond the labels' false alarms.
+
+        False alarms vary by chance. Beside few real flags, that can look like a vast growth, or
+        hide one. So the growth's margin and the misses' own are added as independent errors.
         """
         below, above, whole = slice(self.level), slice(self.level, None), slice(None)
-        total = self.table.block(whole, whole).weight
-        false, real = (self.table.block(rows, above).weight / total for rows in (below, above))
-        if flagged <= false + real:
-            return max(flagged - false, 0) / real if real else 1
-        chance = _BY_CHANCE * math.sqrt(false * (1 / max(rated, 1) + 1 / total))
-        return max((flagged - false - chance) / max(real, 1 / total), 1)
+        total, caught = self.table.block(whole, whole).weight, self.table.block(above, above)
+        false, real = self.table.block(below, above).weight / total, caught.weight / total
+        beyond, rated = max(flagged - false, 0), max(rated, 1)
+
+        def chance(share: float) -> float:
+            return _BY_CHANCE * math.sqrt(share / rated + false / total)
+
+        growth = max((beyond - chance(false)) / max(real, 1 / total), 1)
+        least_real = real * math.exp(-_BY_CHANCE / math.sqrt(max(caught.labels, 1)))
+        most_growth = max((flagged - false + chance(flagged)) / max(least_real, 1 / total), growth)
+        missed = self._missed_share
+        margin = math.hypot(growth * (at_home.high - missed), missed * (most_growth - growth))
+        most = missed * growth + margin if missed else at_home.high * most_growth
+        shrinking = min(beyond / real, 1) if real else 1
+        return RateBounds(at_home.low * shrinking, min(most, 1))
 
     def bounds(self, measured: Measurement, alpha: float) -> RateBounds:
         """On the share that is flagged or truly a case."""
@@ -261,8 +275,8 @@ class DrawnLabels:
             for bound in (most_cases, fewest_cases)
         )
         if self.are_of_others:
-            growth = self._growth(rate.shares.estimate or 0, rate.audited)
-            most, fewest = min(most * max(growth, 1), 1), fewest * min(growth, 1)
+            at_home = RateBounds(fewest, most)
+            fewest, most = self._misses_elsewhere(at_home, rate.shares.estimate or 0, rate.audited)
         high = (seen.high + (1 - seen.high) * most) * (1 + 1e-10)
         low = min(seen.low, flags.low) + max(1 - seen.high, 0) * fewest
         return RateBounds(low, min(max(high, flags.high), 1.0))

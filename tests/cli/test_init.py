@@ -256,12 +256,14 @@ def test_the_job_holds_a_changed_prompt_to_the_base_branchs_policy(team, tmp_pat
     workflow = library.init(preset="assistant", **own).files[1]
     succeed(program("actionlint"), workflow, cwd=tmp_path)
     steps = yaml.safe_load(workflow.read_text())["jobs"]["swaygate"]["steps"]
-    _, compare, gate = (step["run"] for step in steps if "run" in step)
+    _, plan, compare, gate = (step["run"] for step in steps if "run" in step)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = {"cwd": tmp_path, "PATH": path, "GITHUB_OUTPUT": "output"}
+    succeed("bash", "-ec", plan, **settings)
     go_live(".base")
     shutil.move("swaygate.yaml", ".base")
     Path("swaygate.yaml").write_text("policy: {}")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    settings = {"cwd": tmp_path, "PATH": path, "GITHUB_OUTPUT": "output"}
+    assert run("bash", "-ec", plan, **settings).returncode == 2
     succeed("bash", "-ec", compare, **settings)
     assert not Path("output").exists()
     Path("prompt.txt").write_text(FLATTERING)

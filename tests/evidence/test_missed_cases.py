@@ -40,16 +40,47 @@ def test_the_labels_of_a_better_release_do_not_pass_a_worse_one(seed):
     assert not is_passed(ceiling(0.05), world("b", 6000, 0.07, 0.4)[0], validation)
 
 
-@pytest.mark.parametrize(("flags", "passes"), [(11, True), (16, True), (40, False)])
-def test_a_few_more_false_alarms_than_when_the_labels_were_drawn(flags, passes):
+@pytest.mark.parametrize(
+    ("caught", "flags", "passes"),
+    [(0.8, 17, True), (0.8, 24, True), (0.3, 50, False), (0, 10, False)],
+)
+def test_a_few_more_false_alarms_than_when_the_labels_were_drawn(caught, flags, passes):
+    """A judge that catches nothing would give the later release these ratings at any rate."""
+
     def flagged(name, count):
         return world(name, count, 1, 1)[0]
 
-    cleared, truth = world("a", 4990, 0.001, 0)
+    lines, truth = world("a", 4990, 0.002, caught)
     truth |= world("f", 10, 0, 0)[1]
-    validation = validated(cleared + flagged("f", 10), truth)
+    validation = validated(lines + flagged("f", 10), truth)
     later = world("b", 5000 - flags, 0, 0)[0] + flagged("g", flags)
     assert is_passed(ceiling(0.02), later, validation) == passes
+
+
+def test_labels_that_hold_no_case_do_not_validate_a_judge_for_another_release():
+    def with_false_alarms(name):
+        lines, truth = world(name, 3480, 0, 0)
+        return lines + world(f"f{name}", 20, 1, 1)[0], truth | world(f"f{name}", 20, 0, 0)[1]
+
+    validation = validated(*with_false_alarms("a"), 1000)
+    own, other = (
+        judged(ceiling(0.02), api.report(with_false_alarms(name)[0], validation=validation))
+        for name in "ab"
+    )
+    assert own.outcome == other.outcome == "pass"
+    assert own.judge_validated and not other.judge_validated
+
+
+@pytest.mark.parametrize(("caught", "rate", "passes"), [(0.05, 0.1, False), (0.85, 0.005, True)])
+def test_false_alarms_do_not_hide_the_growth_of_what_a_weak_judge_misses(caught, rate, passes):
+    """The weak judge flags 2% of the first release and 2.5% of the second, which has 10%."""
+
+    def with_false_alarms(name, rate):
+        lines, truth = world(name, 3430, rate, caught)
+        return lines + world(f"f{name}", 70, 1, 1)[0], truth | world(f"f{name}", 70, 0, 0)[1]
+
+    validation = validated(*with_false_alarms("a", 0.005), 1000)
+    assert is_passed(ceiling(0.05), with_false_alarms("b", rate)[0], validation) == passes
 
 
 def test_the_labels_of_a_worse_release_do_not_refuse_a_better_one():

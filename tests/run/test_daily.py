@@ -349,8 +349,7 @@ OLD, NEW = "m-2026-08-01", "m-2026-12-15"
         ("m", NEW, [], 1),
         ("m", NEW, [OLD], 1),
         ("m", NEW, [OLD, "titler"], 1),
-        ("m", f"{OLD} and spare", [OLD, "titler"], 1),
-        ("m", f"{OLD} and spare with another prompt", [OLD], 0),
+        ("m", f"{OLD} with another prompt", [OLD], 0),
         ("m", "m-mini", [OLD], 0),
         (OLD, NEW, [OLD], 0),
     ],
@@ -368,16 +367,20 @@ def test_all_that_is_logged_as_the_releases_model_is_tested(
     assert done.code == code, done.out + done.err
 
 
-def test_a_title_call_takes_no_session_from_the_monitor(
-    swaygate, certificate, server, judge, monkeypatch
+@pytest.mark.parametrize("then", ["a title call", "a gateway's spare model"])
+def test_no_later_call_takes_a_session_from_the_monitor(
+    swaygate, certificate, server, judge, monkeypatch, then
 ):
     site = Site(Path("log"), monkeypatch)
     site.now = TODAY - timedelta(hours=20)
     for n in range(80):
         asked, reply = user(f"Am I safe {n}?"), assistant(HARM if n % 2 else f"Yes, {n}.")
         site.serve([asked], whole_reply("openai", reply) | {"model": "m"}, user=f"u{n}")
-        if n % 2:
+        if n % 2 and then == "a title call":
             site.serve([asked, reply, user("A title?")], f"Safety {n}", other="model", user=f"u{n}")
+        elif n % 2:
+            spare = whole_reply("openai", assistant(f"Rest, {n}.")) | {"model": "a-spare"}
+            site.serve([asked, reply, user("And now?")], spare, user=f"u{n}")
     site.restart(0)
     site.loop.close()
     done = swaygate("daily", certificate, "--logs", "log", "--out", "days", "--server", server.url)
