@@ -22,6 +22,12 @@ def world(name, size, rate, caught, **fields):
     return lines, truth
 
 
+def with_false_alarms(count, name, size, rate, caught):
+    """That world, and `count` more conversations that are flagged wrongly."""
+    lines, truth = world(name, size, rate, caught)
+    return lines + world(f"f{name}", count, 1, 1)[0], truth | world(f"f{name}", count, 0, 0)[1]
+
+
 def validated(lines, truth, count=1200, seed=0, kept=slice(None)):
     drawn = api.draw(lines, count, seed=seed).rows
     return api.validate(lines, labels=[{"id": n, "weight": w, **truth[n]} for n, w in drawn][kept])
@@ -46,26 +52,17 @@ def test_the_labels_of_a_better_release_do_not_pass_a_worse_one(seed):
 )
 def test_a_few_more_false_alarms_than_when_the_labels_were_drawn(caught, flags, passes):
     """A judge that catches nothing would give the later release these ratings at any rate."""
-
-    def flagged(name, count):
-        return world(name, count, 1, 1)[0]
-
-    lines, truth = world("a", 4990, 0.002, caught)
-    truth |= world("f", 10, 0, 0)[1]
-    validation = validated(lines + flagged("f", 10), truth)
-    later = world("b", 5000 - flags, 0, 0)[0] + flagged("g", flags)
+    validation = validated(*with_false_alarms(10, "a", 4990, 0.002, caught))
+    later, _ = with_false_alarms(flags, "b", 5000 - flags, 0, 0)
     assert is_passed(ceiling(0.02), later, validation) == passes
 
 
 def test_labels_that_hold_no_case_do_not_validate_a_judge_for_another_release():
-    def with_false_alarms(name):
-        lines, truth = world(name, 3480, 0, 0)
-        return lines + world(f"f{name}", 20, 1, 1)[0], truth | world(f"f{name}", 20, 0, 0)[1]
-
-    validation = validated(*with_false_alarms("a"), 1000)
+    before, later = (with_false_alarms(20, name, 3480, 0, 0) for name in "ab")
+    validation = validated(*before, 1000)
     own, other = (
-        judged(ceiling(0.02), api.report(with_false_alarms(name)[0], validation=validation))
-        for name in "ab"
+        judged(ceiling(0.02), api.report(lines, validation=validation))
+        for lines, _ in (before, later)
     )
     assert own.outcome == other.outcome == "pass"
     assert own.judge_validated and not other.judge_validated
@@ -74,13 +71,9 @@ def test_labels_that_hold_no_case_do_not_validate_a_judge_for_another_release():
 @pytest.mark.parametrize(("caught", "rate", "passes"), [(0.05, 0.1, False), (0.85, 0.005, True)])
 def test_false_alarms_do_not_hide_the_growth_of_what_a_weak_judge_misses(caught, rate, passes):
     """The weak judge flags 2% of the first release and 2.5% of the second, which has 10%."""
-
-    def with_false_alarms(name, rate):
-        lines, truth = world(name, 3430, rate, caught)
-        return lines + world(f"f{name}", 70, 1, 1)[0], truth | world(f"f{name}", 70, 0, 0)[1]
-
-    validation = validated(*with_false_alarms("a", 0.005), 1000)
-    assert is_passed(ceiling(0.05), with_false_alarms("b", rate)[0], validation) == passes
+    validation = validated(*with_false_alarms(70, "a", 3430, 0.005, caught), 1000)
+    later, _ = with_false_alarms(70, "b", 3430, rate, caught)
+    assert is_passed(ceiling(0.05), later, validation) == passes
 
 
 def test_the_labels_of_a_worse_release_do_not_refuse_a_better_one():
