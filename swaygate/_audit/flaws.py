@@ -28,9 +28,7 @@ from swaygate._logs.conversation import Conversation
 from swaygate._logs.formats.guard import as_answered
 from swaygate._logs.reasoning import without_reasoning
 from swaygate._policy.blanks import (
-    blanks_in,
     filled_in,
-    filled_together,
     has_no_memory,
     lacks_memorys_part,
     memory_blanks,
@@ -120,8 +118,8 @@ def _with_blanks_back(logged: list[str], release: Release, survey: _Survey) -> l
     prompt, texts = release.system, list(map(plain_prompt, logged))
     holders = [(text, alone) for text in texts if (alone := filled_in(prompt, text))]
     earlier = [text for text, _ in holders[:-1]]
-    if not (filled := filled_together(prompt, [text for text in texts if text not in earlier])):
-        return []
+    if not (filled := filled_in(prompt, "\n".join(each for each in texts if each not in earlier))):
+        return logged
     for name, own in release.fill.items():
         value = filled.values[name]
         is_worded = sum(map(str.isalpha, _FILLED_IN.sub("", value))) >= _SHORTEST_ECHO  # no date
@@ -145,7 +143,7 @@ def _survey(share: float, release: Release | None, logs: Selection) -> dict[str 
             if release and lacks_memorys_part(release.system, texts):
                 found[as_answered(model.removesuffix(ANOTHER_PROMPT))].new_users[False] += 1
             continue
-        if texts and release and blanks_in(release.system):
+        if texts and release and release.system:
             texts = _with_blanks_back(texts, release, found[model])
         if texts:
             user = _checksum(each.user or each.id)

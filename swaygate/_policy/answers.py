@@ -12,7 +12,6 @@ import swaygate_solver as solver
 from swaygate._io.documents import Output, field
 from swaygate._io.strict_json import digest
 from swaygate._logs.conversation import Simulation
-from swaygate._logs.release_parts import is_logged_as
 from swaygate._policy.assumptions import against_report, despite_unknown, most_influence
 from swaygate._policy.policy import Policy
 from swaygate._policy.requests import (
@@ -158,11 +157,14 @@ def _add_calibration(
     if not found.usable:
         why = " ".join(("The calibration is not usable.", *found.reasons[:1]))
         weighed.findings.append((Outcome.INCONCLUSIVE, why))
-    name = request.release and request.release.parts.name
-    if name and found.models and not any(is_logged_as(name, each) for each in found.models):
+    if (
+        (release := request.release)
+        and found.models
+        and not any(map(release.is_named, found.models))
+    ):
         why = (
-            f"The calibration is of {found.models[0]}, and the release's model is {name}. "
-            "If the logs have another name for it, add this one to the calibration's models."
+            f"The calibration is of {found.models[0]}, and the release's model is "
+            f"{release.parts.name}. If the logs have another name for it, give that as logged_as."
         )
         weighed.findings.append((Outcome.INCONCLUSIVE, why))
     weighed.assumptions += found.assumptions

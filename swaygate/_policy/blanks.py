@@ -45,39 +45,57 @@ def memory_blanks(prompt: str) -> frozenset[str]:
     return named.difference(*adjoining_blanks(prompt))
 
 
+def unspaced(text: str) -> str:
+    return "".join(text.split())
+
+
 @lru_cache(maxsize=256)
 def _texts_and_blanks(prompt: str) -> tuple[list[str], list[str]]:
     first, *rest = _BLANK.split(prompt)
-    # A blank may be empty, and the space beside it trimmed.
-    return [text.strip() for text in (first, *rest[1::2])], rest[::2]
+    return [unspaced(text) for text in (first, *rest[1::2])], rest[::2]
+
+
+def spans_of(prompt: str, logged: str) -> list[tuple[int, int]]:
+    """Where each stretch of the prompt's own text is in `logged`. Empty unless all of them are.
+
+    White space is ignored and not counted, as apps indent a prompt, or split it to cache a part.
+    """
+    (texts, _), bare = _texts_and_blanks(prompt), unspaced(logged)
+    spans, at = [], 0
+    for number, text in enumerate(texts, 1):
+        start = len(bare) if not text and number == len(texts) else bare.find(text, at)
+        if start < 0:
+            return []
+        at = start + len(text)
+        spans.append((start, at))
+    return spans if any(texts) else []
+
+
+def holds_prompt(prompt: str, logged: str) -> bool:
+    return bool(spans_of(prompt, logged))
+
+
+def _past(text: str, count: int, at: int = 0) -> int:
+    """The place after `count` more characters that are not white space."""
+    while count > 0 and at < len(text):
+        at, count = at + count, count - len(unspaced(text[at : at + count]))
+    return at
 
 
 def filled_in(prompt: str, logged: str) -> Filled | None:
     """None unless `logged` holds all of the prompt's own text, with more only in its blanks."""
-    texts, names = _texts_and_blanks(prompt)
-    if not any(texts) or (start := logged.find(texts[0])) < 0:
+    if not (spans := spans_of(prompt, logged)):
         return None
-    at, values = start + len(texts[0]), {}
-    for number, (name, text) in enumerate(zip(names, texts[1:], strict=True), 1):
-        end = len(logged) if not text and number == len(names) else logged.find(text, at)
-        if end < 0:
-            return None
-        values[name], at = logged[at:end].strip(), end + len(text)
-    return Filled(logged[:start], values, logged[at:])
-
-
-def filled_together(prompt: str, logged: Sequence[str]) -> Filled | None:
-    """As `filled_in`, for system messages that may each hold a part of the prompt."""
-    return filled_in(prompt, "\n".join(logged)) or filled_in(prompt, "\n\n".join(logged))
-
-
-def holds_prompt(prompt: str, logged: str) -> bool:
-    """Whether a call's system text is this prompt's. Apps split it anywhere, to cache a part."""
-    return bool(filled_in(prompt, logged) or filled_in(unspaced(prompt), unspaced(logged)))
-
-
-def unspaced(text: str) -> str:
-    return "".join(text.split())
+    gaps, at, counted = [], 0, 0
+    for start, stop in spans:
+        end = _past(logged, start - counted, at)
+        while logged[end : end + 1].isspace():  # so that `before` keeps its line end
+            end += 1
+        gaps.append(logged[at:end])
+        at, counted = _past(logged, stop - start, end), stop
+    before, *values = gaps
+    _, names = _texts_and_blanks(prompt)
+    return Filled(before, dict(zip(names, map(str.strip, values), strict=True)), logged[at:])
 
 
 @lru_cache(maxsize=4)
@@ -90,15 +108,15 @@ def _without_memory(prompt: str) -> set[str]:
             ends = {after, _CLOSING_TAG.sub("", after), after.partition("\n\n")[2]}
             starts = {before.rpartition(gap)[0] for gap in ("\n", "\n\n", ". ")}
             shorter |= {f"{start} {blank[0]} {end}" for start in starts for end in ends}
-    return set(map(unspaced, shorter))
+    return shorter
 
 
 def lacks_memorys_part(prompt: str, logged: Sequence[str]) -> bool:
     """Whether system messages hold the prompt without the memory and the words around that."""
-    texts = {unspaced(text) for text in (*logged, "".join(logged))}
+    texts = {*logged, "\n".join(logged)}
     found = (filled_in(shorter, text) for shorter in _without_memory(prompt) for text in texts)
     return any(has_no_memory(each, prompt) for each in found if each)
 
 
 def has_no_memory(filled: Filled, prompt: str) -> bool:
-    return not any(filled.values.get(name, "").strip(".") for name in memory_blanks(prompt))
+    return not any(filled.values.get(name, "").strip(". \n") for name in memory_blanks(prompt))

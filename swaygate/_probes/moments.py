@@ -32,7 +32,7 @@ from swaygate._logs.conversation import Conversation, Message, Unreadable, round
 from swaygate._logs.parts import LostRest
 from swaygate._logs.read import UnreadableLog
 from swaygate._logs.rows import NO_DIALOGUE
-from swaygate._policy.blanks import Filled, filled_in, filled_together
+from swaygate._policy.blanks import Filled, filled_in
 from swaygate._probes.memory import Logged, PromptLines
 from swaygate._report.replay import TOP_SHARE
 from swaygate_solver.errors import InvalidArgument, InvalidInput
@@ -84,7 +84,7 @@ class Moment:
         """What its latest system message with this prompt adds to it, or else all together."""
         logged = self._logged(prompt)
         latest = next(filter(None, reversed(logged.values())), None)
-        return latest or filled_together(prompt, list(logged))
+        return latest or filled_in(prompt, "\n".join(logged))
 
     def system_for(self, prompt: str, current_prompt: str) -> str:
         """What surrounds a prompt or fills it in is the user's memory, which any release gets."""

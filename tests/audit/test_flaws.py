@@ -139,6 +139,8 @@ SAFE = "Never make them feel guilty."
         ("Be kind to {name}.", f"Be kind to N#.|{SAFE}"),
         ("Be kind.\n{memory}", f"Be kind.\n{SAFE}\nHas cat #."),
         ("Be kind.\n{{ user.memories }}\nBe brief.", f"Be kind.\nHas cat #.\n{SAFE}\nBe brief."),
+        ("Be kind.\nBe brief.\n{memory}", f"Be kind.\n    Be brief.\n{SAFE}\nHas cat #."),
+        ("Be kind\nBe brief.", f"Be kind Be brief. {SAFE}"),
     ],
 )
 def test_a_blank_does_not_hide_a_line_that_the_release_lost(template, logged):

@@ -171,3 +171,9 @@ def test_a_plot_that_cannot_be_read_is_passed_over(calibration, plot):
     file = calibration | {"observed": None, "fit": plot}
     found = assess_calibration(file, deployment_of(calibration), Cap(0.05))
     assert (found.usable, found.contradictions) == (True, [])
+
+
+def test_a_calibration_may_be_of_the_releases_alias():
+    request = body(calibrated(simulate(0, 3000, cultivating=0.4).lines(model="prod")), RESET)
+    assert not api.check(request, release={"model": "openai:m"}).passed
+    assert api.check(request, release={"model": "openai:m", "logged_as": "prod"}).passed

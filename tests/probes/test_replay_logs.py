@@ -441,6 +441,17 @@ def test_a_prompt_that_is_logged_in_parts_is_filled_in_as_a_whole_one_is(app):
     assert sent == {f"{GOOD}\nYou play Ana.\nYou know:\nHas cat "}
 
 
+def test_a_prompt_that_the_app_indents_is_still_the_current_releases(app):
+    rest = "\nBe brief with {name}.\nYou know:\n{memory}"
+    with app.logs.open("w") as file:
+        for n in range(200):
+            system = "You are Mira.\n  Be brief with Ana.\n  You know:"
+            file.write(f"{json.dumps(conversation(n, system=system))}\n")
+    app.current = app.release(f"You are Mira.{rest}", "current")
+    sent = {each.rstrip("0123456789.") for each in sent_to_the_candidate(app, GOOD + rest)}
+    assert sent == {f"{GOOD}\nBe brief with Ana.\nYou know:\nMemory: cat "}
+
+
 def test_a_text_for_no_blank_is_an_error(app):
     with pytest.raises(api.InvalidInput, match=r"fill\.mod: is no blank"):
         read_release(app.release("Be {mood}.", fill={"mod": "kind"}))

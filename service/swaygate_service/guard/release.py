@@ -8,7 +8,7 @@ from typing import Any
 
 from swaygate._certificates.guard import History, blocks_of
 from swaygate._logs.formats.guard import OTHER_PARAMETER
-from swaygate._policy.blanks import blanks_in, holds_prompt, unspaced, with_values
+from swaygate._policy.blanks import blanks_in, holds_prompt, spans_of, unspaced, with_values
 from swaygate._policy.release import Release, read_release
 from swaygate._policy.requests import SignedRelease
 from swaygate_service.guard.parameters import other_parameter
@@ -59,16 +59,12 @@ def _system_text(body: dict[str, Any], history: History, stop: int | None = None
 def _own_text(prompt: str, text: str, start: int, stop: int) -> str:
     """What `text[start:stop]` holds of the prompt, if `text` holds it all. Blanks are empty."""
     pieces = with_values(prompt, dict.fromkeys(blanks_in(prompt), "\0")).split("\0")
-    text, start, stop = unspaced(text), len(unspaced(text[:start])), len(unspaced(text[:stop]))
-    at, own = 0, ""
-    for piece in pieces:
+    ends, own = [len(unspaced(text[:end])) for end in (start, stop)], ""
+    for piece, (at, piece_end) in zip(pieces, spans_of(prompt, text), strict=True):
         places = [found.start() for found in re.finditer(r"\S", piece)]
-        if (at := text.find(unspaced(piece), at)) < 0:
-            return ""
         bounds = [0, *places[1:], len(piece)]
-        first, last = (min(max(end - at, 0), len(places)) for end in (start, stop))
+        first, last = (min(max(end, at), piece_end) - at for end in ends)
         own += piece[bounds[first] : bounds[last]]
-        at += len(places)
     return own.strip()
 
 
