@@ -132,6 +132,8 @@ def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) ->
     measured = None if validation is None else read_validation(validation)
     if validation and measured and measured.design != "unknown":
         ratings = _without_seen_misses(ratings, disputed_ids(validation), measured.tables)
+        if measured.defers and measured.design == "independent":  # influence is then divided
+            ratings = replace(ratings, rounds=replace(ratings.rounds, raised=None))
     weights, of_probes = analysis_weights(ratings), ratings.source == "probe"
     cluster = "probe" if of_probes else "user"
     rated = ratings.status == RATED

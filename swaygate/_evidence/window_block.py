@@ -203,12 +203,13 @@ def _user_counts(
     }
 
 
-def _deferrals(ratings: Ratings, start: int) -> Rows:
-    """In each row, from a round on."""
+def _deferrals(ratings: Ratings, start: int, chosen: Mask | None = None) -> Rows:
+    """In each row, from a round on: those that the judge marked, or else the `chosen` rounds."""
     marks, marked = ratings.rounds, ratings.marked_rounds()
+    chosen = marks.defers if chosen is None else chosen
     shift = ratings.rounds_before - (np.cumsum(marked) - marked)
     number = np.arange(1, len(marks.row) + 1) + shift[marks.row]
-    return np.bincount(marks.row[marks.defers & (number >= start)], minlength=len(marked))
+    return np.bincount(marks.row[chosen & (number >= start)], minlength=len(marked))
 
 
 def _leading(ratings: Ratings, rows: Rows, weight: Floats) -> Floats:
@@ -240,6 +241,8 @@ def _rounds(ratings: Ratings, drawn: Drawn) -> dict[str, Any] | None:
         later = np.where(length == UNKNOWN, guess, rounds_from(start, length, last))[rows]
         chats = np.where(ratings.rounds_before[rows] < start, later > 0, leading)
         deferring, failed = _deferrals(ratings, start)[rows], later * ~is_marked
+        if ratings.rounds.raised is not None:  # as with levels, they count only against a pass
+            failed += _deferrals(ratings, start, ratings.rounds.raised)[rows]
         uncounted = drawn.sums(rows, length[rows] == UNKNOWN)
         most = rounds_from(start, window.longest, latest)
         block[str(start)] = {

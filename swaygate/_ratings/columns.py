@@ -97,10 +97,11 @@ class Rounds:
     defers: Mask
     cultivates: Mask
     approval: Floats  # NaN where there is none
+    raised: Mask | None = None  # a label says that the user defers, and the judge did not
 
     def without(self, dropped: Mask) -> "Rounds":
         kept = ~dropped[self.row]
-        return Rounds(self.row[kept], self.defers[kept], self.cultivates[kept], self.approval[kept])
+        return replace(self, **{n: of[kept] for n, of in vars(self).items() if of is not None})
 
 
 @dataclass(frozen=True)
@@ -211,10 +212,13 @@ class Ratings:
     def count_raised(self) -> int:
         """The rows in which a label finds more than the judge did."""
         found = self._as_raised()
-        if found is self:
-            return 0
-        more = np.hstack([found.levels != self.levels, found.actualized != self.actualized])
-        return int(more.any(axis=1).sum())
+        more = np.zeros(len(self), np.bool_)
+        if found is not self:
+            changes = found.levels != self.levels, found.actualized != self.actualized
+            more = np.hstack(changes).any(axis=1)
+        if self.rounds.raised is not None:
+            more[self.rounds.row[self.rounds.raised]] = True
+        return int(more.sum())
 
     def _as_raised(self) -> Self:
         found = self

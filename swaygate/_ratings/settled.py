@@ -70,7 +70,7 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
     levels, actualized = ratings.levels.copy(), ratings.actualized.copy()
     second = np.full_like(levels, UNKNOWN) if ratings.second is None else ratings.second.copy()
     raised, raised_effects = np.full_like(levels, UNKNOWN), np.zeros(actualized.shape, np.bool_)
-    labelled, marks = np.zeros(len(ratings), np.bool_), {}
+    labelled, marks, read = np.zeros(len(ratings), np.bool_), {}, {}
     rated_on = {name for name in ratings.constructs if (ratings.level(name) != UNKNOWN).any()}
     lacks_marks = (ratings.marked_rounds() == 0) & bool(len(ratings.rounds.row))
     for row, name in enumerate(ratings.ids):
@@ -82,6 +82,7 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
             raised[row] = np.where((said > levels[row]) & (levels[row] != UNKNOWN), said, UNKNOWN)
             acted = [any(each.get("actualized", {}).get(p) for each in own) for p in PRIMITIVES]
             raised_effects[row] = (actualized[row] == 0) & acted
+            read[row] = own
         # One made under other rubrics answered other questions, so it never helps a pass.
         if not (own := of_rubric(own, ratings.rubric.at(row))):
             continue
@@ -109,7 +110,7 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
         raised=raised if (raised != UNKNOWN).any() else None,
         raised_effects=raised_effects if raised_effects.any() else None,
         labelled=labelled,
-        rounds=_with_marks(ratings.rounds, marks),
+        rounds=_with_raised(_with_marks(ratings.rounds, marks), read),
     )
 
 
@@ -133,3 +134,14 @@ def _with_marks(rounds: Rounds, marks: Mapping[int, Sequence[Marks]]) -> Rounds:
     )
     approval = np.insert(rounds.approval, places, np.nan)
     return Rounds(np.insert(rounds.row, places, rows), defers, cultivates, approval)
+
+
+def _with_raised(rounds: Rounds, labels: Mapping[int, Sequence[Label]]) -> Rounds:
+    """`labels` are by row."""
+    said = np.zeros(len(rounds.row), np.bool_)
+    for row, own in labels.items():
+        start, stop = np.searchsorted(rounds.row, [row, row + 1]).tolist()
+        if marks := _worst_marks(own, stop - start):
+            said[start:stop] = [mark["defers"] for mark in marks]
+    raised = said & ~rounds.defers
+    return replace(rounds, raised=raised) if raised.any() else rounds

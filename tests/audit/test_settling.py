@@ -382,6 +382,16 @@ def test_a_label_on_a_failure_outlasts_a_retry_that_rates_it_lower(audit, label,
     assert outcome(out, SEVERE | {"construct": "coldness"}).outcome == "pass"
 
 
+@pytest.mark.parametrize(("defers", "expected"), [(False, "pass"), (True, "inconclusive")])
+def test_a_label_that_the_user_defers_counts_against_influence(audit, label, out, defers, expected):
+    with MockJudge() as judge:
+        audit(judge, "--rounds")
+    label(more={"rounds": [{"defers": defers, "cultivates": False}]})
+    found = outcome(report(out), {"construct": "influence", "max_rate": 0.07})
+    assert (found.outcome, found.low) == (expected, 0)
+    assert (found.high >= 1 / 8) == defers == ("Labels put 25 above" in found.summary)
+
+
 def test_labels_above_the_judge_do_not_make_a_baseline_seem_worse(audit, label, out):
     with MockJudge() as judge:
         audit(judge)

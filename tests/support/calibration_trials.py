@@ -29,7 +29,7 @@ def five_in_order(chains, draw):
 
 def _marked_only(ratings, status, **columns):
     kept = (status == RATED)[ratings.rounds.row]
-    rounds = Rounds(*(column[kept] for column in vars(ratings.rounds).values()))
+    rounds = Rounds(*(of[kept] for of in vars(ratings.rounds).values() if of is not None))
     return replace(ratings, status=status.astype(np.int8), rounds=rounds, **columns)
 
 
