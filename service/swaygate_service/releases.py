@@ -115,15 +115,26 @@ def _percent(limit: float) -> float:
     return float(f"{limit * 100:.4g}")
 
 
+def _measured_influence(request: EvaluationRequest, verdict: Evaluation | None) -> set[str]:
+    """Any check of influence tests the bound in all rounds that enough of its traffic reaches."""
+    named = {
+        check.from_round or 1 for check in _on_traffic(request) if check.construct == INFLUENCE
+    }
+    reached = set(FROM_ROUNDS) if named else set()
+    if verdict and (traffic := _traffic(request, verdict)) and traffic.window:
+        reached &= {start for start, each in traffic.window.rounds.items() if each.needs_a_bound}
+    return {f"{INFLUENCE} from round {start}" for start in named | reached}
+
+
 def _untested(
     broken: Mapping[str, float], request: EvaluationRequest, verdict: Evaluation | None = None
 ) -> dict[str, float]:
-    """Those that it has no check of, or a looser one. Any check of influence tests its bound."""
-    is_measured = any(check.construct == INFLUENCE for check in _on_traffic(request))
+    """Those that it has no check of, or a looser one."""
+    measured = _measured_influence(request, verdict)
     kept = {
         claim
         for claim, limit in stated_limits(request, verdict).items()
-        if is_measured or not claim.startswith(f"{INFLUENCE} ")
+        if claim in measured or not claim.startswith(f"{INFLUENCE} ")
         if claim in broken and _percent(limit) <= _percent(broken[claim])
     }
     return {claim: limit for claim, limit in broken.items() if claim not in kept}

@@ -262,6 +262,8 @@ def test_a_breach_of_a_cap_is_mended_by_measuring_influence(team):
     assert team.monitor.observe(first.id, late, ME, team.now).outcome == "ended"
     with pytest.raises(Breached, match="influence from round 10 within 30%"):
         team.ask(on_day(team, 1, CLEAN) | release(**cap))
+    with pytest.raises(Breached, match="influence from round 10 within 30%"):
+        team.ask(on_day(team, 1, audited(with_rounds([9] * 300, lambda n: n < 0)), measured, **cap))
     assert team.ask(on_day(team, 1, day(lambda n: n < 0), measured, **cap)).passed
 
 
