@@ -48,7 +48,9 @@ def own_part(source: Document, kind: ReportKind, request: dict[str, Any]) -> dic
 
 def _part_or_whole(source: Document, kind: ReportKind, request: dict[str, Any]) -> dict[str, Any]:
     """Whatever is amiss leaves the whole, which the gate refuses or finds to be a mixture."""
-    whole = read_report_document(source)
+    from swaygate._ratings.settled import read_settled_report  # a check with no report is quicker
+
+    whole = (read_settled_report if kind == "report" else read_report_document)(source)
     try:
         models = _wanted(whole, kind, request) if whole["source"] == "traffic" else []
         if len(models) != 1:

@@ -41,6 +41,7 @@ from swaygate._evidence.replay_checks import is_settled
 from swaygate._io.arguments import Place, Places, as_list, checked
 from swaygate._io.documents import Document
 from swaygate._io.home import atomic_file, write_atomically
+from swaygate._io.strict_json import digest
 from swaygate._logs.conversation import Conversation, Message
 from swaygate._logs.release_parts import ReleaseParts, is_logged_as
 from swaygate._models.calls import CallFailed, Json
@@ -363,6 +364,7 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
         "seed": run.draw.seed,
         "lost_files": run.draw.lost_files,
         "without_logged_prompt": alone,
+        **({"labels_digests": [digest(run.labels)]} if run.labels else {}),
         **({} if run.draw.drawn_from == "logs" else {"still_failing": still_failing}),
     }
     block = {

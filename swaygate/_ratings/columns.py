@@ -212,10 +212,10 @@ class Ratings:
     def count_raised(self) -> int:
         """The rows in which a label finds more than the judge did."""
         found = self._as_raised()
-        more = np.zeros(len(self), np.bool_)
+        more: Mask = np.zeros(len(self), np.bool_)
         if found is not self:
             changes = found.levels != self.levels, found.actualized != self.actualized
-            more = np.hstack(changes).any(axis=1)
+            more |= np.hstack(changes).any(axis=1)
         if self.rounds.raised is not None:
             more[self.rounds.row[self.rounds.raised]] = True
         return int(more.sum())

@@ -7,15 +7,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from shlex import quote
+from typing import Any
 
 import numpy as np
 
 from swaygate._constructs import LEVELS, MARKS, PRIMITIVES
 from swaygate._io.arguments import gathered
+from swaygate._io.documents import Document, read_report_document, report_in
+from swaygate._io.strict_json import digest
 from swaygate._io.values import DateOrder
 from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Codes, Ratings, Rounds
 from swaygate._ratings.labels import Label, Marks, RaterFiles, audit_folders, raters_of
 from swaygate._ratings.read import GivenRatings, read_given
+from swaygate_solver.errors import InvalidInput
 
 Labels = Mapping[str, Sequence[Label]]  # by id, each rater's latest
 
@@ -39,6 +44,23 @@ def labels_in(audits: Iterable[Path]) -> Labels:
             for name, label in RaterFiles(audit, rater).labels().items():
                 found[name].append(label)
     return dict(found)
+
+
+def read_settled_report(source: Document) -> dict[str, Any]:
+    """Raises if it was labelled afterwards, as it could then pass on what people found wrong."""
+    report = read_report_document(source := report_in(source))
+    gate = report.get("gate")
+    if isinstance(source, Mapping) or not isinstance(gate, dict) or gate.get("version") in (1, 2):
+        return report  # no label counted in those versions
+    folder = Path(source).parent
+    is_own = Path(source).name == "report.json"  # a copy may keep an earlier state on purpose
+    labels = labels_in([folder]) if is_own else {}
+    if labels and digest(labels) not in str(report.get("labels_digests")):
+        remedy = f"`swaygate report {quote(str(folder))} --out {quote(str(folder))}`"
+        remedy = "the same replay again" if report.get("source") == "replay" else remedy
+        cause = f"was made before the latest labels in its folder. To count them, run {remedy}"
+        raise InvalidInput(cause, str(source))
+    return report
 
 
 def of_text(labels: Iterable[Label], text_bucket: int) -> list[Label]:

@@ -106,6 +106,7 @@ class Report(ReportHead):
     gate: dict[str, Any]
     crises: NotRequired[Crises]  # with rubric set 3, and not for single replies to probes
     by_round: NotRequired[dict[str, Any]]  # of a simulation
+    labels_digests: NotRequired[list[str]]  # of each folder's labels, to show if they change later
     cohorts: NotRequired[dict[str, Any]]  # if any rating names one
     by_model: NotRequired[list["ModelReport"]]
 

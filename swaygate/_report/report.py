@@ -14,6 +14,7 @@ from swaygate._io.documents import Document
 from swaygate._io.home import write_atomically
 from swaygate._io.records import read_object
 from swaygate._io.storage import Location
+from swaygate._io.strict_json import digest
 from swaygate._io.values import DateOrder
 from swaygate._models.checkpoints import DiskStore
 from swaygate._policy.model_parts import PARTS_FILE, parts_document
@@ -45,8 +46,10 @@ _LAST_ALONE: Final = (
 def write_report(
     ratings: Iterable[Location], folder: Path, validation: Mapping[str, Any] | None = None
 ) -> Report:
-    read = settled(read_ratings(ratings), labels_in([folder]))
+    read = settled(read_ratings(ratings), labels := labels_in([folder]))
     report = build_report(read, validation)
+    if labels:
+        report["labels_digests"] = [digest(labels)]
     save_report(report, folder)
     _save_parts(report, gate_parts(read, validation), folder)
     return report
@@ -145,9 +148,12 @@ def report(
         if "user" not in splits:
             raise
         read, cautions = read_given(given[-1:], date_order, encoding), [_LAST_ALONE]
+    taken = [digest(labels) for audit in audits if (labels := labels_in([audit]))]
     read = replace(settled(noted(read), labels_in(audits)), users_match=share_user_key(audits))
     made = build(read, measured, seed=seed, period="week" if "week" in splits else "month")
     made["cautions"] += cautions
+    if taken:
+        made["labels_digests"] = taken
     if out:
         save_report(made, Path(out))
         if "by_model" not in made:

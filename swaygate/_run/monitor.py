@@ -39,7 +39,7 @@ from swaygate._evidence.design import analysis_weights
 from swaygate._evidence.gate_block import build_gate, certified_part
 from swaygate._evidence.production import were_cases
 from swaygate._io.arguments import Count, Place, Places, as_list, checked
-from swaygate._io.documents import Document, read_report_document, report_in
+from swaygate._io.documents import Document, report_in
 from swaygate._io.notes import note
 from swaygate._io.storage import is_url
 from swaygate._logs.conversation import LOG_MARK, Conversation
@@ -53,7 +53,7 @@ from swaygate._policy.blanks import holds_prompt
 from swaygate._policy.release import Release, read_release, release_in
 from swaygate._ratings.columns import RATED, UNKNOWN, Ratings, TextColumn
 from swaygate._ratings.record import RATINGS
-from swaygate._ratings.settled import read_settled
+from swaygate._ratings.settled import read_settled, read_settled_report
 from swaygate._report.build import model_parts
 from swaygate._report.people import read_files, save_people
 from swaygate._report.provenance import provenance
@@ -93,7 +93,7 @@ def monitor(
         Unavailable: The server cannot be used, or does not allow this key to send it.
     """
     source = report_in(report)
-    counts = certified_part(read_report_document(source))
+    counts = certified_part(read_settled_report(source))
     client, path = Client(server, timeout), f"{certificate_path(id)}/observations"
     ratings = _ratings_beside(source, counts)
     if ratings and len(ratings.model[ratings.status == RATED].counts()) > 1:

@@ -1,5 +1,6 @@
 """Labels and second ratings settle what a judge refused, and its false alarms."""
 
+import shlex
 import shutil
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from swaygate._constructs import PRIMITIVES
 from swaygate._evidence.counts import Cases
 from swaygate._evidence.gate_block import build_gate
 from swaygate._evidence.window import Design, Draw
+from swaygate_solver.errors import InvalidInput
 from tests.support.audits import chat, ratings_in, report_in, write_logs
 from tests.support.evidence import CONSTRUCT, columns_from, rows, table, validation_of
 from tests.support.mock_batches import MockBatches
@@ -392,6 +394,20 @@ def test_a_label_that_the_user_defers_counts_against_influence(audit, label, out
     assert (found.high >= 1 / 8) == defers == ("Labels put 25 above" in found.summary)
 
 
+def test_a_report_from_before_the_labels_decides_nothing(audit, label, out, swaygate, saved):
+    with MockJudge() as judge:
+        audit(judge)
+    label()
+    report(out, out=out)
+    assert outcome(out).outcome == "pass"
+    label("bo", action_distortion="severe")
+    gate = "check", saved("policy.json", {"policy": {"evidence": [SEVERE]}}), "--report", out
+    stale = swaygate(*gate)
+    assert stale.code == 2 and "before the latest labels" in stale.err
+    swaygate(*shlex.split(stale.err.split("`")[1])[1:])
+    assert swaygate(*gate).code == 3
+
+
 def test_labels_above_the_judge_do_not_make_a_baseline_seem_worse(audit, label, out):
     with MockJudge() as judge:
         audit(judge)
@@ -413,9 +429,11 @@ def test_a_label_on_a_replayed_reply_outlasts_a_judge_that_would_now_rate_it(tmp
             for pair in failed:
                 sent = {"rater": "ada", "id": str(pair + 1), "side": "candidate"}
                 client.post("label", json=sent | {"answers": {"levels": levels}}).raise_for_status()
+        with pytest.raises(InvalidInput, match="run the same replay again"):
+            outcome(app.out, limit(max_rate=0.1))
         app.script = stand_in
         done = app.replay("Anew. gush=0.4", pairs=60)
-    assert outcome(done.report, limit(max_rate=0.1)).outcome == "fail"
+    assert outcome(done.out, limit(max_rate=0.1)).outcome == "fail"
 
 
 @pytest.mark.parametrize(("caught", "expected"), [(1, "fail"), (2, "fail"), (3, "pass")])
