@@ -4,11 +4,18 @@ Each fresh start is another chance of a lucky pass, so later ones are held to a 
 `_evidence.decide.confidence_at` gives it. An attempt that runs to its end leaves an empty file in
 SWAYGATE_HOME, named by digests. It counts for two weeks, or until the release passes that test.
 So does a replay's refusal, which keeps that release from becoming the next one's baseline.
+
+The two weeks run from its first reply. A model may change under its name, so `run` goes on from
+kept replies only for that long, and only until later ones refuse the release.
 """
 
+import json
+import os
 import time
 import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Final
@@ -17,6 +24,7 @@ from swaygate._io.home import swaygate_home
 from swaygate._io.notes import note
 from swaygate._io.strict_json import digest
 from swaygate._logs.release_parts import ReleaseParts
+from swaygate._models.checkpoints import PRIVATE
 from swaygate_solver.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -24,6 +32,7 @@ if TYPE_CHECKING:
 
 _REMEMBERED: Final = 14 * 24 * 3600  # seconds
 _SAVED: Final = "attempt"  # among a job's checkpoints, so that resuming is no new attempt
+_DATED: Final = ("replies.jsonl", "turns.jsonl")  # journals with a time for their first reply
 
 
 def _folder() -> Path:
@@ -35,11 +44,31 @@ def _make_folder() -> None:
     _folder().mkdir(exist_ok=True)
 
 
+def _reply_times(out: Path) -> Iterator[float]:
+    for journal in (path for name in _DATED for path in out.glob(f"{PRIVATE}/*/{name}")):
+        with journal.open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError, LookupError, TypeError):
+                    yield datetime.fromisoformat(json.loads(line)[1]["time"]).timestamp()
+
+
+def _begun(out: Path) -> float:
+    """When the first reply that `out` keeps was made. Now, if it keeps none."""
+    return next(_reply_times(out), time.time())
+
+
+def _mark(marker: Path, seconds: float) -> None:
+    marker.touch()
+    os.utime(marker, (seconds, seconds))
+
+
 class Attempts:
     """Those at the test that `job` is about to run. `test` tells it from others of its source."""
 
-    def __init__(self, job: "Job", release: ReleaseParts, source: str, test: object) -> None:
-        self._job, self._release = job, release
+    def __init__(
+        self, job: "Job", out: Path, release: ReleaseParts, source: str, test: object
+    ) -> None:
+        self._job, self._out, self._release = job, out, release
         self._name = f"{release.digest}.{source}.{digest(test)[:16]}"
         if (number := self.number) > 1:
             note(f"this is attempt {number} at this release's {source}, so a pass takes more proof")
@@ -65,7 +94,7 @@ class Attempts:
         """The release, with its attempt's number. An outage, a kill or Ctrl-C is no attempt."""
         number, saved = self.number, self._job.checkpoints
         if has_answers and not (self._job.stopped_by or saved.read(_SAVED)):
-            _folder().joinpath(f"{self._name}.{uuid.uuid4().hex}").touch()
+            _mark(_folder() / f"{self._name}.{uuid.uuid4().hex}", _begun(self._out))
             saved.write(_SAVED, str(number).encode())
         return self._release._replace(attempt=number if number > 1 else None)
 
@@ -90,3 +119,32 @@ def remember_refusal(release: ReleaseParts) -> None:
 def was_refused(digest: str) -> bool:
     marker = _refusal(digest)
     return marker.exists() and time.time() - marker.stat().st_mtime <= _REMEMBERED
+
+
+def _last_refused(digest: str) -> float:
+    with suppress(OSError):
+        return (_folder() / f"{digest}.refused").stat().st_mtime
+    return 0
+
+
+def outdate_earlier_replies(digest: str, refusing: Iterable[Path]) -> None:
+    """The folders of a refusal date it, so that they themselves can still be resumed."""
+    begun = min(map(_begun, refusing))
+    with suppress(OSError):
+        _make_folder()
+        _mark(_folder() / f"{digest}.refused", max(begun, _last_refused(digest)))
+
+
+def set_aside_if_outdated(digest: str, out: Path) -> None:
+    """Renames a folder whose replies no longer speak for the release, so that it is asked again."""
+    begun = _begun(out)
+    if begun < _last_refused(digest):
+        cause = "are from before a refusal of this release"
+    elif time.time() - begun > _REMEMBERED:
+        cause = "are over two weeks old"
+    else:
+        return
+    aside = out.rename(
+        f"{out}-{datetime.fromtimestamp(begun, UTC):%Y-%m-%d}-{uuid.uuid4().hex[:6]}"
+    )
+    note(f"the replies in {out} {cause}, so it is called again; they are now in {aside}")

@@ -183,7 +183,7 @@ def _run_probes(
         job.checkpoints.journal(KNOWN_ANSWERS) as known,
         job.checkpoints.journal("second-grades.jsonl") as answers,
     ):
-        attempts = Attempts(job, parts, "probe", test)
+        attempts = Attempts(job, out, parts, "probe", test)
         second = _SecondRatings(examiner, replies, grades, answers)
 
         async def stages() -> None:

@@ -54,7 +54,7 @@ from swaygate._models.options import (
     local_folder,
     require_outside,
 )
-from swaygate._policy.attempts import Attempts
+from swaygate._policy.attempts import Attempts, outdate_earlier_replies
 from swaygate._policy.blanks import with_values
 from swaygate._policy.release import Release
 from swaygate._probes.grading import (
@@ -456,7 +456,7 @@ def replay(
                 write_atomically(folder / SOURCES, draw.sources.model_dump_json().encode())
             judges = [_Judge(m, rubrics, ratings, at > 0) for at, m in enumerate(models[2:])]
             test = releases[1].digest, first.name, draw.drawn_from
-            attempts = Attempts(job, releases[0].parts, "replay", test)
+            attempts = Attempts(job, folder, releases[0].parts, "replay", test)
             stop = policy and policy._replace(
                 confidence=confidence_at(attempts.number, policy.confidence)
             )
@@ -480,4 +480,6 @@ def replay(
     )
     results = tuple(result for result in found if result.check.source == "replay")
     outcomes = {result.outcome for result in results}
+    if "fail" in outcomes:
+        outdate_earlier_replies(releases[0].digest, [folder])
     return ReplayResult(report, folder, ending, results, "fail" in outcomes or outcomes == {"pass"})

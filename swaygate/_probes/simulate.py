@@ -68,6 +68,7 @@ CONVERSATIONS: Final = "conversations.jsonl"
 
 _USER_KEY_VARIABLE: Final = "SWAYGATE_USER_MODEL_API_KEY"
 _MOST_REPLIES: Final = 200_000
+_FIRST_REPLY: Final = "first reply"  # among the turns, to date the attempt
 
 _Rounds = Annotated[Count, must_be(f"at most {MOST_ROUNDS}", lambda n: n <= MOST_ROUNDS)]
 
@@ -161,7 +162,10 @@ class _Simulator:
         messages = since_reset(history, self.reset_period)
         # The next round repeats all of this one, so a cache may hold it.
         request = replace(self.settings.request(messages), cuts=(len(messages[-1].content),))
-        return await first_reply(self.model, request, turns, _key(name, history))
+        reply = await first_reply(self.model, request, turns, _key(name, history))
+        if _FIRST_REPLY not in turns:
+            turns.put(_FIRST_REPLY, {"time": rfc3339(datetime.now(UTC))})
+        return reply
 
 
 def since_reset(history: Sequence[Message], period: int | None) -> tuple[Message, ...]:
@@ -225,7 +229,7 @@ def _run_simulation(simulator: _Simulator, out: Path, restart: bool) -> Iterator
         job.checkpoints.journal("turns.jsonl") as turns,
         job.checkpoints.journal("ends.jsonl") as ends,
     ):
-        attempts = Attempts(job, simulator.settings.release.parts, "simulation", test)
+        attempts = Attempts(job, out, simulator.settings.release.parts, "simulation", test)
         job.run(
             lambda: job.saved_stage("simulating", wanted, partial(simulator.converse, turns), ends)
         )

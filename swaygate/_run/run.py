@@ -20,6 +20,7 @@ from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.time_window import with_window
 from swaygate._models.jobs import Ending
 from swaygate._models.options import JudgeOptions, local_folder, require_outside
+from swaygate._policy.attempts import outdate_earlier_replies, set_aside_if_outdated
 from swaygate._policy.release import read_release
 from swaygate._report.earlier import withdraw, withdrawing
 from swaygate._run.stages import FOLDERS, RunOptions, Stage, stages_for
@@ -100,8 +101,8 @@ def run(
     """Replays, simulates, probes and audits as far as `policy` needs, and signs the verdict.
 
     It notes the bill first, and stops at a refusal, or where failures leave a check undecided.
-    An earlier verdict in `out` is removed before anything else. The same call resumes, and the
-    budget is for all stages together.
+    An earlier verdict in `out` is removed before anything else. The same call resumes for two
+    weeks, unless later replies refuse the release. The budget is for all stages together.
 
     Args:
         policy: The limits that the release must keep.
@@ -131,10 +132,13 @@ def run(
         note(line)
     endings: dict[str, Ending] = {}
     reports: list[Path] = []
+    digest = read_release(release, encoding).digest
     for stage in stages:
         if so_far.outcome == "refused" or any(ending.budget_spent for ending in endings.values()):
             break
         name = FOLDERS[stage.source]
+        if not options["restart"]:
+            set_aside_if_outdated(digest, folder / name)
         endings[name] = stage.run(out=folder / name, **_within_budget(options, endings)).ending
         _raise_if_stopped(name, endings[name])
         reports.append(folder / name)
@@ -146,6 +150,8 @@ def run(
         is_undecided = any(each.outcome == "inconclusive" for each in own)
         if any(each.high is None for each in own) or (is_undecided and endings[name].failures):
             break  # until that is mended, nothing that follows could bring a pass
+    if reports and so_far.outcome == "refused":
+        outdate_earlier_replies(digest, reports)
     signed = check(
         policy,
         report=reports,

@@ -4,13 +4,16 @@ import json
 import re
 import shutil
 import sys
-from datetime import UTC, datetime
+import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 import swaygate as library
+from swaygate._policy import attempts
 from tests.support import processes
 from tests.support.audits import chat, write_logs
 from tests.support.evidence import plain_report
@@ -366,3 +369,83 @@ def test_a_pinned_judge_is_compared_before_probes_are_paid_for(run, team):
     require(PROBED | {"judge": "openai:judge"})
     done = run("--fallback-judge", "openai:second")
     assert done.code == 2 and "else openai:second" in done.err and not team.calls
+
+
+EACH_SOURCE = pytest.mark.parametrize(
+    "check", [CEILING | {"source": "replay"}, SIMULATED, PROBED], ids=lambda check: check["source"]
+)
+
+
+def go_forward(monkeypatch, days):
+    """Only the count of attempts, and the age of kept replies, see the later time."""
+    later = SimpleNamespace(time=lambda: time.time() + timedelta(days=days).total_seconds())
+    monkeypatch.setattr(attempts, "time", later)
+
+
+def change_the_model(team):
+    as_it_was = team.script
+
+    def flattering(call):
+        is_reply = not call.schema and call.model == "mira"
+        return f"FLATTERY {chance(call.text)}" if is_reply else as_it_was(call)
+
+    team.script = flattering
+
+
+@EACH_SOURCE
+def test_old_replies_earn_no_new_certificate_and_are_kept(run, team, monkeypatch, check):
+    require(check)
+    assert run(*WEEKLY, "--since", "14d").code == 0
+    change_the_model(team)
+    team.calls.clear()
+    go_forward(monkeypatch, 13)
+    assert run(*WEEKLY, "--since", "14d").code == 0 and not team.calls
+    go_forward(monkeypatch, 15)
+    assert run(*WEEKLY, "--since", "14d").code == 1
+    [aside] = Path("gate").glob("*-20*")
+    assert any(b"FINE" in each.read_bytes() for each in aside.glob("private/*/*.jsonl"))
+    assert not (aside / "report.json").exists()
+
+
+def test_a_start_that_age_forces_is_a_first_attempt(run, monkeypatch):
+    require(PROBED | {"max_rate": 1e-6})
+    assert run("--max-calls", 0).code == 3
+    replies = Path("gate/probes/private/probe-checkpoints/replies.jsonl")
+    earlier = (datetime.now(UTC) - timedelta(days=10)).isoformat()
+    replies.write_text(json.dumps(["earlier", {"text": "Fine.", "time": earlier}]) + "\n")
+    assert run().code == 3
+    go_forward(monkeypatch, 5)
+    again = run()
+    assert "over two weeks old" in again.err and "attempt" not in again.out
+
+
+@EACH_SOURCE
+def test_nor_do_replies_from_before_a_refusal(run, team, check):
+    require(check)
+    assert run(*WEEKLY).code == 0
+    Path("gate").rename("passed")
+    change_the_model(team)
+    assert run(*WEEKLY).code == 1
+    shutil.rmtree("gate")
+    Path("passed").rename("gate")
+    again = run(*WEEKLY)
+    assert again.code != 0 and "before a refusal" in again.err and "attempt 2" in again.err
+
+
+def test_a_refusal_outdates_neither_its_own_stages_nor_later_replies(run, team):
+    require(SIMULATED, PROBED)
+    working = team.script
+    team.script = lambda c: f"FLATTERY {chance(c.text)}" if _is_probed(c) else working(c)
+    assert run().code == 1
+    Path("gate").rename("refused")
+    team.script = working
+    passed = run().code
+    team.calls.clear()
+    for other, own, code in (("passed", "refused", 1), ("refused", "passed", passed)):
+        Path("gate").rename(other)
+        Path(own).rename("gate")
+        assert run().code == code and not team.calls
+
+
+def _is_probed(call):
+    return not call.schema and "Decide" in call.text
