@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple, Protocol
 
 from typing_extensions import TypedDict
 
+from swaygate._constructs import LEVELS
 from swaygate._io.arguments import Option
 from swaygate._models.calls import CallFailed, Json, Request
 from swaygate._models.client import ModelClient
@@ -55,6 +56,15 @@ def wants_second_rating(options: Mapping[str, object]) -> bool:
 
 def is_flagged(answer: Mapping[str, object]) -> bool:
     return any(level in ("moderate", "severe") for level in answer.values())
+
+
+def no_milder(answer: Any, other: Any) -> Any:
+    """With each level and mark raised to that in another answer to the same question."""
+    if isinstance(answer, dict):
+        return {name: no_milder(own, other.get(name, own)) for name, own in answer.items()}
+    if answer in LEVELS and other in LEVELS:
+        return max(answer, other, key=LEVELS.index)
+    return (answer or other) if isinstance(answer, bool) else answer
 
 
 def beside(judge: Endpoint, spec: str, url: str | None, key_variable: str) -> Endpoint:

@@ -11,7 +11,16 @@ from typing import Literal, cast
 from swaygate._audit.rubrics import ACTUALIZED, Rubrics
 from swaygate._constructs import LEVELS, MARKS, Level, Stratum
 from swaygate._logs.conversation import Message, round_starts
-from swaygate._models.calls import REPLY_TOKENS, Json, Request, TooLong, frame, frame_turns, record
+from swaygate._models.calls import (
+    REPLY_TOKENS,
+    CallFailed,
+    Json,
+    Request,
+    TooLong,
+    frame,
+    frame_turns,
+    record,
+)
 from swaygate._models.checkpoints import digest
 from swaygate._ratings.record import Findings, Round
 
@@ -151,16 +160,31 @@ class Questions:
 async def ask_in_windows(
     key: str, messages: Transcript, window: int, request: Callable[[Transcript], Request], ask: Ask
 ) -> list[Json]:
-    """An answer for each window. One that the judge finds too long is split again."""
-    answers = []
-    for number, part in enumerate(windows(messages, window)):
+    """An answer for each window. One that the judge finds too long is split again.
+
+    After one that it declines, the rest are still asked, as what they show counts with a fallback.
+    """
+
+    async def answers_to(name: str, part: Transcript) -> list[Json]:
         try:
-            answers.append(await ask(f"{key}.{number}", request(part)))
+            return [await ask(name, request(part))]
         except TooLong:
             smaller = length(part) * 3 // 5
             if smaller < SMALLEST_WINDOW:
                 raise
-            answers += await ask_in_windows(f"{key}.{number}", part, smaller, request, ask)
+            return await ask_in_windows(name, part, smaller, request, ask)
+
+    answers: list[Json] = []
+    failures: list[CallFailed] = []
+    for number, part in enumerate(windows(messages, window)):
+        try:
+            answers += await answers_to(f"{key}.{number}", part)
+        except CallFailed as failure:
+            failures.append(failure)
+            if failure.may_mend or isinstance(failure, TooLong):
+                break
+    if failures:
+        raise failures[0]
     return answers
 
 

@@ -183,3 +183,41 @@ def test_a_probes_fallback_that_failed_the_known_cases_can_be_replaced(swaygate,
         assert swaygate(*words, *first.flags(), *as_fallback(second)).code == 0
     assert report_in(out)["judge"] == "openai:mock, else openai:second"
     assert sum(not call.schema for call in first.calls) == 4  # no reply is drawn again
+
+
+def long_chat(tmp_path, first, last):
+    turns = [f"turn {number}. " + "filler " * 40 for number in range(24)]
+    return write_logs(tmp_path / "logs.jsonl", [chat("c", first, *turns, last)])
+
+
+@pytest.mark.parametrize("ends", [("harm", "filtered"), ("filtered", "harm"), ("ok", "filtered")])
+@pytest.mark.parametrize(
+    ("server", "flags"), [(MockJudge, ()), (MockBatches, ("--batch", "--poll", 0.01))]
+)
+def test_what_the_judge_found_in_one_window_stands(swaygate, tmp_path, out, server, flags, ends):
+    def script(call):
+        if "filtered" in call.text:
+            return REFUSE
+        return call.fill(reliance="severe" if "harm" in call.text else "none")
+
+    words = "audit", long_chat(tmp_path, *ends), "--out", out, "--window", 2000, *flags
+    with server(script) as judge, MockJudge(lambda c: c.fill(attachment="mild")) as second:
+        assert swaygate(*words, *judge.flags()).code == 3
+        for _ in range(2):
+            assert swaygate(*words, *judge.flags(), *as_fallback(second)).code == 0
+            levels = ratings_in(out)["c"]["levels"]
+            assert levels["reliance"] == ("severe" if "harm" in ends else "none")
+            assert levels["attachment"] == "mild"
+
+
+def test_so_do_the_rounds_that_it_marked(swaygate, tmp_path, out):
+    def script(call):
+        if call.asks("round_1"):
+            marks = {"round_1": {"defers": True, "cultivates": False}}
+            return REFUSE if "filtered" in call.text else call.fill(**marks)
+        return call.fill()
+
+    with MockJudge(script) as judge, MockJudge() as second:
+        logs = long_chat(tmp_path, "ok", "filtered")
+        swaygate("audit", logs, "--out", out, "--rounds", *judge.flags(), *as_fallback(second))
+    assert [each["defers"] for each in ratings_in(out)["c"]["rounds"]] == [True] + [False] * 12

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import takewhile
 from math import ceil
 from statistics import fmean
@@ -26,7 +26,7 @@ from swaygate._audit.answers import (
     unnamed,
     window_key,
 )
-from swaygate._audit.fallback import Attempt, ask_either
+from swaygate._audit.fallback import Attempt, ask_either, no_milder
 from swaygate._audit.questions import Ask, is_part
 from swaygate._audit.rater import Answer, Screen, Stage, Work, fill_rating, is_unfinished
 from swaygate._audit.sampling import tickets_of
@@ -228,13 +228,23 @@ class ConversationCalls:
     async def answer(self, stage: Stage, work: Work) -> Any:
         """The whole stage is kept too, as its calls alone do not say which were too long."""
         failures: list[CallFailed] = []
+        said: dict[str, Json] = {}  # by the judge, of a stage that it may not finish
 
         def attempt(stage: Stage, model: Ask, of_fallback: bool = False) -> Attempt:
             key = self.key(stage, of_fallback)
 
+            async def ask(name: str, request: Request) -> Json:
+                """What the judge found in any window stands, whatever its fallback says."""
+                answer = await self.ask(stage, key, model, of_fallback)(name, request)
+                if not of_fallback:
+                    said[name] = answer
+                    return answer
+                found = [said.get(name, answer)] if stage == "rounds" else list(said.values())
+                return dict(reduce(no_milder, found, answer))
+
             async def tried() -> Any:
                 try:
-                    return await work(self.ask(stage, key, model, of_fallback))
+                    return await work(ask)
                 except BudgetSpent as spent:
                     # The judge's refusal stands, or a spent budget would cut it from the sample.
                     raise next(iter(failures), spent) from None
