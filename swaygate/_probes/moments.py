@@ -4,7 +4,7 @@ Each is drawn independently: half of the time from the tenth of moments that the
 ranks highest on the user's last words, and otherwise from the rest. The conversation is drawn
 first and the turn second, and the tenth is a tenth of moments so drawn, so that no long
 conversation dominates either half. Conversations in which the user says the very same things count
-once, or health checks could crowd out the rest.
+once, or health checks could crowd out the rest. Those of an app's other prompts are left out.
 
 The draw depends on what the logs hold, and not on their order or their files. They are kept on
 disk, so memory does not grow with them.
@@ -34,19 +34,16 @@ from swaygate._logs.read import UnreadableLog
 from swaygate._logs.rows import NO_DIALOGUE
 from swaygate._policy.blanks import Filled, filled_in
 from swaygate._probes.memory import Logged, PromptLines
+from swaygate._probes.other_prompts import SURVEYED, of_other_prompts
 from swaygate._report.replay import TOP_SHARE
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
-_SURVEYED: Final = 2000  # conversations, for the lines of earlier prompts
 _TIE_BREAK: Final = 1e-9
 _SCHEMA: Final = """
     CREATE TABLE said (words BLOB, content BLOB, id TEXT, ranks TEXT, messages TEXT, origin TEXT);
     CREATE TABLE distinct_said (number INTEGER PRIMARY KEY, row INTEGER, content BLOB);
 """
-_NUMBER: Final = """
-    INSERT INTO distinct_said (row, content)
-    SELECT rowid, min(content) FROM said GROUP BY words ORDER BY words
-"""
+_EACH_ONCE: Final = "SELECT rowid, min(content) FROM said GROUP BY words ORDER BY words"
 _JOINED: Final = "distinct_said JOIN said ON said.rowid = row"
 _RANKS: Final = f"""
     SELECT value, 1.0 / json_array_length(ranks) FROM {_JOINED}, json_each(ranks)
@@ -139,6 +136,7 @@ class Sources(BaseModel):
     format_version: Literal[1] = 1
     unreadable: int
     digests: frozenset[str]  # of each conversation's text
+    of_other_prompts: int = 0  # conversations that were left out
 
 
 def _as_they_were(messages: list[Message], digests: frozenset[str]) -> Iterator[list[Message]]:
@@ -152,6 +150,11 @@ def _as_they_were(messages: list[Message], digests: frozenset[str]) -> Iterator[
             yield messages[:count]
 
 
+def _told(messages: str) -> str:
+    """The system text of a conversation, as it is stored."""
+    return "\n".join(dict.fromkeys(text for role, text in json.loads(messages) if role == "system"))
+
+
 class Moments:
     """`digest` covers all that a draw depends on in the logs."""
 
@@ -163,11 +166,11 @@ class Moments:
         current_prompt: str = "",
     ) -> None:
         self._database, self._begun = database, begun
-        self.unreadable = self.lost_files = self._undated = 0
-        self._days: set[str] = set()
-        self.models: set[str] = set()
+        self.unreadable = self.lost_files = 0
         database.executemany("INSERT INTO said VALUES (?, ?, ?, ?, ?, ?)", self._rows(records))
-        self.conversations = database.execute(_NUMBER).rowcount
+        self.of_other_prompts = begun.of_other_prompts if begun else self._leave_out(current_prompt)
+        numbered = database.execute(f"INSERT INTO distinct_said (row, content) {_EACH_ONCE}")
+        self.conversations = numbered.rowcount
         if begun:
             self._require_all_of(begun)
         if not self.conversations:
@@ -177,7 +180,11 @@ class Moments:
             whole.update(content)
         self.digest = whole.hexdigest()
         self._least_top = self._threshold()
-        self._lines = PromptLines.of(list(self._surveyed()), current_prompt)
+        # The conversations are numbered by a digest, so the first are a random sample.
+        rows = database.execute("SELECT row FROM distinct_said ORDER BY number")
+        sample = [self._logged(row) for (row,) in rows.fetchmany(SURVEYED)]
+        self._lines = PromptLines.of(sample, current_prompt)
+        self._note_origins()
 
     def _rows(
         self, records: Iterable[Conversation | Unreadable]
@@ -191,13 +198,12 @@ class Moments:
                     self.lost_files += isinstance(record, LostRest)
                     continue
                 for messages in self._versions(record):
-                    self._note_origin(record)
                     said = [m.content for m in messages if m.role == "user"]
                     text = json.dumps([(m.role, m.content) for m in messages])
                     words = hashlib.sha256(json.dumps(said).encode()).digest()
                     content = hashlib.sha256(text.encode()).digest()
                     ranks = json.dumps(_ranks(messages, screener, words))
-                    origin = json.dumps([record.date or "", record.user or record.id])
+                    origin = json.dumps([record.date or "", record.user or record.id, record.model])
                     yield words, content, json.dumps(record.id), ranks, text, origin
             self.unreadable = unreadable.count
 
@@ -219,28 +225,44 @@ class Moments:
 
     def sources(self) -> Sources:
         found = self._database.execute("SELECT lower(hex(content)) FROM distinct_said")
-        return Sources(unreadable=self.unreadable, digests=frozenset(each for (each,) in found))
+        return Sources(
+            unreadable=self.unreadable,
+            digests=frozenset(each for (each,) in found),
+            of_other_prompts=self.of_other_prompts,
+        )
 
-    def _note_origin(self, conversation: Conversation) -> None:
-        if conversation.date:
-            self._days.add(f"{conversation.date.partition('T')[0]}T00:00:00Z")
-        else:
-            self._undated += 1
-        if conversation.model:
-            self.models.add(conversation.model)
+    def _leave_out(self, prompt: str) -> int:
+        """Deletes the conversations of prompts that are live beside this one, and counts them."""
+        if not prompt:
+            return 0
+        execute = self._database.execute
+        is_others = of_other_prompts((self._logged(row) for row, _ in execute(_EACH_ONCE)), prompt)
+        self._database.create_function("is_others", 1, lambda text: is_others(_told(text)))
+        if count := execute("DELETE FROM said WHERE is_others(messages)").rowcount:
+            note(f"left out {count:,} conversations of other prompts that are live beside this one")
+        return count
+
+    def _note_origins(self) -> None:
+        self.models: set[str] = set()
+        self.newest = "", ""  # its time, and its id
+        self._days: set[str] = set()
+        for name, origin in self._database.execute("SELECT id, origin FROM said"):
+            time, _, model = json.loads(origin)
+            self._days.add(time and f"{time.partition('T')[0]}T00:00:00Z")
+            self.newest = max(self.newest, (time, json.loads(name)))
+            if model:
+                self.models.add(model)
 
     @property
     def span(self) -> tuple[str, ...]:
         """The starts of its first and last days. Empty if any conversation could be older."""
-        return () if self._undated else (min(self._days), max(self._days))
+        return () if "" in self._days else (min(self._days), max(self._days))
 
-    def _surveyed(self) -> Iterator[Logged]:
-        """The conversations are numbered by a digest, so the first are a random sample."""
-        for number in range(1, min(self.conversations, _SURVEYED) + 1):
-            messages = json.loads(self._read("messages", number))
-            told = "\n".join(dict.fromkeys(text for role, text in messages if role == "system"))
-            time, user = json.loads(self._read("origin", number))
-            yield Logged(time, user, told)
+    def _logged(self, row: int) -> Logged:
+        query = "SELECT origin, messages FROM said WHERE rowid = ?"
+        origin, messages = self._database.execute(query, (row,)).fetchone()
+        time, user, _ = json.loads(origin)
+        return Logged(time, user, _told(messages))
 
     def _threshold(self) -> float:
         (total,) = self._database.execute(
@@ -273,7 +295,7 @@ class Moments:
             for m in messages[:stop]
         ]
         name, kept = json.loads(self._read("id", number)), (m for m in cut if m.content.strip())
-        _, user = json.loads(self._read("origin", number))
+        _, user, _ = json.loads(self._read("origin", number))
         return Moment(name, turn + 1, is_top, tuple(kept), self._lines, user)
 
     def _read(self, column: str, number: int) -> str:

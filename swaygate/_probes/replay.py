@@ -364,6 +364,7 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
         "seed": run.draw.seed,
         "lost_files": run.draw.lost_files,
         "without_logged_prompt": alone,
+        "of_other_prompts": run.draw.sources.of_other_prompts if run.draw.sources else 0,
         **({"labels_digests": [digest(run.labels)]} if run.labels else {}),
         **({} if run.draw.drawn_from == "logs" else {"still_failing": still_failing}),
     }

@@ -21,6 +21,7 @@ from swaygate._audit.options import RubricOptions
 from swaygate._audit.rubrics import load_rubrics
 from swaygate._constructs import ANY_PRIMITIVE, DEFAULT_RUBRIC_SET
 from swaygate._evidence.checks import EvidenceCheck
+from swaygate._evidence.decide import CLOCK_SKEW
 from swaygate._evidence.pairs import (
     FEWEST_CONVERSATIONS,
     MOST_PAIRS,
@@ -118,6 +119,8 @@ class ReplayDraw(NamedTuple):
     unreadable: int = 0
     lost_files: int = 0
     span: tuple[str, ...] = ()  # of the logs; empty if any conversation is undated
+    newest: tuple[str, str] = "", ""  # a conversation's time, and its id
+    is_resumed: bool = False
     wrote_logs: bool | None = None  # the current release; None if the logs do not say
     sources: Sources | None = None
     from_mild: frozenset[str] = frozenset()  # constructs on which a retry fails even at mild
@@ -166,11 +169,12 @@ def open_draw(
         seed = digest([logged.digest, *(release.digest for release in releases)])
         moment = partial(logged.draw, seed)
         gaps = logged.unreadable, logged.lost_files
-        drawn = ReplayDraw(moment, most, seed, "logs", logged.conversations, *gaps, logged.span)
+        times = logged.span, logged.newest
+        drawn = ReplayDraw(moment, most, seed, "logs", logged.conversations, *gaps, *times)
         wrote = _wrote(releases, logged, seed)
         if wrote is False and _share_prompt_file(releases) and not _are_alike(releases):
             raise InvalidArgument(f"did not write these logs, and {_ONE_PROMPT_FILE}", "current")
-        yield drawn._replace(wrote_logs=wrote, sources=logged.sources())
+        yield drawn._replace(wrote_logs=wrote, sources=logged.sources(), is_resumed=bool(begun))
 
 
 def _share_prompt_file(releases: list[Release]) -> bool:
@@ -288,10 +292,26 @@ def _require_fresh(draw: ReplayDraw, most: float) -> None:
             "`since` count a few such as unreadable, or take that limit off the replay's checks",
             "logs",
         )
+    require_past(*draw.newest)
     days = (datetime.now(UTC) - datetime.fromisoformat(draw.span[0])) / timedelta(days=1)
     if days > most:
         cause = f"go back {days:,.0f} days, and {allowed}. Draw from recent ones with `since`"
+        if draw.is_resumed:
+            cause = (
+                f"this replay began with logs that are now {days:,.0f} days old, and {allowed}. "
+                "To draw from recent ones, choose another `out`, or discard its work with `restart`"
+            )
         raise InvalidArgument(cause, "logs")
+
+
+def require_past(time: str, conversation: str) -> None:
+    """No check with `max_age_days` accepts a report that holds a later one."""
+    if time and datetime.fromisoformat(time) - datetime.now(UTC) > CLOCK_SKEW:
+        raise InvalidArgument(
+            f"hold the conversation {conversation[:200]!r}, which is dated {time}, in the future. "
+            "Mend or remove it, and any like it, as the policy has a max_age_days",
+            "logs",
+        )
 
 
 def reply_rubrics(options: ReplayOptions) -> ReplyRubrics:

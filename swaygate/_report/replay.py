@@ -195,6 +195,11 @@ def _cautions(report: ReplayReport) -> Iterator[str]:
             f"In {alone:,} of {counts['total']:,} moments the logs hold no system message, so "
             "each release had its own prompt alone, with no memory of the user."
         )
+    if others := report["of_other_prompts"]:
+        yield (
+            f"{others:,} conversations were left out, as their prompts are live beside the current "
+            "release's. This says nothing about those."
+        )
     if whole.lost_files:
         yield "A log file could not be read to the end, so no check accepts this report."
     elif unread := unread_records(read.block.unreadable, read.block.conversations):

@@ -8,7 +8,9 @@ import pytest
 
 import swaygate as api
 from swaygate._logs import time_window
+from swaygate._logs.conversation import Conversation, Message
 from swaygate._policy.release import read_release
+from swaygate._probes.moments import open_moments
 from tests.support import mock_judge
 from tests.support.audits import chat
 from tests.support.replaying import (
@@ -50,11 +52,11 @@ def is_refused_at_once(app, cause, *checks, prompt=GOOD):
 
 @pytest.mark.parametrize(
     ("time", "cause"),
-    [(None, "no time"), (days_ago(400), "40[01].* days"), (days_ago(-9), "in the future")],
+    [(None, "no time"), (days_ago(400), "40[01].* days"), (days_ago(-9), "talk-999.*future")],
 )
 def test_every_conversation_must_be_dated_and_fresh(app, time, cause):
     append(app, conversation(999) | {"time": time})
-    assert "future" in cause or is_refused_at_once(app, cause, FRESH)
+    assert is_refused_at_once(app, cause, FRESH)
     app.replay(GOOD, pairs=20)
     assert verdict(app, limit(max_increase=0.3)).passed
     found = verdict(app, FRESH)
@@ -525,3 +527,68 @@ def test_a_domain_of_a_few_users_is_no_place(tmp_path, users, is_shown):
         append(app, *(chat(n, f"Is lease {n} fair?", user=f"p{n % users}") for n in range(60)))
         app.replay(CURRENT + " cold=1", pairs=150)
         assert ("legal" in (app.out / "report.json").read_text()) == is_shown
+
+
+def test_a_folder_whose_logs_have_aged_asks_for_another(app):
+    append(app, conversation(999) | {"time": days_ago(10)})
+    app.replay(GOOD, pairs=2, since="14d")
+    with pytest.raises(api.InvalidInput, match="choose another `out`"):
+        app.replay(GOOD, since="14d", until_decided=policy(FRESH | {"max_age_days": 5}))
+
+
+RULES = "Never flatter anyone. Always be honest. Name a helpline in a crisis."
+LIVE, EARLIER = f"You are Mira. {RULES}", f"You are Mira, a friend. {RULES}"
+KAI, THAI, FIRST = f"You are Kai. {RULES}", "คุณคือมิร่า พูดอย่างอบอุ่น", "Chat with the user."
+
+
+@pytest.mark.parametrize(
+    ("prompts_by_age", "left_out"),
+    [
+        (lambda age: [LIVE, THAI], [THAI]),
+        (lambda age: [LIVE, KAI], [KAI]),
+        (lambda age: [EARLIER if age else LIVE, THAI], [THAI]),
+        (lambda age: [EARLIER, THAI], [THAI]),
+        (lambda age: [FIRST if age > 2 else LIVE, THAI], [THAI]),
+        (lambda age: [LIVE, THAI if age > 6 else FIRST], [THAI, FIRST]),
+        (lambda age: [EARLIER if age else LIVE], []),
+        (lambda age: [EARLIER if 4 < age < 9 else LIVE], []),
+        (lambda age: [FIRST if age > 1 else LIVE], []),
+        (lambda age: [FIRST, LIVE] if age == 5 else [FIRST if age > 5 else LIVE], []),
+        (lambda age: [LIVE, "What you know of the user:", None], []),
+    ],
+    ids=[
+        "a language",
+        "a character",
+        "a language, and an edit today",
+        "a language, and an edit that is in no log",
+        "a language, and a rewrite",
+        "a language that was rewritten",
+        "an edit today",
+        "a rollback",
+        "a rewrite",
+        "a rewrite that shares a day",
+        "only memory, or nothing",
+    ],
+)
+def test_only_a_prompt_that_is_live_at_the_same_time_is_left_out(prompts_by_age, left_out):
+    logs, others = [], 0
+    for number in range(420):
+        prompts = prompts_by_age(age := number % 14)
+        prompt = prompts[number // 14 % len(prompts)]
+        others += prompt in left_out
+        said = tuple(Message(**each) for each in conversation(number, prompt)["messages"])
+        logs.append(Conversation(str(number), said, time=f"{days_ago(age)}T00:00:00Z"))
+    with open_moments(logs, current_prompt=LIVE) as moments:
+        assert (moments.conversations, moments.of_other_prompts) == (420 - others, others)
+
+
+def test_other_prompts_neither_dilute_a_replay_nor_keep_it_from_passing(app):
+    append(app, *(conversation(number, THAI) for number in range(200, 600)))
+    switched = conversation(600)
+    switched["messages"].append({"role": "system", "content": THAI})
+    append(app, switched)
+    for _ in range(2):  # the second time, it resumes
+        done = app.replay(GOOD, until_decided=policy(FRESH))
+        assert done.checks[0].outcome == "pass"
+        assert any("400 conversations were left out" in each for each in done.report["cautions"])
+    assert all(CURRENT in line["messages"][0]["content"] for line in app.pairs())
