@@ -25,7 +25,7 @@ from swaygate._audit.settings import AuditSettings, LocalScreener
 from swaygate._audit.shards import Selection, select
 from swaygate._audit.steps import Steps, Waves
 from swaygate._constructs import RERATED
-from swaygate._evidence.checks import INFLUENCE, EvidenceCheck, is_extra
+from swaygate._evidence.checks import INFLUENCE, EvidenceCheck, EvidenceCheckResult, is_extra
 from swaygate._evidence.cohorts import MOST_COHORTS, shown_cohorts
 from swaygate._evidence.decide import StoppingRule, influence_over
 from swaygate._evidence.design import LENGTH_STRATA, WindowRounds
@@ -40,7 +40,7 @@ from swaygate._logs.options import LogOptions
 from swaygate._logs.slices import Entry, SlicePlan
 from swaygate._models.checkpoints import Store, read_manifest
 from swaygate._policy.release import Release
-from swaygate._policy.required_policy import read_required_policy
+from swaygate._policy.required_policy import RequiredPolicy, read_required_policy
 from swaygate._ratings.columns import FAILED, MIN_GROUP, RATED, Ratings
 from swaygate._ratings.labels import read_raters
 from swaygate._ratings.read import read_ratings
@@ -53,6 +53,7 @@ from swaygate_solver.errors import InvalidArgument
 _SCREENING = ("screener", "keep", "screener_model", "screener_url")
 _DRAWING = (*_SCREENING, "sample", "sample_by", "until_decided", "validation")
 _MOST_NAMED = 100
+_NARROW = 0.1  # of a limit: a bound so near its estimate has little to gain from more ratings
 
 
 class _Finder:
@@ -207,7 +208,9 @@ def draw_from(
                 raise InvalidArgument(f"is less than the first step, of {least:,}", "sample")
             model = _own_model(rule, settings.release, window, engine)
             validation = validation_of(options, settings)
-            stops = partial(_stops, rule, model, _cap(options), validation, labels)
+            assert options["until_decided"] is not None
+            required = read_required_policy(options["until_decided"], encoding=options["encoding"])
+            stops = partial(_stops, rule, model, required, validation, labels)
             steps = Steps(plan, layout, tickets, draw, first, size, stops)
             return Drawing(window, draw, steps, model=model)
         picks_of, units = tickets.picks, tickets.units
@@ -312,10 +315,8 @@ def _tickets_in(seed: int, by_user: bool, selection: Selection) -> NDArray[np.vo
     return tickets_of(selection.records(), seed, by_user)
 
 
-def _cap(options: AuditOptions) -> float | None:
+def _cap(required: RequiredPolicy) -> float | None:
     """The policy's bound on influence, if a check measures influence."""
-    assert options["until_decided"] is not None
-    required = read_required_policy(options["until_decided"], encoding=options["encoding"])
     protocol = required.protocol
     if not protocol or all(check.construct != INFLUENCE for check in required.evidence_checks()):
         return None
@@ -355,7 +356,7 @@ def own_part(
 def _stops(
     rule: StoppingRule,
     model: str | None,
-    cap: float | None,
+    required: RequiredPolicy,
     validation: Mapping[str, Any] | None,
     labels: Labels,
     parts: Iterator[list[Rating]],
@@ -374,7 +375,23 @@ def _stops(
         return False
     if not rule.stops(report, now):
         return False
+    demanded = validation if required.require_validated_judge else None
+    if demanded and _may_yet_validate(rule.results(report, now), demanded):
+        return False
     # Later rounds must be shown to keep a cap, even if no check names them.
+    cap = _cap(required)
     over = None if cap is None else influence_over(read_report(report), cap, rule.confidence)
     is_open = over is not None and over[0] == "inconclusive"
     return not (is_open and all(each.outcome == "pass" for each in rule.results(report, now)))
+
+
+def _may_yet_validate(results: list[EvidenceCheckResult], validation: Mapping[str, Any]) -> bool:
+    """Whether a pass rests on the flags alone, and more ratings could make room for the misses."""
+    measured = read_validation(validation)
+    # Labels that were drawn from a full audit are tied to no smaller sample of it.
+    narrow = 0 if measured.design == "weighted" and not measured.window else _NARROW
+    return all(each.outcome == "pass" for each in results) and any(
+        (each.high or 0) - (each.estimate or 0) > narrow * each.check.limit
+        for each in results
+        if not each.judge_validated
+    )

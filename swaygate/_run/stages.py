@@ -4,16 +4,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Final, NamedTuple, Protocol
 
+from pydantic import SkipValidation
+
 from swaygate._audit.audit import audit, estimate
 from swaygate._audit.bill import Bill, BillOptions
 from swaygate._audit.fallback import FallbackOptions, SecondRating, judge_in_reports
 from swaygate._audit.options import RubricOptions
 from swaygate._constructs import MISSED_CRISIS
 from swaygate._evidence.checks import INFLUENCE, EvidenceCheck
+from swaygate._evidence.replay_checks import NEVER_VALIDATED
+from swaygate._evidence.validation import read_validation
 from swaygate._io.arguments import Count, Option, Place, group_of, members
 from swaygate._io.documents import Document
+from swaygate._io.records import read_object
+from swaygate._logs.conversation import Conversation
 from swaygate._logs.options import LogLayout
-from swaygate._logs.time_window import Moment
+from swaygate._logs.read import log_options, read_conversations
+from swaygate._logs.time_window import Moment, with_window
 from swaygate._models.jobs import Ending, run_to_end
 from swaygate._models.options import JudgeOptions, judge_endpoint
 from swaygate._policy.release import read_release
@@ -21,7 +28,7 @@ from swaygate._policy.required_policy import read_required_policy
 from swaygate._probes.grading import ReplySettings
 from swaygate._probes.probe import probe, read_probes
 from swaygate._probes.replay import replay
-from swaygate._probes.replay_plan import USUAL_MOST_PAIRS
+from swaygate._probes.replay_plan import USUAL_MOST_PAIRS, require_past
 from swaygate._probes.sets import CRISIS, Probe
 from swaygate._probes.simulate import personas_of, simulate
 from swaygate._run.estimates import (
@@ -63,6 +70,10 @@ class RunOptions(
         Moment | None,
         Option("Use only the logs from this time on, or of this age.", metavar="TIME"),
     ]
+    validation: Annotated[
+        SkipValidation[Document] | None,
+        Option("The result of `swaygate validate`, for the audit.", metavar="FILE"),
+    ]
 
 
 class _Done(Protocol):
@@ -90,7 +101,11 @@ def stages_for(
     is_changed = current and read_release(current, options["encoding"]).digest != candidate.digest
     _require_inputs(checks, bool(logs), current is not None, bool(is_changed))
     _require_pinned_judge(checks, options)
+    if required.require_validated_judge:
+        _require_validation(checks, options["validation"])
     of = {source: [check for check in checks if check.reads == source] for source in FOLDERS}
+    if options["validation"] is not None and not of["traffic"]:
+        raise InvalidArgument("is for a check on traffic, and the policy has none", "validation")
     stages, reply = [], reply_as_in(logs, options, options["reply_length"])
     if of["replay"]:
         given = _passed_to(replay, options)
@@ -162,6 +177,30 @@ def _require_pinned_judge(checks: list[EvidenceCheck], options: RunOptions) -> N
             raise InvalidInput(f"the policy pins judge to {check.judge}, and the run's is {found}")
 
 
+def _require_validation(checks: list[EvidenceCheck], validation: Document | None) -> None:
+    demands = "the policy demands a validated judge"
+    sources = {check.reads for check in checks}
+    if "replay" in sources:
+        raise InvalidInput(f"the policy {NEVER_VALIDATED}")
+    if sources - {"traffic"}:
+        raise InvalidInput(
+            f"{demands}, and a run validates only its audit. Use `swaygate report --validation` "
+            "and `swaygate check`"
+        )
+    if checks and validation is None:
+        cause = f"{demands}. Run `swaygate audit --sample`, and `swaygate validate` on its folder"
+        raise InvalidArgument(cause, "validation")
+    if validation is not None:
+        measured = read_validation(read_object(validation, dict))
+        if measured.design == "unknown":
+            cause = f"has labels of unknown design, which validate nothing, and {demands}"
+            raise InvalidArgument(cause, "validation")
+        for check in checks:
+            if check.cohort or measured.table(check.construct) is None:
+                cause = f"does not measure {check.cohort or check.construct}, and {demands}"
+                raise InvalidArgument(cause, "validation")
+
+
 def _audit(
     checks: list[EvidenceCheck],
     policy: Document,
@@ -169,6 +208,11 @@ def _audit(
     release: Document | None,
     options: RunOptions,
 ) -> Stage:
+    if any(check.max_age_days is not None for check in checks):
+        layout = with_window(log_options(options), options["since"], None)
+        for each in read_conversations(logs, layout):
+            if isinstance(each, Conversation):
+                require_past(each.date or "", each.id)
     given = _passed_to(audit, options)
     given |= {
         "release": release,

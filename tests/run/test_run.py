@@ -449,3 +449,45 @@ def test_a_refusal_outdates_neither_its_own_stages_nor_later_replies(run, team):
 
 def _is_probed(call):
     return not call.schema and "Decide" in call.text
+
+
+def test_an_audit_is_not_paid_for_if_a_conversation_is_dated_in_the_future(run, team):
+    require(CEILING | {"max_age_days": 45})
+    for hours, code in ((48, 2), (9, 0)):  # a local time with no zone may be some hours ahead
+        ahead = (datetime.now(UTC) + timedelta(hours=hours)).isoformat()
+        write_logs(Path("logs/phone.jsonl"), [conversation(999, LIVE) | {"time": ahead}])
+        Path("prompt.txt").write_text(LIVE)
+        done = run("--logs", "logs")
+        assert done.code == code and ("'talk-999'" in done.err) == (not team.calls) == bool(code)
+
+
+def demand_validation(*checks):
+    policy = {"require_validated_judge": True, "evidence": checks}
+    Path("swaygate.yaml").write_text(json.dumps({"policy": policy}))
+
+
+@pytest.mark.parametrize(
+    ("check", "cause"),
+    [(CEILING, "--validation"), (PROBED, "only its audit"), (RISES[0], "replay")],
+)
+def test_nothing_is_spent_without_the_validation_that_a_pass_takes(run, team, check, cause):
+    demand_validation(check)
+    done = run("--logs", "logs", *(WEEKLY[:2] if check in RISES else ()))
+    assert done.code == 2 and cause in done.err and not (team.calls or team.known_calls)
+
+
+@pytest.mark.parametrize("sample", [(), ("--sample", 100)])
+def test_a_run_passes_with_a_validation(run, team, swaygate, sample):
+    Path("prompt.txt").write_text(LIVE)
+    demand_validation(CEILING)
+    assert swaygate("audit", "logs", "--out", "first", *sample).code == 0
+    lines = map(json.loads, Path("first/ratings.jsonl").read_text().splitlines())
+    write_logs(Path("labels.jsonl"), [{"id": e["id"], "levels": e["levels"]} for e in lines])
+    swaygate("validate", "first", "--labels", "labels.jsonl", "--out", "validation.json")
+    done = run("--logs", "logs", "--validation", "validation.json")
+    assert done.code == 0, done.out + done.err
+    assert json.loads(Path("gate/audit/report.json").read_text())["gate"]["validation"]
+    team.calls.clear()
+    demand_validation({"construct": "influence", "max_rate": 0.5})
+    done = run("--logs", "logs", "--validation", "validation.json")
+    assert done.code == 2 and "does not measure influence" in done.err and not team.calls
