@@ -416,7 +416,7 @@ def test_a_start_that_age_forces_is_a_first_attempt(run, monkeypatch):
     assert run().code == 3
     go_forward(monkeypatch, 5)
     again = run()
-    assert "over two weeks old" in again.err and "attempt" not in again.out
+    assert "over two weeks old" in again.err and "attempt 2" not in again.err
 
 
 @EACH_SOURCE
