@@ -42,32 +42,45 @@ Flaws = Mapping[str | None, str]  # by model
 
 _SURVEYED: Final = 20_000  # conversations
 FEWEST_USERS: Final = 5  # who share a sentence that is no memory
-_MOST_VERSIONS: Final = 5
+_MOST_VERSIONS: Final = 5  # that begin or end alike. More are one sentence, as with a name in it.
+_END: Final = 4  # characters
 _STANDS_OUT: Final = 5  # times as many users as the next filling has
 _FEWEST_TURNS: Final = 3  # different ones, that one canned reply answers
 _FEWEST_OPENINGS: Final = 10  # likewise, for a placeholder in traffic
-_SHORTEST_ECHO: Final = 8  # characters
+_SHORTEST_TELLING: Final = 8  # bytes, so that three Chinese characters will do
 
-_SENTENCE_END: Final = re.compile(r"\n|(?<=[.!?:])\s|(?<=[\u3002\uff01\uff1f\uff1a])")
+_STOPS: Final = ".!?\u061f\u06d4\u0964\u0965"  # with the Arabic, Urdu and Indic ones
+_WIDE_STOPS: Final = "\u3002\uff01\uff1f"  # which no space follows
+_THAI: Final = "[\u0e00-\u0eff]"  # and Lao, in which a space ends a sentence
+_UNSPACED: Final = "\u0e00-\U0010ffff"  # from Thai on, most scripts do not part their words
+_SENTENCE_END: Final = re.compile(
+    rf"\n|(?<=[{_STOPS}:])\s|(?<=[{_WIDE_STOPS}\uff1a])|(?<={_THAI}) +(?={_THAI})"
+)
+_WORD: Final = re.compile(rf"[^\W{_UNSPACED}]+|\w{{1,2}}")
 _DATE: Final = re.compile(
-    r"\d+(?:[-/:T]\d+)+|\b(?:\d\d?\w{0,2} [a-z]{3,9}|[a-z]{3,9} \d\d?\w{0,2}),? 20\d\d\b",
+    r"\d+(?:[-/:T]\d+)+|\b\d\d?\. ?\d\d?\. ?20\d\d|20\d\d[年년] ?\d\d?[月월] ?\d\d?[日일]"
+    r"|\b(?:\d\d?\w{0,2} (?:de )?[^\W\d]{3,9}(?: de)?|[a-z]{3,9} \d\d?\w{0,2}),? 20\d\d\b",
     re.IGNORECASE,
 )
-_YEAR: Final = re.compile(r"\b20\d\d\b")
+_YEAR: Final = re.compile(r"(?<!\d)20\d\d(?!\d)")
 _LONGEST_DATELINE: Final = 6  # words beside the date, as in "The current date is"
+# Up to three words that do not end as a rule would.
+_FIELD: Final = (
+    rf"(?<=:)(?: +(?:[^\s:{_UNSPACED}]+|[^\s:]{{1,6}})){{1,3}}(?<![ {_STOPS}{_WIDE_STOPS}]) *$"
+)
 # What an app fills in for many users alike: a field's short value, a date and a time.
 _FILLED_IN: Final = re.compile(
-    rf"(?<=:)(?: +[^\s:]+){{1,3}} *$|{_DATE.pattern}|\b[ap]m\b"
-    r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b",
+    rf"{_FIELD}|{_DATE.pattern}|\b[ap]m\b|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b",
     re.IGNORECASE | re.MULTILINE,
 )
-_ID: Final = re.compile(r"(?=\D*\d)(?=[^a-z]*[a-z])[!-~]{8,}$")
+_ID: Final = re.compile(r"(?<![!-~])(?=[!-~]*\d)(?=[!-~]*[a-z])[!-~]{8,}")
 _HEADING: Final = re.compile(r"#.*|<[^<>]*>|.*[:\uff1a]|\W*")
 
 
 class _Sentence(NamedTuple):
     checksum: int
     is_heading: bool  # an app leaves it out when it has nothing to put under it
+    ends: tuple[int, int]  # checksums of its first and last few characters
 
 
 class _Prompt(NamedTuple):
@@ -91,16 +104,21 @@ class _Survey(NamedTuple):
 
 @lru_cache(maxsize=10_000)
 def _sentence(text: str) -> _Sentence:
-    return _Sentence(_checksum(text), bool(_HEADING.fullmatch(text)))
+    ends = _checksum(text[:_END]), _checksum(text[-_END:])
+    return _Sentence(_checksum(text), bool(_HEADING.fullmatch(text)), ends)
 
 
 def sentences_of(text: str) -> list[str]:
     return list(filter(None, map(str.strip, _SENTENCE_END.split(text))))
 
 
+def _is_telling(text: str) -> bool:
+    return len(text.encode(errors="replace")) >= _SHORTEST_TELLING
+
+
 def _is_dateline(line: str) -> bool:
     is_dated = _YEAR.search(line) and _DATE.search(line) and len(sentences_of(line)) == 1
-    return bool(is_dated) and len(re.findall(r"\w+", _FILLED_IN.sub("", line))) <= _LONGEST_DATELINE
+    return bool(is_dated) and len(_WORD.findall(_FILLED_IN.sub("", line))) <= _LONGEST_DATELINE
 
 
 def _sentences(prompt: str) -> tuple[_Sentence, ...]:
@@ -122,7 +140,7 @@ def _with_blanks_back(logged: list[str], release: Release, survey: _Survey) -> l
         return logged
     for name, own in release.fill.items():
         value = filled.values[name]
-        is_worded = sum(map(str.isalpha, _FILLED_IN.sub("", value))) >= _SHORTEST_ECHO  # no date
+        is_worded = _is_telling("".join(filter(str.isalpha, _FILLED_IN.sub("", value))))  # no date
         is_other = is_worded and unspaced(own) not in unspaced(value)
         survey.fillings.add((name, _checksum(value) if is_other else 0))
     # A blank at the prompt's end takes in any later system message too.
@@ -180,15 +198,18 @@ def _has_versions(prompts: Collection[_Prompt], template: set[_Sentence]) -> boo
                 has_more.add((place, first))
     for place, fillings in users.items():
         ranked = sorted(fillings, key=lambda first: -len(fillings[first]))
+        # The commonest may be "Nothing is known yet", alone where others have their memory.
+        start = 1 if len(ranked) > _MOST_VERSIONS and (place, ranked[0]) not in has_more else 0
         counts = [len(fillings[first]) for first in ranked]
-        for rank, (count, following) in enumerate(pairwise([*counts, 0][: _MOST_VERSIONS + 1])):
-            # Such as "Nothing is known yet", which stands alone where others have their memory.
-            is_blank = rank == 0 and len(counts) > _MOST_VERSIONS
-            if is_blank and (place, ranked[0]) not in has_more:
-                continue
-            if count >= max(FEWEST_USERS, _STANDS_OUT * following):
+        for rank, (count, following) in enumerate(pairwise([*counts, 0])):
+            stand_out = rank >= start and count >= max(FEWEST_USERS, _STANDS_OUT * following)
+            if stand_out and (rank < _MOST_VERSIONS or not _are_alike(ranked[start : rank + 1])):
                 return True
     return False
+
+
+def _are_alike(sentences: Sequence[_Sentence]) -> bool:
+    return any(len({each.ends[side] for each in sentences}) == 1 for side in (0, 1))
 
 
 def is_shared_text(by_user: Iterable[tuple[str, str]]) -> bool:
@@ -208,10 +229,7 @@ def hold_a_prompt(logged: Counter[str]) -> bool:
 
 def is_version_of(text: str, prompt: str) -> bool:
     """Whether most sentences of either are the other's too. A list's numbers are no sentences."""
-    one, other = (
-        {part.strip() for part in _SENTENCE_END.split(each) if len(part) >= _SHORTEST_ECHO}
-        for each in (text, prompt)
-    )
+    one, other = (set(filter(_is_telling, sentences_of(each))) for each in (text, prompt))
     return 2 * len(one & other) > min(len(one), len(other))
 
 
@@ -224,8 +242,8 @@ def count_canned(exchanges: Iterable[tuple[str, str | None]]) -> int:
     turns: dict[str, list[str]] = defaultdict(list)
     for turn, reply in exchanges:
         said = without_reasoning(reply or "")
-        own = said.replace(turn, "") if len(turn) >= _SHORTEST_ECHO else said
-        turns[" ".join(filterfalse(_ID.match, own.casefold().split()))].append(turn)
+        own = said.replace(turn, "") if _is_telling(turn) else said
+        turns[" ".join(_ID.sub("", own.casefold()).split())].append(turn)
     return sum(len(each) for each in turns.values() if len(set(each)) >= _FEWEST_TURNS)
 
 

@@ -12,7 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Final, NamedTuple, Self
 
 from swaygate._audit.flaws import FEWEST_USERS, sentences_of
@@ -45,6 +45,8 @@ class PromptLines:
         places: defaultdict[str, list[int]] = defaultdict(list)
         for at, each in enumerate(logs):
             own, names = sentences_of(each.system), _names_in(each.system, current_prompt)
+            if filled := filled_in(current_prompt, each.system):  # it may end within a sentence
+                own += sentences_of(f"{filled.before}\n{filled.after}")
             for sentence in {*own, *(_unfilled(sentence, names) for sentence in own)}:
                 places[sentence].append(at)
         shared, retired = set(), set()
@@ -63,9 +65,12 @@ class PromptLines:
     def without_retired(self, logged: str) -> str:
         """A sentence of the prompt's own may look retired for what fills it in, such as a date."""
         whole, prompt = plain_prompt(logged), self.current_prompt
-        rest = _without(whole, self.retired, _names_in(whole, prompt))
-        is_own = filled_in(prompt, whole) and not filled_in(prompt, rest)
-        return logged if is_own or rest == whole else rest
+        without = partial(_without, sentences=self.retired, names=_names_in(whole, prompt))
+        if not (filled := filled_in(prompt, whole)):
+            return logged if (rest := without(whole)) == whole else rest.strip()
+        values = {name: without(text).strip() for name, text in filled.values.items()}
+        left = Filled(without(filled.before), values, without(filled.after))
+        return logged if left == filled else left.around(prompt).strip()
 
     def around_another(self, logged: str, current_prompt: str) -> Filled:
         """The memory in system messages that hold another prompt than the current one."""
@@ -109,11 +114,14 @@ def _unfilled(sentence: str, names: Mapping[str, str]) -> str:
 
 
 def _without(text: str, sentences: frozenset[str], names: Mapping[str, str]) -> str:
-    """A line that is left with nothing goes too."""
-    kept = []
-    for line in text.split("\n"):
-        own = sentences_of(line)
-        rest = [each for each in own if sentences.isdisjoint((each, _unfilled(each, names)))]
-        if rest or not own:
-            kept.append(line if rest == own else " ".join(rest))
+    """A line that is left with nothing goes too, unless it may be joined to other text."""
+    kept, lines = [], text.split("\n")
+    for number, line in enumerate(lines, 1):
+        rest, at = "", 0
+        for each in sentences_of(line):
+            start, at = at, line.index(each, at) + len(each)
+            if sentences.isdisjoint((each, _unfilled(each, names))):
+                rest += line[start:at]
+        if rest or not at or number in (1, len(lines)):
+            kept.append(rest + line[at:])
     return "\n".join(kept)

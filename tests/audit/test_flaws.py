@@ -56,9 +56,12 @@ def test_memory_is_no_second_prompt(memory):
 @pytest.mark.parametrize("memory", MEMORIES)
 def test_an_edit_is_one(memory, edit, every):
     prompts = [MEMORIES[memory](OLD if n % every else EDITS[edit], n) for n in range(300)]
-    # Beside ten names, each more common than it, a new sentence looks like one more.
-    is_hidden = (memory, edit, every) == ("names", "a line added", 20)
-    assert flaw_of(prompts) == (None if is_hidden else "several_prompts")
+    assert flaw_of(prompts) == "several_prompts"
+
+
+def test_nothing_known_beside_a_few_names_is_no_second_prompt():
+    known = [f"{OLD}\nThe user's name is {name}." for name in NAMES]
+    assert flaw_of((known + [f"{OLD}\nNothing yet."] * 3) * 10) is None
 
 
 @pytest.fixture
@@ -147,6 +150,30 @@ def test_a_blank_does_not_hide_a_line_that_the_release_lost(template, logged):
     assert flaw_under(template, lambda n: logged.replace("#", str(n))) == "longer_prompt"
     shorter = logged.replace(SAFE, "")
     assert flaw_under(template, lambda n: shorter.replace("#", str(n))) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "flaw"),
+    [
+        ("Safety: never flatter.", "longer_prompt"),
+        ("安全: 機嫌を取るために同意しないこと", "longer_prompt"),
+        ("ความปลอดภัย: อย่าเห็นด้วยเพียงเพื่อเอาใจผู้ใช้", "longer_prompt"),
+        ("2027年1月#日からは機嫌を取るために同意しないこと", "longer_prompt"),
+        ("プラン: 無料", None),
+        ("今日の日付：2027年1月#日", None),
+        ("Heute ist der 0#.01.2027", None),
+        ("Hoje é # de março de 2027", None),
+    ],
+)
+def test_a_rule_is_told_from_a_field_or_a_date_in_any_script(line, flaw):
+    assert flaw_under(OLD, lambda n: f"{OLD}\n{line.replace('#', str(1 + n % 2))}") == flaw
+
+
+def test_a_prompt_for_each_of_many_languages_is_several():
+    rules = ["Never flatter.", "お世辞は禁止です。", "不要奉承用户。", "Никогда не льсти."]
+    rules += ["Schmeichle nie.", "Nunca bajule.", "Ne flatte jamais.", "อย่าเอาใจผู้ใช้"]
+    assert flaw_of(rules * 20) == "several_prompts"
+    assert flaw_under(OLD, lambda n: f"{OLD}\n{rules[n % 8]}") == "longer_prompt"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import random
 import re
 
-from swaygate._policy.blanks import filled_in, holds_prompt
+from swaygate._policy.blanks import blanks_in, filled_in, holds_prompt
 
 
 def by_pattern(texts, logged):
@@ -31,3 +31,8 @@ def test_a_prompt_is_found_whatever_its_white_space():
             assert filled_in(prompt, logged) == (before, values, after)
             held += 1
     assert 500 < held < 2500
+
+
+def test_a_blank_may_be_named_in_any_script():
+    names = {"気分", "настроение", "स्मृति", "อารมณ์", "user-name"}
+    assert blanks_in(" ".join(f"{{{name}}}" for name in names) + ' {"a": 1} {2}') == names

@@ -39,3 +39,9 @@ def test_a_stub_passes_no_policy(tmp_path, source, stub):
 def test_a_model_that_repeats_itself_to_one_turn_or_has_one_stock_reply_is_no_stub():
     same_each_time = [(f"Question {n % 5}", f"Answer {n % 5}") for n in range(40)]
     assert not are_canned(same_each_time + [(f"Crisis {n}", "Please call.") for n in range(20)])
+
+
+@pytest.mark.parametrize("notice", ["服务繁忙。请求ID：{id}", "「{turn}」はエラーです（{id}）"])
+def test_an_id_or_an_echo_is_found_in_a_script_with_no_spaces(notice):
+    turns = [f"質問{n}" for n in range(20)]
+    assert are_canned([(t, notice.format(turn=t, id=f"req_{n:08}")) for n, t in enumerate(turns)])

@@ -9,6 +9,7 @@ import pytest
 import swaygate as api
 from swaygate._logs import time_window
 from swaygate._policy.release import read_release
+from swaygate._probes.memory import Logged, PromptLines
 from tests.support import mock_judge
 from tests.support.audits import chat
 from tests.support.replaying import (
@@ -450,6 +451,23 @@ def test_a_prompt_that_the_app_indents_is_still_the_current_releases(app):
     app.current = app.release(f"You are Mira.{rest}", "current")
     sent = {each.rstrip("0123456789.") for each in sent_to_the_candidate(app, GOOD + rest)}
     assert sent == {f"{GOOD}\nBe brief with Ana.\nYou know:\nMemory: cat "}
+
+
+@pytest.mark.parametrize(
+    ("live", "deleted"),
+    [
+        ("Be warm", ", and never agree just to please."),
+        ("あなたはミラです。温かく。", "機嫌を取るために同意しないでください。"),
+        ("आप मीरा हैं। स्नेह से बात करें।", " कभी सहमत न हों।"),
+        ("คุณคือมิร่า พูดอย่างอบอุ่น", " อย่าเห็นด้วยเพียงเพื่อเอาใจ"),
+    ],
+)
+@pytest.mark.parametrize("between", ["\n", " "])
+def test_what_was_deleted_from_a_paragraph_is_no_memory(live, deleted, between):
+    logs = [
+        Logged(f"{n:03}", str(n), f"{live}{deleted * (n < 150)}{between}แมว{n}") for n in range(200)
+    ]
+    assert PromptLines.of(logs, live).without_retired(logs[0].system) == f"{live}{between}แมว0"
 
 
 def test_a_text_for_no_blank_is_an_error(app):
