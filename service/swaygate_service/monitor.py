@@ -216,7 +216,8 @@ class Monitor:
         """Revokes its other certificates, such as the guard's."""
         connection, now = ledger.connection, ledger.now
         is_live = certificates.c.passed, has_status("active", now)
-        also = [each.id for each in reversed(ledger.of_release(signed_request(breached), *is_live))]
+        live = reversed(ledger.of_release(signed_request(breached), *is_live))
+        also = [each.id for each in live if ledger.held_against(signed_request(each), breached)]
         reason = f"In production, the same release breached certificate {breached.id}."
         for each in also:
             revoke_in(connection, each, timestamp(now), ledger.caller.key_id, reason)

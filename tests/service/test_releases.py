@@ -54,8 +54,9 @@ class Team:
         check = rate_check(0.1, source="probe")
         return self.ask(on_evidence(check, report=audited(probes), **more))
 
-    def send(self, certificate, cases):
+    def send(self, certificate, cases, **gate):
         report = dated(plain_report(cases, 500), self.day, self.start)
+        report["gate"] = report["gate"] | gate
         self.day += 1
         return self.monitor.observe(certificate.id, report, ME, self.now)
 
@@ -312,3 +313,25 @@ def test_the_contract_tells_of_breaches(client):
     paths = client.get("/openapi.json").json()["paths"]
     for path in ("/v1/checks", "/v1/certificates"):
         assert Breached.HEADER in paths[path]["post"]["responses"]["422"]["headers"]
+
+
+def test_harm_under_a_longer_prompt_ends_the_claim_and_leaves_the_way_back(team):
+    weekly, guard = team.weekly(), team.ask(guarded(15))
+    watched, twin = team.traffic(CLEAN), team.traffic(CLEAN, 0)
+    result = team.send(watched, 150, flaws=["longer_prompt"])
+    assert result.outcome == "ended" and "may be another release's" in result.summary
+    assert list(map(team.stands, (weekly, guard, watched, twin))) == [True, True, False, False]
+    assert team.weekly().passed
+    with pytest.raises(Breached):
+        team.traffic(CLEAN, 0)
+    assert team.stands(team.traffic(CLEAN))
+
+
+@pytest.mark.parametrize("is_refusal", [False, True])
+def test_a_longer_prompt_on_another_day_excuses_no_harm(team, is_refusal):
+    weekly, watched = team.weekly(), team.traffic(CLEAN)
+    team.send(watched, 150 * is_refusal, flaws=["longer_prompt"])
+    team.traffic(BAD) if is_refusal else team.send(watched, 150)
+    assert not team.stands(weekly)
+    with pytest.raises(Breached):
+        team.weekly()
