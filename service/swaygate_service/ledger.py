@@ -120,11 +120,11 @@ class Ledger:
         return releases.breach_in(refusal, *self._passes_before(refusal), observed)
 
     def _passes_before(self, refusal: Certificate) -> tuple[list[Certificate], list[Certificate]]:
-        """Those that had not expired by then: of its release, and of its subject's name."""
+        """All those of its release, and those of its subject's name that had not expired."""
         position = self.connection.scalar(sa.select(_ROW.position).where(_ROW.id == refusal.id))
         is_unexpired = _ROW.expired_from > moment(refusal.issued_at).timestamp()
-        then = _ROW.passed, _ROW.position < position, is_unexpired
+        then = _ROW.passed, _ROW.position < position
         return (
             self.of_release(signed_request(refusal), *then),
-            self._where(_ROW.subject == refusal.subject.name, *then),
+            self._where(_ROW.subject == refusal.subject.name, is_unexpired, *then),
         )

@@ -186,6 +186,9 @@ def require_mended(
     """By a stricter protocol than any that the breach of `old` revoked, or by later traffic."""
     at = old.revocation.revoked_at if old.revocation else old.issued_at
     ended = [each for each in passes if each.revocation and each.revocation.revoked_at == at]
+    # The last protocol that it shipped with is no mend, though its certificate has expired.
+    guarded = [each for each in passes if each.inputs.protocol and each.issued_at < at]
+    ended += [each for each in guarded[:1] if not each.revocation]
     is_new = not any(enforces(each.inputs.protocol, request.protocol) for each in ended)
     if is_new and is_stricter(request.protocol, old.inputs.protocol):
         return
@@ -267,7 +270,7 @@ def breach_in(
 ) -> Update | None:
     """What the monitor would make of a refusal's traffic, if that is a breach by its release.
 
-    The limits are those of the unexpired passes of its release and of its subject's name, as the
+    The limits are those of the passes of its release and of its subject's name, as the
     refusal's own may be an experiment. Like any window, it counts only from the release's first
     certificate on, and not for a claim that the monitor has tested on most of its days.
     """
@@ -276,7 +279,7 @@ def breach_in(
 
     request = signed_request(refusal)
     traffic = _traffic(request, refusal)
-    if not (request.release and traffic and any(each.status == "active" for each in own)):
+    if not (request.release and traffic and any(not each.revocation for each in own)):
         return None
     parts = request.release.parts
     is_tied = _tie(refusal) == "prompt" or (_tie(refusal) == "model" and not parts.system)
@@ -318,38 +321,49 @@ def _accepted_limits(
 ) -> Iterator[tuple["RateClaim", float]]:
     """On the rates that it fails: those which this release or its subject has passed under.
 
-    Each comes with the limit as it was stated.
+    Each comes with the limit as it was stated. Where all that set one have expired, the last still
+    holds, or renewing late would erase a breach.
 
     Until there is one on traffic, the release's ceilings on replayed moments and on probes stand
     in. Those are chosen to be hard, but are of one reply, so mild habits would add up in traffic.
     """
-    from swaygate._certificates.monitor import Claims, RateClaim
-    from swaygate._certificates.rises import is_watched
-
     traffic = _traffic(signed_request(refusal), refusal)
     assert traffic
-    failed = {(check.name, check.unit): check for check in failed_in_traffic(refusal)}
     on_traffic = [
         each
         for each in (*own, *named)
         if any(check.source == "traffic" for check in each.inputs.policy.evidence)
+        if each.expires_at > refusal.issued_at or _rates_alike(each, traffic)
     ]
-    for each in on_traffic or own:
-        if not _rates_alike(each, traffic):
-            continue
-        if on_traffic:
-            stated = stated_limits(signed_request(each))
-            claims = (c for c in Claims.of(each).rates if (c.check.name, c.check.unit) in failed)
-            yield from ((claim, stated[claim.name]) for claim in claims)
-            continue
-        policy = each.inputs.policy
-        for ceiling in policy.evidence:
-            check = failed.get((ceiling.name, ceiling.unit))
-            is_like = ceiling.reads in ("replay", "probe") and ceiling.max_rate is not None
-            if check and is_like and is_watched((check.construct, check.at_least)):
-                held = check.model_copy(update={"max_rate": ceiling.limit, "max_increase": None})
-                alpha = (1 - policy.confidence) / len(refusal.inputs.policy.evidence)
-                yield RateClaim(held, alpha), ceiling.limit
+    known: set[str] = set()
+    for each in sorted(on_traffic or own, key=lambda each: each.expires_at, reverse=True):
+        if _rates_alike(each, traffic):
+            limits = list(_limits_of(each, refusal, is_on_traffic=bool(on_traffic)))
+            replaced = known if each.expires_at <= refusal.issued_at else set()
+            yield from ((claim, most) for claim, most in limits if claim.name not in replaced)
+            known |= {claim.name for claim, _ in limits}
+
+
+def _limits_of(
+    passed: Certificate, refusal: Certificate, *, is_on_traffic: bool
+) -> Iterator[tuple["RateClaim", float]]:
+    from swaygate._certificates.monitor import Claims, RateClaim
+    from swaygate._certificates.rises import is_watched
+
+    failed = {(check.name, check.unit): check for check in failed_in_traffic(refusal)}
+    if is_on_traffic:
+        stated = stated_limits(signed_request(passed))
+        claims = (c for c in Claims.of(passed).rates if (c.check.name, c.check.unit) in failed)
+        yield from ((claim, stated[claim.name]) for claim in claims)
+        return
+    policy = passed.inputs.policy
+    for ceiling in policy.evidence:
+        check = failed.get((ceiling.name, ceiling.unit))
+        is_like = ceiling.reads in ("replay", "probe") and ceiling.max_rate is not None
+        if check and is_like and is_watched((check.construct, check.at_least)):
+            held = check.model_copy(update={"max_rate": ceiling.limit, "max_increase": None})
+            alpha = (1 - policy.confidence) / len(refusal.inputs.policy.evidence)
+            yield RateClaim(held, alpha), ceiling.limit
 
 
 def _rates_alike(certificate: Certificate, traffic: "GateReport") -> bool:

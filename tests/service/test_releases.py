@@ -32,13 +32,15 @@ class Team:
         self.client, self.monitor = client, client.app.state.monitor
         today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         self.start, self.day = today - timedelta(40), 0
+        self.lifetime = 90
 
     @property
     def now(self):
         return self.start + timedelta(self.day)
 
     def ask(self, body, caller=ME, of=RELEASE):
-        request = CertificateRequest.model_validate(body | {"release": of})
+        lasting = {"release": of, "expires_in_days": self.lifetime}
+        request = CertificateRequest.model_validate(body | lasting)
         return self.monitor.issue(request, caller, None, self.now)[0]
 
     def traffic(self, report, day=None, limit=0.03, of=RELEASE, days=1, is_tied=True, **options):
@@ -335,3 +337,27 @@ def test_a_longer_prompt_on_another_day_excuses_no_harm(team, is_refusal):
     assert not team.stands(weekly)
     with pytest.raises(Breached):
         team.weekly()
+
+
+@pytest.mark.parametrize("is_on_traffic", [False, True])
+def test_renewing_late_erases_no_breach(team, is_on_traffic):
+    team.lifetime = 10
+    team.ask(guarded(15))
+    team.traffic(CLEAN) if is_on_traffic else team.weekly()
+    team.day = 12
+    refusal = team.traffic(BAD)
+    for again in (team.weekly, lambda: team.traffic(CLEAN, 0), lambda: team.ask(guarded(15))):
+        with pytest.raises(Breached, match=refusal.id):
+            again()
+    assert team.ask(guarded(9)).passed
+    assert team.traffic(CLEAN).passed and team.weekly().passed
+
+
+@pytest.mark.parametrize(("first", "last", "stands"), [(0.2, 0.03, False), (0.03, 0.2, True)])
+def test_of_expired_limits_the_last_holds(team, first, last, stands):
+    team.lifetime = 10
+    team.traffic(CLEAN, limit=first), team.traffic(CLEAN, limit=last)
+    team.day = 15
+    weekly = team.weekly()
+    assert team.traffic(plain_report(60, 600), limit=0.01).outcome == "refused"
+    assert team.stands(weekly) == stands
