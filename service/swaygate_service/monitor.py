@@ -23,7 +23,7 @@ from swaygate._certificates.observations import (
     Update,
 )
 from swaygate._certificates.schemas import Certificate, CertificateRequest
-from swaygate._certificates.standing import MEANINGS
+from swaygate._certificates.standing import MEANINGS, ending_of
 from swaygate._certificates.statement import moment, signed_request, timestamp
 from swaygate._policy.requests import EvaluationRequest, Subject
 from swaygate._policy.responses import Evaluation
@@ -127,18 +127,10 @@ def _standing(certificate: Certificate, update: Update) -> dict[str, Any]:
     }
 
 
-def _ending(certificate: Certificate) -> str | None:
-    if certificate.revocation:
-        return f"The certificate is revoked. {certificate.revocation.reason or ''}".strip()
-    if certificate.standing == "damaged":
-        return certificate.summary
-    if not certificate.passed:
-        return "The certificate never passed."
-    return "The certificate has expired." if certificate.status == "expired" else None
-
-
 def _result(certificate: Certificate, update: Update) -> ObservationResult:
-    ending, gap = _ending(certificate), update.gap
+    ending, gap = ending_of(certificate), update.gap
+    if certificate.status == "expired" and (update.record or gap):
+        ending = f"{ending} In this window from its life, {gap or 'no claim is breached'}."
     if not ending and certificate.standing == "stale":  # it is still watched for a breach
         ending = f"The certificate is stale. {MEANINGS['stale']}"
     if not gap and certificate.standing == "silent":
@@ -239,10 +231,12 @@ class Monitor:
         from swaygate._evidence.gate_block import read_report
 
         certificate = self.registry.owned(certificate_id, caller, now)
-        if _ending(certificate):
+        if certificate.revocation or not certificate.passed:
             return self._unchanged(certificate)
         claims = Claims.of(certificate)
         record = record_of(claims, read_report(report), now, caller.key_id, groups)
+        if record.start >= certificate.expires_at:  # a day of its life counts, however late
+            return self._unchanged(certificate)
         trusted = self.registry.trusted_keys()
         also: list[str] = []
         with self.registry.database.transaction(writes=True) as connection:

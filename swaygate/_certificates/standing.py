@@ -95,3 +95,13 @@ def standing_of(certificate: Certificate, now: datetime) -> Standing:
         return certificate.status
     unlapsed: Standing = "passing" if certificate.passed else "not_passed"
     return next((name for name, at in lapses(certificate).items() if at <= now), unlapsed)
+
+
+def ending_of(certificate: Certificate) -> str | None:
+    if certificate.revocation:
+        return f"The certificate is revoked. {certificate.revocation.reason or ''}".strip()
+    if certificate.standing == "damaged":
+        return certificate.summary
+    if not certificate.passed:
+        return "The certificate never passed."
+    return "The certificate has expired." if certificate.status == "expired" else None

@@ -74,7 +74,8 @@ def run_daily(args: argparse.Namespace) -> Exit:
     from swaygate._cli.audits import conclude, rating_advice  # slow to import
 
     done = swaygate.daily(**keywords(args, swaygate.daily))
-    audit = done.audit
+    if (audit := done.audit) is None:
+        return _show_observed(done.observed, args.json)
     ended = conclude(audit.ending, audit.is_whole, out=audit.out, advice=rating_advice(args))
     code = _show_observed(done.observed, args.json)
     was_stopped = ended in (Exit.COULD_NOT_RUN, Exit.INTERRUPTED)

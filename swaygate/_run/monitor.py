@@ -30,6 +30,7 @@ from swaygate._certificates.observations import (
 from swaygate._certificates.registry import certificate
 from swaygate._certificates.rises import is_watched, rate_name
 from swaygate._certificates.schemas import Certificate
+from swaygate._certificates.standing import ending_of
 from swaygate._certificates.statement import moment, timestamp
 from swaygate._constructs import RUBRIC_SETS
 from swaygate._evidence.advice import percent
@@ -169,7 +170,7 @@ def groups_of(ratings: Ratings) -> Iterator[Group]:
 
 @dataclass(frozen=True)
 class DailyResult:
-    audit: AuditResult
+    audit: AuditResult | None
     observed: ObservationResult
 
 
@@ -198,7 +199,8 @@ def daily(
             another way, give `sample`, `screener` or `until_decided`.
 
     Returns:
-        The day's `audit`, and what the monitor `observed`.
+        The day's `audit`, and what the monitor `observed`. There is no audit if the certificate
+        never passed, or had expired before that day.
 
     Raises:
         InvalidInput: An argument is wrong, the day has no conversation, or the monitor refuses it.
@@ -208,13 +210,16 @@ def daily(
         raise InvalidArgument("must be a local folder", "out")
     issued = certificate(id, server=server)
     start = datetime.combine(_date(day), time(), UTC)
+    # A revoked one's days are still audited, as the list of people at risk then matters most.
+    is_over = not issued.passed or start >= moment(issued.expires_at)
+    if is_over and (ending := ending_of(issued)):
+        return DailyResult(None, _not_audited(issued, ending))
     folder = Path(out, start.date().isoformat())
     paths, window = _of_day(as_list(logs), start, moment(issued.issued_at))
     given: Any = dict(options)
     given |= {end: window[end] for end in window if given[end] is None}
-    if issued.passed:
-        given |= _as_certified(Claims.of(issued), options)
-        given["release"] = _certified_release(issued, paths, given)
+    given |= _as_certified(Claims.of(issued), options)
+    given["release"] = _certified_release(issued, paths, given)
     if given["screener"] == "none" and not (given["sample"] or given["until_decided"]):
         given |= _draw(paths, given, ratings, folder)
     given["reuse"] = given["reuse"] or _last_audited(Path(out), start.date())
@@ -222,6 +227,19 @@ def daily(
     observed = monitor(id, report=folder, server=server)
     _list_people(Path(out), start.date())
     return DailyResult(done, observed)
+
+
+def _not_audited(issued: Certificate, ending: str) -> ObservationResult:
+    return ObservationResult(
+        id=issued.id,
+        status=issued.status,
+        last_observed_at=issued.last_observed_at,
+        alarms=[],
+        outcome="ended",
+        summary=f"{ending} This day was not audited.",
+        counted=False,
+        observation=None,
+    )
 
 
 def _last_audited(out: Path, day: date) -> Path | None:
@@ -263,7 +281,8 @@ def _of_day(logs: list[str], start: datetime, issued: datetime) -> tuple[list[st
     if issued - start >= timedelta(days=1):
         cause = (
             f"{start.date()} ended before the certificate was issued, at {timestamp(issued)}, and "
-            f"only later traffic is watched. Give {issued.date()} or a later day, once it has ended"
+            f"only later traffic is watched. Give {issued.date()} or a later day, once it has ended. "
+            "For this one, give the id of the certificate that stood then, even if it has expired"
         )
         raise InvalidArgument(cause, "day")
     if issued > start:

@@ -505,3 +505,20 @@ def test_review_opens_a_day_whose_chats_went_on_past_midnight(daily):
         assert not client.post("overview", json={}).json()["notices"]
         shown = client.post("conversation", json={"rater": "ada", "id": "2-1"}).json()
     assert len(shown["messages"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("limit", "ago", "words"),
+    [(0.1, 1, "not audited"), (0.001, 4, "not audited"), (0.1, 4, "no claim is breached")],
+)
+def test_only_a_day_of_a_passing_certificates_life_is_paid_for(
+    swaygate, judge, server, limit, ago, words
+):
+    report = library.audit(write_logs(Path("trial.jsonl"), day_of(6, 80)), out="trial").report
+    body = on_evidence(rate_check(limit), report=report, expires_in_days=2)
+    asked = "daily", issued_ago(server.registry, 5, body)["id"], "--day", folder(ago).name
+    logs = write_logs(Path("logs.jsonl"), day_of(ago, 60))
+    judge.calls.clear()
+    done = swaygate(*asked, "--logs", logs, "--out", "days", "--server", server.url)
+    assert done.code == 1 and words in done.out, done.out + done.err
+    assert bool(judge.calls) == (words != "not audited")

@@ -361,3 +361,21 @@ def test_of_expired_limits_the_last_holds(team, first, last, stands):
     weekly = team.weekly()
     assert team.traffic(plain_report(60, 600), limit=0.01).outcome == "refused"
     assert team.stands(weekly) == stands
+
+
+@pytest.mark.parametrize(
+    ("day", "cases", "counted", "stands"),
+    [(9, 150, True, False), (9, 0, True, True), (11, 150, False, True)],
+)
+def test_a_day_of_its_life_counts_after_a_certificate_expires(team, day, cases, counted, stands):
+    team.lifetime = 10
+    old = team.traffic(CLEAN)
+    team.day = 12
+    renewed = team.traffic(CLEAN, 8)
+    late = dated(plain_report(cases, 500), day, team.start)
+    result = team.monitor.observe(old.id, late, ME, team.now)
+    assert (result.outcome, result.counted, team.stands(renewed)) == ("ended", counted, stands)
+    assert ("no claim is breached" in result.summary) == (counted and stands)
+    if not stands:
+        with pytest.raises(Breached, match=old.id):
+            team.traffic(CLEAN, 8)
