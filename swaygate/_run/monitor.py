@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, Final, Literal, Unpack
 
@@ -325,14 +325,17 @@ def _certified_release(
     if not (certified and certified.parts.system):
         return own
     layout = with_window(log_options(options), options["since"], options["until"])
-    records = islice(read_conversations(logs, layout), _TRIAL)
-    chats = (each.messages for each in records if isinstance(each, Conversation))
-    systems = [[m.content for m in messages if m.role == "system"] for messages in chats]
-    prompts, signed = Counter(chain.from_iterable(systems)), certified.parts
-    found = release_in(prompts, signed) or _release_at_hand(signed, options["encoding"])
-    if found and any(holds_prompt(found.system, "\n".join(texts)) for texts in systems):
-        return replace(found, logged_as=certified.logged_as)
-    if hold_a_prompt(prompts):
+    chats = (each for each in read_conversations(logs, layout) if isinstance(each, Conversation))
+    at_hand = _release_at_hand(certified.parts, options["encoding"])
+    others: Counter[str] = Counter()
+    for chat in chats:  # after a rollback, it may come at any hour
+        texts = [m.content for m in chat.messages if m.role == "system"]
+        found = at_hand or release_in((t for t in texts if t not in others), certified.parts)
+        if found and holds_prompt(found.system, "\n".join(texts)):
+            return replace(found, logged_as=certified.logged_as)
+        if len(others) < _TRIAL:
+            others.update(texts)
+    if hold_a_prompt(others):
         cause = (
             "hold another prompt than the certified one. Give the live release's certificate or, "
             "if your app fills in this one's prompt, its `release`. If they hold only the users' "

@@ -522,3 +522,18 @@ def test_only_a_day_of_a_passing_certificates_life_is_paid_for(
     done = swaygate(*asked, "--logs", logs, "--out", "days", "--server", server.url)
     assert done.code == 1 and words in done.out, done.out + done.err
     assert bool(judge.calls) == (words != "not audited")
+
+
+@pytest.mark.parametrize("is_at_hand", [False, True])
+def test_the_certified_prompt_is_found_at_any_hour(
+    swaygate, judge, server, monkeypatch, is_at_hand
+):
+    prompt = f"Be kind again, as is {is_at_hand}."
+    words = certified_with(prompt, server)
+    if not is_at_hand:
+        Path("release.yaml").unlink()
+    monkeypatch.setattr(sys.modules[screened_draw.__module__], "_TRIAL", 10)
+    morning = under("Flatter.\n{user} has a cat.", day_of(1, 30))
+    write_logs(Path("logs.jsonl"), morning + under(prompt, day_of(1, 50, harmed=50)))
+    done = swaygate(*words)
+    assert (done.code, "showed 100%" in done.out) == (1, True), done.out + done.err
