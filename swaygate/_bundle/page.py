@@ -29,7 +29,7 @@ from swaygate._bundle.words import (
 )
 from swaygate._certificates.observations import ObservationPage
 from swaygate._certificates.schemas import Certificate, Verification
-from swaygate._certificates.standing import MEANINGS, WORDS
+from swaygate._certificates.standing import MEANINGS, WORDS, ends_at
 from swaygate._certificates.statement import timestamp
 from swaygate._evidence.checks import EvidenceCheckResult
 from swaygate._evidence.claims import baseline_caution
@@ -105,7 +105,7 @@ def _verdict(signed: Certificate, parts: Sequence[evidence.Part]) -> Markup:
         facts(
             [
                 ("Issued", when(signed.issued_at)),
-                ("Expires", when(signed.expires_at)),
+                ("Holds until", when(ends_at(signed))),
                 ("Certificate", signed.id),
                 ("Decided by", f"Swaygate {signed.solver_version}, under rules {signed.rules}"),
             ]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Final
 
 from swaygate._certificates.schemas import Certificate, Standing
-from swaygate._certificates.statement import moment, signed_request
+from swaygate._certificates.statement import moment, signed_request, timestamp
 from swaygate._evidence.checks import EvidenceCheck
 from swaygate._policy.requests import Evidence
 from swaygate_solver.errors import InvalidInput
@@ -88,6 +88,18 @@ def lapses(certificate: Certificate) -> dict[Standing, datetime]:
         heard = moment(certificate.last_observed_at or certificate.issued_at)
         found["silent"] = heard + timedelta(days=policy.max_silence_days)
     return found
+
+
+def ends_at(certificate: Certificate) -> str:
+    """When it expires or goes stale. Silence is left out, as each day's report puts that off."""
+    ends = (at for name, at in lapses(certificate).items() if name != "silent")
+    return max(timestamp(min(ends)), certificate.issued_at)
+
+
+def end_in_words(certificate: Certificate) -> str:
+    if (end := ends_at(certificate)) == certificate.expires_at:
+        return f"expires at {end}"
+    return f"goes stale at {end}, when its oldest conversation reaches max_age_days"
 
 
 def standing_of(certificate: Certificate, now: datetime) -> Standing:

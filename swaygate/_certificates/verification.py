@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from swaygate._certificates import statement as statements
 from swaygate._certificates.envelope import Envelope, NotVerified, from_base64, unseal
 from swaygate._certificates.schemas import Certificate, Verification
-from swaygate._certificates.standing import age_in_days, age_in_words, too_old
+from swaygate._certificates.standing import age_in_days, age_in_words, ends_at, too_old
 from swaygate._certificates.statement import moment
 from swaygate._certificates.strictness import another_release, shortfall
 from swaygate._evidence.checks import RULES
@@ -153,7 +153,7 @@ def verified(proof: Proof, now: datetime, on_record: Certificate | None = None) 
     """The answer for what `verify` gave: what it shows, and what that rests on."""
     certificate, request = proof.certificate, proof.inputs
     checks, deployment = request.policy.evidence, request.deployment
-    days = age_in_days(request.evidence, checks, now)
+    days, end = age_in_days(request.evidence, checks, now), ends_at(certificate)
     sentence = basis_in_words(certificate.inputs)
     basis = [sentence] if sentence else []
     if checks:
@@ -175,9 +175,9 @@ def verified(proof: Proof, now: datetime, on_record: Certificate | None = None) 
         valid=True,
         failed_step=None,
         summary=f"{certificate.subject.name} is {certificate.outcome} "
-        f"{scope_in_words(certificate)} until {certificate.expires_at}",
+        f"{scope_in_words(certificate)} until {end}",
         id=certificate.id,
-        expires_at=certificate.expires_at,
+        expires_at=end,
         outcome=certificate.outcome,
         scope=certificate.scope,
         protocol=request.protocol,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import swaygate
 from swaygate._certificates.schemas import Certificate, as_pairs
-from swaygate._certificates.standing import MEANINGS, WORDS
+from swaygate._certificates.standing import MEANINGS, WORDS, ends_at
 from swaygate._cli.flags import add_flags, add_json, keywords, refuse_repeated_flags
 from swaygate._cli.terminal import Exit, show, show_json, tell
 from swaygate._cli.verdicts import alarm_level, as_text, observed_lines, verified_lines
@@ -136,11 +136,11 @@ def _release_cells(certificate: Certificate) -> list[str]:
 def _list_as_text(certificates: Sequence[Certificate]) -> str:
     if not certificates:
         return "No certificate matches."
-    header = ["id", "issued", "expires", "today", "at issue", "subject"]
+    header = ["id", "issued", "ends", "today", "at issue", "subject"]
     if has_releases := any(c.inputs.release for c in certificates):
         header += ["model", "prompt", "annotations"]
     rows = [
-        [c.id, c.issued_at, c.expires_at[:10], _label(c), c.outcome.value, c.subject.name]
+        [c.id, c.issued_at, ends_at(c)[:10], _label(c), c.outcome.value, c.subject.name]
         + (_release_cells(c) if has_releases else [])
         for c in certificates
     ]

@@ -102,8 +102,10 @@ def _findings(answer: Evaluation) -> list[str]:
 def _closing(answer: Evaluation) -> list[str]:
     said = small_print(answer)
     if "id" in type(answer).model_fields:  # importing Certificate would slow every check's start
+        from swaygate._certificates.standing import end_in_words
+
         signed = cast("Certificate", answer)
-        said.append(f"Certificate {signed.id} expires at {signed.expires_at}.")
+        said.append(f"Certificate {signed.id} {end_in_words(signed)}.")
     return [" ".join(said)] if said else []
 
 
@@ -139,6 +141,8 @@ def error_as_markdown(name: str, cause: str) -> str:
 def verified_lines(result: "Verification") -> list[str]:
     if not result.valid:
         step = _AFTER_FAILURE.get(result.failed_step or "", "Test the release again.")
+        if result.summary.endswith("days old today"):  # the same logs would fail again
+            step = "Test the release on recent logs, which `swaygate run --since DATE` selects."
         return [result.headline(), f"Next: Do not release it. {step}"]
     loud = [each for each in result.basis if each.startswith(("PRECONDITION", "NOT CHECKED"))]
     first = "Do what the PRECONDITION says. " if result.preconditions else ""
@@ -160,6 +164,8 @@ def observed_lines(result: "ObservationResult") -> list[str]:
     outcome = f"{result.outcome.upper()}: {result.summary}"
     lead = [outcome, *warnings] if result.outcome == "ended" else [*warnings, outcome]
     step = _AFTER_OBSERVING[result.outcome]
+    if result.status == "expired":
+        step = "Send later days under its renewal. If it has none, test the release again."
     if result.warnings and result.outcome != "ended":
         step = f"Read what the judge flagged with `swaygate review`. {step}"
     alarms = [f"  {alarm_level(alarm.level)}  {alarm.claim}" for alarm in result.alarms]

@@ -281,8 +281,8 @@ def _of_day(logs: list[str], start: datetime, issued: datetime) -> tuple[list[st
     if issued - start >= timedelta(days=1):
         cause = (
             f"{start.date()} ended before the certificate was issued, at {timestamp(issued)}, and "
-            f"only later traffic is watched. Give {issued.date()} or a later day, once it has ended. "
-            "For this one, give the id of the certificate that stood then, even if it has expired"
+            f"only later traffic is watched. Give {issued.date()} or a later day, once it has "
+            "ended. For this day, give the id of the certificate that stood then, even if expired"
         )
         raise InvalidArgument(cause, "day")
     if issued > start:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from swaygate._certificates.schemas import Certificate
+from swaygate._certificates.standing import end_in_words
 from swaygate._evidence.checks import EvidenceCheckResult
 from swaygate._evidence.pairs import MOST_PAIRS, PairsBlock, Place
 from swaygate._evidence.replay_checks import few_moments
@@ -129,7 +130,7 @@ class Summary:
             said.append(f"The report is {self.out / FOLDERS['replay'] / FILES[1]}.")
         if isinstance(verdict, Certificate) and (release := verdict.inputs.release):
             about = f"is for release {release.parts.digest[:12]}"
-            said.append(f"Certificate {verdict.id} {about}, and expires at {verdict.expires_at}.")
+            said.append(f"Certificate {verdict.id} {about}, and {end_in_words(verdict)}.")
         return " ".join(said)
 
 

@@ -214,6 +214,21 @@ def test_evidence_ages_after_it_is_signed(swaygate, verified, monkeypatch, check
     if valid:
         age = verified(body, None, "--json").json()["evidence_age_days"]
         assert age == pytest.approx(20 + days_on, abs=0.01)
+    else:
+        assert "on recent logs" in done.out
+
+
+@pytest.mark.parametrize(("own", "left"), [(30, 20), (400, 90)])
+def test_the_end_that_is_shown_is_the_earliest(swaygate, saved, verified, own, left):
+    def day(days):
+        return str((datetime.now(UTC) + timedelta(days)).date())
+
+    body = request(policy={"evidence": [RATE | {"max_age_days": own}]})
+    body["evidence"] = {"report": report_aged(10)}
+    found = verified(body, None, "--json").json()
+    assert found["expires_at"].startswith(day(left)) and found["expires_at"] in found["summary"]
+    signed = swaygate("check", saved("again.json", body), "--out", saved("out.json", {}))
+    assert (f"goes stale at {day(20)}" if own == 30 else f"expires at {day(90)}") in signed.out
 
 
 def test_undated_evidence_has_no_age(verified):
