@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Final
 
@@ -40,12 +40,14 @@ class Ledger:
     trusted: Sequence[Ed25519PublicKey]
     caller: Caller
     now: datetime
+    with_keyless: bool = False  # also those from when the server was open, and all were one caller
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Certificate]:
         query = ROWS.where(*conditions).order_by(_ROW.position.desc())
         rows = self.connection.execute(query).all()
         found = (as_it_stands(row, self.trusted, self.now) for row in rows)
-        return [c for c in found if self.caller.is_admin or c.requested_by == self.caller.key_id]
+        owners = {self.caller.key_id, None} if self.with_keyless else {self.caller.key_id}
+        return [each for each in found if self.caller.is_admin or each.requested_by in owners]
 
     def of_release(
         self,
@@ -60,17 +62,19 @@ class Ledger:
     def require_unbreached(self, request: EvaluationRequest, verdict: Evaluation) -> None:
         """Or running the job that certified a release again would undo its revocation."""
         is_breached = sa.exists().where(alarms.c.certificate_id == _ROW.id, IS_BREACHED)
-        for old in self.of_release(request, is_breached, report=releases.report_of(verdict)):
+        shared = replace(self, with_keyless=True)  # or turning keys on would undo it too
+        for old in shared.of_release(request, is_breached, report=releases.report_of(verdict)):
+            ledger = self if old.requested_by else shared
             if old.passed:
                 limits = releases.stated_limits(signed_request(old))
             else:
-                limits = releases.limits_for(old, *self._passes_before(old))
+                limits = releases.limits_for(old, *ledger._passes_before(old))
             broken = {
                 claim: limits.get(claim, 1)
                 for claim in self.held_against(request, old)
                 if claim != SESSION_LENGTH  # a guard can be mended
             }
-            passes = self.of_release(signed_request(old), _ROW.passed)
+            passes = ledger.of_release(signed_request(old), _ROW.passed)
             releases.require_mended(request, verdict, old, broken, passes)
 
     def held_against(self, request: EvaluationRequest, breached: Certificate) -> list[str]:

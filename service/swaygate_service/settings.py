@@ -6,14 +6,19 @@ They come from SWAYGATE_* variables, which docs/operating.md lists.
 import hashlib
 import hmac
 import ipaddress
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Final
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
 
 from swaygate._io.home import path_setting, setting, swaygate_home
 from swaygate_solver.errors import InvalidInput
+
+# KEY@ID takes the place of the key with that id, and so keeps its certificates and breaches.
+_SUCCEEDS: Final = re.compile(r"(?<=.)@([0-9a-f]{16})$")
 
 
 def _keys(name: str) -> tuple[str, ...]:
@@ -47,6 +52,8 @@ class Settings:
         if set(self.read_keys) & {*self.api_keys, *self.admin_keys}:
             cause = "holds a key that is also in SWAYGATE_API_KEYS or SWAYGATE_ADMIN_KEYS"
             raise InvalidInput(cause, "SWAYGATE_READ_KEYS")
+        if len({_SUCCEEDS.sub("", key) for key in self.keys}) < len(self.keys):
+            raise InvalidInput("one key is listed with two ids", "SWAYGATE_API_KEYS")
 
     @property
     def keys(self) -> set[str]:
@@ -90,6 +97,8 @@ def is_loopback(host: str) -> bool:
 
 
 def _key_id(key: str) -> str:
+    if taken_over := _SUCCEEDS.search(key):
+        return taken_over[1]
     # Certificates publish this, so it is slow to compute: a weak key must be slow to guess.
     return hashlib.scrypt(key.encode(), salt=b"swaygate key id", n=2**14, r=8, p=1, dklen=8).hex()
 
@@ -107,7 +116,7 @@ class Access:
         # Comparing digests keeps a key's length secret too.
         self._callers = [
             (
-                hashlib.sha256(key.encode()).digest(),
+                hashlib.sha256(_SUCCEEDS.sub("", key).encode()).digest(),
                 Caller(_key_id(key), key in settings.admin_keys, key in settings.read_keys),
             )
             for key in settings.keys

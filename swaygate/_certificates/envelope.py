@@ -48,7 +48,11 @@ class Breached(InvalidInput):
 
 class NotIssuer(InvalidInput):
     def __init__(self) -> None:
-        super().__init__("only the key that asked for a certificate, or an admin key, may do this")
+        super().__init__(
+            "only the key that asked for a certificate, or an admin key, may do this. If yours "
+            "replaced that key, the server must list it as KEY@ID, with the certificate's "
+            "requested_by, or that key's breaches go unheeded"
+        )
 
 
 PAYLOAD_TYPE: Final = "application/vnd.in-toto+json"

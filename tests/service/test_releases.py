@@ -379,3 +379,22 @@ def test_a_day_of_its_life_counts_after_a_certificate_expires(team, day, cases, 
     if not stands:
         with pytest.raises(Breached, match=old.id):
             team.traffic(CLEAN, 8)
+
+
+@pytest.mark.parametrize("is_refusal", [False, True])
+def test_a_breach_on_an_open_server_binds_every_later_key(team, is_refusal):
+    first, keyed = team.traffic(CLEAN), Caller("new")
+    team.traffic(BAD) if is_refusal else team.send(first, 150)
+    with pytest.raises(Breached, match="within 3%"):
+        team.traffic(CLEAN, 0, caller=keyed)
+    assert team.traffic(CLEAN, caller=keyed).passed and team.traffic(CLEAN, 0, caller=keyed).passed
+
+
+def test_a_key_neither_revokes_nor_shelters_behind_what_an_open_server_signed(team):
+    keyless, keyed = team.traffic(CLEAN, limit=0.9), Caller("new")
+    own = team.traffic(CLEAN, 0, caller=keyed)
+    team.traffic(BAD, caller=keyed)
+    assert team.stands(keyless) and not team.stands(own)
+    assert team.traffic(CLEAN).passed and team.traffic(CLEAN, 0, caller=Caller("other")).passed
+    with pytest.raises(Breached):
+        team.traffic(CLEAN, 0, caller=keyed)
