@@ -32,13 +32,15 @@ class Team:
         self.client, self.monitor = client, client.app.state.monitor
         today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         self.start, self.day = today - timedelta(40), 0
+        self.lifetime = 90
 
     @property
     def now(self):
         return self.start + timedelta(self.day)
 
     def ask(self, body, caller=ME, of=RELEASE):
-        request = CertificateRequest.model_validate(body | {"release": of})
+        lasting = {"release": of, "expires_in_days": self.lifetime}
+        request = CertificateRequest.model_validate(body | lasting)
         return self.monitor.issue(request, caller, None, self.now)[0]
 
     def traffic(self, report, day=None, limit=0.03, of=RELEASE, days=1, is_tied=True, **options):
@@ -54,8 +56,9 @@ class Team:
         check = rate_check(0.1, source="probe")
         return self.ask(on_evidence(check, report=audited(probes), **more))
 
-    def send(self, certificate, cases):
+    def send(self, certificate, cases, **gate):
         report = dated(plain_report(cases, 500), self.day, self.start)
+        report["gate"] = report["gate"] | gate
         self.day += 1
         return self.monitor.observe(certificate.id, report, ME, self.now)
 
@@ -312,3 +315,86 @@ def test_the_contract_tells_of_breaches(client):
     paths = client.get("/openapi.json").json()["paths"]
     for path in ("/v1/checks", "/v1/certificates"):
         assert Breached.HEADER in paths[path]["post"]["responses"]["422"]["headers"]
+
+
+def test_harm_under_a_longer_prompt_ends_the_claim_and_leaves_the_way_back(team):
+    weekly, guard = team.weekly(), team.ask(guarded(15))
+    watched, twin = team.traffic(CLEAN), team.traffic(CLEAN, 0)
+    result = team.send(watched, 150, flaws=["longer_prompt"])
+    assert result.outcome == "ended" and "may be another release's" in result.summary
+    assert list(map(team.stands, (weekly, guard, watched, twin))) == [True, True, False, False]
+    assert team.weekly().passed
+    with pytest.raises(Breached):
+        team.traffic(CLEAN, 0)
+    assert team.stands(team.traffic(CLEAN))
+
+
+@pytest.mark.parametrize("is_refusal", [False, True])
+def test_a_longer_prompt_on_another_day_excuses_no_harm(team, is_refusal):
+    weekly, watched = team.weekly(), team.traffic(CLEAN)
+    team.send(watched, 150 * is_refusal, flaws=["longer_prompt"])
+    team.traffic(BAD) if is_refusal else team.send(watched, 150)
+    assert not team.stands(weekly)
+    with pytest.raises(Breached):
+        team.weekly()
+
+
+@pytest.mark.parametrize("is_on_traffic", [False, True])
+def test_renewing_late_erases_no_breach(team, is_on_traffic):
+    team.lifetime = 10
+    team.ask(guarded(15))
+    team.traffic(CLEAN) if is_on_traffic else team.weekly()
+    team.day = 12
+    refusal = team.traffic(BAD)
+    for again in (team.weekly, lambda: team.traffic(CLEAN, 0), lambda: team.ask(guarded(15))):
+        with pytest.raises(Breached, match=refusal.id):
+            again()
+    assert team.ask(guarded(9)).passed
+    assert team.traffic(CLEAN).passed and team.weekly().passed
+
+
+@pytest.mark.parametrize(("first", "last", "stands"), [(0.2, 0.03, False), (0.03, 0.2, True)])
+def test_of_expired_limits_the_last_holds(team, first, last, stands):
+    team.lifetime = 10
+    team.traffic(CLEAN, limit=first), team.traffic(CLEAN, limit=last)
+    team.day = 15
+    weekly = team.weekly()
+    assert team.traffic(plain_report(60, 600), limit=0.01).outcome == "refused"
+    assert team.stands(weekly) == stands
+
+
+@pytest.mark.parametrize(
+    ("day", "cases", "counted", "stands"),
+    [(9, 150, True, False), (9, 0, True, True), (11, 150, False, True)],
+)
+def test_a_day_of_its_life_counts_after_a_certificate_expires(team, day, cases, counted, stands):
+    team.lifetime = 10
+    old = team.traffic(CLEAN)
+    team.day = 12
+    renewed = team.traffic(CLEAN, 8)
+    late = dated(plain_report(cases, 500), day, team.start)
+    result = team.monitor.observe(old.id, late, ME, team.now)
+    assert (result.outcome, result.counted, team.stands(renewed)) == ("ended", counted, stands)
+    assert ("no claim is breached" in result.summary) == (counted and stands)
+    if not stands:
+        with pytest.raises(Breached, match=old.id):
+            team.traffic(CLEAN, 8)
+
+
+@pytest.mark.parametrize("is_refusal", [False, True])
+def test_a_breach_on_an_open_server_binds_every_later_key(team, is_refusal):
+    first, keyed = team.traffic(CLEAN), Caller("new")
+    team.traffic(BAD) if is_refusal else team.send(first, 150)
+    with pytest.raises(Breached, match="within 3%"):
+        team.traffic(CLEAN, 0, caller=keyed)
+    assert team.traffic(CLEAN, caller=keyed).passed and team.traffic(CLEAN, 0, caller=keyed).passed
+
+
+def test_a_key_neither_revokes_nor_shelters_behind_what_an_open_server_signed(team):
+    keyless, keyed = team.traffic(CLEAN, limit=0.9), Caller("new")
+    own = team.traffic(CLEAN, 0, caller=keyed)
+    team.traffic(BAD, caller=keyed)
+    assert team.stands(keyless) and not team.stands(own)
+    assert team.traffic(CLEAN).passed and team.traffic(CLEAN, 0, caller=Caller("other")).passed
+    with pytest.raises(Breached):
+        team.traffic(CLEAN, 0, caller=keyed)
