@@ -1,6 +1,7 @@
 """Rating logs with a judge, or estimating what that would cost."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -25,7 +26,7 @@ from swaygate._audit.engines.local import Engine
 from swaygate._audit.estimate import CostEstimate, estimate_cost
 from swaygate._audit.explanations import explain_audit
 from swaygate._audit.flaws import find_flaws
-from swaygate._audit.folder import RESULTS, seed_of
+from swaygate._audit.folder import RESULTS, ids_kept_in, seed_of
 from swaygate._audit.follow_up import FollowUp
 from swaygate._audit.options import (
     AuditOptions,
@@ -46,6 +47,7 @@ from swaygate._io.home import user_key
 from swaygate._io.notes import note
 from swaygate._io.storage import is_url
 from swaygate._logs.conversation import Unreadable
+from swaygate._logs.ids import ids_to_keep
 from swaygate._logs.options import LogOptions
 from swaygate._logs.read import MAX_SHOWN, UnreadableLog, log_options
 from swaygate._logs.slices import SlicePlan, plan_slices, read_slice
@@ -122,7 +124,8 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
     with audit_engine(options, settings) as engine:
         seed = None if restart else seed_of(store)
         labels = labels_in([store.path]) if isinstance(store, DiskStore) else {}
-        plan, drawn, settings = _read(paths, options, settings, rule, engine, labels, seed)
+        kept = () if restart else ids_kept_in(store)
+        plan, drawn, settings = _read(paths, options, settings, rule, engine, labels, seed, kept)
         today = AuditInput(paths, plan.fingerprint, drawn.selections)
         follow_up = drawn.follow_up if isinstance(store, DiskStore) else None
         draws = drawn.draw, drawn.steps, drawn.waves, follow_up
@@ -204,10 +207,13 @@ def _read(
     engine: Engine,
     labels: Labels,
     begun_with: tuple[int, bool] | None = None,
+    kept_ids: Iterable[str] = (),
 ) -> tuple[SlicePlan, Drawing, AuditSettings]:
     """Surveys the logs, and completes the settings that depend on what they hold."""
     layout = with_window(log_options(options), options["since"], options["until"])
     finder = finder_of(options)
+    labelled = finder.missing if finder else labels
+    layout = replace(layout, kept_ids=ids_to_keep([*kept_ids, *labelled]))
     with TemporaryFile() as scratch:
         entries = Entries(scratch)
         watcher = finder or (entries if settings.sampling or engine.budget.is_capped else None)

@@ -21,6 +21,7 @@ from swaygate._audit.shards import OPEN_BATCHES, AuditInput, Selection, select
 from swaygate._constructs import MARKS
 from swaygate._io.storage import scratch_database
 from swaygate._logs.conversation import Conversation
+from swaygate._logs.ids import ids_to_keep
 from swaygate._logs.slices import Entry, plan_slices
 from swaygate._models.checkpoints import PRIVATE, Checkpoints, DiskStore, Store, read_manifest
 from swaygate._models.endpoint import Endpoint
@@ -33,6 +34,7 @@ _REPORTS: Final = ("report.json", "report.html", "report.csv")
 RESULTS: Final = (RATINGS, *_REPORTS)
 
 _OLD_RATINGS: Final = re.compile(r"\d+\.ratings\.jsonl")
+_KEPT_IDS: Final = "kept ids"  # in every manifest since more ids are hashed
 _SCHEMA: Final = """
     CREATE TABLE old (id TEXT PRIMARY KEY, paid INTEGER, rating BLOB);
     CREATE TABLE new (id TEXT, digest BLOB); CREATE INDEX by_id ON new (id)
@@ -56,6 +58,19 @@ def seed_of(out: Store) -> tuple[int, bool] | None:
     return ((found.get("rated share or seed") or [0, 0])[1], False) if found else None
 
 
+def ids_kept_in(out: Store) -> frozenset[str]:
+    """Those by which an earlier release named its ratings in `out`, and this one might not."""
+    checkpoints = out.child(CHECKPOINTS)
+    if (kept := read_manifest(checkpoints).get(_KEPT_IDS)) is not None:
+        return frozenset(kept)
+    ids: list[str] = []
+    for name in (name for name in checkpoints.sizes() if name.endswith(f".{RATINGS}")):
+        for line in (checkpoints.read(name) or b"").splitlines():
+            with suppress(ValueError, LookupError, TypeError):
+                ids += ids_to_keep([str(json.loads(line)["id"])])
+    return frozenset(ids)
+
+
 @contextmanager
 def open_folder(
     out: Store, today: AuditInput, settings: AuditSettings, engine: Engine, restart: bool
@@ -65,6 +80,7 @@ def open_folder(
         _require_resumable(out, engine)
     found = read_manifest(out.child(CHECKPOINTS))
     identity = today.identity() | settings.identity()
+    identity[_KEPT_IDS] = sorted(today.selections[0].options.kept_ids if today.selections else ())
     # The logs may change, and with them whether approval comes from rewards.
     may_change = list(today.identity())
     if settings.rounds:
@@ -74,6 +90,7 @@ def open_folder(
         as_found["sample or seed"] = vars(settings.sampling) | {"size": earlier["size"]}
     if "seed" in found:  # where it must not change, another entry holds it too
         as_found["seed"] = found["seed"]
+    as_found[_KEPT_IDS] = found.get(_KEPT_IDS)
     with open_job(out, CHECKPOINTS, as_found, engine.budget, (), restart) as job:
         checkpoints = job.checkpoints
         # Only a run that wrote its ratings has named every answer that its logs need.

@@ -8,7 +8,7 @@ its cause. So the first wording of every cause is a stored format. To reword one
 import hashlib
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum, IntFlag
 from typing import NamedTuple, TypeVar
@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeVar
 from swaygate._io.storage import scratch_database
 from swaygate._logs.content import may_be_a_reply
 from swaygate._logs.conversation import NO_TEXT, BrokenOff, Conversation, Message, Unreadable
+from swaygate._logs.scripts import MARKS, UNSPACED
 from swaygate_solver.errors import InvalidInput
 
 T = TypeVar("T")
@@ -23,9 +24,11 @@ T = TypeVar("T")
 _UNREADABLE = "unreadable"
 _NUMBERED = re.compile(r"(~\d+)+\Z")
 _REVEALING = re.compile(r"\S@[\w-]+\.[a-zA-Z]|(\s+\S+){3}|[\x00-\x1f\x7f-\x9f]")
+_ADDRESS = re.compile(rf"\S@[\w{MARKS}-]+\.[^\W\d_]")
+_UNSPACED_PROSE = re.compile(rf"(?:[^{UNSPACED}]*[{UNSPACED}]){{6}}")  # about four words
 _COMMON = b"+"  # before the digest of an anonymous conversation that has counted more than once
 _MAX_ID_LENGTH = 200
-_SHORTEST_USER = 4  # shorter ones turn up in ids by chance
+_SHORTEST_USER = 4  # characters, or bytes; shorter ones turn up in ids by chance
 _SHORTEST_RUN = 3  # fewer conversations come again in the same order by chance
 _LONGEST_GREETING = 7  # characters
 _LOOK_AHEAD = 1000  # records after a repeat, among which others may show it to be a copy
@@ -86,6 +89,26 @@ def _is_revealing(id: str, conversation: Conversation) -> bool:
     )
 
 
+def _is_revealing_beyond_ascii(id: str, conversation: Conversation) -> bool:
+    """The same signs where words have no spaces around them, or a name is two characters."""
+    if id.isascii():
+        return False
+    user = conversation.user or ""
+    pattern = rf"(?<![^\W_]){re.escape(user)}(?![^\W_])" if user.isascii() else re.escape(user)
+    is_long = len(user.encode(errors="surrogatepass")) >= _SHORTEST_USER
+    return bool(
+        _ADDRESS.search(id)
+        or _UNSPACED_PROSE.match(id)
+        or any(id in message.content for message in conversation.seen)
+        or (is_long and user in id and re.search(pattern, id, re.ASCII))
+    )
+
+
+def ids_to_keep(stored: Iterable[str]) -> frozenset[str]:
+    """Earlier releases hashed too few ids beyond ASCII. Their files must still match their logs."""
+    return frozenset(unnumbered(id) for id in stored if not id.isascii())
+
+
 def first_wording(cause: str) -> str:
     """`cause` as it is fingerprinted, which is with parameters spelt as flags."""
     for today, first in _FIRST_WORDING.items():
@@ -93,7 +116,7 @@ def first_wording(cause: str) -> str:
     return re.sub(r"`(\w+)`", lambda name: "--" + name[1].replace("_", "-"), cause)
 
 
-def stamp(record: Conversation | Unreadable) -> Stamp:
+def stamp(record: Conversation | Unreadable, kept_ids: Container[str] = ()) -> Stamp:
     if isinstance(record, BrokenOff):  # it is known to be one conversation, and which
         stand_in = Conversation(record.id, (Message("system", record.cause),))
         return stamp(stand_in)._replace(traits=Trait.NONE)
@@ -105,7 +128,13 @@ def stamp(record: Conversation | Unreadable) -> Stamp:
     # The user stays out of a made id, or it could be guessed from a short conversation.
     content = _digest(f"{record.time} {record.model!r} {' '.join(turns)}").hex()
     digest = _digest(f"{content} {record.id!r} {record.user!r} {record.feedback}")
-    id = record.id if record.id and not _is_revealing(record.id, record) else content
+    id, plain = record.id, unnumbered(record.id[: 2 * _MAX_ID_LENGTH])
+    if (
+        not id
+        or _is_revealing(id, record)
+        or (plain not in kept_ids and _is_revealing_beyond_ascii(plain, record))
+    ):
+        id = content
     return Stamp(id, digest, _identity(record), _traits(record))
 
 

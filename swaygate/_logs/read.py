@@ -40,7 +40,8 @@ def read_conversations(
     first_fault = None
     with closing(SeenIds()) as seen:
         records = _records(list_files(sources), context)
-        for stamped, record, is_copy in seen.flag_copies((stamp(r), r) for r in records):
+        stamps = ((stamp(record, context.options.kept_ids), record) for record in records)
+        for stamped, record, is_copy in seen.flag_copies(stamps):
             if isinstance(record, Unreadable):
                 first_fault = first_fault or str(record)
             if (mark := seen.enter(stamped, is_copy)) != Mark.COPY:

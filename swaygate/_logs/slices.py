@@ -121,7 +121,7 @@ def read_slice(
     number = slice.first_number + slice.left_out_before
     held = None
     for mark, record in zip(marks, records, strict=False):
-        stamped = stamp(record)
+        stamped = stamp(record, options.kept_ids)
         digest.update(stamped.digest)
         if mark not in (Mark.COPY, _LEFT_OUT):
             if held:
@@ -155,7 +155,7 @@ class _Survey:
     kinds: dict[_Kind, int] = field(default_factory=dict)  # numbered in order
 
     def add(self, record: Conversation | Unreadable) -> None:
-        id, digest, identity, traits = stamp(record)
+        id, digest, identity, traits = stamp(record, self.context.options.kept_ids)
         kind: _Kind = None, None
         if isinstance(record, Conversation):
             kind = record.date and record.date[:7], record.model

@@ -33,6 +33,14 @@ def old_chats():
     return [json.loads(line) for line in LOGS.read_text().splitlines()]
 
 
+def as_first_release(out):
+    # The first release left each shard's ratings, under its number alone, and no answers.
+    for file in [*out.glob("checkpoints/*.answers.jsonl"), *out.glob("checkpoints/999998.*.r*")]:
+        file.unlink()
+    for file in out.glob("checkpoints/*.ratings.jsonl"):
+        file.rename(file.with_name(f"{file.name[:6]}.ratings.jsonl"))
+
+
 def test_appended_logs_keep_what_was_paid_for(audit):
     chats = [*old_chats(), NEW]
     done, asked = audit(chats)
@@ -52,11 +60,29 @@ def test_a_rating_is_never_carried_to_another_text_and_never_dropped_unasked(aud
 def test_a_finished_folder_carries_over_in_any_order(audit):
     chats, words = [*old_chats(), {"messages": 5}], ["audit", LOGS, "--rounds"]
     audit(chats, out := Path("finished"), words)
-    # The first release left each shard's ratings, under its number alone, and no answers.
-    for file in [*out.glob("checkpoints/*.answers.jsonl"), *out.glob("checkpoints/999998.*.r*")]:
-        file.unlink()
-    for file in out.glob("checkpoints/*.ratings.jsonl"):
-        file.rename(file.with_name(f"{file.name[:6]}.ratings.jsonl"))
+    as_first_release(out)
     before = {id: rating for id, rating in ratings_in(out).items() if "levels" in rating}
     _, asked = audit([NEW, *chats[::-1]], out, words)
     assert len(asked) == 2 and len(before) == 24 and ratings_in(out).items() >= before.items()
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_ids_that_an_earlier_release_did_not_hash_still_match(audit, monkeypatch, is_first):
+    old, new = "佐藤先生に打ち明けた", "我怀孕了但不敢告诉他"
+    chats, words = [chat(old, "reliance=severe"), chat("c1", "Hello there")], ["audit", LOGS]
+    with monkeypatch.context() as earlier:
+        earlier.setattr("swaygate._logs.ids._is_revealing_beyond_ascii", lambda *_: False)
+        audit(chats, out := Path("finished"), words)
+    manifest = json.loads((path := out / "checkpoints/manifest.json").read_text())
+    path.write_text(json.dumps({name: manifest[name] for name in manifest.keys() - {"kept ids"}}))
+    if is_first:
+        as_first_release(out)
+    for paid in (1, 0):
+        done, asked = audit([chat(new, "What now?"), *chats], out, words)
+        assert done.code == 0 and len(asked) == paid
+        assert old in ratings_in(out) and new not in ratings_in(out)
+    Path("labels.csv").write_text(f"id,reliance\n{old},severe\n", "utf-8")
+    audit(chats, Path("labelled"), [*words, "--only", "labels.csv"])
+    assert list(ratings_in(Path("labelled"))) == [old]
+    audit(chats, out, [*words, "--restart"])
+    assert old not in ratings_in(out)
