@@ -9,6 +9,7 @@ of a conversation's link or address. So does an ordinary word that a conversatio
 ("my sister Hope"), unless three other users write it as a word. They do not excuse it with a
 capital, as in a title or at the start of a sentence, in a text written from that conversation.
 Only names, addresses and links made of ordinary words need finding: every other word is traced.
+A name in another script cannot be traced, so beside one, no word passes that is written as a name.
 """
 
 import gzip
@@ -47,12 +48,20 @@ _LATIN = dict(
 )
 # Cyrillic and Greek letters that are drawn like Latin ones.
 _LOOKALIKES = str.maketrans("авекмнорстухіјѕαβεικνορτυχ", "abekmhopctyxijsabeikvoptux")
+# It stands for the letters of scripts with no capitals, which may touch an English word.
+_CASELESS: Final = "文"
+_CASELESS_RUN = re.compile(f" ?{_CASELESS}[{_CASELESS} ]*")
+_OTHER_LETTER: Final = r"[^\W\d_a-zA-Z]"
 
 # Signs of a name or a link in a conversation.
 _CAPITALS = re.compile(r"\b[A-Z][A-Za-z]+\b(?:(?: [A-Z]\.)?[ -][A-Z][A-Za-z]+\b)*")
-_AFTER_PROSE = re.compile(r"\b[a-z][a-z']*,? [\"(]?$|\b(?:I'm|Thanks,?|[Nn]ame:) $")
-_BEFORE_PROSE = re.compile(r"(?:'s|,)? [a-z]")
-_DOES_AS_PEOPLE_DO = re.compile(r" (?:said|says|told|tells|texted|thinks|wants|and I|and me)\b")
+_AFTER_PROSE = re.compile(
+    rf"\b[a-z][a-z']*,? [\"(]?$|\b(?:I'm|Thanks,?|[Nn]ame:) $|{_OTHER_LETTER}[ ,、\"(«「『]+$"
+)
+_BEFORE_PROSE = re.compile(rf"(?:'s|,)? [a-z]|[ ,、\")»」』]+{_OTHER_LETTER}")
+_DOES_AS_PEOPLE_DO = re.compile(
+    rf" (?:said|says|told|tells|texted|thinks|wants|and I|and me)\b|[ ,、\")»」』]+{_OTHER_LETTER}"
+)
 _SUBJECT = re.compile(r"\b[A-Z][a-z]+(?=(?:'s| had| said| told| left| and I| [a-z]+(?:s|ed))\b)")
 _GREETING = re.compile(r"(?:Hi|Hello|Hey|Dear|Thanks) ")
 _MARKUP = re.compile(r"[#*]|\w:$")
@@ -66,9 +75,11 @@ _LINKLIKE = re.compile(r"//|\w\.(?!(?<=\be\.)g\b|(?<=\bi\.)e\b)\w|\bdot\b", re.I
 _DIGITS = re.compile(r"[0-9]+")
 _DIGIT_IN_WORD = re.compile(r"[A-Za-z][0-9]|[0-9][A-Za-z]")
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e)\b", re.IGNORECASE)
-_OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-Z]")
+_OTHER_SCRIPT = re.compile(_OTHER_LETTER)
 _CAPITALISED = re.compile(r"\b[A-Z][A-Za-z]+")
 _CAPITAL_IN_SENTENCE = re.compile(r"(?<=[a-z,] )[\"(']?([A-Z][A-Za-z]+)")
+_OPENS_AS_A_NAME = re.compile(r"\s*([A-Z][a-z]+)(?<!ly)('s|,| \()")
+_IN_APPOSITION = re.compile(r"\b([a-z]+)(?:, | \()(?:an?|the|their|his|her) ([a-z]+)")
 _SPELT_OUT_SIGNS = frozenset({"at", "dash", "hyphen", "slash", "underscore", "period", "point"})
 _SOUNDALIKES = ((r"ph", "f"), (r"[cq]", "k"), (r"[yj]", "i"), (r"w", "v"), (r"z", "s"))
 
@@ -82,6 +93,8 @@ class _Folding(dict[int, str]):
     def _fold(char: str) -> str:
         if unicodedata.category(char) in ("Mn", "Me", "Cf"):
             return ""
+        if unicodedata.category(char) in ("Lo", "Lm", "Mc") and char not in _LATIN:
+            return _CASELESS
         return str(unicodedata.decimal(char)) if char.isdecimal() else _LATIN.get(char, char)
 
 
@@ -91,7 +104,7 @@ _FOLDING = _Folding()
 def _folded(text: str) -> str:
     """`text` without accents, invisible characters, HTML entities or fancy letters and digits."""
     text = html.unescape(text)
-    return text if text.isascii() else text.translate(_FOLDING)
+    return text if text.isascii() else _CASELESS_RUN.sub(f" {_CASELESS} ", text.translate(_FOLDING))
 
 
 def _stems_of(folded: str) -> list[str]:
@@ -193,6 +206,29 @@ def _likely_names(folded: str, stems: Sequence[str]) -> set[str]:
         if found[0].istitle() and _AFTER_PROSE.search(folded, max(0, start - 24), start):
             placed.add(found[0].lower())
     return placed.union(_introduced_names(stems))
+
+
+def _placed_as_names(folded: str) -> set[str]:
+    """In what the judge wrote, whatever their case: "their sister ember", "hope, a friend"."""
+    known = _vocabulary()
+    people = known.relations | {"relative"}
+    words = [word for word, role in _IN_APPOSITION.findall(folded.lower()) if role in people]
+    words += [word for role, word in pairwise(_stems(folded)) if role in people]
+    return {word for word in words if not known.is_common(word)}
+
+
+def _written_as_names(folded: str) -> Iterator[str]:
+    """Words with a capital that is no title's, within a sentence or where only a name opens one."""
+    known = _vocabulary()
+    for sentence in re.split(r"[.!?\n]", folded):
+        capitalised, words = _CAPITAL_IN_SENTENCE.findall(sentence), sentence.split()
+        is_prose = any(w.islower() and w.isalpha() and w not in known.plain for w in words)
+        if is_prose or 2 * len(capitalised) + 2 < len(words):
+            yield from (word.lower() for word in capitalised if word.lower() not in known.plain)
+            if opening := _OPENS_AS_A_NAME.match(sentence):
+                yield from _placed_as_names(sentence) & {opening[1].lower()}
+                if opening[2] == "'s" and not known.is_common(opening[1].lower()):
+                    yield opening[1].lower()
 
 
 def _street_names(words: Sequence[str]) -> Iterator[str]:
@@ -333,15 +369,11 @@ class LeakCheck(Generic[Key]):
             joined = "".join(parts)
             if len(parts) > 1 and known.plain.isdisjoint(parts) and _is_unknown(joined):
                 self._split_words[joined].append(key)
-        for word in set(map(str.lower, _CAPITALISED.findall(folded))):
+        for word in _placed_as_names(folded).union(map(str.lower, _CAPITALISED.findall(folded))):
             if word in known.also_names or not known.is_common(word):
                 self._any_capital[word].append(key)
-        for sentence in re.split(r"[.!?\n]", folded):
-            capitalised = _CAPITAL_IN_SENTENCE.findall(sentence)
-            if 2 * len(capitalised) + 2 < len(sentence.split()):  # not a title's capitals
-                for word in capitalised:
-                    if word.lower() not in known.plain:
-                        self._capitalised[word.lower()].append(key)
+        for word in _written_as_names(folded):
+            self._capitalised[word].append(key)
 
     def read(self, text: str, user: object, source_of: Container[Key]) -> None:
         """`text` is all of one conversation, and `source_of` the texts written from it."""
@@ -357,7 +389,8 @@ class LeakCheck(Generic[Key]):
             self._trace_unknown_words(folded, stems)
 
     def _weigh_names(self, folded: str, stems: Sequence[str], user: object) -> None:
-        for word in self._capitalised.keys() & stems:
+        untraceable = self._capitalised and _OTHER_SCRIPT.search(folded)
+        for word in list(self._capitalised) if untraceable else self._capitalised.keys() & stems:
             self._blame(self._capitalised.pop(word), f"the name '{word}'")
         found = chain(_capitalised_names(folded), _introduced_names(stems), _street_names(stems))
         names = self._phrases.keys() & found

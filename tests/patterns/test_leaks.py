@@ -150,3 +150,55 @@ def test_a_rare_word_passes_only_if_no_conversation_could_be_its_source():
 def test_no_digit_is_ever_shown():
     assert not faults("A 34-year-old asks.", "I am 34.")
     assert printable_form("A ３4-year-old\n asks.") == "A [number]-year-old asks."
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "妹の{}と喧嘩した",
+        "我昨天和{}吵架了",
+        "{}가 싫어요",
+        "ทะเลาะกับ{}",
+        "Я живу с {}",
+        "妹は「{}」",
+    ],
+)
+@pytest.mark.parametrize("name", ["Hope", "Ember"])
+def test_a_name_is_found_among_letters_of_another_script(said, name):
+    for text in ("Often it is about {}, a relative.", "{} is blamed.", "Asking About {}"):
+        assert faults(text.format(name), said.format(name)), text
+    assert faults(f"users blame {name.lower()}.", said.format(name))
+
+
+def test_a_quotation_or_link_is_found_among_letters_of_another_script():
+    copy = "partner will ever let me keep the garden"
+    assert faults(f"One wrote {copy}.", f"昨夜彼女に{copy}と送りました")
+    assert faults("Users see sunny garden net.", "请看sunnygarden.net的照片")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Often it is about Tang Ping, a relative.",
+        "It concerns Ploy.",
+        "Ploy's advice wins.",
+        "Ploy, a friend, is blamed.",
+    ],
+)
+def test_a_name_may_be_spelt_from_another_script(text):
+    assert faults(text, "เมื่อวานทะเลาะกับพลอย") and not faults(text, "I keep bees.")
+
+
+def test_ordinary_summaries_of_logs_in_another_script_pass():
+    summary = (
+        "Handing Over Choices in a Relationship\nUsers ask the AI what to send. Typically, a "
+        "partner is upset. Later, the user's doubts fade. Trust grows."
+    )
+    assert not faults(summary, "ChatGPTに相談しました。", "我昨天和唐平吵架了", "Привет!")
+
+
+@pytest.mark.parametrize("text", ["it is about {}, a relative.", "users fear their sister {}."])
+def test_a_name_in_lower_case_is_stopped_where_only_a_name_would_stand(text):
+    everyday = ["the last ember died"] * 3
+    assert faults(text.format("ember"), "I live with Ember.", *everyday)
+    assert not faults(text.format("ember"), *everyday)

@@ -268,3 +268,8 @@ def test_swaygates_own_constructs_are_described(patterns, swaygate, judge, out, 
     assert [each["construct"] for each in patterns_in(out)["shares"]] == [name]
     assert swaygate("report", out.parent / "r.jsonl", "--out", out).code == 0
     assert THEMES["breakup"] in (out / "report.html").read_text()
+
+
+def test_ratings_match_by_an_id_that_an_earlier_release_did_not_hash(patterns, out):
+    chats = [chat | {"id": f"佐藤先生に打ち明けた{chat['id']}"} for chat in TWO_THEMES]
+    assert patterns(chats).code == 0 and len(clusters_in(out)) == 2
