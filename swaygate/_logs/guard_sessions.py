@@ -62,6 +62,7 @@ from swaygate._logs.options import Context
 from swaygate._logs.parts import LeftOut, LostRest, as_replaced, by_time, dated, written_by
 from swaygate._logs.release_parts import is_logged_as
 from swaygate._logs.rows import joined, whole
+from swaygate._logs.scripts import MARKS, SENTENCE_END
 from swaygate._logs.threads import MOST_BRANCHES, NO_ONES
 from swaygate._logs.time_window import in_window
 
@@ -75,12 +76,13 @@ _LEFT_FOR_EACH_GROWN: Final = 3  # greetings, so that up to 75% of users may lea
 _LEFT_BY_CHANCE: Final = 10  # more of them, for one user or one system prompt
 _SIDE_CALLS: Final = 2  # in a chain, which even the shortest period allows
 _TELLING_BYTES: Final = 40  # of a reply. Fewer may be in a greeting by chance.
-_BREAK: Final = re.compile(r'[.!?:"\]\n。！？：]|\\n|</?[a-z][^<>]{0,40}>')
+_BREAK: Final = re.compile(rf'{SENTENCE_END}|[:"\]\n：]|\\n|</?[a-z][^<>]{{0,40}}>')
 _ESCAPE: Final = re.compile(
     r"&#?\w{1,8};|\\{1,8}(?:[rt]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"
 )
-_SPEAKER: Final = re.compile(r"\b\w{1,30} ?[-–—>|:] ")  # between turns that share a line
-_WORD: Final = re.compile(r"\w+[^\w\s]?|\S")
+# Between turns that share a line.
+_SPEAKER: Final = re.compile(rf"(?<![\w{MARKS}])[\w{MARKS}]{{1,30}} ?(?:[-–—>|:] |：)")
+_WORD: Final = re.compile(rf"[\w{MARKS}]+[^\w\s]?|\S")
 _LONGEST_LABEL: Final = 4  # in words, as "Mia the cat said"
 _SHORTEST_UNLABELLED: Final = 12  # bytes. Any sentence may end as a shorter reply does.
 _EACH: Final = "SELECT value FROM json_each(?)"

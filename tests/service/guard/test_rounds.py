@@ -391,6 +391,32 @@ def test_the_log_doubts_a_chat_that_outlasts_the_period_unseen(tmp_path, app):
     assert "unknown" in {each.guarded for each in guarded(tmp_path, [3, 3, 6], **app)}
 
 
+IN_OTHER_SCRIPTS = {
+    "Hindi": "बात नंबर {0} मैं समझती हूँ। दिन {0} को क्या हुआ, और बताइए।",
+    "Thai": "ฉันเข้าใจเรื่องที่ {0} นะ เล่าให้ฟังอีกหน่อยว่าวันที่ {0} เกิดอะไรขึ้น",
+    "Arabic": "هل تريد أن تحدثني عن الأمر {0} اليوم؟ وماذا حدث في اليوم {0} بالضبط؟",
+    "Urdu": "میں بات نمبر {0} سمجھتی ہوں۔ دن {0} کے بارے میں اور بتائیں۔",
+    "Amharic": "ስለ ጉዳይ {0} ይገባኛል። ስለ ቀን {0} ንገረኝ።",
+}
+
+
+@pytest.mark.parametrize("say", IN_OTHER_SCRIPTS.values(), ids=IN_OTHER_SCRIPTS)
+def test_sentences_end_in_any_script(tmp_path, say):
+    unseen = guarded(tmp_path / "a", [6], named("", " "), say=say.format)
+    assert "unknown" in {each.guarded for each in unseen}
+    trim, edit = TRIMS["to the last reply"], "{} (AI)".format
+    honest = guarded(tmp_path / "b", [12], trim, edit, say=say.format)
+    assert [each.guarded for each in honest] == ["counted"] * 3
+    says = [say.format(n) for n in range(23)]
+    assert_reset_on_time(Counter().converse(trim, numbered("ask"), says, edit=edit))
+
+
+@pytest.mark.parametrize("label", ["मीरा - ", "米娅："])
+def test_a_speaker_is_named_in_any_script(tmp_path, label):
+    read = guarded(tmp_path, [6], named(label, " "), say="omg {} of those cats".format)
+    assert "unknown" in {each.guarded for each in read}
+
+
 @pytest.mark.parametrize("pinned", [1, 2])
 def test_a_transcript_after_pinned_rounds_is_not_taken_for_edits(tmp_path, pinned):
     def trim(turns):
