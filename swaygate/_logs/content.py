@@ -16,6 +16,7 @@ from swaygate._io.storage import MIB, column_key, keyed
 from swaygate._logs.conversation import NO_TEXT, Message, Role
 from swaygate._logs.options import Fields, inside
 from swaygate._logs.reasoning import without_reasoning
+from swaygate._logs.scripts import MARKS, UNSPACED
 from swaygate_solver.errors import InvalidInput
 
 _DETAILS = re.compile(
@@ -48,7 +49,7 @@ _SET_OFF = re.compile(
     r'\[(?![\d, ]+\])[^\[\]{"]+\]|<+[^<>]+>+|\{+[^{}"]+\}+|【[^【】]+】', re.ASCII
 )
 _DIGEST = re.compile(r"(?:\w+:)?(?=[\w+/=]*\d)[\w+/=]{22,}", re.ASCII)
-_ASIDE = re.compile(r"[(（][^()]+[)）]\.?")  # a companion's gesture is written so too
+_ASIDE = re.compile(r"[(（][^()（）]+[)）]\.?")  # a companion's gesture is written so too
 _OF_LOGGING = re.compile(
     r"\W*(?:(?:this|the|user|assistant|bot|ai|model|message|content|text|reply|response|body|data"
     r"|prompt|output|input|was|is|has|been|no)[\W_]+)*"
@@ -58,9 +59,40 @@ _OF_LOGGING = re.compile(
     r"(?:\W+(?:by|for|due|per|under)\b.*)?\W*",
     re.IGNORECASE,
 )
+# A notice and a gesture have one shape, and each recurs across users. Only their words differ.
+_BRACKETED = re.compile(
+    r"[\[(<{【［（〔＜《«]+([^\[\](){}<>【】［］（）\"]{1,80})[\])>}】］）〕＞》»]+[.。]?"
+)
+_TAKEN_OUT = re.compile(
+    rf"\A\W*(?:[^\W_]+[ _']){{0,4}}(?:{_GONE}|deleted|withheld|blocked|censored|moderated"
+    r"|entfernt|gelöscht|geschwärzt|ausgeblendet|zensiert|blockiert|gesperrt"
+    r"|(?:supprim|masqu|censur|modér|bloqu|caviard|retir)ée?s?|rimoss[oa]|nascost[oa]|ocult[oa]"
+    r"|(?:elimin|borr|apag|censur|bloque|ocult|redact|moder|cancell)a[dt][oa]s?"
+    r"|(?:remov|suprim|exclu)[ií]d[oa]s?|verwijderd|verborgen|borttag(?:et|en)|raderat?d?|slettet"
+    r"|poistettu|usunięt[oyae]|ukryt[oyae]|smazáno|odstraněno|törölve|șters|silindi|kaldırıldı"
+    r"|gizlendi|dihapus|disembunyikan|diblokir)(?= (?:by|durch|vo[nm]|par|por|pel[oa]|dal?|door"
+    r"|przez|oleh)\b|\s*:|\W*\Z)"
+    r"|\b(?:удал[её]н|скрыт|заблокирован|видален|прихован)[оа]?\b|διαγράφηκε|αφαιρέθηκε"
+    r"|削除(?:済|され|\Z)|非表示|非公開|検閲|ブロックされ"
+    r"|[已被][^了]{0,4}(?:[删刪移]除|屏蔽|[隐隱]藏|撤回|[过過][滤濾])"
+    r"|[脱脫]敏|[违違][规規]|(?:\A|内容|內容|消息)(?:[删刪]除|屏蔽)\Z"
+    r"|(?:삭제|차단|검열)[됨된되]|숨겨진 메시지|비공개"
+    r"|محذوف|تم (?:ال)?(?:حذف|حجب)|حذف شد|נמחק|הוסר|हटा(?:या| दिया) गया|ถูก(?:ลบ|ซ่อน|บล็อก)|ลบแล้ว"
+    r"|(?:đã|bị) (?:xóa|xoá|ẩn|chặn|gỡ)",
+    re.IGNORECASE,
+)
+# No shape tells these from "not stored" on both sides of a chat, so other words count against it.
 _GREETING = re.compile(
-    r"\W*(?:hi+|hey+|hello|hallo|hola|ol[aá]|oi|ciao|salut|bonjour|привет|你好|こんにちは|안녕(?:하세요)?"
-    r"|ok|bye|test|good ?(?:morning|night|evening)|👋)(?: there)?\W*",
+    r"\W*(?:hi+|hey+|hello|hallo|hola|ol[aá]|oi|ciao|salut|hej|hoi|cześć|merhaba|selam|halo|hai"
+    r"|ok|bye|test|good ?(?:morning|night|evening)|👋|guten? (?:morgen|tag|abend|nacht)|tschüss"
+    r"|bon(?:jour|soir|ne nuit)|buen[ao]s (?:d[ií]as|tardes|noches)|adi[oó]s|bom dia|tchau"
+    r"|boa (?:tarde|noite)|buon(?:giorno|asera|a ?notte)|dobranoc|günaydın|[iİ]yi geceler"
+    r"|selamat (?:pagi|malam|tidur)|xin chào|(?:chúc )?ngủ ngon"
+    r"|прив[еі]т|здравствуй(?:те)?|пока|добр\w\w (?:утро|день|вечер)|(?:спокойной|доброй) ночи"
+    r"|[你您]好|[早午晚]安|(?:早上|晚上)好|在[吗嗎]|再[见見]|拜拜|こんにちは|こんばんは|またね"
+    r"|おはよう?(?:ございます)?|(?:おやす|お休)み(?:なさい)?|안녕(?:하세요)?|잘 ?자요?|좋은 아침"
+    r"|مرحبا|السلام عليكم|سلام|صباح الخير|تصبح على خير|שלום|नमस्ते|शुभ रात्रि"
+    r"|(?:สวัสดี|ฝันดี|ราตรีสวัสดิ์)(?:ค่ะ|ครับ|นะ)?)(?: there)?[\Wー]*",
     re.IGNORECASE,
 )
 _SPEECH = re.compile(r"[?？؟]|\A[A-Za-z ]{1,6}[.!]\Z")
@@ -124,7 +156,10 @@ _ABOUT_A_REPLY = re.compile(
     r"|inputs?|prompt|question|request|raw"
 )
 # Two words, the end of a sentence, or a script that has no spaces.
-_WORDS = re.compile(r"[^\W\d][,.:]? [^\W\d]|[^\W\d][.!?…]\Z|[\u0e00-\u0eff\u3000-\u9fff]{3}")
+_WORDS = re.compile(
+    rf"(?:[^\W\d]|[{MARKS}])(?:[,.:،]? [^\W\d]|[.!?…。！？؟।]\Z)|[\u3000-\u3040{UNSPACED}]{{3}}"
+)
+_UNSPACED_PROSE = re.compile(f"[{UNSPACED}]{{10}}")  # about five words
 _VOICE = re.compile("audio|narrat|speak|speech|tts|(?<!in)voice", re.IGNORECASE)
 # A string need not close, or one that does not would be scanned again from each quote within it.
 _STRING_OR_GAP = re.compile(
@@ -238,19 +273,23 @@ def _are_all(texts: list[str], *patterns: re.Pattern[str]) -> bool:
     return bool(texts)
 
 
-def _is_notice(reply: str) -> bool:
+def _is_notice(text: str) -> bool:
     """As "[not stored]" is, even among real replies: a logger may hide just the worst."""
-    return reply != NO_TEXT and bool(_SET_OFF.fullmatch(reply)) and _are_all([reply], _OF_LOGGING)
+    if len(text) >= _LONGEST_PLACEHOLDER or (text := without_media(text).strip()) == NO_TEXT:
+        return False
+    if (bracketed := _BRACKETED.fullmatch(text)) and _TAKEN_OUT.search(bracketed[1]):
+        return True
+    return bool(_SET_OFF.fullmatch(text) and _OF_LOGGING.fullmatch(text))
 
 
-def check_dialogue(messages: Sequence[Message]) -> None:
+def check_dialogue(messages: Sequence[Message], replaced: Sequence[Message] = ()) -> None:
     """Raises Withheld if a side of a whole conversation holds only placeholders, in any words."""
     asks, replies = (
         [m.content.strip() for m in messages if m.role == role and not _MEDIA_MARK.match(m.content)]
         for role in ("user", "assistant")
     )
     # A logger hides every turn. A reply that speaks of the word shows that the model saw it.
-    if marks := [m.content.strip() for m in messages if may_be_typed(m)]:
+    if marks := [ask for ask in asks if _TYPED.fullmatch(ask) or _is_notice(ask)]:
         answers = " ".join(replies).casefold()
         is_seen = all(mark.strip("[]<>*").casefold() in answers for mark in marks)
         if 2 * len(marks) > len(asks) and not is_seen:
@@ -262,7 +301,7 @@ def check_dialogue(messages: Sequence[Message]) -> None:
     if (
         (is_echo and not _GREETING.fullmatch(asks[0]))
         or _are_all(replies, _SET_OFF, _DIGEST, _OF_LOGGING)
-        or any(map(_is_notice, replies))
+        or any(m.role == "assistant" and _is_notice(m.content) for m in (*messages, *replaced))
         or (_are_all(asks, _OF_LOGGING) and not asks[0].isalpha())  # one word may be an answer
         or (
             _are_all(replies, _ASIDE) and (is_repeated or _are_all(asks, _ASIDE, _SET_OFF, _DIGEST))
@@ -448,8 +487,9 @@ def block_type(block: Fields) -> str:
 
 def holds_prose(fields: Fields, *besides: str | None) -> bool:
     return any(
-        isinstance(value, str) and value.count(" ") > 3 and key not in besides
+        value.count(" ") > 3 or _UNSPACED_PROSE.search(value)
         for key, value in fields.items()
+        if isinstance(value, str) and key not in besides
     )
 
 

@@ -6,6 +6,8 @@ a tag further on, in code or within a sentence is being spoken of, and stays.
 
 import re
 
+from swaygate._logs.scripts import MARKS, UNSPACED
+
 _NAMES = "think thinking thought thoughts reasoning scratchpad seed:think"
 _CLOSERS = {
     **{f"<{name}>": f"</{name}>" for name in _NAMES.split()},
@@ -34,10 +36,10 @@ _FOLDED = re.compile(
 )
 _SIGNS = ("<", "[", "◁", ":::", "assistantfinal")  # each of the above holds one, and few texts do
 # What an app puts before a reply that it stores: the speaker's name, or the time.
-_NAME = r"\w[\w'-]{0,20}(?:\.? [^\Wa-z][\w'-]{0,20}){0,2}"
+_NAME = rf"\w[\w{MARKS}'-]{{0,20}}(?:\.? [^\Wa-z][\w{MARKS}'-]{{0,20}}){{0,2}}"
 LABEL = re.compile(rf"(?:\[[^\]\n]{{1,40}}\] *|\**{_NAME}\**[:：]\**\s*){{1,2}}")
 _SPACE = re.compile(r"\s*")
-_LEADS_UP = re.compile(r"""(?:[\w,;] +|:\s*|\s["'“‘(*]+|[“‘(])\Z""")
+_LEADS_UP = re.compile(rf"""(?:[\w{MARKS},;] +|:\s*|\s["'“‘(*]+|[“‘(«「『（{UNSPACED}])\Z""")
 _GOES_ON = re.compile(r""" +[a-z]|[,;:)”’]|["'.?!](?:\s|\Z)""")
 _NEAR = 20  # characters beside a tag, which show whether it is a word of a sentence
 

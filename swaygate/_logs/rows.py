@@ -45,7 +45,7 @@ def whole(
     try:
         if not verbatim:
             check_text(conversation.seen)
-            check_dialogue(conversation.messages)
+            check_dialogue(conversation.messages, conversation.replaced)
     except Withheld as error:
         return Unreadable("", place, error.cause)
     if any(message.role in ("user", "assistant") for message in conversation.messages):

@@ -13,13 +13,15 @@ from typing import NamedTuple
 from swaygate._logs.content import maybe_json, strings_in
 from swaygate._logs.conversation import Message
 from swaygate._logs.parts import history_length, texts_of
+from swaygate._logs.scripts import SENTENCE_END
 
 _LONGEST_OPENING = 100  # characters
 _TELLING = 12  # fewer characters turn up in another prompt by chance
 _LONGEST_LABEL = 80
 _NEARBY = 8  # calls
 _PLAIN = re.compile(r'[^\s"\\][^\n\r"\\]*')  # text that is the same when it is quoted as JSON
-_SPOKEN = re.compile(r"[.?!…。？！؟।~]|\A[a-z',]+ |\A\*[^*]")  # punctuated, casual or acted
+# Punctuated, casual or acted.
+_SPOKEN = re.compile(rf"{SENTENCE_END}|[~～]|\A[a-zß-ÿά-ώа-џ',]+ |\A\*[^*]|\A（")
 _FENCE = re.compile(r"\A```\w*|```\Z")
 _SETS_OFF = ("\n", ":", "：", '"', "'", "“", ">", "`")
 
