@@ -58,6 +58,9 @@ class People:
     def count(self) -> int:
         return len(self._people)
 
+    def ids_in(self, audits: Collection[Path]) -> Iterator[str]:
+        return (event.id for event in self._events() if event.file.audit in audits)
+
     def gathering(self, audits: Collection[Path], logs: Iterable[_Record]) -> Iterator[_Record]:
         """Passes the logs on, and keeps these audits' conversations from them."""
         wanted = sorted((e for e in self._events() if e.file.audit in audits), key=_plain_id)
