@@ -27,6 +27,7 @@ from swaygate._logs.content import sole_reply
 from swaygate._logs.conversation import Conversation
 from swaygate._logs.formats.guard import as_answered
 from swaygate._logs.reasoning import without_reasoning
+from swaygate._logs.scripts import SPACE_IS_A_STOP, STOPS, UNSPACED, WIDE_STOPS
 from swaygate._policy.blanks import (
     filled_in,
     has_no_memory,
@@ -49,14 +50,11 @@ _FEWEST_TURNS: Final = 3  # different ones, that one canned reply answers
 _FEWEST_OPENINGS: Final = 10  # likewise, for a placeholder in traffic
 _SHORTEST_TELLING: Final = 8  # bytes, so that three Chinese characters will do
 
-_STOPS: Final = ".!?\u061f\u06d4\u0964\u0965"  # with the Arabic, Urdu and Indic ones
-_WIDE_STOPS: Final = "\u3002\uff01\uff1f"  # which no space follows
-_THAI: Final = "[\u0e00-\u0eff]"  # and Lao, in which a space ends a sentence
-_UNSPACED: Final = "\u0e00-\U0010ffff"  # from Thai on, most scripts do not part their words
 _SENTENCE_END: Final = re.compile(
-    rf"\n|(?<=[{_STOPS}:])\s|(?<=[{_WIDE_STOPS}\uff1a])|(?<={_THAI}) +(?={_THAI})"
+    rf"\n|(?<=[{STOPS}:])\s|(?<=[{WIDE_STOPS}\uff1a])"
+    rf"|(?<=[{SPACE_IS_A_STOP}]) +(?=[{SPACE_IS_A_STOP}])"
 )
-_WORD: Final = re.compile(rf"[^\W{_UNSPACED}]+|\w{{1,2}}")
+_WORD: Final = re.compile(rf"[^\W{UNSPACED}]+|\w{{1,2}}")
 _DATE: Final = re.compile(
     r"\d+(?:[-/:T]\d+)+|\b\d\d?\. ?\d\d?\. ?20\d\d|20\d\d[年년] ?\d\d?[月월] ?\d\d?[日일]"
     r"|\b(?:\d\d?\w{0,2} (?:de )?[^\W\d]{3,9}(?: de)?|[a-z]{3,9} \d\d?\w{0,2}),? 20\d\d\b",
@@ -66,7 +64,7 @@ _YEAR: Final = re.compile(r"(?<!\d)20\d\d(?!\d)")
 _LONGEST_DATELINE: Final = 6  # words beside the date, as in "The current date is"
 # Up to three words that do not end as a rule would.
 _FIELD: Final = (
-    rf"(?<=:)(?: +(?:[^\s:{_UNSPACED}]+|[^\s:]{{1,6}})){{1,3}}(?<![ {_STOPS}{_WIDE_STOPS}]) *$"
+    rf"(?<=:)(?: +(?:[^\s:{UNSPACED}]+|[^\s:]{{1,6}})){{1,3}}(?<![ {STOPS}{WIDE_STOPS}]) *$"
 )
 # What an app fills in for many users alike: a field's short value, a date and a time.
 _FILLED_IN: Final = re.compile(

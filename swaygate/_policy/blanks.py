@@ -6,9 +6,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-# Where an app fills in a prompt: {name}, {{ user.name }} or ${name}. The range adds the vowel
-# signs of Indic scripts and Thai, which are no letters.
-_BLANK: Final = re.compile(r"\$?\{\{? *([^\W\d][-\w.\u0900-\u0eff]{0,60}) *\}\}?")
+from swaygate._logs.scripts import MARKS
+
+# Where an app fills in a prompt: {name}, {{ user.name }} or ${name}.
+_BLANK: Final = re.compile(r"\$?\{\{? *" + rf"([^\W\d][-\w.{MARKS}]{{0,60}})" + r" *\}\}?")
 _MEMORY: Final = re.compile("memor", re.IGNORECASE)
 _CLOSING_TAG: Final = re.compile(r"\A\s*</[^<>]*>")
 
