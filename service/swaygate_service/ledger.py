@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Final
 
@@ -40,12 +40,14 @@ class Ledger:
     trusted: Sequence[Ed25519PublicKey]
     caller: Caller
     now: datetime
+    with_keyless: bool = False  # also those from when the server was open, and all were one caller
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Certificate]:
         query = ROWS.where(*conditions).order_by(_ROW.position.desc())
         rows = self.connection.execute(query).all()
         found = (as_it_stands(row, self.trusted, self.now) for row in rows)
-        return [c for c in found if self.caller.is_admin or c.requested_by == self.caller.key_id]
+        owners = {self.caller.key_id, None} if self.with_keyless else {self.caller.key_id}
+        return [each for each in found if self.caller.is_admin or each.requested_by in owners]
 
     def of_release(
         self,
@@ -60,19 +62,37 @@ class Ledger:
     def require_unbreached(self, request: EvaluationRequest, verdict: Evaluation) -> None:
         """Or running the job that certified a release again would undo its revocation."""
         is_breached = sa.exists().where(alarms.c.certificate_id == _ROW.id, IS_BREACHED)
-        for old in self.of_release(request, is_breached, report=releases.report_of(verdict)):
+        shared = replace(self, with_keyless=True)  # or turning keys on would undo it too
+        for old in shared.of_release(request, is_breached, report=releases.report_of(verdict)):
+            ledger = self if old.requested_by else shared
             if old.passed:
                 limits = releases.stated_limits(signed_request(old))
             else:
-                limits = releases.limits_for(old, *self._passes_before(old))
-            stored = sa.select(alarms.c.levels).where(alarms.c.certificate_id == old.id)
+                limits = releases.limits_for(old, *ledger._passes_before(old))
             broken = {
                 claim: limits.get(claim, 1)
-                for claim, level in json.loads(self.connection.scalars(stored).one()).items()
-                if level == 1 and claim != SESSION_LENGTH  # a guard can be mended
+                for claim in self.held_against(request, old)
+                if claim != SESSION_LENGTH  # a guard can be mended
             }
-            passes = self.of_release(signed_request(old), _ROW.passed)
+            passes = ledger.of_release(signed_request(old), _ROW.passed)
             releases.require_mended(request, verdict, old, broken, passes)
+
+    def held_against(self, request: EvaluationRequest, breached: Certificate) -> list[str]:
+        """The claims of `breached` that broke, and that `request` must answer for.
+
+        Harm under a longer prompt may be a later release's. It ends every claim to that limit in
+        production, but leaves the weekly certificate to roll back on.
+        """
+        from swaygate._certificates.monitor import Claims, own_breaches  # scipy is slow to import
+
+        stored = sa.select(alarms.c.levels).where(alarms.c.certificate_id == breached.id)
+        levels = json.loads(self.connection.scalars(stored).one())
+        broken = [claim for claim, level in levels.items() if level == 1]
+        history = history_of(self.connection, breached.id)
+        if not any(each.has_longer_prompt for each in history):
+            return broken
+        held = {*own_breaches(Claims.of(breached), history), *releases.stated_limits(request)}
+        return [claim for claim in broken if claim in held]
 
     def watched(self, request: EvaluationRequest, verdict: Evaluation) -> list[Certificate]:
         """Those of the release that have observations, the last observed first."""
@@ -104,11 +124,11 @@ class Ledger:
         return releases.breach_in(refusal, *self._passes_before(refusal), observed)
 
     def _passes_before(self, refusal: Certificate) -> tuple[list[Certificate], list[Certificate]]:
-        """Those that had not expired by then: of its release, and of its subject's name."""
+        """All those of its release, and those of its subject's name that had not expired."""
         position = self.connection.scalar(sa.select(_ROW.position).where(_ROW.id == refusal.id))
         is_unexpired = _ROW.expired_from > moment(refusal.issued_at).timestamp()
-        then = _ROW.passed, _ROW.position < position, is_unexpired
+        then = _ROW.passed, _ROW.position < position
         return (
             self.of_release(signed_request(refusal), *then),
-            self._where(_ROW.subject == refusal.subject.name, *then),
+            self._where(_ROW.subject == refusal.subject.name, is_unexpired, *then),
         )

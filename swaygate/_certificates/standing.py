@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Final
 
 from swaygate._certificates.schemas import Certificate, Standing
-from swaygate._certificates.statement import moment, signed_request
+from swaygate._certificates.statement import moment, signed_request, timestamp
 from swaygate._evidence.checks import EvidenceCheck
 from swaygate._policy.requests import Evidence
 from swaygate_solver.errors import InvalidInput
@@ -90,8 +90,30 @@ def lapses(certificate: Certificate) -> dict[Standing, datetime]:
     return found
 
 
+def ends_at(certificate: Certificate) -> str:
+    """When it expires or goes stale. Silence is left out, as each day's report puts that off."""
+    ends = (at for name, at in lapses(certificate).items() if name != "silent")
+    return max(timestamp(min(ends)), certificate.issued_at)
+
+
+def end_in_words(certificate: Certificate) -> str:
+    if (end := ends_at(certificate)) == certificate.expires_at:
+        return f"expires at {end}"
+    return f"goes stale at {end}, when its oldest conversation reaches max_age_days"
+
+
 def standing_of(certificate: Certificate, now: datetime) -> Standing:
     if certificate.status != "active":
         return certificate.status
     unlapsed: Standing = "passing" if certificate.passed else "not_passed"
     return next((name for name, at in lapses(certificate).items() if at <= now), unlapsed)
+
+
+def ending_of(certificate: Certificate) -> str | None:
+    if certificate.revocation:
+        return f"The certificate is revoked. {certificate.revocation.reason or ''}".strip()
+    if certificate.standing == "damaged":
+        return certificate.summary
+    if not certificate.passed:
+        return "The certificate never passed."
+    return "The certificate has expired." if certificate.status == "expired" else None
