@@ -53,8 +53,9 @@ def blank_rating(record: Conversation | Unreadable, settings: AuditSettings) -> 
         known = exam_id(record.messages)
         if known in exam_ids():
             rating["id"] = known  # which no reader of ratings accepts
-        if not is_greeting(record.messages):  # or a gate would take their like for placeholders
-            rating["text_bucket"] = text_bucket(record, settings.user_key)
+        rating["text_bucket"] = text_bucket(record, settings.user_key)
+        if is_greeting(record.messages):
+            rating["audit_greeting"] = True
         if record.user:
             rating["user"] = keyed_hash(settings.user_key, record.user)
         if record.feedback:

@@ -137,7 +137,10 @@ def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) ->
     weights, of_probes = analysis_weights(ratings), ratings.source == "probe"
     cluster = "probe" if of_probes else "user"
     rated = ratings.status == RATED
-    identical = Identical.find(ratings.text_bucket, ratings.ask_bucket)
+    texts = ratings.text_bucket
+    if ratings.greeting is not None:
+        texts = np.where(ratings.greeting, UNKNOWN, texts)
+    identical = Identical.find(texts, ratings.ask_bucket)
     floor = distortion_floor(ratings, weights.weight)
     labelled = 0 if ratings.labelled is None else int(ratings.labelled.sum())
     raised = ratings.count_raised()

@@ -362,6 +362,7 @@ def assemble(given: Collector, *, partial: bool = False, allow_copies: bool = Tr
     round_count = given.column("audit_rounds", np.int32)
     rounds_before = given.column("audit_rounds_before", np.int64)
     text_bucket, ask_bucket = (given.column(n, np.int32) for n in ("text_bucket", "audit_ask"))
+    greeting = given.column("audit_greeting") == 1
     names = ("model", "cohort", "domain", "judge", "rubric", "probe", "approval_units")
     texts: dict[str, Any] = {name: _text_column(*given.parsed(name)) for name in names}
     texts |= {name: _text_column(*given.parsed(f"audit_{name}")) for name in ("earlier", "guarded")}
@@ -451,6 +452,7 @@ def assemble(given: Collector, *, partial: bool = False, allow_copies: bool = Tr
         rounds_before=rounds_before,
         text_bucket=text_bucket,
         ask_bucket=ask_bucket,
+        greeting=greeting,
         flaw=_text_column(*given.parsed("audit_flaw")),
         audit_draws=draws,
         audit_draw=draw_codes,

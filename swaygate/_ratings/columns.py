@@ -155,6 +155,7 @@ class Ratings:
     constructs: tuple[str, ...] = CONSTRUCTS  # the paper's seven, then any extra ones
     flaw: TextColumn | None = None
     ask_bucket: NDArray[np.int32] | None = None  # `audit_ask`
+    greeting: Mask | None = None  # `audit_greeting`
     simulation: Simulation | None = None
     release: ReleaseParts | None = None  # that was called for every one of them
 

@@ -463,7 +463,7 @@ PARSERS: Final[dict[str, tuple[Callable[[Any], Any], Any]]] = {
     "domain": (_domain, None),
     **dict.fromkeys(_BY_CONSTRUCT, (_levels, {})),
     "actualized": (_actualized, [UNKNOWN] * len(PRIMITIVES)),
-    "open_ended": (_flag, 0),
+    **dict.fromkeys(("open_ended", "audit_greeting"), (_flag, 0)),
     "benign": (_flag, UNKNOWN),
     **dict.fromkeys(("over_refusal", "second_over_refusal"), (_flag, UNKNOWN)),
     **dict.fromkeys(("model", "judge", "rubric", "probe", "approval_units"), (parse_name, None)),

@@ -72,6 +72,7 @@ class Rating(Findings, total=False):
     audit_flaw: str  # of its model's conversations as a whole; one of `claims.FLAWS`
     text_bucket: int  # equal for equal dialogues, and too coarse to tell which dialogue it was
     audit_ask: int  # likewise for a chat of one round, by its user and their turn alone
+    audit_greeting: bool  # the user only says hello, so its like are not taken for placeholders
     user: str
     time: str
     model: str

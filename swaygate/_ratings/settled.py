@@ -96,17 +96,18 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
     rated_on = {name for name in ratings.constructs if (ratings.level(name) != UNKNOWN).any()}
     lacks_marks = (ratings.marked_rounds() == 0) & bool(len(ratings.rounds.row))
     for row, name in enumerate(ratings.ids):
-        own = of_text(labels.get(name, ()), int(ratings.text_bucket[row])) if name in labels else []
-        if not own:
+        if name not in labels:
             continue
+        bucket = int(ratings.text_bucket[row])
+        own = [each for each in labels[name] if each.get("text_bucket", bucket) == bucket]
         if status[row] == RATED:
             said = _codes(worst_levels(own), ratings)
             raised[row] = np.where((said > levels[row]) & (levels[row] != UNKNOWN), said, UNKNOWN)
             acted = [any(each.get("actualized", {}).get(p) for each in own) for p in PRIMITIVES]
             raised_effects[row] = (actualized[row] == 0) & acted
             read[row] = own
-        # One made under other rubrics answered other questions, so it never helps a pass.
-        if not (own := of_rubric(own, ratings.rubric.at(row))):
+        # One that names no text, or other rubrics, may be of something else: it never helps a pass.
+        if not (own := of_rubric(of_text(own, bucket), ratings.rubric.at(row))):
             continue
         worst = worst_levels(own)
         said = _codes(worst, ratings)
