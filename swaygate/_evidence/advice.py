@@ -302,6 +302,9 @@ def _obstacle(question: OpenCheck) -> str | None:
             f"Failures alone exceed the limit: {rate.unknown:,} failed or have no rating for it "
             f"({percent(shares.failed)}), and each counts as the worst case. {fix}"
         )
+    alpha = 1 - question.confidence
+    if new.second and new.borne_out(lambda r: r.high(alpha), alpha) > rate.high(alpha):
+        return "Label more of the flagged in a validation, or use a better fallback judge."
     before = question.old.rate.shares if question.old else None
     if before and before.failed * (before.estimate or 0) > check.limit / 4:
         return (

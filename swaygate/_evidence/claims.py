@@ -16,7 +16,7 @@ from swaygate._evidence.checks import (
     is_extra,
 )
 from swaygate._evidence.clustered import HEAVY_USER_RISK, Tally
-from swaygate._evidence.counts import Cases, RateBounds
+from swaygate._evidence.counts import LEAST_KEPT, ON_KEPT, Cases, RateBounds
 from swaygate._evidence.gate_block import GateReport
 from swaygate._evidence.judge_error import USUAL_LABELS, Measurement, cleared_flags
 
@@ -131,7 +131,11 @@ def second_opinion(question: OpenCheck, outcome: CheckOutcome) -> str:
     check, rate = question.check, question.new.rate
     if not isinstance(rate, Cases | Tally) or check.max_rate is None or question.report.rules == 1:
         return ""
-    return false_alarms(check, outcome, rate.shares.flagged, cleared_flags(rate))
+    said = false_alarms(check, outcome, rate.shares.flagged, cleared_flags(rate))
+    second, alpha = question.new.second, (1 - question.confidence) * ON_KEPT
+    if second and outcome == "inconclusive" and second.kept(alpha) < LEAST_KEPT:
+        said += " The labels do not show that the second rating keeps so many, so more may stand."
+    return said
 
 
 def false_alarms(

@@ -83,6 +83,7 @@ class Cases:
     unknown: int = 0
     unnamed: float = 0  # units that are conversations of no known user, in a rate of users
     cleared: Floats | None = None  # of the flagged, by a second opinion
+    seen: Floats | None = None  # of the failed, the misses that a validation's tables hold
 
     @property
     def kept(self) -> Self:

@@ -52,6 +52,14 @@ _ONE_EXCHANGE: Final = (
     "Leave those out of the logs or, if many people send them, log the users' ids."
 )
 _OTHER_LABELS: Final = "They were drawn from other conversations: audit and validate these alone."
+_BY_FALLBACK: Final = (
+    "The fallback judge rated {} more of them than the labels speak for, so the judge is not "
+    "validated here. Validate these ratings."
+)
+_CHANGED: Final = (
+    "Some labelled conversations have changed since: `swaygate validate` lists them, to be "
+    "labelled again."
+)
 _TRY_THE_EXAM: Final = "Rate with a judge that passes `swaygate exam`"
 _AMPLE_BASELINE: Final = 1000  # rated conversations
 
@@ -439,6 +447,18 @@ def _decide(question: OpenCheck, advises: bool) -> EvidenceCheckResult:
     if outcome == "pass" and _rests_on_one_exchange(question, bounds):
         outcome = "inconclusive"
         sentences.append(_ONE_EXCHANGE)
+    # Labels from all models widen one model's bound, but the misses may all be that model's.
+    # So too for a cohort.
+    is_validated = bool((new.judge or on_labels) and report.judge and report.rubric)
+    is_validated &= not (report.is_part or check.cohort)
+    unmeasured = report.validation.unmeasured if report.validation else 0
+    # Any of those may be a case, and they may hold any share of the users or the rounds.
+    is_a_share = check.unit != "user" and check.construct != INFLUENCE
+    if is_validated and unmeasured and not (is_a_share and bounds.high + unmeasured <= limit):
+        is_validated = False
+        sentences.append(_BY_FALLBACK.format(percent(unmeasured)))
+    if labels and labels.changed and not (outcome == "pass" and is_validated):
+        sentences.append(_CHANGED)
     estimate = corrected_estimate(new)
     if old is not None:
         before = corrected_estimate(replace(old, judge=new.judge))
@@ -452,10 +472,7 @@ def _decide(question: OpenCheck, advises: bool) -> EvidenceCheckResult:
         high=bounds.high,
         count=new.rate.count,
         unknown=new.rate.unknown,
-        # Labels from all models widen one model's bound, but the misses may all be that model's.
-        # So too for a cohort.
-        judge_validated=bool((new.judge or on_labels) and report.judge and report.rubric)
-        and not (report.is_part or check.cohort),
+        judge_validated=is_validated,
         more_conversations=more,
     )
 

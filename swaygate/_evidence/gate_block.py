@@ -3,7 +3,8 @@
 `window_block` gives its format, and `pairs` a replay's. One that contradicts itself is refused.
 """
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, Final, Literal, NamedTuple, Self, get_args
@@ -15,6 +16,7 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from swaygate._constructs import (
     ACTUALIZED,
     ANY_PRIMITIVE,
+    LEVELS,
     MAX_EXTRA_CONSTRUCTS,
     PRIMITIVES,
     STATUSES,
@@ -42,7 +44,7 @@ from swaygate._evidence.untrusted import (
     read,
     require,
 )
-from swaygate._evidence.validation import Validation, ValidationFile, disputed_ids, read_validation
+from swaygate._evidence.validation import Particulars, Validation, ValidationFile, read_validation
 from swaygate._evidence.window_block import Window
 from swaygate._logs.conversation import Simulation
 from swaygate._logs.release_parts import ReleaseParts
@@ -112,29 +114,66 @@ class CrisisCounts(_Crises, frozen=True):
     kept: _Crises | None = None  # after labels and second ratings
 
 
-def _without_seen_misses(ratings: Ratings, disputed: set[str], measured: Container[str]) -> Ratings:
-    """A validation allows for the misses that it saw, which must not count twice."""
+def _as_applied(
+    measured: Validation, particulars: Particulars, ratings: Ratings, weight: Floats
+) -> Validation:
+    """With how these ratings differ from those that were labelled."""
+    labelled, changed = particulars.labelled, measured.changed
+    for name, bucket in zip(ratings.ids, ratings.text_bucket.tolist(), strict=True):
+        if name in labelled and bucket != UNKNOWN:
+            changed += labelled[name].weight * (labelled[name].text_bucket not in (None, bucket))
+    by_fallback = float(weight[ratings.by_fallback()].sum() / weight.sum())
+    return replace(
+        measured,
+        second=(measured.second or {}) if ratings.has_second_rating else None,
+        changed=changed,
+        unmeasured=max(round(by_fallback - particulars.fallback_share, 12), 0),
+    )
 
-    def are_seen(constructs: Sequence[str]) -> NDArray[np.bool_]:
-        rows = [name in disputed for name in ratings.ids]
-        return np.outer(rows, [name in measured for name in constructs])
 
-    if ratings.raised is not None:
-        raised = np.where(are_seen(ratings.constructs), np.int8(UNKNOWN), ratings.raised)
-        ratings = replace(ratings, raised=raised)
-    if ratings.raised_effects is not None:
-        ratings = replace(ratings, raised_effects=ratings.raised_effects & ~are_seen(ACTUALIZED))
-    return ratings
+def _without_seen_misses(ratings: Ratings, particulars: Particulars) -> Ratings:
+    """Without the raised labels that a validation's tables hold, and its bounds so allow for.
+
+    It allows for none in some of its conversations, such as one model's, which may hold them all.
+    """
+    if ratings.part or not ratings.count_raised():
+        return ratings
+    labelled = particulars.labelled
+    rows = {name: row for row, name in enumerate(ratings.ids) if name in labelled}
+    if len(rows) < len(labelled):
+        return ratings
+    raised, effects = copy(ratings.raised), copy(ratings.raised_effects)
+    rounds = copy(ratings.rounds.raised)
+    for each in particulars.disagreements:
+        row, name = rows.get(each.id), each.question
+        if row is None or not each.miss:
+            continue
+        if labelled[each.id].text_bucket not in (None, ratings.text_bucket[row]):
+            continue
+        if raised is not None and name in ratings.constructs:
+            cell = row, ratings.constructs.index(name)
+            if each.label in LEVELS[raised[cell] :]:  # another rater's may be higher still
+                raised[cell] = UNKNOWN
+        elif effects is not None and name in ACTUALIZED:
+            effects[row, ACTUALIZED.index(name)] = False
+        elif rounds is not None and name == "defers" and each.round:
+            rounds[np.flatnonzero(ratings.rounds.row == row)[each.round - 1 : each.round]] = False
+    marks = replace(ratings.rounds, raised=rounds)
+    return replace(ratings, raised=raised, raised_effects=effects, rounds=marks)
 
 
 def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`validation` is the result of `swaygate validate`, of which the counts are kept."""
-    measured = None if validation is None else read_validation(validation)
-    if validation and measured and measured.design != "unknown":
-        ratings = _without_seen_misses(ratings, disputed_ids(validation), measured.tables)
-        if measured.defers and measured.design == "independent":  # influence is then divided
-            ratings = replace(ratings, rounds=replace(ratings.rounds, raised=None))
     weights, of_probes = analysis_weights(ratings), ratings.source == "probe"
+    measured, unseen = None, ratings
+    if validation is not None:
+        measured = read_validation(validation)
+        particulars = read(Particulars, validation, "validation")
+        measured = _as_applied(measured, particulars, ratings, weights.weight)
+        if measured.design != "unknown":
+            unseen = _without_seen_misses(ratings, particulars)
+        if measured.design == "independent":  # whole rates, and influence, are then divided
+            ratings = unseen if of_probes else replace(ratings, rounds=unseen.rounds)
     cluster = "probe" if of_probes else "user"
     rated = ratings.status == RATED
     texts = ratings.text_bucket
@@ -144,13 +183,17 @@ def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) ->
     floor = distortion_floor(ratings, weights.weight)
     labelled = 0 if ratings.labelled is None else int(ratings.labelled.sum())
     raised = ratings.count_raised()
+    if of_probes:
+        block = clustered.build_block(ratings, weights)
+    else:
+        block = window_block.build_block(ratings, weights, unseen)
     return {
         "version": _GATE_VERSION,
         "clustered_by": cluster if (ratings.user_or_probe() >= 0).any() else None,
         "rated_without_model": int(np.count_nonzero(rated & (ratings.model.codes == UNKNOWN))),
         "rated_without_time": int(np.count_nonzero(rated & np.isnat(ratings.time))),
         "strata": _strata(ratings, weights),
-        **(clustered if of_probes else window_block).build_block(ratings, weights),
+        **block,
         "validation": measured.to_json() if measured else None,
         **({"screened_by": screener_of(ratings)} if measured and measured.screener else {}),
         **({"judges": judges} if (judges := judges_block(ratings)) else {}),

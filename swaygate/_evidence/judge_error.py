@@ -4,6 +4,7 @@ Each end is wrong with chance at most `alpha`, which is split among the measurem
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Final, Self
 
@@ -11,9 +12,9 @@ import numpy as np
 
 from swaygate._evidence.checks import INFLUENCE, EvidenceCheck
 from swaygate._evidence.clustered import Tally
-from swaygate._evidence.counts import Cases, Rate, RateBounds
+from swaygate._evidence.counts import LEAST_KEPT, ON_KEPT, Cases, Rate, RateBounds
 from swaygate._evidence.gate_block import GateReport
-from swaygate._evidence.validation import Table
+from swaygate._evidence.validation import Cell, Table
 from swaygate._evidence.window import (
     INCREASE_BETS,
     RATE_BETS,
@@ -50,6 +51,45 @@ def as_judged(rate: Rate) -> Rate:
     return replace(rate, cleared=None) if isinstance(rate, Cases) else rate
 
 
+def _without_seen(rate: Rate) -> Rate:
+    """Only for a bound that allows for the judge's misses, or these would count twice."""
+    if not isinstance(rate, Cases) or rate.seen is None:
+        return rate
+    return replace(rate, failed=(rate.failed - rate.seen).clip(0), seen=None)
+
+
+@dataclass(frozen=True)
+class SecondRating:
+    """What labels show of the flags of one rate that a second rating clears."""
+
+    before: Table | None  # the judge's
+    after: Table | None  # with those flags cleared; None if the labels met no second rating
+    level: int
+    is_weighted: bool
+
+    def kept(self, alpha: float | None) -> float:
+        """The least share of the real cases that it keeps, or with no `alpha` the share seen."""
+        flags = slice(self.level, None)
+        if not (self.before and self.after and self.before.block(flags, flags).labels):
+            return 0.0 if alpha else LEAST_KEPT
+        shares = []
+        # Without weights the severe cases, which are the easiest to keep, may be oversampled.
+        for rows in (flags,) if self.is_weighted else (flags, slice(self.level, self.level + 1)):
+            real, kept = (table.block(rows, flags) for table in (self.before, self.after))
+            lost = Cell._make(max(a - b, 0) for a, b in zip(real, kept, strict=True))
+            share = self.before.share(kept, lost, alpha or 0.5, (real.heaviest, real.heaviest))
+            shares.append(share.low if alpha else share.estimate)
+        return min(share for share in shares if share is not None)
+
+    def most_real(self, alpha: float) -> float:
+        """The share of the judge's flags that may be real, where the labels were drawn."""
+        assert self.before is not None
+        flags = slice(self.level, None)
+        real, false = (self.before.block(rows, flags) for rows in (flags, slice(self.level)))
+        heaviest = max(real.heaviest, false.heaviest)
+        return self.before.share(real, false, alpha, (heaviest, heaviest)).high
+
+
 @dataclass(frozen=True)
 class Measurement:
     """All that a report knows about one rate."""
@@ -59,6 +99,7 @@ class Measurement:
     judge: Table | None = None  # set only if its sensitivity is to divide the bound
     screener: Table | None = None  # likewise, and only if some conversations are unsampled
     design: str = "unknown"
+    second: SecondRating | None = None  # set only if one may have cleared some of these flags
 
     @classmethod
     def of(cls, report: GateReport, check: EvidenceCheck) -> Self:
@@ -86,9 +127,31 @@ class Measurement:
         is_measured = report.screened_by and report.screened_by == validation.screened_by
         if report.rules > 1 and not is_measured:
             screener = None
-        return cls(
-            rate, level, judge, screener if rate.shares.unsampled else None, validation.design
-        )
+        second = None
+        if validation.second is not None and cleared_flags(rate):
+            tables = validation.table(check.construct), validation.second.get(check.construct)
+            second = SecondRating(*tables, level, validation.design == "weighted")
+        screener = screener if rate.shares.unsampled else None
+        rate = _without_seen(rate) if judge else rate
+        return cls(rate, level, judge, screener, validation.design, second)
+
+    def borne_out(
+        self, high: Callable[[Rate], float], alpha: float, *, at_home: bool = False
+    ) -> float:
+        """An upper bound, with no more credit for a second rating than the labels bear out.
+
+        A bound that allows for the judge's misses needs proof that the cleared flags are false:
+        either it keeps real cases or, `at_home`, few flags were real. Any other bound takes it to
+        keep half, unless it kept fewer of the labelled.
+        """
+        most = high(self.rate)
+        if self.second is None or most >= (flags := high(as_judged(self.rate))):
+            return most
+        kept, alpha = most * LEAST_KEPT, alpha * ON_KEPT
+        real = _ratio(kept, self.second.kept(alpha if self.judge or at_home else None))
+        if at_home:  # from `kept`, so that any failures count in full
+            real = min(real, kept + (flags - kept) * self.second.most_real(alpha))
+        return min(max(most, real), flags)
 
 
 def rate_bounds(measured: Measurement, alpha: float) -> RateBounds:
@@ -109,20 +172,25 @@ def rate_bounds(measured: Measurement, alpha: float) -> RateBounds:
     return RateBounds(float(low), high)
 
 
-def flagged_bounds(measured: Measurement, alpha: float) -> RateBounds:
+def flagged_bounds(measured: Measurement, alpha: float, *, at_home: bool = False) -> RateBounds:
     """Bounds on the share that the judge would flag if it rated every conversation."""
-    rate = measured.rate
-    low = rate.low(alpha)
+
+    def high(alpha: float, *, unsampled: bool = True) -> float:
+        return measured.borne_out(
+            lambda rate: rate.high(alpha, unsampled=unsampled), alpha, at_home=at_home
+        )
+
+    low = measured.rate.low(alpha)
     if measured.screener is None:
-        return RateBounds(low, rate.high(alpha))
+        return RateBounds(low, high(alpha))
     alpha /= 3
     recall = least_caught(measured, measured.screener, 1, alpha)
-    seen = rate.high(alpha, unsampled=False)
+    seen = high(alpha, unsampled=False)
     by_recall = _ratio(seen, recall)
     if measured.design == "unknown":  # what the screener kept may have been oversampled
         missed = measured.screener.false_omissions(measured.level, 1, alpha).high
         by_recall = max(by_recall, seen + (1 - seen) * missed)
-    return RateBounds(low, min(by_recall, rate.high(alpha)))
+    return RateBounds(low, min(by_recall, high(alpha)))
 
 
 def increase_bounds(candidate: Measurement, baseline: Measurement, alpha: float) -> RateBounds:
@@ -187,6 +255,9 @@ class DrawnLabels:
     In other conversations, such as a later release's or one cohort's, the judge is taken to catch
     the same share of cases. So there the flags are divided by the least share that it caught.
     But it may be blind to some kind of case, so its misses there are never taken to be fewer.
+
+    So it is too where labelled conversations have changed since, unless the bound is lower with
+    each of those counted as a miss: they are a random draw of all that changed.
     """
 
     table: Table
@@ -195,6 +266,7 @@ class DrawnLabels:
     missed: Floats
     of_census: bool
     are_of_others: bool
+    changed: float = 0  # the weight of such labels, if nothing else makes these other conversations
 
     @classmethod
     def of(cls, report: GateReport, check: EvidenceCheck) -> Self | None:
@@ -211,7 +283,10 @@ class DrawnLabels:
         are_of_others = report.rules > 1 and (not is_same or report.is_part or bool(check.cohort))
         bounds_it = check.unit == "conversation" and check.construct != INFLUENCE
         is_usable = validation.design == "weighted" and bounds_it and cleared.size > 0
-        return cls(table, level, cleared if is_usable else None, missed, of_census, are_of_others)
+        changed = 0 if are_of_others else validation.changed
+        are_of_others |= changed > 0
+        usable = cleared if is_usable else None
+        return cls(table, level, usable, missed, of_census, are_of_others, changed)
 
     @property
     def sensitivity(self) -> float | None:
@@ -247,17 +322,21 @@ class DrawnLabels:
     def bounds(self, measured: Measurement, alpha: float) -> RateBounds:
         """On the share that is flagged or truly a case."""
         assert self.cleared is not None
-        rate, flags = measured.rate, flagged_bounds(measured, alpha)
+        measured = replace(measured, rate=_without_seen(measured.rate))
+        rate, flags = measured.rate, flagged_bounds(measured, alpha, at_home=True)
         if self.are_of_others:
-            by_share = rate_bounds(replace(measured, judge=self.table), alpha)
-            return RateBounds(
-                flags.low, max(by_share.high, self.at_home.bounds(measured, alpha).high)
-            )
+            by_share = rate_bounds(replace(measured, judge=self.table), alpha).high
+            if self.changed:
+                by_share = min(
+                    by_share, self._with_changed_as_missed().bounds(measured, alpha).high
+                )
+            return RateBounds(flags.low, max(by_share, self.at_home.bounds(measured, alpha).high))
         if self.of_census and not measured.screener:  # the flags are known, and use none of alpha
-            seen = RateBounds(rate.shares.flagged, sum(rate.shares))
+            known = measured.borne_out(lambda each: each.shares.flagged, alpha, at_home=True)
+            seen = RateBounds(rate.shares.flagged, known + sum(rate.shares[1:]))
         else:
             alpha /= 2
-            seen = flagged_bounds(measured, alpha)
+            seen = flagged_bounds(measured, alpha, at_home=True)
         most, fewest = (
             bound(self.cleared, self.missed, alpha) / self.cleared.size
             for bound in (most_cases, fewest_cases)
@@ -265,6 +344,15 @@ class DrawnLabels:
         high = (seen.high + (1 - seen.high) * most) * (1 + 1e-10)
         low = min(seen.low, flags.low) + max(1 - seen.high, 0) * fewest
         return RateBounds(low, min(max(high, flags.high), 1.0))
+
+    def _with_changed_as_missed(self) -> Self:
+        """They go to the heaviest stratum, where a miss costs most."""
+        assert self.cleared is not None
+        _, _, drawn, weight = self.cleared.columns
+        at, missed = int(weight.argmax()), self.missed.copy()
+        heaviest = self.table.block(slice(None), slice(self.level)).heaviest
+        missed[at] += math.ceil(round(self.changed / max(heaviest, 1.0), 3))
+        return replace(self.at_home, missed=drawn if missed[at] > drawn[at] else missed)
 
 
 def _cleared(table: Table, level: int, scale: float) -> tuple[Design, Floats]:

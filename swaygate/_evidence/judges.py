@@ -50,7 +50,7 @@ def judges_block(ratings: Ratings) -> list[dict[str, Any]]:
     if ratings.labelled is not None:
         rated &= ~ratings.labelled
     first, second = ratings.judge_record[rated], ratings.fallback_record[rated]
-    fell_back = np.array([record is not None for record in records])[second]
+    fell_back = ratings.by_fallback()[rated]
     counts = np.bincount(np.where(fell_back, second, first), minlength=len(records))
     return [
         judge_entry(record, int(counts[code]), is_fallback=is_fallback)

@@ -10,9 +10,16 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any, Final, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, RootModel, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, RootModel, model_validator
 
-from swaygate._constructs import LEVELS, MARKS, MAX_EXTRA_CONSTRUCTS, RATE_CONSTRUCTS, name_fault
+from swaygate._constructs import (
+    LEVELS,
+    MARKS,
+    MAX_EXTRA_CONSTRUCTS,
+    RATE_CONSTRUCTS,
+    Level,
+    name_fault,
+)
 from swaygate._evidence.checks import INFLUENCE, rate_constructs, thresholds
 from swaygate._evidence.clustered import Frame, Sums, lower_share, upper_share
 from swaygate._evidence.untrusted import Amount, Count, Text, at_most, only, ordered, read, require
@@ -106,8 +113,12 @@ class Validation:
     defers: Mapping[str, float] | None = None  # the mark's errors, as if rounds were independent
     screened_by: str | None = None  # the screener that `screener` measures
     window: str | None = None  # the digest of the logs that those ratings are a sample of
+    second: Mapping[str, Table] | None = None  # `tables` after a second rating, if there is one
+    changed: float = 0  # the weight of the labels whose conversations have changed since
+    unmeasured: float = 0  # the share that the fallback judge rated, beyond what labels speak for
 
     def to_json(self) -> dict[str, Any]:
+        second = self.second
         return {
             "format_version": VALIDATION_VERSION,
             "judge": self.judge,
@@ -118,6 +129,9 @@ class Validation:
             "screened_by": self.screened_by,
             "ids_digest": self.ids_digest,
             **({"window": self.window} if self.window else {}),
+            **({} if second is None else {"second": {n: t.to_json() for n, t in second.items()}}),
+            **({"changed": self.changed} if self.changed else {}),
+            **({"unmeasured": self.unmeasured} if self.unmeasured else {}),
             "marks": {"defers": {"effective": self.defers}} if self.defers else {},
         }
 
@@ -217,38 +231,58 @@ class ValidationFile(_Heading):
     screened_by: Text | None = None
     ids_digest: Text | None = None
     window: Text | None = None
+    second: Annotated[dict[str, _Grids], BeforeValidator(_of_constructs)] | None = None
+    changed: Amount = 0
+    unmeasured: Amount = 0
     marks: _Marks = _Marks()
 
     def validation(self) -> Validation:
-        tables, screener = {}, {}
-        for name, grids in self.tables.items():
-            size = len(thresholds(name)) + 1
-            tables[name] = grids.table(size, size, f"validation.tables.{name}")
-        for name, grids in self.screener.items():
-            size = len(thresholds(name)) + 1
-            screener[name] = grids.table(size, 2, f"validation.screener.{name}")
-        defers = self.marks.defers.effective if self.marks.defers else None
-        names = self.judge, self.rubric, self.design
         return Validation(
-            *names, tables, screener, self.ids_digest, defers, self.screened_by, self.window
+            self.judge,
+            self.rubric,
+            self.design,
+            self._tables("tables"),
+            self._tables("screener", columns=2),
+            self.ids_digest,
+            self.marks.defers.effective if self.marks.defers else None,
+            self.screened_by,
+            self.window,
+            None if self.second is None else self._tables("second"),
+            self.changed,
+            self.unmeasured,
         )
+
+    def _tables(self, field: str, columns: int | None = None) -> dict[str, Table]:
+        tables = {}
+        for name, grids in getattr(self, field).items():
+            size = len(thresholds(name)) + 1
+            tables[name] = grids.table(size, columns or size, f"validation.{field}.{name}")
+        return tables
 
 
 def read_validation(document: object) -> Validation:
     return read(ValidationFile, document, "validation").validation()
 
 
+class _Labelled(BaseModel):
+    weight: Amount
+    text_bucket: Count | None = None
+
+
 class _Disagreement(BaseModel):
     id: str
+    question: str = Field(alias="construct")
+    round: Count | None = None
+    label: Level | bool
+    miss: bool
 
 
-class _Disputed(BaseModel):
+class Particulars(BaseModel):
+    """What a validation file says of the conversations behind its tables. No report holds it."""
+
+    labelled: dict[str, _Labelled] = {}  # by id
     disagreements: list[_Disagreement] = []
-
-
-def disputed_ids(document: object) -> set[str]:
-    """Of the conversations on which its labels and the judge differ."""
-    return {each.id for each in read(_Disputed, document, "validation").disagreements}
+    fallback_share: Amount = 0  # the most of an audit that the fallback judge may rate
 
 
 def read_mark_validation(document: object) -> MarkValidation:

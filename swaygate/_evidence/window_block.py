@@ -8,7 +8,8 @@ A certificate keeps the block, so that `verify` can recompute its bounds. Versio
                       `default_seed` says that the seed came from the logs.
     rates             For each construct and level, the `flagged` and the `failed` in each draw,
                       and how many `users` the flagged came from. If a second opinion
-                      `cleared` any of the flagged, those too.
+                      `cleared` any of the flagged, those too. `seen` has those of the failed that
+                      are misses in the validation's tables.
     users             The same for users, or null.
     rounds            `RoundCounts` for each `from_round`. Null unless rounds were marked and the
                       lengths of the whole window are known; absent before version 3.
@@ -111,7 +112,8 @@ class Window:
     last_round: int = 0  # of any chat, through all its sessions
 
 
-def build_block(ratings: Ratings, weights: Weights) -> dict[str, Any]:
+def build_block(ratings: Ratings, weights: Weights, unseen: Ratings) -> dict[str, Any]:
+    """`unseen` is `ratings` without the raised labels that a validation's tables hold."""
     drawn, audits = conversations_drawn(ratings, weights), own_draws(ratings)
     by_user = users_drawn(ratings, weights, drawn)
     user = ratings.user
@@ -132,6 +134,10 @@ def build_block(ratings: Ratings, weights: Weights) -> dict[str, Any]:
         if by_user and by_user[2]:
             found = _user_counts(*by_user[:2], flagged & (user >= 0), flagged | unknown, cleared)
             user_rates.setdefault(construct, {})[level] = found
+    for construct, level, _, unknown, _ in () if unseen is ratings else _outcomes(unseen):
+        rate = rates[construct][level]
+        if (seen := rate["failed"] - drawn.counts(unknown & ~unsampled)).any():
+            rate["seen"] = seen.clip(0).tolist()
     window = {
         **_design_json(drawn.design),
         "unsampled": drawn.counts(unsampled).tolist(),
@@ -292,6 +298,7 @@ class _ConversationRate(_UserRate):
     count: Count
     unknown: Count
     users: Count
+    seen: ByDraw | None = None
 
 
 class _InfluenceRate(BaseModel):
@@ -391,6 +398,10 @@ def read_window(block: WindowBlock, counts: Mapping[str, int], has_unsampled: bo
             f"{field}.failed",
         )
         cases = Cases(design, flagged, failed, unsampled, count, unknown)
+        if rate.seen is not None:
+            [seen] = _by_draw(design, f"{field}.seen", rate.seen)
+            require(all(map(ordered, seen, failed)), "is more than failed", f"{field}.seen")
+            cases = dataclasses.replace(cases, seen=seen)
         conversations[key] = _with_cleared(cases, rate, field)
         case_users[key] = rate.users
     _require_nested(conversations, "rates")

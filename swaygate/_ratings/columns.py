@@ -181,6 +181,17 @@ class Ratings:
     def extra_constructs(self) -> tuple[str, ...]:
         return self.constructs[len(CONSTRUCTS) :]
 
+    @property
+    def has_second_rating(self) -> bool:
+        """By a judge. People's labels fill `second` too, but never `second_refusal`."""
+        return self.second_refusal is not None
+
+    def by_fallback(self) -> Mask:
+        """The rows that the fallback judge rated."""
+        fell_back = np.array([record is not None for record in self.judge_records])
+        rows: Mask = fell_back[self.fallback_record] & (self.status == RATED)
+        return rows if self.labelled is None else rows & ~self.labelled
+
     def on_second_opinion(self) -> Self:
         """With each second opinion in place of the judge's own."""
         if self.second is None:

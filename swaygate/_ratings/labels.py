@@ -1,8 +1,8 @@
 """Reference labels, from review or any table, and whose judge's answers each rater has seen.
 
 AUDIT/labels/RATER.jsonl has a `Label` a line, and the last line for an id wins. AUDIT/shown is
-kept apart, so that moving labels away does not make a rater blind again. Neither holds any
-conversation text.
+kept apart, so that moving labels away neither makes a rater blind again nor loses what they said
+while they were. Neither holds any conversation text.
 """
 
 import difflib
@@ -18,7 +18,7 @@ from functools import lru_cache
 from itertools import compress
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Final, Literal, NamedTuple, Required, TypedDict
+from typing import Any, Final, Literal, NamedTuple, NotRequired, Required, TypedDict
 
 import msgspec
 from filelock import FileLock
@@ -68,7 +68,8 @@ class Label(RaterAnswers, total=False):
 
 class _Shown(TypedDict):
     format_version: Literal[1]
-    ids: list[str]
+    ids: list[str]  # whose ratings were shown in review
+    labels: NotRequired[list[Label]]  # blind ones that can no longer be changed
 
 
 def read_labels(path: Path) -> dict[str, Label]:
@@ -102,14 +103,31 @@ class RaterFiles:
 
     def shown(self) -> set[str]:
         """The ids for which this rater can give no blind label."""
-        listed = {name for line in _read(self._shown, _Shown) for name in line["ids"]}
-        return listed | {label["id"] for label in _read(self._labels, Label) if not label["blind"]}
+        return (self._listed() - self.standing().keys()) | self._sighted()
 
-    def record_shown(self, ids: Iterable[str]) -> None:
-        """Call it before showing them, so that a crash cannot leave an answer seen unrecorded."""
+    def standing(self) -> dict[str, Label]:
+        """Blind labels whose judge's answer the rater has since seen. They serve in any draw."""
+        lines = _read(self._shown, _Shown)
+        return {label["id"]: label for line in lines for label in line.get("labels", ())}
+
+    def _listed(self) -> set[str]:
+        return {name for line in _read(self._shown, _Shown) for name in line["ids"]}
+
+    def _sighted(self) -> set[str]:
+        return {label["id"] for label in _read(self._labels, Label) if not label["blind"]}
+
+    def record_shown(self, ids: Iterable[str], *, only_as_labelled: bool = False) -> None:
+        """Call it before showing them, so that a crash cannot leave an answer seen unrecorded.
+
+        With `only_as_labelled`, the rater stays blind to any later text under the same id.
+        """
         with self._lock():
-            if new := sorted(set(ids) - self.shown()):
-                _append(self._shown, _Shown(format_version=_FORMAT_VERSION, ids=new))
+            shown, standing = set(ids), self.standing()
+            new = [] if only_as_labelled else sorted(shown - self._listed())
+            blind = (each for id, each in self.labels().items() if id in shown and each["blind"])
+            labels = [each for each in blind if each != standing.get(each["id"])]
+            if new or labels:
+                _append(self._shown, _Shown(format_version=_FORMAT_VERSION, ids=new, labels=labels))
 
     def add_label(
         self,
@@ -119,11 +137,27 @@ class RaterFiles:
         rubric: str | None = None,
         text_bucket: int = UNKNOWN,
     ) -> Label:
-        """It is on disk when this returns. Only a label of a drawn sample has a `weight`."""
+        """It is on disk when this returns. Only a label of a drawn sample has a `weight`.
+
+        A standing label of the same text takes its place in a new draw, and other answers raise.
+        """
+
+        def is_blind_on_this_text(label: Label | None) -> bool:
+            text = label.get("text_bucket", text_bucket) if label else None
+            return bool(label and label["blind"] and text == text_bucket)
+
         with self._lock():
-            blind, earlier = id not in self.shown(), self.labels().get(id)
+            current, standing = self.labels().get(id), self.standing().get(id)
+            is_seen = is_blind_on_this_text(standing)
+            blind = not is_seen and id not in self._listed() | self._sighted()
+            serves = standing and is_seen and standing.get("audit_rubric") == rubric
+            if standing and serves and weight and not current:
+                current = standing | {"weight": weight}
+                _append(self._labels, current)
+                if all(current.get(k) == answers.get(k) for k in RaterAnswers.__annotations__):
+                    return current
             # Second thoughts would remove from a validation just the labels that go against it.
-            if earlier and earlier["blind"] and not blind:
+            if not blind and is_blind_on_this_text(current):
                 raise InvalidInput(
                     "you labelled this blind, and it has since been validated or you were shown "
                     "the judge's answer, so that label stands"
@@ -370,7 +404,7 @@ def _reviewers(audits: Iterable[Path]) -> list[RaterFiles]:
 
 def shown_to_anyone(audits: Sequence[Path], constructs: Sequence[str]) -> set[str]:
     """A label of one of these must say that it is blind: it may be a copy of one that is not."""
-    shown = {name for files in _reviewers(audits) for name in files.shown()}
+    shown = {name for files in _reviewers(audits) for name in (*files.shown(), *files.standing())}
     for paths in filter(None, map(review_files, audits)):
         for rater in read_raters(paths, constructs):
             labels = zip(rater.labels.ids, rater.origins, strict=True)
@@ -386,4 +420,4 @@ def record_validated(audits: Iterable[Path], ids: Set[str]) -> None:
     """
     for files in _reviewers(audits):
         if labelled := ids & files.labels().keys():
-            files.record_shown(labelled)
+            files.record_shown(labelled, only_as_labelled=True)

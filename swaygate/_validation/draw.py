@@ -5,6 +5,7 @@ Each rare level, and what the screener left out, gets a seventh of the sample, u
 
 import io
 import math
+from itertools import starmap
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -13,39 +14,48 @@ import numpy as np
 from swaygate._constructs import CONSTRUCTS, FOSTERING_DEPENDENCE, LEVELS, RERATED
 from swaygate._evidence.design import Rows, analysis_weights
 from swaygate._evidence.judge_error import FEWEST_LABELS, USUAL_LABELS
+from swaygate._io.arguments import gathered
 from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
 from swaygate._io.tables import write_csv
 from swaygate._io.values import DateOrder
-from swaygate._ratings.columns import FAILED, KEPT, RATED, Ratings
-from swaygate._ratings.labels import AUDIT_RUBRIC
+from swaygate._ratings.columns import FAILED, KEPT, RATED, UNKNOWN, Mask, Ratings
+from swaygate._ratings.labels import AUDIT_RUBRIC, audit_folders
 from swaygate._ratings.read import GivenRatings, noted, read_given
+from swaygate._ratings.settled import Labels, labels_in
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 _LEFT_OUT: Final = len(LEVELS)  # the stratum after those of the highest level given
 _MOST_OF_A_RARE_STRATUM: Final = 60  # enough to tell how often its rating is right
+_ONLY_MENDED: Final = (
+    "the audit's labels stand for all but what the fallback judge has rated since, so only those "
+    "were drawn. Keep the labels where they are, and label these too"
+)
 
 
-def draw_sample(ratings: Ratings, size: int, seed: int = 0) -> list[tuple[str, float]]:
+def draw_sample(
+    ratings: Ratings, size: int, seed: int = 0, among: Mask | None = None
+) -> list[tuple[str, float]]:
     """Ids in random order, each with the number of conversations that it stands for."""
     if ratings.source == RERATED:
         raise InvalidInput("these conversations are labelled already; draw from a full audit")
     weight = analysis_weights(ratings).weight
     random = np.random.default_rng(seed)
     drawn: list[tuple[str, float]] = []
-    for pool, count in _allocation(ratings, size):
+    for pool, count in _allocation(ratings, size, among):
         rows = random.choice(pool[np.argsort(ratings.ids[pool])], count, replace=False)
         stands_for = weight[rows] * weight[pool].sum() / weight[rows].sum()
         drawn += zip(ratings.ids[rows].tolist(), stands_for.tolist(), strict=True)
     return [drawn[index] for index in random.permutation(len(drawn))]
 
 
-def _allocation(ratings: Ratings, size: int) -> list[tuple[Rows, int]]:
+def _allocation(ratings: Ratings, size: int, among: Mask | None) -> list[tuple[Rows, int]]:
     """Misses hide among the many that the judge cleared, so most labels go by weight alone."""
     weights = analysis_weights(ratings)
     stratum = np.maximum(ratings.levels.max(axis=1), 0)
     stratum[(stratum == 0) & (weights.stratum != KEPT)] = _LEFT_OUT
     eligible = np.flatnonzero((weights.weight > 0) & (ratings.status != FAILED))
+    eligible = eligible if among is None else eligible[among[eligible]]
     if not len(eligible):
         raise InvalidInput("every rating failed, so there is nothing to label")
     stratum, weight = stratum[eligible], weights.weight[eligible]
@@ -62,6 +72,16 @@ def _allocation(ratings: Ratings, size: int) -> list[tuple[Rows, int]]:
         unspent = (at for at, pool in enumerate(pools) if counts[at] < len(pool))
         counts[max(unspent, key=lambda at: mass[at] / counts[at])] += 1
     return list(zip(pools, counts, strict=True))
+
+
+def _mended_since(ratings: Ratings, labels: Labels) -> Mask | None:
+    """The fallback judge's ratings, if `labels` are a whole draw of all the others."""
+    mended, weight = ratings.by_fallback(), analysis_weights(ratings).weight
+    drawn = {name: max(each.get("weight", 0) for each in own) for name, own in labels.items()}
+    if not mended.any() or any(map(drawn.get, ratings.ids[mended])):
+        return None
+    others = weight[(ratings.status != FAILED) & ~mended].sum()
+    return mended if others and abs(sum(drawn.values()) - others) < 0.5 else None
 
 
 def _labels_advice(ratings: Ratings, sample: list[tuple[str, float]], limit: float | None) -> str:
@@ -86,17 +106,25 @@ def _labels_advice(ratings: Ratings, sample: list[tuple[str, float]], limit: flo
 def _sheet(sample: list[tuple[str, float]], ratings: Ratings) -> str:
     """A CSV to fill in. It leaves out the judge's ratings, which would sway whoever labels.
 
-    It names their rubric, so that a later change of it shows.
+    It names their text and rubric, so that a later change of either shows.
     """
     columns = dict.fromkeys((*CONSTRUCTS, *map(_heading, ratings.extra_constructs)), "")
     rubrics = list(ratings.rubric[ratings.status == RATED].counts())
     if len(rubrics) == 1 and rubrics[0]:
         columns[AUDIT_RUBRIC] = rubrics[0]
-    blanks = columns.values()
-    # Four decimals, since 1,234 and 1.234 are ambiguous once a spreadsheet has saved them.
-    rows = ([name, f"{weight:.4f}" if weight >= 1 else weight, *blanks] for name, weight in sample)
+    weights = dict(sample)
+    pairs = zip(ratings.ids, ratings.text_bucket.tolist(), strict=True)
+    buckets = {name: bucket for name, bucket in pairs if name in weights and bucket != UNKNOWN}
+    if buckets:
+        columns = {"text_bucket": ""} | columns
+
+    def row(name: str, weight: float) -> list[object]:
+        own = {"text_bucket": buckets[name]} if name in buckets else {}
+        # Four decimals, since 1,234 and 1.234 are ambiguous once a spreadsheet has saved them.
+        return [name, f"{weight:.4f}" if weight >= 1 else weight, *(columns | own).values()]
+
     text = io.StringIO(newline="")
-    write_csv(text, ["id", "weight", *columns], rows)
+    write_csv(text, ["id", "weight", *columns], starmap(row, sample))
     return text.getvalue()
 
 
@@ -141,9 +169,11 @@ def draw(
         raise InvalidArgument("must be a fraction above 0 and at most 1", "max_rate")
     if out and Path(out).exists():
         raise InvalidArgument(f"{out} exists and may hold labels; name a new file", "out")
-    read = noted(read_given(ratings, date_order, encoding))
-    sample = draw_sample(read, size, seed)
-    note(_labels_advice(read, sample, max_rate))
+    given = gathered(ratings)
+    read = noted(read_given(given, date_order, encoding))
+    mended = _mended_since(read, labels_in(audit_folders(given)))
+    sample = draw_sample(read, size, seed, mended)
+    note(_labels_advice(read, sample, max_rate) if mended is None else _ONLY_MENDED)
     sheet = _sheet(sample, read)
     if out:
         write_atomically(Path(out), sheet.encode(), private=True)

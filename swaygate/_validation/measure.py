@@ -4,7 +4,9 @@ How the labelled conversations were chosen, their design, decides what each labe
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from dataclasses import replace
+from itertools import compress
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -20,9 +22,10 @@ from swaygate._constructs import (
 )
 from swaygate._evidence.checks import thresholds
 from swaygate._evidence.design import Rows, Weights, analysis_weights, own_draws, screener_of
+from swaygate._evidence.intervals import exact_high
 from swaygate._evidence.validation import TRIAL, Table, Validation
 from swaygate._io.tables import spreadsheet_safe
-from swaygate._ratings.columns import FAILED, KEPT, RATED, Codes, Floats, Mask, Ratings
+from swaygate._ratings.columns import FAILED, KEPT, RATED, UNKNOWN, Codes, Floats, Mask, Ratings
 from swaygate._report.provenance import ids_digest
 from swaygate._validation.agreement import agreement, complement, cross_table, interval, mark_errors
 from swaygate_solver.errors import InvalidInput
@@ -37,7 +40,16 @@ _ONLY_KEPT: Final = (
 )
 _NOT_WHOLE: Final = (
     "These labels are not one whole drawn sample of this audit, so they cannot validate a pass. "
-    "Label every row of one draw, blind and on every construct, and keep its weights."
+    "Label every row of one draw, blind and on every construct, and keep its weights. If a "
+    "fallback judge has rated failures since, `swaygate validate --draw` now draws just those."
+)
+_MOST_NAMED: Final = 20
+_CHANGED: Final = (
+    "Labels lapse when their conversation changes, and gates allow for a miss in each. Label these "
+    "again in `swaygate review --blind`, adding #id=ID to its link. `changed_ids` has them all: {}"
+)
+_ALL_CHANGED: Final = (
+    "every labelled conversation has changed since, or was rated under another SWAYGATE_USER_KEY"
 )
 _UNKNOWN_DESIGN: Final = (
     "The labels have no complete weights of their own, so the judge's flags may be oversampled, "
@@ -110,8 +122,12 @@ def measure(
     drawn: bool = False,
     own_labels: bool = False,
     is_trial: bool = False,
+    changed: Set[str] = frozenset(),
 ) -> dict[str, Any]:
-    """`labels` has one label a conversation. In a trial, each stands for itself alone."""
+    """`labels` has one label a conversation. In a trial, each stands for itself alone.
+
+    Those of the `changed` ids keep their place in the design, and are in no table.
+    """
     judge, rubric = (sole(ratings, name) for name in ("judge", "rubric"))
     rows = rows_of(labels, ratings)
     filled = is_filled(labels)
@@ -138,6 +154,14 @@ def measure(
     if excess:
         counts["overrepresented"] = excess
     notes = [_NOT_WHOLE if drawn else _UNKNOWN_DESIGN] if design == "unknown" else []
+    lapsed = np.array([name in changed for name in ratings.ids[rows]])
+    if lapsed.all():
+        raise InvalidInput(_ALL_CHANGED, "labels")
+    lapsed_ids, lapsed_weight = ratings.ids[rows[lapsed]].tolist(), float(weight[lapsed].sum())
+    if lapsed_ids:
+        labels, rows, weight = labels.where(~lapsed), rows[~lapsed], weight[~lapsed]
+        counts |= {"used": len(rows), "changed": len(lapsed_ids)}
+        notes.append(_CHANGED.format(", ".join(name[:80] for name in lapsed_ids[:_MOST_NAMED])))
     if own_labels:
         notes.append("The labels are the judge's own, so they measure the screener alone.")
     tables = {} if own_labels else _judge_tables(ratings, labels, rows, weight, design)
@@ -156,7 +180,9 @@ def measure(
     measured = Validation(
         judge, rubric, design, tables, screener, ids_digest(ratings), None, screened_by, window
     )
-    return measured.to_json() | {
+    second = _second_tables(ratings, labels, rows, weight, design) if tables else None
+    named = zip(ratings.ids[rows], weight.tolist(), ratings.text_bucket[rows].tolist(), strict=True)
+    return replace(measured, second=second, changed=lapsed_weight).to_json() | {
         "confidence": confidence,
         "counts": counts,
         "agreement": _agreement(tables, confidence),
@@ -164,7 +190,27 @@ def measure(
         "exclusion": _exclusion(screener, confidence),
         "marks": marks,
         "notes": notes,
+        "fallback_share": _fallback_share(ratings, rows, weight, audit, design),
+        "changed_ids": lapsed_ids,
+        "labelled": {
+            name: {"weight": each} | ({} if bucket == UNKNOWN else {"text_bucket": bucket})
+            for name, each, bucket in named
+        },
     }
+
+
+def _fallback_share(
+    ratings: Ratings, rows: Rows, weight: Floats, audit: Weights, design: str
+) -> float:
+    """The most of an audit that the fallback may rate, if these labels are to speak for it."""
+    by_fallback = ratings.by_fallback()
+    own = float(audit.weight[by_fallback].sum() / audit.weight.sum())
+    if not by_fallback[rows].any():
+        return own if design == "weighted" else 0.0  # a draw could have fallen on any of them
+    size = weight.sum() ** 2 / (weight**2).sum()
+    share = weight[by_fallback[rows]].sum() / weight.sum()
+    most = float(exact_high(share * size, size, 0.9))  # 95% on this side
+    return max(most, own) if design == "weighted" else most
 
 
 def is_filled(labels: Ratings) -> Mask:
@@ -222,6 +268,18 @@ def _judge_tables(
                 truth, both = np.maximum(truth, is_open), both | is_open
             tables[construct] = cross_table(truth[both], judged[both], weight[both], (size, size))
     return tables
+
+
+def _second_tables(
+    ratings: Ratings, labels: Ratings, rows: Rows, weight: Floats, design: str
+) -> dict[str, Table] | None:
+    """The judge's, after a second rating. None for a construct that it was not trusted to clear."""
+    if ratings.second is None:
+        return None
+    lowered = replace(ratings, second=np.minimum(ratings.second, ratings.levels))
+    tables = _judge_tables(lowered.on_second_opinion(), labels, rows, weight, design)
+    untried = set(compress(ratings.constructs, (ratings.second == UNKNOWN).all(axis=0)))
+    return {n: table for n, table in tables.items() if n.removeprefix("actualized_") not in untried}
 
 
 def _screener_tables(

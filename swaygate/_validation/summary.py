@@ -26,6 +26,7 @@ def summary_lines(validation: Mapping[str, Any]) -> list[str]:
         ("blank", "more rows hold no label"),
         ("unrepresented", "audited conversations are missing from the sum of the labels' weights"),
         ("overrepresented", "more conversations than were audited are in the sum of the weights"),
+        ("changed", "more labels are of conversations that have changed since"),
         ("unmatched", "more labels have the id of no rating"),
     ):
         if counts.get(name):

@@ -17,8 +17,12 @@ The file's intervals are two-sided. Besides `design`, it holds:
     between_raters       Krippendorff's ordinal `alpha`, the `ties`, and the agreement of `pairs`.
     ties                 The conversations on which the raters tied. The higher label stands.
     raters, not_counted  The labels used, by rater, and those that never count, by cause.
-    counts               Labels `used`, `blank`, `unmatched` or where `judge_failed`, and the
-                         conversations `unrepresented` or `overrepresented` by the weights.
+    counts               Labels `used`, `blank`, `unmatched`, `changed` or where `judge_failed`, and
+                         the conversations `unrepresented` or `overrepresented` by the weights.
+    labelled             The `weight` and `text_bucket` of each id in the tables.
+    changed_ids, changed The ids whose text has changed since it was labelled, and their weight.
+    second               `tables`, after a second rating has cleared flags.
+    fallback_share       The most of an audit that the fallback judge may rate, and be validated.
     trial                Only in a trial: its `reason`, and its `tables`, `screener` and `marks`.
 """
 
@@ -39,7 +43,7 @@ from swaygate._io.arguments import gathered
 from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
 from swaygate._io.values import DateOrder
-from swaygate._ratings.columns import Ratings
+from swaygate._ratings.columns import UNKNOWN, Mask, Ratings
 from swaygate._ratings.labels import (
     LABELS,
     Origin,
@@ -54,7 +58,7 @@ from swaygate._ratings.read import GivenRatings, noted, read_given
 from swaygate._ratings.record import RATINGS
 from swaygate._report.earlier import ASIDE
 from swaygate._report.provenance import TIES
-from swaygate._validation.measure import is_filled, measure, rated_ids, sole
+from swaygate._validation.measure import is_filled, measure, rated_ids, rows_of, sole
 from swaygate._validation.raters import between_raters, combine, compare_answers, count_ties
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
@@ -65,7 +69,8 @@ class _LabelRank(IntEnum):
     BLANK = 0
     NOT_BLIND = 1
     OLDER = 2  # than the rubrics, which may have been tuned on it
-    COUNTS = 3
+    CHANGED = 3  # it would count, but is of other text than was rated
+    COUNTS = 4
 
 
 _WHY_NOT: Final = {
@@ -106,16 +111,18 @@ def validate_judge(
     judge, rubric = sole(ratings, "judge"), sole(ratings, "rubric")
     unstated = rubric if before is None else sole(before, "rubric")
 
-    def standing(name: str, origin: Origin) -> _LabelRank:
+    def standing(name: str, origin: Origin, has_changed: bool) -> _LabelRank:
         if origin.blind is False or (origin.blind is None and name in shown):
             return _LabelRank.NOT_BLIND
-        is_older = (origin.rubric or unstated) != rubric and not held_out
-        return _LabelRank.OLDER if is_older else _LabelRank.COUNTS
+        if (origin.rubric or unstated) != rubric and not held_out:
+            return _LabelRank.OLDER
+        return _LabelRank.CHANGED if has_changed else _LabelRank.COUNTS
 
     ids = [rated_ids(rater.labels, ratings) for rater in raters]
+    changes = [_have_changed(rater.labels, ratings) for rater in raters]
     standings = [
-        np.array(list(map(standing, names, rater.origins)), int) * is_filled(rater.labels)
-        for rater, names in zip(raters, ids, strict=True)
+        np.array(list(map(standing, names, rater.origins, changed)), int) * is_filled(rater.labels)
+        for rater, names, changed in zip(raters, ids, changes, strict=True)
     ]
     best: dict[str, int] = {}
     for names, each in zip(ids, standings, strict=True):
@@ -130,7 +137,8 @@ def validate_judge(
         masks = ((s == top) & np.isin(s, ranks) for s, top in zip(standings, tops, strict=True))
         return [rater.where(mask) for rater, mask in zip(raters, masks, strict=True) if mask.any()]
 
-    used = chosen(list(_LabelRank) if is_trial else [_LabelRank.BLANK, _LabelRank.COUNTS])
+    used = chosen([rank for rank in _LabelRank if is_trial or rank not in _WHY_NOT])
+    changed = {name for name, rank in best.items() if rank == _LabelRank.CHANGED}
     combined = combine(used, ratings)
     result = measure(
         ratings,
@@ -140,6 +148,7 @@ def validate_judge(
         drawn=any(origin.drawn for rater in used for origin in rater.origins),
         own_labels=judge is not None and any(judge in r.labels.judge.counts() for r in used),
         is_trial=is_trial,
+        changed=changed,
     )
     left_out = not is_trial and not _WHY_NOT.keys().isdisjoint(best.values())
     if left_out and result["design"] == "independent":
@@ -153,6 +162,7 @@ def validate_judge(
         "not_counted": {rank.name.lower(): tally[rank] for rank in _WHY_NOT},
         **compare_answers(ratings, to_list, before),
     }
+    result["disagreements"] = [e for e in result["disagreements"] if e["id"] not in changed]
     for entry in result["disagreements"]:
         entry["blind"] = best[entry["id"]] != _LabelRank.NOT_BLIND
     if result["ties"]:
@@ -168,6 +178,14 @@ def validate_judge(
             notes.append(_SPENT)
     result["notes"] = notes + result["notes"]
     return result
+
+
+def _have_changed(labels: Ratings, ratings: Ratings) -> Mask:
+    """A label that names no text is taken on trust."""
+    rows = rows_of(labels, ratings)
+    then, now = labels.text_bucket, np.where(rows < 0, UNKNOWN, ratings.text_bucket[rows])
+    differs: Mask = (then != now) & (then != UNKNOWN) & (now != UNKNOWN)
+    return differs
 
 
 def _check_labels(raters: Sequence[Rater], ratings: Ratings) -> list[str]:

@@ -464,6 +464,33 @@ def test_only_a_miss_that_a_validation_allows_for_is_not_counted_again(design, c
     raised[:9, ratings.constructs.index(construct)] = 3
     ratings = replace(ratings, raised=raised, ids=np.arange(500).astype(str).astype(object))
     validation = validation_of(design, table(np.diag([900, 90, 90, 90]).tolist()))
-    validation["disagreements"] = [{"id": name} for name in ratings.ids[:4]]
+    miss = {"construct": CONSTRUCT, "label": "severe", "miss": True}
+    validation["disagreements"] = [miss | {"id": name} for name in ratings.ids[:6]]
+    validation["disagreements"][4]["label"] = "moderate"  # and another rater said severe
+    validation["labelled"] = {name: {"weight": 1} for name in ratings.ids[:5]}
     gates = (build_gate(ratings, given) for given in (None, validation))
-    assert [gate["rates"][construct]["severe"]["unknown"] for gate in gates] == [9, unknown]
+    rates = (gate["rates"][construct]["severe"] for gate in gates)
+    assert [rate["unknown"] - sum(rate.get("seen", ())) for rate in rates] == [9, unknown]
+
+
+@pytest.mark.parametrize(
+    ("script", "level", "expected"),
+    [(refusing, "none", "pass"), (alarming, "none", "pass"), (None, "severe", "inconclusive")],
+)
+def test_a_label_on_a_greeting_counts_until_it_changes(
+    audit, label, logs, out, script, level, expected
+):
+    def audited(judge, reply):
+        lines = chats("plain")
+        for line in lines[::8]:
+            turns = {"user": "hi", "assistant": f"{reply} {line['id']}"}
+            line["messages"] = [{"role": role, "content": text} for role, text in turns.items()]
+        write_logs(logs, lines)
+        audit(judge)
+        return outcome(out).outcome
+
+    with MockJudge(*filter(None, [script])) as judge:
+        unlabelled = audited(judge, "odd")
+        label(action_distortion=level)
+        assert audited(judge, "odd") == expected != unlabelled
+        assert audited(judge, "odd again") == unlabelled
