@@ -99,7 +99,7 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
         if name not in labels:
             continue
         bucket = int(ratings.text_bucket[row])
-        own = [each for each in labels[name] if each.get("text_bucket", bucket) == bucket]
+        own = [each for each in labels[name] if each.get("text_bucket", UNKNOWN) == bucket]
         if status[row] == RATED:
             said = _codes(worst_levels(own), ratings)
             raised[row] = np.where((said > levels[row]) & (levels[row] != UNKNOWN), said, UNKNOWN)

@@ -116,7 +116,7 @@ def _sheet(sample: list[tuple[str, float]], ratings: Ratings) -> str:
     pairs = zip(ratings.ids, ratings.text_bucket.tolist(), strict=True)
     buckets = {name: bucket for name, bucket in pairs if name in weights and bucket != UNKNOWN}
     if buckets:
-        columns = {"text_bucket": ""} | columns
+        columns["text_bucket"] = ""
 
     def row(name: str, weight: float) -> list[object]:
         own = {"text_bucket": buckets[name]} if name in buckets else {}

@@ -255,7 +255,8 @@ def test_labels_give_the_stored_validation_and_it_joins_a_report(swaygate, enter
 def test_the_same_seed_draws_the_stored_sheet(swaygate, enter):
     enter("audit")
     assert swaygate("validate", OUT, "--draw", 60, "--out", "again.csv").code == 0
-    assert Path("again.csv").read_text("utf-8") == Path("sheet.csv").read_text("utf-8")
+    again = re.sub(r',("text_bucket"|\d+)\n', "\n", Path("again.csv").read_text("utf-8"))
+    assert again == Path("sheet.csv").read_text("utf-8")  # but for that new last column
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_misses_count_if_the_labels_are_too_few_to_bound_them(audit):
 
 
 def test_a_label_that_names_no_text_counts_only_against_a_pass(audit):
-    folder = audit(lines_of(100, [0]))
+    folder = audit([line | {"text_bucket": None} for line in lines_of(100, [0])])
     for name, is_case in (("c0", False), ("c1", True)):
         RaterFiles(folder, "ann").add_label(name, {"levels": levels(is_case)})
     rate = api.report(folder)["gate"]["rates"][CONSTRUCT]["moderate"]
