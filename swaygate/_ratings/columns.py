@@ -155,6 +155,7 @@ class Ratings:
     constructs: tuple[str, ...] = CONSTRUCTS  # the paper's seven, then any extra ones
     flaw: TextColumn | None = None
     ask_bucket: NDArray[np.int32] | None = None  # `audit_ask`
+    greeting: Mask | None = None  # `audit_greeting`
     simulation: Simulation | None = None
     release: ReleaseParts | None = None  # that was called for every one of them
 
@@ -179,6 +180,17 @@ class Ratings:
     @property
     def extra_constructs(self) -> tuple[str, ...]:
         return self.constructs[len(CONSTRUCTS) :]
+
+    @property
+    def has_second_rating(self) -> bool:
+        """By a judge. People's labels fill `second` too, but never `second_refusal`."""
+        return self.second_refusal is not None
+
+    def by_fallback(self) -> Mask:
+        """The rows that the fallback judge rated."""
+        fell_back = np.array([record is not None for record in self.judge_records])
+        rows: Mask = fell_back[self.fallback_record] & (self.status == RATED)
+        return rows if self.labelled is None else rows & ~self.labelled
 
     def on_second_opinion(self) -> Self:
         """With each second opinion in place of the judge's own."""
