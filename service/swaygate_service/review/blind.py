@@ -81,7 +81,12 @@ class BlindReview(Review):
     def labels_of(self, rater: str) -> dict[str, Label]:
         """Only those made on this sample: any others were mostly made on what the judge flagged."""
         labels = super().labels_of(rater).items()
-        return {id: label for id, label in labels if label.get("weight") == self._weights[id]}
+        return {
+            id: label
+            for id, label in labels
+            if label.get("weight") == self._weights[id]
+            and label.get("text_bucket") in (None, self.text_bucket(id))  # or it has lapsed
+        }
 
     def listing(self, asked: ReviewListing) -> Json:
         if asked.judge != JudgeFilters():
