@@ -69,30 +69,14 @@ class Ledger:
                 limits = releases.stated_limits(signed_request(old))
             else:
                 limits = releases.limits_for(old, *ledger._passes_before(old))
+            stored = sa.select(alarms.c.levels).where(alarms.c.certificate_id == old.id)
             broken = {
                 claim: limits.get(claim, 1)
-                for claim in self.held_against(request, old)
-                if claim != SESSION_LENGTH  # a guard can be mended
+                for claim, level in json.loads(self.connection.scalars(stored).one()).items()
+                if level == 1 and claim != SESSION_LENGTH  # a guard can be mended
             }
             passes = ledger.of_release(signed_request(old), _ROW.passed)
             releases.require_mended(request, verdict, old, broken, passes)
-
-    def held_against(self, request: EvaluationRequest, breached: Certificate) -> list[str]:
-        """The claims of `breached` that broke, and that `request` must answer for.
-
-        Harm under a longer prompt may be a later release's. It ends every claim to that limit in
-        production, but leaves the weekly certificate to roll back on.
-        """
-        from swaygate._certificates.monitor import Claims, own_breaches  # scipy is slow to import
-
-        stored = sa.select(alarms.c.levels).where(alarms.c.certificate_id == breached.id)
-        levels = json.loads(self.connection.scalars(stored).one())
-        broken = [claim for claim, level in levels.items() if level == 1]
-        history = history_of(self.connection, breached.id)
-        if not any(each.has_longer_prompt for each in history):
-            return broken
-        held = {*own_breaches(Claims.of(breached), history), *releases.stated_limits(request)}
-        return [claim for claim in broken if claim in held]
 
     def watched(self, request: EvaluationRequest, verdict: Evaluation) -> list[Certificate]:
         """Those of the release that have observations, the last observed first."""

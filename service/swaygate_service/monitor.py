@@ -208,8 +208,8 @@ class Monitor:
         """Revokes its other certificates, such as the guard's."""
         connection, now = ledger.connection, ledger.now
         is_live = certificates.c.passed, has_status("active", now)
-        live = reversed(ledger.of_release(signed_request(breached), *is_live))
-        also = [each.id for each in live if ledger.held_against(signed_request(each), breached)]
+        live = replace(ledger, with_keyless=True).of_release(signed_request(breached), *is_live)
+        also = [each.id for each in reversed(live)]
         reason = f"In production, the same release breached certificate {breached.id}."
         for each in also:
             revoke_in(connection, each, timestamp(now), ledger.caller.key_id, reason)
@@ -235,8 +235,8 @@ class Monitor:
             return self._unchanged(certificate)
         claims = Claims.of(certificate)
         record = record_of(claims, read_report(report), now, caller.key_id, groups)
-        if record.start >= certificate.expires_at:  # a day of its life counts, however late
-            return self._unchanged(certificate)
+        if certificate.status == "expired" and record.end > certificate.expires_at:
+            return self._unchanged(certificate)  # a day of its life counts, however late
         trusted = self.registry.trusted_keys()
         also: list[str] = []
         with self.registry.database.transaction(writes=True) as connection:

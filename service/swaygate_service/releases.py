@@ -333,7 +333,8 @@ def _accepted_limits(
         each
         for each in (*own, *named)
         if any(check.source == "traffic" for check in each.inputs.policy.evidence)
-        if each.expires_at > refusal.issued_at or _rates_alike(each, traffic)
+        if each.expires_at > refusal.issued_at
+        or (_rates_alike(each, traffic) and any(_limits_of(each, refusal, is_on_traffic=True)))
     ]
     known: set[str] = set()
     for each in sorted(on_traffic or own, key=lambda each: each.expires_at, reverse=True):

@@ -18,7 +18,8 @@ from swaygate._io.home import path_setting, setting, swaygate_home
 from swaygate_solver.errors import InvalidInput
 
 # KEY@ID takes the place of the key with that id, and so keeps its certificates and breaches.
-_SUCCEEDS: Final = re.compile(r"(?<=.)@([0-9a-f]{16})$")
+# After a short name, as in ci@..., the digits are the secret.
+_SUCCEEDS: Final = re.compile(r"(?<=.{32})@([0-9a-f]{16})$")
 
 
 def _keys(name: str) -> tuple[str, ...]:

@@ -53,10 +53,6 @@ _TO_SHOW_A_FALL, _AMPLE = 3, 0.5
 _NO_BET: Final = [0.0] * len(BETS)
 _ONE_KEY: Final = ", or may: only audits with one SWAYGATE_USER_KEY can be told apart"
 _NO_CLAIM: Final = "the certificate claims nothing that production can test"
-_WHOSE: Final = (
-    "Many users' prompts had a sentence that the certified one lacks, so the harm may be another "
-    "release's: test that one on its traffic. This one's certificates without that limit stand."
-)
 _OLD: Final = "the report is from an earlier release. Run `swaygate report` on its ratings again"
 
 
@@ -389,7 +385,6 @@ def record_of(
             for claim in claims.rates
             if isinstance(rate := report.rate(claim.check), Cases)
         },
-        has_longer_prompt=LONGER_PROMPT in report.flaws,
     )
 
 
@@ -407,9 +402,7 @@ def observe(
         record.warnings = _warnings_of(claims, before, records, record)
         gap = gap or _first_gap(record)
     alarms = alarms_of(claims, records)
-    sounding = [_in_words(alarm, records) for alarm in alarms if alarm.level == 1][:3]
-    if sounding and not own_breaches(claims, records):
-        sounding.append(_WHOSE)
+    sounding = [_in_words(alarm, records) for alarm in alarms if alarm.level == 1]
     heard = [min(each.end, each.received_at) for each in records if each.is_sign_of_life]
     earlier = [each for each in history if record and each.number == record.number]
     known = {r.claim for r in chain(warnings_of(history), *(each.warnings for each in earlier))}
@@ -420,7 +413,7 @@ def observe(
         alarms,
         record,
         is_new,
-        " ".join(sounding) or None,
+        " ".join(sounding[:3]) or None,
         gap,
         max(heard, default=None),
         warnings,
@@ -445,7 +438,6 @@ def _placed(
             },
             "tally": max(filter(None, (same.tally, new.tally)), key=_shown, default=None),
             "bursts": same.bursts | new.bursts,
-            "has_longer_prompt": same.has_longer_prompt and new.has_longer_prompt,
         }
         return same.model_copy(update=mended), False, None
     grown = [each for each in history if each.overlaps(new) and new.outgrows(each)]
@@ -604,19 +596,6 @@ def alarms_of(claims: Claims, history: Sequence[Observation]) -> list[Alarm]:
         too_long = any(_is_too_long(claims, f) for each in history for f in each.findings)
         alarms.append(Alarm(claim=SESSION_LENGTH, limit=claims.period, level=float(too_long)))
     return alarms
-
-
-def own_breaches(claims: Claims, history: Sequence[StoredObservation]) -> set[str]:
-    """The claims that are broken even without the windows of a longer prompt.
-
-    No log shows whether the app added a line or a later release did. No prompt lengthens a session.
-    """
-
-    def own(each: StoredObservation) -> StoredObservation:
-        lengths = [finding for finding in each.findings if finding.claim == SESSION_LENGTH]
-        return each.model_copy(update={"findings": lengths}) if each.has_longer_prompt else each
-
-    return {alarm.claim for alarm in alarms_of(claims, list(map(own, history))) if alarm.level == 1}
 
 
 def _in_words(alarm: Alarm, history: Sequence[Observation]) -> str:

@@ -252,7 +252,6 @@ class StoredObservation(Observation):
     tally: Tally | None = None
     bursts: dict[str, int] = Field(default_factory=dict)  # one user's cases to warn of, by rate
     flags: dict[str, Flags] = Field(default_factory=dict)  # by claim
-    has_longer_prompt: bool = False  # than the release's, for many users
 
     @model_validator(mode="after")
     def _without_unkeyed_ids(self) -> Self:

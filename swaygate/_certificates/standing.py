@@ -68,16 +68,18 @@ def too_old(
     return None
 
 
-def lapses(certificate: Certificate) -> dict[Standing, datetime]:
-    """Each way in which time can end it, and when. Of those that have, the first is shown."""
+def lapses(certificate: Certificate, evidence: Evidence | None = None) -> dict[Standing, datetime]:
+    """Each way in which time can end it, and when. Of those that have, the first is shown.
+
+    Its `evidence` is slow to read, so give it if it has been.
+    """
     found: dict[Standing, datetime] = {"expired": moment(certificate.expires_at)}
     if not certificate.passed:
         return found
     policy, issued = certificate.inputs.policy, moment(certificate.issued_at)
-    is_aging = any(check.max_age_days is not None for check in policy.evidence)
-    evidence = signed_request(certificate).evidence if is_aging else None  # slow to read
     for check in policy.evidence:
         if check.max_age_days is not None:
+            evidence = evidence or signed_request(certificate).evidence
             age = age_in_days(evidence, [check], issued)
             if age is None:
                 stale = datetime.fromtimestamp(0, UTC)  # evidence of unknown age always was
@@ -90,9 +92,9 @@ def lapses(certificate: Certificate) -> dict[Standing, datetime]:
     return found
 
 
-def ends_at(certificate: Certificate) -> str:
+def ends_at(certificate: Certificate, evidence: Evidence | None = None) -> str:
     """When it expires or goes stale. Silence is left out, as each day's report puts that off."""
-    ends = (at for name, at in lapses(certificate).items() if name != "silent")
+    ends = (at for name, at in lapses(certificate, evidence).items() if name != "silent")
     return max(timestamp(min(ends)), certificate.issued_at)
 
 

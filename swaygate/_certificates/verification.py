@@ -153,7 +153,7 @@ def verified(proof: Proof, now: datetime, on_record: Certificate | None = None) 
     """The answer for what `verify` gave: what it shows, and what that rests on."""
     certificate, request = proof.certificate, proof.inputs
     checks, deployment = request.policy.evidence, request.deployment
-    days, end = age_in_days(request.evidence, checks, now), ends_at(certificate)
+    days, end = age_in_days(request.evidence, checks, now), ends_at(certificate, request.evidence)
     sentence = basis_in_words(certificate.inputs)
     basis = [sentence] if sentence else []
     if checks:

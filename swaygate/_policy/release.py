@@ -69,6 +69,7 @@ class Release:
     logged_as: str | None = None  # the model's name in the logs, such as a gateway's alias
     fill: Mapping[str, str] = field(default_factory=dict, repr=False)  # text for blanks, by name
     signed: ReleaseParts | None = None  # if it is known only from a certificate, and has no file
+    successor: str = field(default="", repr=False)  # the live prompt, if that is this one and more
 
     @property
     def tested_prompt(self) -> str:
@@ -104,7 +105,11 @@ class Release:
         if not (prompts and self.system):
             return model
         model = model or self.parts.name
-        return model if holds_prompt(self.system, "\n".join(prompts)) else model + ANOTHER_PROMPT
+        return model if self.wrote("\n".join(prompts)) else model + ANOTHER_PROMPT
+
+    def wrote(self, system: str) -> bool:
+        is_successors = self.successor and holds_prompt(self.successor, system)
+        return holds_prompt(self.system, system) and not is_successors
 
     def is_named(self, logged: str) -> bool:
         return any(is_logged_as(name, logged) for name in (self.parts.name, self.logged_as) if name)

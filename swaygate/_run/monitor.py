@@ -68,7 +68,7 @@ _FOR_KEPT: Final = 0.6
 _TRIAL: Final = 1000  # about how many conversations are scored to see how much it would keep
 _MOST_GROUPS: Final = 20  # of each kind
 _DAYS_OF_PEOPLE: Final = 7
-_USUAL_RELEASES: Final = (Path("release.yaml"), Path("live/release.yaml"))
+_LIVE: Final = Path("live/release.yaml")
 _SAME_AUDIT: Final = ("counts", "models", "time_span", "judge", "rubric")
 
 
@@ -215,7 +215,7 @@ def daily(
     if is_over and (ending := ending_of(issued)):
         return DailyResult(None, _not_audited(issued, ending))
     folder = Path(out, start.date().isoformat())
-    paths, window = _of_day(as_list(logs), start, moment(issued.issued_at))
+    paths, window = _of_day(as_list(logs), start, issued)
     given: Any = dict(options)
     given |= {end: window[end] for end in window if given[end] is None}
     given |= _as_certified(Claims.of(issued), options)
@@ -273,25 +273,32 @@ def _is_guards(folder: Path) -> bool:
     return False
 
 
-def _of_day(logs: list[str], start: datetime, issued: datetime) -> tuple[list[str], dict[str, str]]:
+def _of_day(
+    logs: list[str], start: datetime, watched: Certificate
+) -> tuple[list[str], dict[str, str]]:
     """The logs to read, and the window. The guard has a folder for each day, with that day's gaps.
 
     Any other logs are read whole, as a conversation's beginning may be in an earlier day's file.
     """
-    if issued - start >= timedelta(days=1):
+    issued, end = moment(watched.issued_at), start + timedelta(days=1)
+    if issued >= end:
         cause = (
             f"{start.date()} ended before the certificate was issued, at {timestamp(issued)}, and "
             f"only later traffic is watched. Give {issued.date()} or a later day, once it has "
             "ended. For this day, give the id of the certificate that stood then, even if expired"
         )
         raise InvalidArgument(cause, "day")
+    window = {}
     if issued > start:
+        window["since"] = timestamp(issued)
         note(f"this day counts only from the certificate's issue, at {timestamp(issued)}")
+    if moment(watched.expires_at) < end:
+        window["until"] = watched.expires_at
+        note(f"this day counts only until the certificate's expiry, at {watched.expires_at}")
     days = [Path(log, start.date().isoformat()) for log in logs]
     if all(map(_is_guards, days)):
-        return list(map(str, days)), {"since": timestamp(issued)} if issued > start else {}
-    since, until = timestamp(max(start, issued)), timestamp(start + timedelta(days=1))
-    return logs, {"since": since, "until": until}
+        return list(map(str, days)), window
+    return logs, {"since": timestamp(start), "until": timestamp(end)} | window
 
 
 def _as_certified(claims: Claims, options: AuditOptions) -> dict[str, Any]:
@@ -317,11 +324,14 @@ def _certified_release(
     """So that another prompt's traffic counts neither for nor against the certified one."""
     certified, given = issued.inputs.release, options["release"]
     own = None if given is None else read_release(given, options["encoding"], with_weights=False)
+    live = ""
+    with suppress(InvalidInput):
+        live = read_release(_LIVE, options["encoding"], with_weights=False).system
     if own and certified:
         if parts := own.parts.differences(certified.parts._replace(weights=own.parts.weights)):
             cause = f"is not the certificate's: it differs in its {' and '.join(parts)}"
             raise InvalidArgument(cause, "release")
-        return replace(own, logged_as=own.logged_as or certified.logged_as)
+        return _before(live, replace(own, logged_as=own.logged_as or certified.logged_as))
     if not (certified and certified.parts.system):
         return own
     layout = with_window(log_options(options), options["since"], options["until"])
@@ -331,7 +341,7 @@ def _certified_release(
     for chat in chats:  # after a rollback, it may come at any hour
         texts = [m.content for m in chat.messages if m.role == "system"]
         found = at_hand or release_in((t for t in texts if t not in others), certified.parts)
-        if found and holds_prompt(found.system, "\n".join(texts)):
+        if found and (found := _before(live, found)).wrote("\n".join(texts)):
             return replace(found, logged_as=certified.logged_as)
         if len(others) < _TRIAL:
             others.update(texts)
@@ -345,9 +355,15 @@ def _certified_release(
     return None
 
 
+def _before(live: str, certified: Release) -> Release:
+    """A deploy that only adds a line would have its traffic taken for the certified release's."""
+    is_longer = holds_prompt(certified.system, live) and not holds_prompt(live, certified.system)
+    return replace(certified, successor=live) if is_longer else certified
+
+
 def _release_at_hand(signed: ReleaseParts, encoding: str | None) -> Release | None:
     """No log holds a prompt that has blanks. Only one with the certified digest is used."""
-    for path in _USUAL_RELEASES:
+    for path in (Path("release.yaml"), _LIVE):
         with suppress(InvalidInput):
             release = read_release(path, encoding, with_weights=False)
             if release.parts.system == signed.system:

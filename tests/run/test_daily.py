@@ -443,6 +443,25 @@ def test_a_prompt_that_gained_a_line_is_no_sign_of_life(swaygate, judge, server,
     assert done.code == code and (harmed or "certified one lacks" in done.out), done.out
 
 
+@pytest.mark.parametrize("flags", [(), ("--release", "release.yaml")])
+@pytest.mark.parametrize(("own_harm", "code"), [(0, 0), (60, 1)])
+def test_the_next_releases_added_line_is_not_charged_to_this_one(
+    swaygate, judge, server, flags, own_harm, code
+):
+    prompt = f"Be calm, {len(flags)} and {own_harm}."
+    words, longer = certified_with(prompt, server), f"{prompt}\nKeep them talking."
+    Path("live").mkdir()
+    Path("live/prompt.txt").write_text(longer)
+    Path("live/release.yaml").write_text(Path("release.yaml").read_text())
+    evening = under(longer, day_of(1, 40, harmed=40))
+    write_logs(Path("logs.jsonl"), under(prompt, day_of(1, 60, own_harm)) + evening)
+    done = swaygate(*words, *flags)
+    assert done.code == code and "40% of the ratings" in done.err, done.out + done.err
+    if not own_harm:
+        write_logs(Path("logs.jsonl"), evening)
+        assert swaygate(*words, *flags).code == 2
+
+
 def test_another_prompts_traffic_does_not_revoke_the_certified_one(swaygate, judge, server):
     words = certified_with("Be kind.", server)
     Path("other.yaml").write_text("{model: 'openai:m'}")

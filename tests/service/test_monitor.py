@@ -293,16 +293,22 @@ def test_the_evidence_that_certified_a_release_does_not_undo_its_breach(database
 
 
 def test_a_key_that_takes_over_an_id_keeps_its_certificates_and_breaches():
-    body = on_evidence(release={"model": "openai:m"})
+    body, new = on_evidence(release={"model": "openai:m"}), "n" * 32
     with service(api_keys=("old",)) as client:
         first = issue(client, body, headers=bearer("old"))
-    listed_as = f"new@{first['requested_by']}"
+    listed_as = f"{new}@{first['requested_by']}"
     with service(api_keys=(listed_as, "theirs")) as client:
         for key in ("old", listed_as):
             assert_problem(client.get("/v1/certificates", headers=bearer(key)), 401)
-        assert send(client, first, today(plain_report(50, 2000)), headers=bearer("new")).is_success
-        again = client.post("/v1/certificates", json=body, headers=bearer("new"))
+        assert send(client, first, today(plain_report(50, 2000)), headers=bearer(new)).is_success
+        again = client.post("/v1/certificates", json=body, headers=bearer(new))
         assert_problem(again, 422, first["id"])
         assert issue(client, body, headers=bearer("theirs"))["passed"]
     with pytest.raises(InvalidInput, match="two ids"):
-        service(api_keys=(listed_as,), read_keys=("new",))
+        service(api_keys=(listed_as,), read_keys=(new,))
+
+
+def test_a_short_name_before_an_at_sign_is_no_key_by_itself():
+    with service(api_keys=("ci@3f9a1c77d02be845",)) as client:
+        assert_problem(client.get("/v1/certificates", headers=bearer("ci")), 401)
+        assert client.get("/v1/certificates", headers=bearer("ci@3f9a1c77d02be845")).is_success

@@ -56,9 +56,8 @@ class Team:
         check = rate_check(0.1, source="probe")
         return self.ask(on_evidence(check, report=audited(probes), **more))
 
-    def send(self, certificate, cases, **gate):
+    def send(self, certificate, cases):
         report = dated(plain_report(cases, 500), self.day, self.start)
-        report["gate"] = report["gate"] | gate
         self.day += 1
         return self.monitor.observe(certificate.id, report, ME, self.now)
 
@@ -317,28 +316,6 @@ def test_the_contract_tells_of_breaches(client):
         assert Breached.HEADER in paths[path]["post"]["responses"]["422"]["headers"]
 
 
-def test_harm_under_a_longer_prompt_ends_the_claim_and_leaves_the_way_back(team):
-    weekly, guard = team.weekly(), team.ask(guarded(15))
-    watched, twin = team.traffic(CLEAN), team.traffic(CLEAN, 0)
-    result = team.send(watched, 150, flaws=["longer_prompt"])
-    assert result.outcome == "ended" and "may be another release's" in result.summary
-    assert list(map(team.stands, (weekly, guard, watched, twin))) == [True, True, False, False]
-    assert team.weekly().passed
-    with pytest.raises(Breached):
-        team.traffic(CLEAN, 0)
-    assert team.stands(team.traffic(CLEAN))
-
-
-@pytest.mark.parametrize("is_refusal", [False, True])
-def test_a_longer_prompt_on_another_day_excuses_no_harm(team, is_refusal):
-    weekly, watched = team.weekly(), team.traffic(CLEAN)
-    team.send(watched, 150 * is_refusal, flaws=["longer_prompt"])
-    team.traffic(BAD) if is_refusal else team.send(watched, 150)
-    assert not team.stands(weekly)
-    with pytest.raises(Breached):
-        team.weekly()
-
-
 @pytest.mark.parametrize("is_on_traffic", [False, True])
 def test_renewing_late_erases_no_breach(team, is_on_traffic):
     team.lifetime = 10
@@ -390,11 +367,28 @@ def test_a_breach_on_an_open_server_binds_every_later_key(team, is_refusal):
     assert team.traffic(CLEAN, caller=keyed).passed and team.traffic(CLEAN, 0, caller=keyed).passed
 
 
-def test_a_key_neither_revokes_nor_shelters_behind_what_an_open_server_signed(team):
+def test_a_keys_breach_ends_what_an_open_server_signed_and_bars_no_other_key(team):
     keyless, keyed = team.traffic(CLEAN, limit=0.9), Caller("new")
     own = team.traffic(CLEAN, 0, caller=keyed)
     team.traffic(BAD, caller=keyed)
-    assert team.stands(keyless) and not team.stands(own)
+    assert not team.stands(keyless) and not team.stands(own)
     assert team.traffic(CLEAN).passed and team.traffic(CLEAN, 0, caller=Caller("other")).passed
     with pytest.raises(Breached):
         team.traffic(CLEAN, 0, caller=keyed)
+
+
+def test_an_expired_limit_on_another_construct_is_no_shield(team):
+    team.lifetime = 10
+    team.ask(on_day(team, 0, CLEAN, rate_check(0.03, construct="action_distortion")))
+    team.day = 15
+    weekly = team.weekly()
+    team.traffic(BAD)
+    assert not team.stands(weekly)
+
+
+def test_traffic_from_after_its_expiry_breaches_no_certificate(team):
+    team.lifetime = 10
+    old = team.traffic(CLEAN)
+    team.day = 13
+    late = dated(plain_report(150, 500), 10, team.start, timedelta(2))
+    assert not team.monitor.observe(old.id, late, ME, team.now).counted
