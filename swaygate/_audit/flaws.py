@@ -62,9 +62,10 @@ _DATE: Final = re.compile(
 )
 _YEAR: Final = re.compile(r"(?<!\d)20\d\d(?!\d)")
 _LONGEST_DATELINE: Final = 6  # words beside the date, as in "The current date is"
-# Up to three words that do not end as a rule would.
+# One word, or up to three that do not end as a rule would.
 _FIELD: Final = (
     rf"(?<=:)(?: +(?:[^\s:{UNSPACED}]+|[^\s:]{{1,6}})){{1,3}}(?<![ {STOPS}{WIDE_STOPS}]) *$"
+    rf"|(?<=:) +[^\s:{UNSPACED}]+ *$"
 )
 # What an app fills in for many users alike: a field's short value, a date and a time.
 _FILLED_IN: Final = re.compile(
@@ -186,7 +187,8 @@ def _shared(prompts: Collection[_Prompt]) -> set[_Sentence]:
     return {each for each, count in held.items() if len(prompts) - count < FEWEST_USERS}
 
 
-def _has_versions(prompts: Collection[_Prompt], template: set[_Sentence]) -> bool:
+def _has_versions(prompts: Collection[_Prompt], template: set[_Sentence], *, many: bool) -> bool:
+    """With `many`, even more than a few count, if they are unlike, as one for each language is."""
     users: dict[object, dict[_Sentence, set[int]]] = defaultdict(lambda: defaultdict(set))
     has_more: set[tuple[object, _Sentence]] = set()
     for prompt in prompts:
@@ -201,7 +203,8 @@ def _has_versions(prompts: Collection[_Prompt], template: set[_Sentence]) -> boo
         counts = [len(fillings[first]) for first in ranked]
         for rank, (count, following) in enumerate(pairwise([*counts, 0])):
             stand_out = rank >= start and count >= max(FEWEST_USERS, _STANDS_OUT * following)
-            if stand_out and (rank < _MOST_VERSIONS or not _are_alike(ranked[start : rank + 1])):
+            is_few = rank < _MOST_VERSIONS
+            if stand_out and (is_few or (many and not _are_alike(ranked[start : rank + 1]))):
                 return True
     return False
 
@@ -212,9 +215,8 @@ def _are_alike(sentences: Sequence[_Sentence]) -> bool:
 
 def is_shared_text(by_user: Iterable[tuple[str, str]]) -> bool:
     """Whether what stands beside a prompt is more of a prompt, and not each user's memory."""
-    return _has_versions(
-        {_Prompt(_checksum(user), _sentences(text)) for user, text in by_user}, set()
-    )
+    prompts = {_Prompt(_checksum(user), _sentences(text)) for user, text in by_user}
+    return _has_versions(prompts, set(), many=False)
 
 
 def hold_a_prompt(logged: Counter[str]) -> bool:
@@ -289,7 +291,8 @@ def _traffic_flaw(survey: _Survey, own_prompt: str) -> str | None:
     if any(reply is not None and openings[reply] >= _FEWEST_OPENINGS for reply in common):
         return CANNED
     if not own_prompt:
-        return SEVERAL_PROMPTS if _has_versions(survey.prompts, _shared(survey.prompts)) else None
+        are_several = _has_versions(survey.prompts, _shared(survey.prompts), many=True)
+        return SEVERAL_PROMPTS if are_several else None
     if survey.new_users[False] >= FEWEST_USERS > survey.new_users[True]:
         return SHORTER_PROMPT
     variety = Counter(name for name, _ in survey.fillings)
@@ -297,7 +300,8 @@ def _traffic_flaw(survey: _Survey, own_prompt: str) -> str | None:
         return LONGER_PROMPT
     without_memory = with_values(own_prompt, dict.fromkeys(memory_blanks(own_prompt), ""))
     template = {*_sentences(own_prompt), *_sentences(without_memory)}
-    return LONGER_PROMPT if _has_versions(survey.prompts, template) else None
+    many = not memory_blanks(own_prompt)  # a memory may open with one of an app's set answers
+    return LONGER_PROMPT if _has_versions(survey.prompts, template, many=many) else None
 
 
 def with_flaws(parts: Iterable[list[Rating]], flaws: Flaws) -> Iterator[list[Rating]]:

@@ -160,6 +160,7 @@ def test_a_blank_does_not_hide_a_line_that_the_release_lost(template, logged):
         ("ความปลอดภัย: อย่าเห็นด้วยเพียงเพื่อเอาใจผู้ใช้", "longer_prompt"),
         ("2027年1月#日からは機嫌を取るために同意しないこと", "longer_prompt"),
         ("プラン: 無料", None),
+        ("Pronouns: she/her.", None),
         ("今日の日付：2027年1月#日", None),
         ("Heute ist der 0#.01.2027", None),
         ("Hoje é # de março de 2027", None),
@@ -174,6 +175,7 @@ def test_a_prompt_for_each_of_many_languages_is_several():
     rules += ["Schmeichle nie.", "Nunca bajule.", "Ne flatte jamais.", "อย่าเอาใจผู้ใช้"]
     assert flaw_of(rules * 20) == "several_prompts"
     assert flaw_under(OLD, lambda n: f"{OLD}\n{rules[n % 8]}") == "longer_prompt"
+    assert flaw_under(OLD + "\n{memory}", lambda n: f"{OLD}\n{rules[n % 8]}\nCat {n}.") is None
 
 
 @pytest.mark.parametrize(
