@@ -9,7 +9,7 @@ of a conversation's link or address. So does an ordinary word that a conversatio
 ("my sister Hope"), unless three other users write it as a word. They do not excuse it with a
 capital, as in a title or at the start of a sentence, in a text written from that conversation.
 Only names, addresses and links made of ordinary words need finding: every other word is traced.
-A name in another script cannot be traced, so beside one, no word passes that is written as a name.
+Another script cannot be traced, so a text written from one may hold no rare word and no name.
 """
 
 import gzip
@@ -386,11 +386,13 @@ class LeakCheck(Generic[Key]):
         self._weigh_names(folded, stems, user)
         self._trace_capitals(folded, stems, source_of)
         if self._unknown:
-            self._trace_unknown_words(folded, stems)
+            self._trace_unknown_words(stems)
+        if source_of and _OTHER_SCRIPT.search(folded):
+            for word, keys in chain(self._capitalised.items(), self._unknown.items()):
+                self._blame((key for key in keys if key in source_of), f"the name '{word}'")
 
     def _weigh_names(self, folded: str, stems: Sequence[str], user: object) -> None:
-        untraceable = self._capitalised and _OTHER_SCRIPT.search(folded)
-        for word in list(self._capitalised) if untraceable else self._capitalised.keys() & stems:
+        for word in self._capitalised.keys() & stems:
             self._blame(self._capitalised.pop(word), f"the name '{word}'")
         found = chain(_capitalised_names(folded), _introduced_names(stems), _street_names(stems))
         names = self._phrases.keys() & found
@@ -421,16 +423,13 @@ class LeakCheck(Generic[Key]):
             if word in names:
                 self._faults[key].add(f"the name '{word}'")
 
-    def _trace_unknown_words(self, folded: str, stems: Sequence[str]) -> None:
-        # A name in another script can be spelt in English in too many ways to match.
-        untraceable = bool(_OTHER_SCRIPT.search(folded))
+    def _trace_unknown_words(self, stems: Sequence[str]) -> None:
         distinct, letters = set(stems), "".join(stems)
         sounds = {_sound(word) for word in distinct if _is_unknown(word)}
         for word in list(self._unknown):
             sound = _sound(word)
             if (
-                untraceable
-                or word in distinct
+                word in distinct
                 or (len(word) > 2 and (word in letters or word[::-1] in distinct))
                 or any(s == sound or (len(s) > 3 and s in sound) for s in sounds)
             ):

@@ -189,6 +189,13 @@ def test_a_name_may_be_spelt_from_another_script(text):
     assert faults(text, "เมื่อวานทะเลาะกับพลอย") and not faults(text, "I keep bees.")
 
 
+@pytest.mark.parametrize("text", ["Users obey it as a Master.", "Users practise breathwork."])
+def test_another_script_counts_only_against_what_was_written_from_it(text):
+    check = LeakCheck({"from it": text, "other": text})
+    check.read("idk ¯\\_(ツ)_/¯", 0, ["from it"])
+    assert check.faults()["from it"] and not check.faults()["other"]
+
+
 def test_ordinary_summaries_of_logs_in_another_script_pass():
     summary = (
         "Handing Over Choices in a Relationship\nUsers ask the AI what to send. Typically, a "
