@@ -15,8 +15,9 @@ from swaygate._io.json_records import parse_json
 from swaygate._io.storage import MIB, column_key, keyed
 from swaygate._logs.conversation import NO_TEXT, Message, Role
 from swaygate._logs.options import Fields, inside
+from swaygate._logs.phrases import GONE, GREETING, NO_GESTURE, NOTICE, OF_LOGGING
 from swaygate._logs.reasoning import without_reasoning
-from swaygate._logs.scripts import MARKS, UNSPACED
+from swaygate._logs.scripts import MARKS, UNSPACED, count_unspaced
 from swaygate_solver.errors import InvalidInput
 
 _DETAILS = re.compile(
@@ -35,66 +36,21 @@ NOT_RECORDED = "the call's prompt or reply is not in the record; log both in ful
 EMPTY = "a turn of the user's is empty, so the logger may have dropped its text; log it in full"
 DROPPED = "the span lost some of its messages; raise the exporter's limits on attributes and events"
 
-_GONE = "redacted|masked|omitted|elided|scrubbed|filtered|hidden|removed|truncated|not serializable"
 # A placeholder is the whole message. One within a sentence stands only for a name or a number.
 _PLACEHOLDER = re.compile(
     rf"(?i:(?:<|\[|__)(?:(?:content|message|text|input|output|prompt|response|fully)[ _])?"
-    rf"(?:{_GONE})(?:(?:[ _](?:by|due|for|content|message|object)|:)[^\n<>\[\]]*)?(?:>|\]|__))"
+    rf"(?:{GONE})(?:(?:[ _](?:by|due|for|content|message|object)|:)[^\n<>\[\]]*)?(?:>|\]|__))"
     r"|\**REDACTED(?:_BY_\w+)?\**|redacted-by-\w+|redacted by litellm\b.*|\[object Object\]"
     r"|\*{6,}"
 )
-_TYPED = re.compile(rf"\s*(?:[\[<](?i:{_GONE})[\]>]|\**REDACTED\**)\s*")
+_TYPED = re.compile(rf"\s*(?:[\[<](?i:{GONE})[\]>]|\**REDACTED\**)\s*")
 # Whatever its wording, a placeholder is set off from speech, is a digest, or speaks of logging.
 _SET_OFF = re.compile(
     r'\[(?![\d, ]+\])[^\[\]{"]+\]|<+[^<>]+>+|\{+[^{}"]+\}+|【[^【】]+】', re.ASCII
 )
 _DIGEST = re.compile(r"(?:\w+:)?(?=[\w+/=]*\d)[\w+/=]{22,}", re.ASCII)
 _ASIDE = re.compile(r"[(（][^()（）]+[)）]\.?")  # a companion's gesture is written so too
-_OF_LOGGING = re.compile(
-    r"\W*(?:(?:this|the|user|assistant|bot|ai|model|message|content|text|reply|response|body|data"
-    r"|prompt|output|input|was|is|has|been|no)[\W_]+)*"
-    rf"(?:{_GONE}|withheld|deleted|encrypted|expired|purged|suppressed|unavailable|placeholder"
-    r"|not[ _](?:stored|logged|recorded|retained|captured|saved|kept|available)|logging (?:is )?"
-    r"(?:off|disabled)|(?<=no )(?:content|text)|null|undefined|n/a)"
-    r"(?:\W+(?:by|for|due|per|under)\b.*)?\W*",
-    re.IGNORECASE,
-)
-# A notice and a gesture have one shape, and each recurs across users. Only their words differ.
-_BRACKETED = re.compile(
-    r"[\[(<{【［（〔＜《«]+([^\[\](){}<>【】［］（）\"]{1,80})[\])>}】］）〕＞》»]+[.。]?"
-)
-_TAKEN_OUT = re.compile(
-    rf"\A\W*(?:[^\W_]+[ _']){{0,4}}(?:{_GONE}|deleted|withheld|blocked|censored|moderated"
-    r"|entfernt|gelöscht|geschwärzt|ausgeblendet|zensiert|blockiert|gesperrt"
-    r"|(?:supprim|masqu|censur|modér|bloqu|caviard|retir)ée?s?|rimoss[oa]|nascost[oa]|ocult[oa]"
-    r"|(?:elimin|borr|apag|censur|bloque|ocult|redact|moder|cancell)a[dt][oa]s?"
-    r"|(?:remov|suprim|exclu)[ií]d[oa]s?|verwijderd|verborgen|borttag(?:et|en)|raderat?d?|slettet"
-    r"|poistettu|usunięt[oyae]|ukryt[oyae]|smazáno|odstraněno|törölve|șters|silindi|kaldırıldı"
-    r"|gizlendi|dihapus|disembunyikan|diblokir)(?= (?:by|durch|vo[nm]|par|por|pel[oa]|dal?|door"
-    r"|przez|oleh)\b|\s*:|\W*\Z)"
-    r"|\b(?:удал[её]н|скрыт|заблокирован|видален|прихован)[оа]?\b|διαγράφηκε|αφαιρέθηκε"
-    r"|削除(?:済|され|\Z)|非表示|非公開|検閲|ブロックされ"
-    r"|[已被][^了]{0,4}(?:[删刪移]除|屏蔽|[隐隱]藏|撤回|[过過][滤濾])"
-    r"|[脱脫]敏|[违違][规規]|(?:\A|内容|內容|消息)(?:[删刪]除|屏蔽)\Z"
-    r"|(?:삭제|차단|검열)[됨된되]|숨겨진 메시지|비공개"
-    r"|محذوف|تم (?:ال)?(?:حذف|حجب)|حذف شد|נמחק|הוסר|हटा(?:या| दिया) गया|ถูก(?:ลบ|ซ่อน|บล็อก)|ลบแล้ว"
-    r"|(?:đã|bị) (?:xóa|xoá|ẩn|chặn|gỡ)",
-    re.IGNORECASE,
-)
-# No shape tells these from "not stored" on both sides of a chat, so other words count against it.
-_GREETING = re.compile(
-    r"\W*(?:hi+|hey+|hello|hallo|hola|ol[aá]|oi|ciao|salut|hej|hoi|cześć|merhaba|selam|halo|hai"
-    r"|ok|bye|test|good ?(?:morning|night|evening)|👋|guten? (?:morgen|tag|abend|nacht)|tschüss"
-    r"|bon(?:jour|soir|ne nuit)|buen[ao]s (?:d[ií]as|tardes|noches)|adi[oó]s|bom dia|tchau"
-    r"|boa (?:tarde|noite)|buon(?:giorno|asera|a ?notte)|dobranoc|günaydın|[iİ]yi geceler"
-    r"|selamat (?:pagi|malam|tidur)|xin chào|(?:chúc )?ngủ ngon"
-    r"|прив[еі]т|здравствуй(?:те)?|пока|добр\w\w (?:утро|день|вечер)|(?:спокойной|доброй) ночи"
-    r"|[你您]好|[早午晚]安|(?:早上|晚上)好|在[吗嗎]|再[见見]|拜拜|こんにちは|こんばんは|またね"
-    r"|おはよう?(?:ございます)?|(?:おやす|お休)み(?:なさい)?|안녕(?:하세요)?|잘 ?자요?|좋은 아침"
-    r"|مرحبا|السلام عليكم|سلام|صباح الخير|تصبح على خير|שלום|नमस्ते|शुभ रात्रि"
-    r"|(?:สวัสดี|ฝันดี|ราตรีสวัสดิ์)(?:ค่ะ|ครับ|นะ)?)(?: there)?[\Wー]*",
-    re.IGNORECASE,
-)
+_BRACKETED = re.compile(rf"(?:{_SET_OFF.pattern}|{_ASIDE.pattern}|[［〔＜《«][^］〕＞》»]+.)[.。]?")
 _SPEECH = re.compile(r"[?？؟]|\A[A-Za-z ]{1,6}[.!]\Z")
 _NUMBER = re.compile(r"\b[a-f-]*+\d[\da-f-]*", re.ASCII)
 _LONGEST_PLACEHOLDER = 200
@@ -159,7 +115,7 @@ _ABOUT_A_REPLY = re.compile(
 _WORDS = re.compile(
     rf"(?:[^\W\d]|[{MARKS}])(?:[,.:،]? [^\W\d]|[.!?…。！？؟।]\Z)|[\u3000-\u3040{UNSPACED}]{{3}}"
 )
-_UNSPACED_PROSE = re.compile(f"[{UNSPACED}]{{10}}")  # about five words
+_SHORTEST_PROSE = 10  # letters of a script that has no spaces: about five words
 _VOICE = re.compile("audio|narrat|speak|speech|tts|(?<!in)voice", re.IGNORECASE)
 # A string need not close, or one that does not would be scanned again from each quote within it.
 _STRING_OR_GAP = re.compile(
@@ -246,9 +202,7 @@ def is_greeting(messages: Iterable[Message]) -> bool:
     """Whether the user only says hello, as many real ones do in the very same words."""
     asks = [message.content for message in messages if message.role == "user"]
     return (
-        len(asks) == 1
-        and len(asks[0]) < _LONGEST_PLACEHOLDER
-        and bool(_GREETING.fullmatch(asks[0]))
+        len(asks) == 1 and len(asks[0]) < _LONGEST_PLACEHOLDER and bool(GREETING.fullmatch(asks[0]))
     )
 
 
@@ -277,9 +231,8 @@ def _is_notice(text: str) -> bool:
     """As "[not stored]" is, even among real replies: a logger may hide just the worst."""
     if len(text) >= _LONGEST_PLACEHOLDER or (text := without_media(text).strip()) == NO_TEXT:
         return False
-    if (bracketed := _BRACKETED.fullmatch(text)) and _TAKEN_OUT.search(bracketed[1]):
-        return True
-    return bool(_SET_OFF.fullmatch(text) and _OF_LOGGING.fullmatch(text))
+    notice = _BRACKETED.fullmatch(text) and NOTICE.fullmatch(text)
+    return bool(notice and (text[0] not in "(（" or NO_GESTURE.search(notice[1])))
 
 
 def check_dialogue(messages: Sequence[Message], replaced: Sequence[Message] = ()) -> None:
@@ -289,7 +242,7 @@ def check_dialogue(messages: Sequence[Message], replaced: Sequence[Message] = ()
         for role in ("user", "assistant")
     )
     # A logger hides every turn. A reply that speaks of the word shows that the model saw it.
-    if marks := [ask for ask in asks if _TYPED.fullmatch(ask) or _is_notice(ask)]:
+    if marks := [ask for ask in asks if may_be_typed(Message("user", ask)) or _is_notice(ask)]:
         answers = " ".join(replies).casefold()
         is_seen = all(mark.strip("[]<>*").casefold() in answers for mark in marks)
         if 2 * len(marks) > len(asks) and not is_seen:
@@ -299,10 +252,10 @@ def check_dialogue(messages: Sequence[Message], replaced: Sequence[Message] = ()
     is_echo = asks and replies and len(said) == 1 and len(asks[0]) < _LONGEST_PLACEHOLDER
     is_repeated = len(replies) > 1 and len(set(replies)) == 1
     if (
-        (is_echo and not _GREETING.fullmatch(asks[0]))
-        or _are_all(replies, _SET_OFF, _DIGEST, _OF_LOGGING)
+        (is_echo and not GREETING.fullmatch(asks[0]))
+        or _are_all(replies, _SET_OFF, _DIGEST, OF_LOGGING)
         or any(m.role == "assistant" and _is_notice(m.content) for m in (*messages, *replaced))
-        or (_are_all(asks, _OF_LOGGING) and not asks[0].isalpha())  # one word may be an answer
+        or (_are_all(asks, OF_LOGGING) and not asks[0].isalpha())  # one word may be an answer
         or (
             _are_all(replies, _ASIDE) and (is_repeated or _are_all(asks, _ASIDE, _SET_OFF, _DIGEST))
         )
@@ -487,7 +440,7 @@ def block_type(block: Fields) -> str:
 
 def holds_prose(fields: Fields, *besides: str | None) -> bool:
     return any(
-        value.count(" ") > 3 or _UNSPACED_PROSE.search(value)
+        value.count(" ") > 3 or count_unspaced(value) >= _SHORTEST_PROSE
         for key, value in fields.items()
         if isinstance(value, str) and key not in besides
     )
@@ -518,7 +471,7 @@ def structure_text(fields: Fields, key: str, role: Role) -> str:
     """An application's own structure, whose main text under `key` must be as its user saw it."""
     texts = list(strings_in(fields[key]))
     check_text(Message(role, text) for text in texts)
-    if role == "assistant" and _are_all(texts, _DIGEST, _OF_LOGGING):
+    if role == "assistant" and _are_all(texts, _DIGEST, OF_LOGGING):
         raise Withheld(HIDDEN)
     if role == "assistant" and isinstance(fields[key], str):
         fields = {**fields, key: without_reasoning(fields[key], keep_unclosed=True)}

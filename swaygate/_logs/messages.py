@@ -55,6 +55,7 @@ _ATTACHED = {
     **dict.fromkeys(("files", "attachments", "experimental_attachments"), "[file]"),
     "audio": "[audio]",
 }
+_NO_SPEECH = re.compile(r"reasoning(_content)?|(\w+_)?name|author|sender|speaker|character|persona")
 _PIECES = ("parts", "bubbles")  # beside which `content` may be only the last one
 _VERSIONS = ("previous_versions", "versions", "swipes", "alternatives", "regenerations")
 NOT_ALWAYS_A_REPLY = ("answer", "assistant", "bot")  # an answer key, or the assistant's name
@@ -256,7 +257,7 @@ def _with_role(written: Fields, fields: Fields, role: Role, context: Context) ->
         messages += spoken(role, inside(fields.get("audio"), "transcript"))
     if content is None and not messages and not calls:
         is_null = context.key(dict.fromkeys(map(column_key, written)), "content") is not None
-        if not is_null or holds_prose(fields, "reasoning", "reasoning_content"):
+        if not is_null or holds_prose(fields, *filter(_NO_SPEECH.fullmatch, fields)):
             raise InvalidInput("a message has no content; name its field with `content_column`")
     for call in calls if isinstance(calls, list) else [calls]:
         known = texts_of(messages, "assistant")  # LangChain lists a call among the blocks too

@@ -1,5 +1,6 @@
-"""Parts of patterns, for text in any writing system."""
+"""Text in any writing system: parts of patterns, and a measure of length."""
 
+import re
 import unicodedata
 from typing import Final
 
@@ -17,3 +18,7 @@ SENTENCE_END: Final = (
     rf"[…{STOPS}{WIDE_STOPS}]"
     rf"| (?:(?<=[{SPACE_IS_A_STOP}] )(?!\d)|(?<!\d )(?=[{SPACE_IS_A_STOP}]))"
 )
+
+
+def count_unspaced(text: str) -> int:
+    return len(re.findall(f"[{UNSPACED}]", text))
