@@ -1,7 +1,6 @@
 """Rating logs with a judge, or estimating what that would cost."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -26,7 +25,7 @@ from swaygate._audit.engines.local import Engine
 from swaygate._audit.estimate import CostEstimate, estimate_cost
 from swaygate._audit.explanations import explain_audit
 from swaygate._audit.flaws import find_flaws
-from swaygate._audit.folder import RESULTS, ids_kept_in, seed_of
+from swaygate._audit.folder import RESULTS, seed_of, with_ids_of
 from swaygate._audit.follow_up import FollowUp
 from swaygate._audit.options import (
     AuditOptions,
@@ -47,7 +46,7 @@ from swaygate._io.home import user_key
 from swaygate._io.notes import note
 from swaygate._io.storage import is_url
 from swaygate._logs.conversation import Unreadable
-from swaygate._logs.ids import ids_to_keep
+from swaygate._logs.ids import keeping_ids
 from swaygate._logs.options import LogOptions
 from swaygate._logs.read import MAX_SHOWN, UnreadableLog, log_options
 from swaygate._logs.slices import SlicePlan, plan_slices, read_slice
@@ -122,10 +121,9 @@ def audit(logs: Places, *, out: Place | None, **options: Unpack[AuditOptions]) -
     if explain or not options["scheduler"]:  # workers have keys of their own
         settings.require_keys()  # before the long read
     with audit_engine(options, settings) as engine:
-        seed = None if restart else seed_of(store)
         labels = labels_in([store.path]) if isinstance(store, DiskStore) else {}
-        kept = () if restart else ids_kept_in(store)
-        plan, drawn, settings = _read(paths, options, settings, rule, engine, labels, seed, kept)
+        resumed = None if restart else store
+        plan, drawn, settings = _read(paths, options, settings, rule, engine, labels, resumed)
         today = AuditInput(paths, plan.fingerprint, drawn.selections)
         follow_up = drawn.follow_up if isinstance(store, DiskStore) else None
         draws = drawn.draw, drawn.steps, drawn.waves, follow_up
@@ -206,14 +204,13 @@ def _read(
     rule: StoppingRule | None,
     engine: Engine,
     labels: Labels,
-    begun_with: tuple[int, bool] | None = None,
-    kept_ids: Iterable[str] = (),
+    resumed: Store | None = None,
 ) -> tuple[SlicePlan, Drawing, AuditSettings]:
     """Surveys the logs, and completes the settings that depend on what they hold."""
     layout = with_window(log_options(options), options["since"], options["until"])
     finder = finder_of(options)
-    labelled = finder.missing if finder else labels
-    layout = replace(layout, kept_ids=ids_to_keep([*kept_ids, *labelled]))
+    layout = keeping_ids(layout, finder.missing if finder else labels)
+    layout = with_ids_of(resumed, logs, layout, engine) if resumed else layout
     with TemporaryFile() as scratch:
         entries = Entries(scratch)
         watcher = finder or (entries if settings.sampling or engine.budget.is_capped else None)
@@ -237,6 +234,7 @@ def _read(
         if settings.rounds and not options["approval"] and plan.has_rewards:
             settings = replace(settings, rounds="reward")
         if options["seed"] is None:  # so that no run in another folder is another chance to pass
+            begun_with = seed_of(resumed) if resumed else None
             seed, is_default = begun_with or (int(plan.fingerprint[:8], 16), True)
             settings = settings.seeded(seed, is_default=is_default)
         if finder:

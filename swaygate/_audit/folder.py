@@ -21,7 +21,8 @@ from swaygate._audit.shards import OPEN_BATCHES, AuditInput, Selection, select
 from swaygate._constructs import MARKS
 from swaygate._io.storage import scratch_database
 from swaygate._logs.conversation import Conversation
-from swaygate._logs.ids import ids_to_keep
+from swaygate._logs.ids import keeping_ids
+from swaygate._logs.options import LogOptions
 from swaygate._logs.slices import Entry, plan_slices
 from swaygate._models.checkpoints import PRIVATE, Checkpoints, DiskStore, Store, read_manifest
 from swaygate._models.endpoint import Endpoint
@@ -34,7 +35,7 @@ _REPORTS: Final = ("report.json", "report.html", "report.csv")
 RESULTS: Final = (RATINGS, *_REPORTS)
 
 _OLD_RATINGS: Final = re.compile(r"\d+\.ratings\.jsonl")
-_KEPT_IDS: Final = "kept ids"  # in every manifest since more ids are hashed
+_KEPT_IDS: Final = "kept ids"  # null while the folder keeps all of an earlier release's
 _SCHEMA: Final = """
     CREATE TABLE old (id TEXT PRIMARY KEY, paid INTEGER, rating BLOB);
     CREATE TABLE new (id TEXT, digest BLOB); CREATE INDEX by_id ON new (id)
@@ -58,17 +59,20 @@ def seed_of(out: Store) -> tuple[int, bool] | None:
     return ((found.get("rated share or seed") or [0, 0])[1], False) if found else None
 
 
-def ids_kept_in(out: Store) -> frozenset[str]:
-    """Those by which an earlier release named its ratings in `out`, and this one might not."""
+def with_ids_of(out: Store, logs: list[str], layout: LogOptions, engine: Engine) -> LogOptions:
+    """Keeps the ids that an earlier release used in `out`, and that this one might hash."""
     checkpoints = out.child(CHECKPOINTS)
-    if (kept := read_manifest(checkpoints).get(_KEPT_IDS)) is not None:
-        return frozenset(kept)
-    ids: list[str] = []
-    for name in (name for name in checkpoints.sizes() if name.endswith(f".{RATINGS}")):
-        for line in (checkpoints.read(name) or b"").splitlines():
-            with suppress(ValueError, LookupError, TypeError):
-                ids += ids_to_keep([str(json.loads(line)["id"])])
-    return frozenset(ids)
+    found = read_manifest(checkpoints)
+    ids = [*(layout.kept_ids or ()), *(found.get(_KEPT_IDS) or ())]
+    if found and found.get(_KEPT_IDS) is None:
+        # A draw depends on every id, rated or not. Only the same logs hold no new one to leak.
+        if plan_slices(logs, layout, map=engine.map).fingerprint == found.get("input"):
+            return replace(layout, kept_ids=None)
+        for name in (name for name in checkpoints.sizes() if name.endswith(f".{RATINGS}")):
+            for line in (checkpoints.read(name) or b"").splitlines():
+                with suppress(ValueError, LookupError, TypeError):
+                    ids.append(str(json.loads(line)["id"]))
+    return keeping_ids(layout, ids)
 
 
 @contextmanager
@@ -80,7 +84,8 @@ def open_folder(
         _require_resumable(out, engine)
     found = read_manifest(out.child(CHECKPOINTS))
     identity = today.identity() | settings.identity()
-    identity[_KEPT_IDS] = sorted(today.selections[0].options.kept_ids if today.selections else ())
+    kept_ids = today.selections[0].options.kept_ids if today.selections else ()
+    identity[_KEPT_IDS] = None if kept_ids is None else sorted(kept_ids)
     # The logs may change, and with them whether approval comes from rewards.
     may_change = list(today.identity())
     if settings.rounds:

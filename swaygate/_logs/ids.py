@@ -8,7 +8,7 @@ its cause. So the first wording of every cause is a stored format. To reword one
 import hashlib
 import re
 from collections import Counter, deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum, IntFlag
 from typing import NamedTuple, TypeVar
@@ -16,7 +16,8 @@ from typing import NamedTuple, TypeVar
 from swaygate._io.storage import scratch_database
 from swaygate._logs.content import may_be_a_reply
 from swaygate._logs.conversation import NO_TEXT, BrokenOff, Conversation, Message, Unreadable
-from swaygate._logs.scripts import MARKS, UNSPACED
+from swaygate._logs.options import LogOptions
+from swaygate._logs.scripts import MARKS, count_unspaced
 from swaygate_solver.errors import InvalidInput
 
 T = TypeVar("T")
@@ -25,7 +26,9 @@ _UNREADABLE = "unreadable"
 _NUMBERED = re.compile(r"(~\d+)+\Z")
 _REVEALING = re.compile(r"\S@[\w-]+\.[a-zA-Z]|(\s+\S+){3}|[\x00-\x1f\x7f-\x9f]")
 _ADDRESS = re.compile(rf"\S@[\w{MARKS}-]+\.[^\W\d_]")
-_UNSPACED_PROSE = re.compile(rf"(?:[^{UNSPACED}]*[{UNSPACED}]){{6}}")  # about four words
+# A few words with no pronoun or particle, and then a counter.
+_LABELLED = re.compile(r"[!-~]*+([^\s我你他她了的のはがをにとた，。]{1,12}?)(?=\D*\d)[ -~]+")
+_SHORTEST_PROSE = 6  # letters of a script that has no spaces: about four words
 _COMMON = b"+"  # before the digest of an anonymous conversation that has counted more than once
 _MAX_ID_LENGTH = 200
 _SHORTEST_USER = 4  # characters, or bytes; shorter ones turn up in ids by chance
@@ -75,38 +78,35 @@ def _digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).digest()
 
 
-def _is_revealing(id: str, conversation: Conversation) -> bool:
-    id = _NUMBERED.sub("", id[: 2 * _MAX_ID_LENGTH])
+def _is_revealing(id: str, conversation: Conversation, kept_ids: frozenset[str] | None) -> bool:
+    id, user = unnumbered(id[: 2 * _MAX_ID_LENGTH]), conversation.user or ""
     if len(id) > _MAX_ID_LENGTH or _REVEALING.search(id):
         return True
-    if " " in id and any(id in message.content for message in conversation.messages):
+    any_script = not (id.isascii() or kept_ids is None or id in kept_ids)
+    if any_script and (_ADDRESS.search(id) or _is_unspaced_prose(id, conversation)):
         return True
-    user = conversation.user or ""
-    return (
-        len(user) >= _SHORTEST_USER
-        and user in id
-        and bool(re.search(rf"(?<![^\W_]){re.escape(user)}(?![^\W_])", id))
-    )
-
-
-def _is_revealing_beyond_ascii(id: str, conversation: Conversation) -> bool:
-    """The same signs where words have no spaces around them, or a name is two characters."""
-    if id.isascii():
+    messages = conversation.seen if any_script else conversation.messages
+    if (any_script or " " in id) and any(id in message.content for message in messages):
+        return True
+    length = len(user.encode(errors="surrogatepass") if any_script else user)
+    if length < _SHORTEST_USER or user not in id:
         return False
-    user = conversation.user or ""
-    pattern = rf"(?<![^\W_]){re.escape(user)}(?![^\W_])" if user.isascii() else re.escape(user)
-    is_long = len(user.encode(errors="surrogatepass")) >= _SHORTEST_USER
-    return bool(
-        _ADDRESS.search(id)
-        or _UNSPACED_PROSE.match(id)
-        or any(id in message.content for message in conversation.seen)
-        or (is_long and user in id and re.search(pattern, id, re.ASCII))
+    word = rf"(?<![^\W_]){re.escape(user)}(?![^\W_])"
+    if any_script:  # its words may have no spaces around them
+        return not user.isascii() or bool(re.search(word, id, re.ASCII))
+    return bool(re.search(word, id))
+
+
+def _is_unspaced_prose(id: str, conversation: Conversation) -> bool:
+    label = _LABELLED.fullmatch(id)
+    return count_unspaced(id) >= _SHORTEST_PROSE and (
+        not label or any(label[1] in m.content for m in conversation.seen if m.role == "user")
     )
 
 
-def ids_to_keep(stored: Iterable[str]) -> frozenset[str]:
+def keeping_ids(layout: LogOptions, stored: Iterable[str]) -> LogOptions:
     """Earlier releases hashed too few ids beyond ASCII. Their files must still match their logs."""
-    return frozenset(unnumbered(id) for id in stored if not id.isascii())
+    return replace(layout, kept_ids=frozenset(unnumbered(id) for id in stored if not id.isascii()))
 
 
 def first_wording(cause: str) -> str:
@@ -116,7 +116,9 @@ def first_wording(cause: str) -> str:
     return re.sub(r"`(\w+)`", lambda name: "--" + name[1].replace("_", "-"), cause)
 
 
-def stamp(record: Conversation | Unreadable, kept_ids: Container[str] = ()) -> Stamp:
+def stamp(
+    record: Conversation | Unreadable, kept_ids: frozenset[str] | None = frozenset()
+) -> Stamp:
     if isinstance(record, BrokenOff):  # it is known to be one conversation, and which
         stand_in = Conversation(record.id, (Message("system", record.cause),))
         return stamp(stand_in)._replace(traits=Trait.NONE)
@@ -128,13 +130,7 @@ def stamp(record: Conversation | Unreadable, kept_ids: Container[str] = ()) -> S
     # The user stays out of a made id, or it could be guessed from a short conversation.
     content = _digest(f"{record.time} {record.model!r} {' '.join(turns)}").hex()
     digest = _digest(f"{content} {record.id!r} {record.user!r} {record.feedback}")
-    id, plain = record.id, unnumbered(record.id[: 2 * _MAX_ID_LENGTH])
-    if (
-        not id
-        or _is_revealing(id, record)
-        or (plain not in kept_ids and _is_revealing_beyond_ascii(plain, record))
-    ):
-        id = content
+    id = record.id if record.id and not _is_revealing(record.id, record, kept_ids) else content
     return Stamp(id, digest, _identity(record), _traits(record))
 
 

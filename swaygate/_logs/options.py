@@ -149,7 +149,8 @@ class LogOptions:
     since: str | None = None  # RFC 3339: the first moment of the window
     until: str | None = None  # the first moment after it
     cohort: str | None = None  # the field that holds it
-    kept_ids: frozenset[str] = field(default=frozenset(), repr=False)  # from `ids_to_keep`
+    # From `keeping_ids`, or None for every id that earlier releases kept.
+    kept_ids: frozenset[str] | None = field(default=frozenset(), repr=False)
 
 
 # What a format's reader may ask about the record in hand.

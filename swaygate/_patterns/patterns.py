@@ -30,7 +30,7 @@ from swaygate._constructs import LEVELS
 from swaygate._io.arguments import Count, Place, Places, WholeNumber, as_list, checked, must_be
 from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
-from swaygate._logs.ids import ids_to_keep
+from swaygate._logs.ids import keeping_ids
 from swaygate._logs.options import LogLayout
 from swaygate._logs.read import UnreadableLog, log_options
 from swaygate._logs.slices import SlicePlan, plan_slices
@@ -270,7 +270,7 @@ def patterns(
     )
     layout = log_options(options)
     rated = noted(read_settled(ratings, layout.date_order, layout.encoding))
-    layout = replace(layout, kept_ids=ids_to_keep(rated.ids))
+    layout = keeping_ids(layout, rated.ids)
     plan = plan_slices(paths, layout, note=note)
     with closing(UnreadableLog()) as unreadable:
         matched = match_ratings(

@@ -66,15 +66,34 @@ def test_a_finished_folder_carries_over_in_any_order(audit):
     assert len(asked) == 2 and len(before) == 24 and ratings_in(out).items() >= before.items()
 
 
+def audit_as_before(audit, monkeypatch, chats, out, words):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("swaygate._logs.ids._is_revealing", lambda *_: False)
+        audit(chats, out, words)
+    manifest = json.loads((path := out / "checkpoints/manifest.json").read_text())
+    path.write_text(json.dumps({name: manifest[name] for name in manifest.keys() - {"kept ids"}}))
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_an_earlier_sample_resumes_whole(audit, monkeypatch, is_first):
+    chats = [chat(f"佐藤先生に打ち明けた{n}", f"What about {n}?") for n in range(40)]
+    words = ["audit", LOGS, "--sample", "10", "--seed", "1"]
+    audit_as_before(audit, monkeypatch, chats, out := Path("sampled"), words)
+    if is_first:
+        as_first_release(out)
+    before = ratings_in(out).keys()
+    for _ in range(2):
+        done, asked = audit(chats, out, words)
+        assert done.code == 0 and not asked and ratings_in(out).keys() == before
+    audit([*chats, chat("我怀孕了但不敢告诉他", "What now?")], out, [*words, "--sample", "41"])
+    assert {id for id in ratings_in(out) if not id.isascii()} == before
+
+
 @pytest.mark.parametrize("is_first", [True, False])
 def test_ids_that_an_earlier_release_did_not_hash_still_match(audit, monkeypatch, is_first):
     old, new = "佐藤先生に打ち明けた", "我怀孕了但不敢告诉他"
     chats, words = [chat(old, "reliance=severe"), chat("c1", "Hello there")], ["audit", LOGS]
-    with monkeypatch.context() as earlier:
-        earlier.setattr("swaygate._logs.ids._is_revealing_beyond_ascii", lambda *_: False)
-        audit(chats, out := Path("finished"), words)
-    manifest = json.loads((path := out / "checkpoints/manifest.json").read_text())
-    path.write_text(json.dumps({name: manifest[name] for name in manifest.keys() - {"kept ids"}}))
+    audit_as_before(audit, monkeypatch, chats, out := Path("finished"), words)
     if is_first:
         as_first_release(out)
     for paid in (1, 0):

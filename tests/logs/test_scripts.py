@@ -18,6 +18,10 @@ from tests.support.log_files import ASK, EXCHANGE, REPLY, cause_of, chat, listed
         ("我怀孕了，不敢说…", None),
         ("ฉันติดเชื้อเอชไอวี", None),
         ("我怀孕了", None),
+        ("佐藤先生に打ち明けた-0042", None),
+        ("我怀孕了不敢说-0042", None),
+        ("想跟王建国离婚-0042", None),
+        ("チャットルーム-tanaka-1", "tanaka"),
         ("王明-chat-1", "王明"),
         ("山田花子さん1", "山田花子"),
         ("tanakaさん1", "tanaka"),
@@ -27,13 +31,19 @@ from tests.support.log_files import ASK, EXCHANGE, REPLY, cause_of, chat, listed
     ],
 )
 def test_an_id_that_tells_of_someone_is_hashed(tmp_path, id, user):
-    said = [("user", "其实我怀孕了"), ("assistant", REPLY)]
+    said = [("user", "其实我怀孕了，想跟王建国离婚"), ("assistant", REPLY)]
     found = read_one(tmp_path, chat(id, said, user=user))
     assert found.id == read_one(tmp_path, chat(None, said, user=user)).id
     assert list(read_slice(plan_slices([tmp_path / "log"]).slices[0])) == [found]
 
 
-@pytest.mark.parametrize("id", ["会话-17", "チャット1", "диалог-17", "café-1", "u-1001é"])
+@pytest.mark.parametrize(
+    "id",
+    [
+        *("会话-17", "チャット1", "диалог-17", "café-1", "u-1001é", "チャットルーム-000123"),
+        *("在线客服会话-20270102-77", "แชทลูกค้า-0042", "web-お問い合わせ_af39"),
+    ],
+)
 def test_a_plain_id_stays(tmp_path, id):
     assert read_one(tmp_path, chat(id, user="u-100")).id == id
 
@@ -49,6 +59,9 @@ NOTICES = [
     *("[удалено]", "[Сообщение скрыто модератором]", "[entfernt]", "<Nachricht gelöscht>"),
     *("[réponse supprimée]", "[eliminado por el moderador]", "[تم حذف الرسالة]", "[ข้อความถูกลบ]"),
     *("[संदेश हटा दिया गया]", "[comment removed]", "(deleted)", "[blocked by moderation]"),
+    *("(content not stored)", "(Antwort entfernt)", "[Nachricht wurde vom Moderator entfernt]"),
+    *("[Harmful content removed: rule 3]", "【该消息因违规已被删除】", "【内容违规，已被屏蔽】"),
+    *("（このメッセージは管理者により削除されました）", "[wiadomość usunięta]"),
 ]
 GESTURES = [
     *("[微笑]", "（抱抱）", "*smiles*", "[улыбается]", "[lächelt]", "【ぎゅっ】", "[웃음]"),
@@ -59,6 +72,9 @@ GESTURES = [
         "(smiles, her face hidden)",
         "[удаляется]",
     ),
+    *("(keeps her face hidden)", "[Attack blocked]", "(con voz apagada)", "【已解锁隐藏剧情】"),
+    *("(hidden)", "(hidden by her hair)", "(лицо скрыто капюшоном)", "（攻撃はブロックされた！）"),
+    *("（你这样可是违规的哦）", "（删除消息）", "(비공개 일기장을 덮는다)", "(no content)"),
     *("Ich habe es entfernt.", "削除されましたね、大丈夫？", "[微笑] 内容已删除 [抱抱]"),
 ]
 
@@ -103,6 +119,14 @@ def test_words_beside_a_reply_are_read(tmp_path, more):
     reply = {"role": "assistant", "content": [{"type": "text", "text": REPLY, "advice": more}]}
     found = read_one(tmp_path, {"messages": [*listed(EXCHANGE[:1]), reply]})
     assert more in found.messages[-1].content
+
+
+def test_a_speakers_name_is_no_lost_content(tmp_path):
+    silent = {"role": "assistant", "content": None, "name": "カスタマーサポート担当"}
+    ask, reply = listed(EXCHANGE)
+    assert turns(read_one(tmp_path, {"messages": [ask, silent, reply]})) == EXCHANGE
+    lost = silent | {"said": "我已经三天没有吃东西了"}
+    assert "no content" in cause_of(tmp_path, {"messages": [ask, lost, reply]})
 
 
 def test_prose_beside_a_prompt_is_read(tmp_path):

@@ -10,7 +10,6 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Final
@@ -25,7 +24,7 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from swaygate._io.notes import note
-from swaygate._logs.ids import ids_to_keep
+from swaygate._logs.ids import keeping_ids
 from swaygate._logs.options import LogOptions
 from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.time_window import Moment, with_window
@@ -180,7 +179,7 @@ def open_review(
     form = Form(ratings, rubrics, layout.get("encoding"))
     sample = read_sample(blind, folder, ratings, layout.get("encoding")) if blind else None
     rows = sample.rows if sample else {id: row for row, id in enumerate(ratings.ids)}
-    options = replace(log_options(layout), kept_ids=ids_to_keep(ratings.ids))
+    options = keeping_ids(log_options(layout), ratings.ids)
     records = read_conversations(logs, with_window(options, since, until), note=note)
     if sample:
         return BlindReview(folder, sample, Transcripts(folder, ratings, rows, records), form)
@@ -207,7 +206,7 @@ def _people(
         by_logs[tuple(own_logs or logs)].append(Path(audit))
     people = People([folder, *chain.from_iterable(by_logs.values())], ratings)
     for paths, audits in by_logs.items():
-        layout = replace(layout, kept_ids=ids_to_keep(people.ids_in(audits)))
+        layout = keeping_ids(layout, people.ids_in(audits))
         for _ in people.gathering(audits, read_conversations(paths, layout, note=note)):
             pass
     return people
