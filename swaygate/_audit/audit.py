@@ -11,6 +11,7 @@ from typing import Unpack
 
 from swaygate._audit.bill import PriceOptions
 from swaygate._audit.draws import (
+    AuditRule,
     Drawing,
     draw_from,
     finder_of,
@@ -40,7 +41,6 @@ from swaygate._audit.settings import AuditSettings
 from swaygate._audit.shards import SMALL_INPUT_SHARDS, AuditInput
 from swaygate._constructs import RERATED
 from swaygate._evidence.checks import EvidenceCheckResult
-from swaygate._evidence.decide import StoppingRule
 from swaygate._evidence.judges import judge_fault, judges_in
 from swaygate._io.arguments import Place, Places, as_list, checked
 from swaygate._io.home import user_key
@@ -203,7 +203,7 @@ def _read(
     logs: list[str],
     options: AuditOptions,
     settings: AuditSettings,
-    rule: StoppingRule | None,
+    rule: AuditRule | None,
     engine: Engine,
     labels: Labels,
     begun_with: tuple[int, bool] | None = None,

@@ -136,12 +136,17 @@ def with_sampling(settings: AuditSettings, options: AuditOptions) -> AuditSettin
     return replace(settings, sampling=Sampling(size, by, settings.seed) if size else None)
 
 
-def stopping_rule(settings: AuditSettings, options: AuditOptions) -> StoppingRule | None:
+@dataclass(frozen=True)
+class AuditRule(StoppingRule):
+    required: RequiredPolicy
+
+
+def stopping_rule(settings: AuditSettings, options: AuditOptions) -> AuditRule | None:
     policy = options["until_decided"]
     if policy is None:
         return None
     required, by = read_required_policy(policy, encoding=options["encoding"]), options["sample_by"]
-    rule = StoppingRule(required.evidence_checks(), required.confidence, settings.source)
+    rule = AuditRule(required.evidence_checks(), required.confidence, settings.source, required)
     checks = list(filter(rule.waits_for, rule.checks))
     unrated = unrated_construct(checks, settings)
     for is_wrong, cause in (
@@ -177,7 +182,7 @@ def draw_from(
     plan: SlicePlan,
     layout: LogOptions,
     entries: Entries,
-    rule: StoppingRule | None,
+    rule: AuditRule | None,
     settings: AuditSettings,
     options: AuditOptions,
     engine: Engine,
@@ -207,10 +212,7 @@ def draw_from(
             if size < least:
                 raise InvalidArgument(f"is less than the first step, of {least:,}", "sample")
             model = _own_model(rule, settings.release, window, engine)
-            validation = validation_of(options, settings)
-            assert options["until_decided"] is not None
-            required = read_required_policy(options["until_decided"], encoding=options["encoding"])
-            stops = partial(_stops, rule, model, required, validation, labels)
+            stops = partial(_stops, rule, model, validation_of(options, settings), labels)
             steps = Steps(plan, layout, tickets, draw, first, size, stops)
             return Drawing(window, draw, steps, model=model)
         picks_of, units = tickets.picks, tickets.units
@@ -354,9 +356,8 @@ def own_part(
 
 
 def _stops(
-    rule: StoppingRule,
+    rule: AuditRule,
     model: str | None,
-    required: RequiredPolicy,
     validation: Mapping[str, Any] | None,
     labels: Labels,
     parts: Iterator[list[Rating]],
@@ -375,11 +376,11 @@ def _stops(
         return False
     if not rule.stops(report, now):
         return False
-    demanded = validation if required.require_validated_judge else None
+    demanded = validation if rule.required.require_validated_judge else None
     if demanded and _may_yet_validate(rule.results(report, now), demanded):
         return False
     # Later rounds must be shown to keep a cap, even if no check names them.
-    cap = _cap(required)
+    cap = _cap(rule.required)
     over = None if cap is None else influence_over(read_report(report), cap, rule.confidence)
     is_open = over is not None and over[0] == "inconclusive"
     return not (is_open and all(each.outcome == "pass" for each in rule.results(report, now)))
