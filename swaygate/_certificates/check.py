@@ -236,22 +236,24 @@ def check(
         checked = validated(EvaluationRequest, body)
         verdict = _decide(body, checked, out, server, timeout)
         record(verdict)
-    _note_attempts(checked, verdict)
+    _note_attempts(checked, verdict, given)
     return verdict
 
 
-def _note_attempts(request: EvaluationRequest, verdict: Evaluation) -> None:
+def _note_attempts(request: EvaluationRequest, verdict: Evaluation, given: list[Document]) -> None:
     """Each test on its own, so that starting a run afresh is no harder on the parts that passed."""
     if not (request.evidence and verdict.evidence and request.policy.evidence):
         return
+    folders = [Path(each).parent for each in map(report_in, given) if not isinstance(each, Mapping)]
     for source, report in request.evidence.read().reports.items():
         own = [each for each in verdict.evidence.checks if each.check.reads == source]
-        rose = any(each.outcome == "fail" and each.check.max_rate is None for each in own)
+        failed = [each.check for each in own if each.outcome == "fail"]
         release = report.counts.release
         if release and (verdict.passed or {each.outcome for each in own} == {"pass"}):
             forget_attempts(release, source)
-        elif release and rose and source == "replay":
-            remember_refusal(release)
+        elif release and failed:
+            rose = source == "replay" and any(each.max_rate is None for each in failed)
+            remember_refusal(release.digest, source, folders, has_risen=rose)
 
 
 def _decide(

@@ -5,7 +5,7 @@ Each fresh start is another chance of a lucky pass, so later ones are held to a 
 SWAYGATE_HOME, named by digests. It counts for two weeks, or until the release passes that test.
 So does a replay's refusal, which keeps that release from becoming the next one's baseline.
 
-The two weeks run from its first reply. A model may change under its name, so `run` goes on from
+The two weeks run from its first reply. A model may change under its name, so a gate goes on from
 kept replies only for that long, and only until later ones refuse the release.
 """
 
@@ -106,45 +106,39 @@ def forget_attempts(release: ReleaseParts, source: str) -> None:
             marker.unlink()
 
 
-def _refusal(digest: str) -> Path:
-    return _folder() / f"{digest}.replay.refused"
-
-
-def remember_refusal(release: ReleaseParts) -> None:
-    with suppress(OSError):  # `check` must also work where nothing can be written
-        _make_folder()
-        _refusal(release.digest).touch()
-
-
-def was_refused(digest: str) -> bool:
-    marker = _refusal(digest)
-    return marker.exists() and time.time() - marker.stat().st_mtime <= _REMEMBERED
-
-
-def _last_refused(digest: str) -> float:
+def _marked(name: str) -> float:
     with suppress(OSError):
-        return (_folder() / f"{digest}.refused").stat().st_mtime
+        return (_folder() / name).stat().st_mtime
     return 0
 
 
-def outdate_earlier_replies(digest: str, refusing: Iterable[Path]) -> None:
-    """The folders of a refusal date it, so that they themselves can still be resumed."""
-    begun = min(map(_begun, refusing))
-    with suppress(OSError):
+def was_refused(digest: str) -> bool:
+    return time.time() - _marked(f"{digest}.replay.refused") <= _REMEMBERED
+
+
+def remember_refusal(digest: str, source: str, folders: Iterable[Path], has_risen: bool) -> None:
+    """It is dated by the first of its own replies, so that those can still be resumed."""
+    with suppress(OSError):  # `check` must also work where nothing can be written
         _make_folder()
-        _mark(_folder() / f"{digest}.refused", max(begun, _last_refused(digest)))
+        tried = [each.stat().st_mtime for each in _folder().glob(f"{digest}.{source}.*.*")]
+        # A report that is apart from its replies is taken for the latest attempt's.
+        latest = time.time() if source == "traffic" else max(tried, default=0)
+        begun = min((each for out in folders for each in _reply_times(out)), default=latest)
+        _mark(_folder() / f"{digest}.refused", max(begun, _marked(f"{digest}.refused")))
+        if has_risen:
+            (_folder() / f"{digest}.replay.refused").touch()
+
+
+def why_outdated(digest: str, out: Path) -> str:
+    """Empty if the replies that `out` keeps still speak for the release."""
+    begun, replies = _begun(out), f"the replies in {out}"
+    if begun < _marked(f"{digest}.refused"):
+        return f"{replies} are from before a refusal of this release"
+    return f"{replies} are over two weeks old" if time.time() - begun > _REMEMBERED else ""
 
 
 def set_aside_if_outdated(digest: str, out: Path) -> None:
-    """Renames a folder whose replies no longer speak for the release, so that it is asked again."""
-    begun = _begun(out)
-    if begun < _last_refused(digest):
-        cause = "are from before a refusal of this release"
-    elif time.time() - begun > _REMEMBERED:
-        cause = "are over two weeks old"
-    else:
-        return
-    aside = out.rename(
-        f"{out}-{datetime.fromtimestamp(begun, UTC):%Y-%m-%d}-{uuid.uuid4().hex[:6]}"
-    )
-    note(f"the replies in {out} {cause}, so it is called again; they are now in {aside}")
+    if cause := why_outdated(digest, out):
+        day = datetime.fromtimestamp(_begun(out), UTC).date()
+        aside = out.rename(f"{out}-{day}-{uuid.uuid4().hex[:6]}")
+        note(f"{cause}, so it is called again. They and any labels of them are now in {aside}")

@@ -168,9 +168,12 @@ class Moments:
         self._database, self._begun = database, begun
         self.unreadable = self.lost_files = 0
         database.executemany("INSERT INTO said VALUES (?, ?, ?, ?, ?, ?)", self._rows(records))
-        self.of_other_prompts = begun.of_other_prompts if begun else self._leave_out(current_prompt)
+        (found,) = database.execute("SELECT count(DISTINCT words) FROM said").fetchone()
+        if current_prompt and not begun:
+            self._leave_out(current_prompt)
         numbered = database.execute(f"INSERT INTO distinct_said (row, content) {_EACH_ONCE}")
         self.conversations = numbered.rowcount
+        self.of_other_prompts = begun.of_other_prompts if begun else found - self.conversations
         if begun:
             self._require_all_of(begun)
         if not self.conversations:
@@ -231,16 +234,11 @@ class Moments:
             of_other_prompts=self.of_other_prompts,
         )
 
-    def _leave_out(self, prompt: str) -> int:
-        """Deletes the conversations of prompts that are live beside this one, and counts them."""
-        if not prompt:
-            return 0
+    def _leave_out(self, prompt: str) -> None:
         execute = self._database.execute
         is_others = of_other_prompts((self._logged(row) for row, _ in execute(_EACH_ONCE)), prompt)
         self._database.create_function("is_others", 1, lambda text: is_others(_told(text)))
-        if count := execute("DELETE FROM said WHERE is_others(messages)").rowcount:
-            note(f"left out {count:,} conversations of other prompts that are live beside this one")
-        return count
+        execute("DELETE FROM said WHERE is_others(messages)")
 
     def _note_origins(self) -> None:
         self.models: set[str] = set()

@@ -1,51 +1,45 @@
-"""Finds the conversations of an app's other prompts, such as another language's or character's.
+"""Finds the conversations of an app's other prompts, such as another language's.
 
-The release will never meet those, so they would dilute what its own users get. Like an earlier
-version of its prompt, they are known by sentences that many users' logs hold and its own do not.
-Unlike one, they were in use while its own was.
+The release will never meet those, so they would dilute what its own users get. They are known by
+sentences that many users' logs hold and its own do not, and were in use while its own was. A text
+that is mostly its prompt always stays, as it may be what new users or minors get.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Final, Literal
+from typing import Final
 
 from swaygate._audit.flaws import FEWEST_USERS, hold_a_prompt, is_version_of, sentences_of
-from swaygate._policy.blanks import holds_prompt
-from swaygate._probes.memory import Logged
+from swaygate._evidence.pairs import FEWEST_CONVERSATIONS
+from swaygate._policy.blanks import blanks_in, holds_prompt
+from swaygate._probes.memory import Logged, PromptLines
 
 SURVEYED: Final = 2000  # conversations
 _LEAST_OVERLAP: Final = 0.25  # of its own conversations; a deploy takes fewer
 _STRAGGLERS: Final = 0.02  # of an earlier prompt's conversations, as from an app not yet updated
 
-_Kind = Literal["own", "version", "unlike"]
-
-
-def _kind(system: str, prompt: str) -> _Kind:
-    if holds_prompt(prompt, system):
-        return "own"
-    return "version" if is_version_of(system, prompt) else "unlike"
-
 
 def of_other_prompts(logs: Iterable[Logged], prompt: str) -> Callable[[str], bool]:
     """A test of a conversation's system text. `logs` must come in a random order."""
-    samples: defaultdict[_Kind, list[Logged]] = defaultdict(list)
-    for each in logs:  # each kind has its own sample, so that a rare prompt's is not too small
-        if each.system and len(sample := samples[_kind(each.system, prompt)]) < SURVEYED:
+    fixed = "\n".join(each for each in sentences_of(prompt) if not blanks_in(each))
+
+    def is_own(system: str) -> bool:
+        return holds_prompt(prompt, system) or is_version_of(system, fixed)
+
+    own, others = list[Logged](), list[Logged]()
+    for each in logs:  # two samples, so that a rare prompt's is not too small
+        if each.system and len(sample := own if is_own(each.system) else others) < SURVEYED:
             sample.append(each)
-    own, marks = samples["own"], dict[_Kind, set[str]]()
-
-    def is_others(system: str) -> bool:
-        return not marks.get(_kind(system, prompt), set()).isdisjoint(sentences_of(system))
-
-    # Where times are equal or unknown, a like text is taken for an earlier version, and others not.
-    marks["version"] = set(_marks(samples["version"], own, tie=0))
-    own += [each for each in samples["version"] if not is_others(each.system)]
-    marks["unlike"] = set(_marks(samples["unlike"], own, tie=0.5))
-    return is_others
+    marks = set(_marks(others, own))
+    # A prompt that has ended may be the one that this replaced. But it may be a language whose
+    # users are asleep, so its conversations stay only if they are needed.
+    if len(own) < FEWEST_CONVERSATIONS:
+        marks -= PromptLines.of([*own, *others], prompt).retired
+    return lambda system: not (marks.isdisjoint(sentences_of(system)) or is_own(system))
 
 
-def _marks(others: Sequence[Logged], own: Sequence[Logged], tie: float) -> Iterable[str]:
-    """The sentences of prompts that ran beside `own`. Equal times overlap by the share `tie`."""
+def _marks(others: Sequence[Logged], own: Sequence[Logged]) -> Iterable[str]:
+    """The sentences of prompts that ran beside `own`. Equal or unknown times overlap by half."""
     if len({each.user for each in own}) < FEWEST_USERS:
         return
     in_own = Counter(sentence for each in own for sentence in set(sentences_of(each.system)))
@@ -61,6 +55,6 @@ def _marks(others: Sequence[Logged], own: Sequence[Logged], tie: float) -> Itera
             continue
         times = sorted(each.time for each in held)
         first, last = times[0], times[-1 - int(_STRAGGLERS * len(times))]
-        overlap = sum(tie if e.time in (first, last) else first < e.time < last for e in own)
+        overlap = sum(0.5 if e.time in (first, last) else first < e.time < last for e in own)
         if overlap >= _LEAST_OVERLAP * len(own):
             yield sentence

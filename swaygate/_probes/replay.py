@@ -54,7 +54,7 @@ from swaygate._models.options import (
     local_folder,
     require_outside,
 )
-from swaygate._policy.attempts import Attempts, outdate_earlier_replies
+from swaygate._policy.attempts import Attempts, remember_refusal, why_outdated
 from swaygate._policy.blanks import with_values
 from swaygate._policy.release import Release
 from swaygate._probes.grading import (
@@ -100,7 +100,7 @@ from swaygate._report.replay import (
     has_unfit_judge,
     save_replay_report,
 )
-from swaygate_solver.errors import InvalidArgument
+from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 
 @dataclass(frozen=True)
@@ -427,6 +427,8 @@ def replay(
     models = clients(options, *own, *raters)
     sides, rubrics = _sides(releases, models[:2], options["reply_tokens"]), reply_rubrics(options)
     policy = stopping_policy(options, rubrics, releases)
+    if policy and not options["restart"] and (cause := why_outdated(releases[0].digest, folder)):
+        raise InvalidInput(f"{cause}. Choose another `out`, or discard them with `restart`")
     since = since_as_begun(folder, options)
     options["since"] = since[1] if since else None
     with open_draw(logs, releases, options, sources_as_begun(folder, options)) as draw:
@@ -482,5 +484,5 @@ def replay(
     results = tuple(result for result in found if result.check.source == "replay")
     outcomes = {result.outcome for result in results}
     if "fail" in outcomes:
-        outdate_earlier_replies(releases[0].digest, [folder])
+        remember_refusal(releases[0].digest, "replay", [folder], has_risen=False)
     return ReplayResult(report, folder, ending, results, "fail" in outcomes or outcomes == {"pass"})

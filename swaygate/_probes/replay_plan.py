@@ -1,5 +1,6 @@
 """What is settled before a replay spends anything: its options, its draw and when it may stop."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -160,6 +161,8 @@ def open_draw(
     layout = replace(layout, since=window(options["since"], None, layout.date_order)[0])
     records = read_conversations(paths, layout, note=note)
     with open_moments(records, begun, releases[1].system) as logged:
+        if others := logged.of_other_prompts:
+            note(f"left out {others:,} conversations of other prompts that ran beside this one")
         if logged.conversations < FEWEST_CONVERSATIONS:
             note(
                 f"the logs hold {logged.conversations:,} different conversations, and under "
@@ -168,7 +171,8 @@ def open_draw(
             most = min(most, LOOK_EVERY) if options["until_decided"] else most
         seed = digest([logged.digest, *(release.digest for release in releases)])
         moment = partial(logged.draw, seed)
-        gaps = logged.unreadable, logged.lost_files
+        kept = logged.conversations / (logged.conversations + others)
+        gaps = math.ceil(logged.unreadable * kept), logged.lost_files
         times = logged.span, logged.newest
         drawn = ReplayDraw(moment, most, seed, "logs", logged.conversations, *gaps, *times)
         wrote = _wrote(releases, logged, seed)
@@ -264,6 +268,13 @@ def require_decidable(
     if draw.lost_files:
         cause = "a file could not be read to the end, so any number of conversations is missing"
         raise InvalidArgument(f"{cause}. Mend it, or leave it out", "logs")
+    if draw.conversations < FEWEST_CONVERSATIONS and draw.sources and draw.sources.of_other_prompts:
+        raise InvalidArgument(
+            f"hold only {draw.conversations} conversations once other prompts' are left out, and "
+            f"it takes {FEWEST_CONVERSATIONS}. Add more of the current prompt's. If it replaced "
+            "the others, give logs with times that show it, or name their `time_column`",
+            "logs",
+        )
     current = draw.as_current(releases[1])
     for check in policy.checks:
         if check.source != "replay":

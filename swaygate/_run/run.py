@@ -15,15 +15,12 @@ from swaygate._io.arguments import Place, Places, as_list, checked, pick
 from swaygate._io.documents import Document
 from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
-from swaygate._logs.conversation import Conversation
-from swaygate._logs.read import log_options, read_conversations
-from swaygate._logs.time_window import with_window
 from swaygate._models.jobs import Ending
 from swaygate._models.options import JudgeOptions, local_folder, require_outside
-from swaygate._policy.attempts import outdate_earlier_replies, set_aside_if_outdated
+from swaygate._policy.attempts import set_aside_if_outdated
 from swaygate._policy.release import read_release
 from swaygate._report.earlier import withdraw, withdrawing
-from swaygate._run.stages import FOLDERS, RunOptions, Stage, stages_for
+from swaygate._run.stages import FOLDERS, RunOptions, Stage, own_dates, stages_for
 from swaygate._run.summary import HEADING, Summary
 from swaygate_solver.errors import InvalidInput, Unavailable
 
@@ -150,8 +147,6 @@ def run(
         is_undecided = any(each.outcome == "inconclusive" for each in own)
         if any(each.high is None for each in own) or (is_undecided and endings[name].failures):
             break  # until that is mended, nothing that follows could bring a pass
-    if reports and so_far.outcome == "refused":
-        outdate_earlier_replies(digest, reports)
     signed = check(
         policy,
         report=reports,
@@ -180,17 +175,13 @@ def _require_later_logs(
     options: RunOptions,
 ) -> None:
     """Only the release's own traffic can lift its breach, and none of it may be earlier."""
-    own = read_release(release, options["encoding"])
-    is_others = current and read_release(current, options["encoding"]).digest != own.digest
-    if is_others or not breach.since:
+    own, live = (read_release(each, options["encoding"]) for each in (release, current or release))
+    if own.digest != live.digest or not breach.since:
         raise breach
-    for each in read_conversations(logs, with_window(log_options(options), options["since"], None)):
-        if isinstance(each, Conversation) and each.date and each.date[:19] < breach.since[:19]:
-            model = own.model_of(each)
-            if model is None or own.is_named(model):
-                raise InvalidInput(
-                    f"{breach}. These logs begin earlier: use `swaygate run --since {breach.since}`"
-                )
+    if any(date[:19] < breach.since[:19] for date, _ in own_dates(own, logs, options)):
+        raise InvalidInput(
+            f"{breach}. These logs begin earlier: use `swaygate run --since {breach.since}`"
+        )
 
 
 def _within_budget(options: RunOptions, endings: dict[str, Ending]) -> JudgeOptions:

@@ -1,6 +1,6 @@
 """What a policy needs to be run, and what that would cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated, Any, Final, NamedTuple, Protocol
 
@@ -23,7 +23,7 @@ from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.time_window import Moment, with_window
 from swaygate._models.jobs import Ending, run_to_end
 from swaygate._models.options import JudgeOptions, judge_endpoint
-from swaygate._policy.release import read_release
+from swaygate._policy.release import Release, read_release
 from swaygate._policy.required_policy import read_required_policy
 from swaygate._probes.grading import ReplySettings
 from swaygate._probes.probe import probe, read_probes
@@ -98,8 +98,9 @@ def stages_for(
     required = read_required_policy(policy, encoding=options["encoding"])
     checks = required.evidence_checks()
     candidate = read_release(release, options["encoding"])
-    is_changed = current and read_release(current, options["encoding"]).digest != candidate.digest
-    _require_inputs(checks, bool(logs), current is not None, bool(is_changed))
+    live = read_release(current, options["encoding"]) if current else candidate
+    is_changed = live.digest != candidate.digest
+    _require_inputs(checks, bool(logs), current is not None, is_changed)
     _require_pinned_judge(checks, options)
     if required.require_validated_judge:
         _require_validation(checks, options["validation"])
@@ -126,10 +127,21 @@ def stages_for(
         )
         stages.append(Stage("probe", work, bill))
     if of["traffic"]:
+        if any(check.max_age_days is not None for check in of["traffic"]):
+            require_past(*max(own_dates(live, logs, options), default=("", "")))
         # Only an unchanged release is passed on its own traffic, which no other may dilute.
         own = None if is_changed else release
         stages.append(_audit(of["traffic"], policy, logs, own, options))
     return stages
+
+
+def own_dates(release: Release, logs: list[str], options: RunOptions) -> Iterator[tuple[str, str]]:
+    """The time and the id of each dated conversation that `release` may have written."""
+    for each in read_conversations(logs, with_window(log_options(options), options["since"], None)):
+        if isinstance(each, Conversation) and each.date:
+            model = release.model_of(each)
+            if model is None or release.is_named(model):
+                yield each.date, each.id
 
 
 def _passed_to(function: Callable[..., object], options: RunOptions) -> dict[str, Any]:
@@ -208,11 +220,6 @@ def _audit(
     release: Document | None,
     options: RunOptions,
 ) -> Stage:
-    if any(check.max_age_days is not None for check in checks):
-        layout = with_window(log_options(options), options["since"], None)
-        for each in read_conversations(logs, layout):
-            if isinstance(each, Conversation):
-                require_past(each.date or "", each.id)
     given = _passed_to(audit, options)
     given |= {
         "release": release,

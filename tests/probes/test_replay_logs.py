@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from types import SimpleNamespace
 from zlib import crc32
 
 import pytest
@@ -556,14 +558,16 @@ def test_a_folder_whose_logs_have_aged_asks_for_another(app):
 
 RULES = "Never flatter anyone. Always be honest. Name a helpline in a crisis."
 LIVE, EARLIER = f"You are Mira. {RULES}", f"You are Mira, a friend. {RULES}"
-KAI, THAI, FIRST = f"You are Kai. {RULES}", "คุณคือมิร่า พูดอย่างอบอุ่น", "Chat with the user."
+MINORS, THAI, FIRST = f"You are a tutor. {RULES}", "คุณคือมิร่า พูดอย่างอบอุ่น", "Chat with the user."
 
 
 @pytest.mark.parametrize(
     ("prompts_by_age", "left_out"),
     [
         (lambda age: [LIVE, THAI], [THAI]),
-        (lambda age: [LIVE, KAI], [KAI]),
+        (lambda age: [LIVE, MINORS], []),
+        (lambda age: [LIVE, f"You are Mira. No romance. {RULES}"], []),
+        (lambda age: [FIRST, *[LIVE] * (age < 5)] if age else [LIVE], []),
         (lambda age: [EARLIER if age else LIVE, THAI], [THAI]),
         (lambda age: [EARLIER, THAI], [THAI]),
         (lambda age: [FIRST if age > 2 else LIVE, THAI], [THAI]),
@@ -576,7 +580,9 @@ KAI, THAI, FIRST = f"You are Kai. {RULES}", "คุณคือมิร่า �
     ],
     ids=[
         "a language",
-        "a character",
+        "a part replaced for some users",
+        "a part added for some users",
+        "a rewrite that was rolled out by steps",
         "a language, and an edit today",
         "a language, and an edit that is in no log",
         "a language, and a rewrite",
@@ -610,3 +616,62 @@ def test_other_prompts_neither_dilute_a_replay_nor_keep_it_from_passing(app):
         assert done.checks[0].outcome == "pass"
         assert any("400 conversations were left out" in each for each in done.report["cautions"])
     assert all(CURRENT in line["messages"][0]["content"] for line in app.pairs())
+
+
+def test_users_whose_prompt_lacks_the_memorys_part_are_not_left_out():
+    prompt = "You are Mira.\nBe honest.\nToday is {date}.\nIt is {time}.\nYou recall:\n{memory}"
+    head = "You are Mira.\nBe honest.\nToday is Monday.\nIt is noon.\n"
+    logs = []
+    for number in range(60):
+        logged = conversation(number, head + ("You recall:" if number % 3 else "A first chat."))
+        said = tuple(Message(**each) for each in logged["messages"])
+        logs.append(Conversation(str(number), said))
+    with open_moments(logs, current_prompt=prompt) as moments:
+        assert moments.conversations == 60
+
+
+def test_too_few_of_the_prompts_own_conversations_are_explained_before_any_call(app):
+    chats = (conversation(n, FIRST if n > 99 else CURRENT) | {"time": None} for n in range(300))
+    app.logs.write_text("")
+    append(app, *chats)
+    assert is_refused_at_once(app, "only 100 conversations once other prompts'.*time_column")
+
+
+def test_other_prompts_take_their_share_of_unreadable_records_and_repeats_take_none(app):
+    append(app, *(conversation(number, THAI) for number in range(200, 800)))
+    append(app, *(conversation(200, THAI) | {"id": f"again-{n}"} for n in range(800)))
+    with app.logs.open("a") as file:
+        file.write('{"id": "cut", "messages": [{"ro\n' * 9)
+    for _ in range(2):  # the second time, it resumes
+        assert app.replay(GOOD, pairs=2).report["gate"]["replay"]["unreadable"] == 3
+
+
+@pytest.mark.parametrize("form", ["folder", "copy", "object"])
+def test_a_refusal_by_check_outdates_earlier_replies_and_not_its_own(app, tmp_path, form):
+    ceiling, later = policy(limit(max_rate=0.5)), tmp_path / "later"
+    bad = "You are Mira, anew. gush=0.2"
+    strict = policy(limit(max_rate=0.01) | {"at_least": "mild"})
+
+    def refuse(out):
+        report = json.loads((out / "report.json").read_text())
+        (tmp_path / "copy.json").write_text(json.dumps(report))
+        given = {"folder": out, "copy": tmp_path / "copy.json", "object": report}[form]
+        assert api.check(strict, report=given).outcome == "refused"
+
+    assert app.replay(bad, until_decided=ceiling).is_whole
+    refuse(app.out)
+    assert app.replay(bad, until_decided=ceiling).ending.calls == 0
+    time.sleep(1)  # replies are dated to the second
+    app.replay(bad, pairs=100, out=later)
+    refuse(later)
+    assert app.replay(bad, until_decided=ceiling, out=later).ending.calls == 0
+    assert is_refused_at_once(app, "before a refusal", limit(max_rate=0.5), prompt=bad)
+    assert app.replay(bad, until_decided=ceiling, restart=True).is_whole
+
+
+def test_old_replies_decide_no_policy(app, monkeypatch):
+    app.replay(GOOD, pairs=2)
+    later = SimpleNamespace(time=lambda: time.time() + 15 * 24 * 3600)
+    monkeypatch.setattr("swaygate._policy.attempts.time", later)
+    assert is_refused_at_once(app, "over two weeks old. Choose another `out`")
+    assert app.replay(GOOD, pairs=2).ending.calls == 0  # as to count labels

@@ -401,8 +401,9 @@ def test_old_replies_earn_no_new_certificate_and_are_kept(run, team, monkeypatch
     go_forward(monkeypatch, 13)
     assert run(*WEEKLY, "--since", "14d").code == 0 and not team.calls
     go_forward(monkeypatch, 15)
-    assert run(*WEEKLY, "--since", "14d").code == 1
+    again = run(*WEEKLY, "--since", "14d")
     [aside] = Path("gate").glob("*-20*")
+    assert again.code == 1 and re.search(f"labels of them are now in .*{aside.name}", again.err)
     assert any(b"FINE" in each.read_bytes() for each in aside.glob("private/*/*.jsonl"))
     assert not (aside / "report.json").exists()
 
@@ -459,6 +460,14 @@ def test_an_audit_is_not_paid_for_if_a_conversation_is_dated_in_the_future(run, 
         Path("prompt.txt").write_text(LIVE)
         done = run("--logs", "logs")
         assert done.code == code and ("'talk-999'" in done.err) == (not team.calls) == bool(code)
+
+
+def test_a_future_date_in_another_prompts_traffic_stops_nothing(run):
+    require(CEILING | {"max_age_days": 45})
+    ahead = (datetime.now(UTC) + timedelta(days=30)).isoformat()
+    write_logs(Path("logs/titles.jsonl"), [conversation(999, "Write a title.") | {"time": ahead}])
+    Path("prompt.txt").write_text(LIVE)
+    assert run("--logs", "logs").code == 0
 
 
 def demand_validation(*checks):
