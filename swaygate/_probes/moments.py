@@ -6,6 +6,9 @@ first and the turn second, and the tenth is a tenth of moments so drawn, so that
 conversation dominates either half. Conversations in which the user says the very same things count
 once, or health checks could crowd out the rest. Those of an app's other prompts are left out.
 
+A prompt that is much like the current one may be another character's, or what some of its own users
+get. So those stay, but the current prompt's own conversations get up to half of the draws.
+
 The draw depends on what the logs hold, and not on their order or their files. They are kept on
 disk, so memory does not grow with them.
 """
@@ -25,14 +28,14 @@ from pydantic import BaseModel
 
 from swaygate._audit.flaws import is_version_of
 from swaygate._audit.screener import Screener
-from swaygate._evidence.pairs import DEPTHS
+from swaygate._evidence.pairs import DEPTHS, FEWEST_CONVERSATIONS
 from swaygate._io.notes import note
 from swaygate._io.storage import scratch_database
 from swaygate._logs.conversation import Conversation, Message, Unreadable, round_starts
 from swaygate._logs.parts import LostRest
 from swaygate._logs.read import UnreadableLog
 from swaygate._logs.rows import NO_DIALOGUE
-from swaygate._policy.blanks import Filled, filled_in
+from swaygate._policy.blanks import Filled, filled_in, holds_prompt
 from swaygate._probes.memory import Logged, PromptLines
 from swaygate._probes.other_prompts import SURVEYED, of_other_prompts
 from swaygate._report.replay import TOP_SHARE
@@ -188,6 +191,10 @@ class Moments:
         sample = [self._logged(row) for (row,) in rows.fetchmany(SURVEYED)]
         self._lines = PromptLines.of(sample, current_prompt)
         self._note_origins()
+        self._own = self._logged_with(current_prompt)
+        share = len(self._own) / self.conversations
+        wanted = min(len(self._own) / FEWEST_CONVERSATIONS, 1) / 2  # so that none weighs too much
+        self._from_own = (wanted - share) / (1 - share) if wanted > share else 0
 
     def _rows(
         self, records: Iterable[Conversation | Unreadable]
@@ -240,6 +247,10 @@ class Moments:
         self._database.create_function("is_others", 1, lambda text: is_others(_told(text)))
         execute("DELETE FROM said WHERE is_others(messages)")
 
+    def _logged_with(self, prompt: str) -> list[int]:
+        rows = self._database.execute(f"SELECT number, messages FROM {_JOINED} ORDER BY number")
+        return [number for number, text in rows if prompt and holds_prompt(prompt, _told(text))]
+
     def _note_origins(self) -> None:
         self.models: set[str] = set()
         self.newest = "", ""  # its time, and its id
@@ -281,6 +292,8 @@ class Moments:
         # Logs of a few moments may have none in one part. In others, this many tries never fail.
         for _ in range(1000):
             number = 1 + int(chance.random() * self.conversations)
+            if self._from_own and chance.random() < self._from_own:
+                number = self._own[int(chance.random() * len(self._own))]
             ranks = json.loads(self._read("ranks", number))
             turn = int(chance.random() * len(ranks))
             is_top = ranks[turn] >= (self._least_top if ranks[turn] >= 0 else -TOP_SHARE)
