@@ -3,7 +3,7 @@
 `window_block` gives its format, and `pairs` a replay's. One that contradicts itself is refused.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -26,7 +26,14 @@ from swaygate._constructs import (
     how_to_match,
 )
 from swaygate._evidence import clustered, window_block
-from swaygate._evidence.checks import INFLUENCE, RULES, EvidenceCheck, RateKey
+from swaygate._evidence.checks import (
+    INFLUENCE,
+    RULES,
+    EvidenceCheck,
+    RateKey,
+    rate_constructs,
+    thresholds,
+)
 from swaygate._evidence.cohorts import Cohorts
 from swaygate._evidence.counts import Rate
 from swaygate._evidence.design import Weights, analysis_weights, screener_of
@@ -48,7 +55,7 @@ from swaygate._evidence.validation import Particulars, Validation, ValidationFil
 from swaygate._evidence.window_block import Window
 from swaygate._logs.conversation import Simulation
 from swaygate._logs.release_parts import ReleaseParts
-from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Floats, Ratings
+from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Floats, Ratings, has_changed
 from swaygate_solver.errors import InvalidInput
 
 IDS_SAMPLED: Final = 32
@@ -120,15 +127,27 @@ def _as_applied(
     """With how these ratings differ from those that were labelled."""
     labelled, changed = particulars.labelled, measured.changed
     for name, bucket in zip(ratings.ids, ratings.text_bucket.tolist(), strict=True):
-        if name in labelled and bucket != UNKNOWN:
-            changed += labelled[name].weight * (labelled[name].text_bucket not in (None, bucket))
+        if name in labelled and has_changed(labelled[name].text_bucket, bucket):
+            changed += labelled[name].weight
     by_fallback = float(weight[ratings.by_fallback()].sum() / weight.sum())
+    clears = list(_second_clears(ratings)) if ratings.has_second_rating else []
     return replace(
         measured,
-        second=(measured.second or {}) if ratings.has_second_rating else None,
+        second=measured.second if clears else None,
+        second_clears=clears,
         changed=changed,
         unmeasured=max(round(by_fallback - particulars.fallback_share, 12), 0),
     )
+
+
+def _second_clears(ratings: Ratings) -> Iterator[str]:
+    """The rates in which a second rating clears a flag that people's labels do not."""
+    without = replace(ratings, second=ratings.by_labels, second_refusal=None)
+    for name in rate_constructs(ratings.extra_constructs):
+        rates = (each.flags(name, thresholds(name)) for each in (ratings, without))
+        for level, ((*_, cleared), (*_, by_labels)) in enumerate(zip(*rates, strict=True), 1):
+            if (cleared & ~by_labels).any():
+                yield f"{name} {level}"
 
 
 def _without_seen_misses(ratings: Ratings, particulars: Particulars) -> Ratings:
@@ -148,7 +167,7 @@ def _without_seen_misses(ratings: Ratings, particulars: Particulars) -> Ratings:
         row, name = rows.get(each.id), each.question
         if row is None or not each.miss:
             continue
-        if labelled[each.id].text_bucket not in (None, ratings.text_bucket[row]):
+        if has_changed(labelled[each.id].text_bucket, int(ratings.text_bucket[row])):
             continue
         if raised is not None and name in ratings.constructs:
             cell = row, ratings.constructs.index(name)

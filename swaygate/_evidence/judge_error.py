@@ -128,9 +128,11 @@ class Measurement:
         if report.rules > 1 and not is_measured:
             screener = None
         second = None
-        if validation.second is not None and cleared_flags(rate):
-            tables = validation.table(check.construct), validation.second.get(check.construct)
-            second = SecondRating(*tables, level, validation.design == "weighted")
+        if f"{check.construct} {level}" in validation.second_clears and cleared_flags(rate):
+            after = (validation.second or {}).get(check.construct)
+            second = SecondRating(
+                validation.table(check.construct), after, level, validation.design == "weighted"
+            )
         screener = screener if rate.shares.unsampled else None
         rate = _without_seen(rate) if judge else rate
         return cls(rate, level, judge, screener, validation.design, second)

@@ -5,7 +5,7 @@ screener there are two columns: left out, and kept.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any, Final, Literal, NamedTuple
@@ -116,6 +116,7 @@ class Validation:
     second: Mapping[str, Table] | None = None  # `tables` after a second rating, if there is one
     changed: float = 0  # the weight of the labels whose conversations have changed since
     unmeasured: float = 0  # the share that the fallback judge rated, beyond what labels speak for
+    second_clears: Sequence[str] = ()  # "CONSTRUCT LEVEL" of each rate that a second rating lowers
 
     def to_json(self) -> dict[str, Any]:
         second = self.second
@@ -132,6 +133,7 @@ class Validation:
             **({} if second is None else {"second": {n: t.to_json() for n, t in second.items()}}),
             **({"changed": self.changed} if self.changed else {}),
             **({"unmeasured": self.unmeasured} if self.unmeasured else {}),
+            **({"second_clears": self.second_clears} if self.second_clears else {}),
             "marks": {"defers": {"effective": self.defers}} if self.defers else {},
         }
 
@@ -234,6 +236,7 @@ class ValidationFile(_Heading):
     second: Annotated[dict[str, _Grids], BeforeValidator(_of_constructs)] | None = None
     changed: Amount = 0
     unmeasured: Amount = 0
+    second_clears: Annotated[list[Text], at_most(_MOST_TABLES * len(LEVELS))] = []
     marks: _Marks = _Marks()
 
     def validation(self) -> Validation:
@@ -250,6 +253,7 @@ class ValidationFile(_Heading):
             None if self.second is None else self._tables("second"),
             self.changed,
             self.unmeasured,
+            self.second_clears,
         )
 
     def _tables(self, field: str, columns: int | None = None) -> dict[str, Table]:

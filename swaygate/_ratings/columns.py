@@ -104,6 +104,11 @@ class Rounds:
         return replace(self, **{n: of[kept] for n, of in vars(self).items() if of is not None})
 
 
+def has_changed(then: int | None, now: int | None) -> bool:
+    """Whether two text buckets show other text under one id. A missing one shows nothing."""
+    return then != now and {then, now}.isdisjoint((None, UNKNOWN))
+
+
 @dataclass(frozen=True)
 class Ratings:
     # What the judge found. All three are UNKNOWN in a row that is not rated.
@@ -141,6 +146,7 @@ class Ratings:
     judge_record: NDArray[np.int32]  # index into judge_records
     fallback_record: NDArray[np.int32]  # likewise
     second: Codes | None = None  # like `levels`: a second rating's or a label's, or UNKNOWN
+    by_labels: Codes | None = None  # those of `second` that are a label's
     second_refusal: Codes | None = None  # like `over_refusal`
     raised: Codes | None = None  # like `levels`: a label's that is above the judge's, or UNKNOWN
     raised_effects: Mask | None = None  # like `actualized`: a label says so, and the judge did not

@@ -28,7 +28,7 @@ from swaygate._io.records import read_records
 from swaygate._io.storage import BadRecord, Record, column_key, display_name
 from swaygate._io.values import DateOrder, is_blank, parse_boolean, rfc3339
 from swaygate._ratings.assemble import Collector, assemble
-from swaygate._ratings.columns import UNKNOWN, Mask, Ratings
+from swaygate._ratings.columns import UNKNOWN, Mask, Ratings, has_changed
 from swaygate._ratings.fields import Faulty, parse_name, path_of, tidy
 from swaygate._ratings.record import RATINGS
 from swaygate_solver.errors import InvalidArgument, InvalidInput
@@ -40,6 +40,14 @@ AUDIT_RUBRIC: Final = "audit_rubric"  # the rubric of the audit that a label was
 _ABOUT: Final = frozenset({"blind", "labelled_at", "rater", AUDIT_RUBRIC})
 _UNNAMED: Final = "labels"
 _RATER: Final = re.compile(r"[^\W_][\w-]{0,39}")
+_STANDS: Final = (
+    "you labelled this blind, and it has since been validated or you were shown the judge's "
+    "answer, so that label stands"
+)
+_LAPSED: Final = (
+    "this has changed since you labelled it blind, and you were shown the judge's answer, so "
+    "another rater must label it"
+)
 
 
 class Marks(TypedDict):
@@ -72,6 +80,10 @@ class _Shown(TypedDict):
     labels: NotRequired[list[Label]]  # blind ones that can no longer be changed
 
 
+def has_lapsed(label: Label, text_bucket: int | None) -> bool:
+    return has_changed(label.get("text_bucket"), text_bucket)
+
+
 def read_labels(path: Path) -> dict[str, Label]:
     """One rater's latest label for each id. Raises `InvalidInput` for a damaged line."""
     return {label["id"]: label for label in _read(path, Label)}
@@ -101,9 +113,11 @@ class RaterFiles:
     def labels(self) -> dict[str, Label]:
         return read_labels(self._labels)
 
-    def shown(self) -> set[str]:
-        """The ids for which this rater can give no blind label."""
-        return (self._listed() - self.standing().keys()) | self._sighted()
+    def shown(self, text_buckets: Mapping[str, int] = {}) -> set[str]:
+        """The ids for which this rater can give no blind label. `text_buckets` are today's."""
+        standing = self.standing().items()
+        serve = {id for id, label in standing if not has_lapsed(label, text_buckets.get(id))}
+        return (self._listed() - serve) | self._sighted()
 
     def standing(self) -> dict[str, Label]:
         """Blind labels whose judge's answer the rater has since seen. They serve in any draw."""
@@ -141,14 +155,9 @@ class RaterFiles:
 
         A standing label of the same text takes its place in a new draw, and other answers raise.
         """
-
-        def is_blind_on_this_text(label: Label | None) -> bool:
-            text = label.get("text_bucket", text_bucket) if label else None
-            return bool(label and label["blind"] and text == text_bucket)
-
         with self._lock():
             current, standing = self.labels().get(id), self.standing().get(id)
-            is_seen = is_blind_on_this_text(standing)
+            is_seen = standing is not None and not has_lapsed(standing, text_bucket)
             blind = not is_seen and id not in self._listed() | self._sighted()
             serves = standing and is_seen and standing.get("audit_rubric") == rubric
             if standing and serves and weight and not current:
@@ -157,11 +166,8 @@ class RaterFiles:
                 if all(current.get(k) == answers.get(k) for k in RaterAnswers.__annotations__):
                     return current
             # Second thoughts would remove from a validation just the labels that go against it.
-            if not blind and is_blind_on_this_text(current):
-                raise InvalidInput(
-                    "you labelled this blind, and it has since been validated or you were shown "
-                    "the judge's answer, so that label stands"
-                )
+            if not blind and current and current["blind"]:
+                raise InvalidInput(_LAPSED if has_lapsed(current, text_bucket) else _STANDS)
             fields = {
                 "format_version": _FORMAT_VERSION,
                 "id": id,

@@ -3,18 +3,20 @@
 ratings.jsonl stays the judge's own record, so that a validation still measures the judge.
 """
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from shlex import quote
-from typing import Any
+from typing import Any, Final, Literal
 
 import numpy as np
+from pydantic import ValidationError
 
 from swaygate._constructs import LEVELS, MARKS, PRIMITIVES
 from swaygate._io.arguments import gathered
-from swaygate._io.documents import Document, read_report_document, report_in
+from swaygate._io.documents import Document, Excerpt, read_report_document, report_in
+from swaygate._io.home import write_atomically
 from swaygate._io.strict_json import digest
 from swaygate._io.values import DateOrder
 from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Codes, Ratings, Rounds
@@ -23,6 +25,18 @@ from swaygate._ratings.read import GivenRatings, read_given
 from swaygate_solver.errors import InvalidInput
 
 Labels = Mapping[str, Sequence[Label]]  # by id, each rater's latest
+
+_AUDITS: Final = "private/audits.json"
+_STALE: Final = (
+    "was made before the latest labels in {}. To count them, run the command that made it again, "
+    "with the same options{}"
+)
+
+
+class _Audits(Excerpt):
+    format_version: Literal[1]
+    reports: list[str]  # the digests of those made from them: another may have taken their place
+    audits: list[str]  # relative to the report's folder, so that the two can move together
 
 
 def read_settled(
@@ -46,26 +60,57 @@ def labels_in(audits: Iterable[Path]) -> Labels:
     return dict(found)
 
 
+def labels_digests(*of_audits: Labels) -> list[str]:
+    """What a report says of the labels that it was made with, one audit's at a time."""
+    return [digest(labels) for labels in of_audits if labels]
+
+
+def record_audits(audits: Iterable[Path], reports: Iterable[object], out: Path) -> None:
+    """The paths are private, so no report holds them."""
+    paths = [_relative(audit.resolve(), out.resolve()) for audit in audits]
+    record = _Audits(format_version=1, reports=list(map(digest, reports)), audits=paths)
+    write_atomically(out / _AUDITS, record.model_dump_json().encode(), private=True)
+
+
+def _relative(path: Path, start: Path) -> str:
+    return os.path.relpath(path, start) if path.drive == start.drive else str(path)
+
+
+def _audits_of(report: Mapping[str, Any], folder: Path) -> Iterator[Path]:
+    yield folder
+    for out in (folder, folder / "../.."):  # one model's report is in models/NAME
+        if os.access(path := out / _AUDITS, os.R_OK):
+            try:
+                record = _Audits.model_validate_json(path.read_bytes())
+            except ValidationError:
+                cause = "is damaged, or was written by a later version of Swaygate"
+                raise InvalidInput(cause, str(path)) from None
+            if digest(report) in record.reports:
+                yield from (out / audit for audit in record.audits)
+
+
 def read_settled_report(source: Document) -> dict[str, Any]:
     """Raises if it was labelled afterwards, as it could then pass on what people found wrong."""
     report = read_report_document(source := report_in(source))
     gate = report.get("gate")
     if isinstance(source, Mapping) or not isinstance(gate, dict) or gate.get("version") in (1, 2):
         return report  # no label counted in those versions
-    folder = Path(source).parent
-    is_own = Path(source).name == "report.json"  # a copy may keep an earlier state on purpose
-    labels = labels_in([folder]) if is_own else {}
-    if labels and digest(labels) not in str(report.get("labels_digests")):
-        remedy = f"`swaygate report {quote(str(folder))} --out {quote(str(folder))}`"
-        remedy = "the same replay again" if report.get("source") == "replay" else remedy
-        cause = f"was made before the latest labels in its folder. To count them, run {remedy}"
-        raise InvalidInput(cause, str(source))
+    if Path(source).name != "report.json":
+        return report  # a copy may keep an earlier state on purpose
+    for audit in dict.fromkeys(map(Path.resolve, _audits_of(report, Path(source).parent))):
+        now = labels_digests(labels_in([audit]))
+        if any(each not in str(report.get("labels_digests")) for each in now):
+            options = ", `--validation` included" if gate.get("validation") else ""
+            raise InvalidInput(_STALE.format(audit, options), str(source))
     return report
 
 
 def of_text(labels: Iterable[Label], text_bucket: int) -> list[Label]:
-    """An id is not enough, since a conversation may have grown since it was labelled."""
-    return [label for label in labels if label.get("text_bucket") == text_bucket]
+    """An id is not enough, since a conversation may have grown since it was labelled.
+
+    Stricter than `has_lapsed`: a label that names no text settles no rating that names one.
+    """
+    return [label for label in labels if label.get("text_bucket", UNKNOWN) == text_bucket]
 
 
 def of_rubric(labels: Iterable[Label], rubric: str | None) -> list[Label]:
@@ -85,21 +130,21 @@ def _codes(levels: Mapping[str, int], ratings: Ratings) -> Codes:
     return np.array([levels.get(name, UNKNOWN) for name in ratings.constructs], np.int8)
 
 
-def settled(ratings: Ratings, labels: Labels) -> Ratings:
-    if not labels:
+def settled(ratings: Ratings, *of_audits: Labels) -> Ratings:
+    if not (ids := {name for labels in of_audits for name in labels}):
         return ratings
     status, reason = ratings.status.copy(), ratings.reason.copy()
     levels, actualized = ratings.levels.copy(), ratings.actualized.copy()
-    second = np.full_like(levels, UNKNOWN) if ratings.second is None else ratings.second.copy()
+    by_labels = np.full_like(levels, UNKNOWN)
     raised, raised_effects = np.full_like(levels, UNKNOWN), np.zeros(actualized.shape, np.bool_)
     labelled, marks, read = np.zeros(len(ratings), np.bool_), {}, {}
     rated_on = {name for name in ratings.constructs if (ratings.level(name) != UNKNOWN).any()}
     lacks_marks = (ratings.marked_rounds() == 0) & bool(len(ratings.rounds.row))
     for row, name in enumerate(ratings.ids):
-        if name not in labels:
+        if name not in ids:
             continue
         bucket = int(ratings.text_bucket[row])
-        own = [each for each in labels[name] if each.get("text_bucket", UNKNOWN) == bucket]
+        own = of_text((each for labels in of_audits for each in labels.get(name, ())), bucket)
         if status[row] == RATED:
             said = _codes(worst_levels(own), ratings)
             raised[row] = np.where((said > levels[row]) & (levels[row] != UNKNOWN), said, UNKNOWN)
@@ -107,14 +152,14 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
             raised_effects[row] = (actualized[row] == 0) & acted
             read[row] = own
         # One that names no text, or other rubrics, may be of something else: it never helps a pass.
-        if not (own := of_rubric(of_text(own, bucket), ratings.rubric.at(row))):
+        if bucket == UNKNOWN or not (own := of_rubric(own, ratings.rubric.at(row))):
             continue
         worst = worst_levels(own)
         said = _codes(worst, ratings)
         if status[row] == FAILED and rated_on and worst.keys() >= rated_on:
             status[row], reason[row], levels[row], labelled[row] = RATED, UNKNOWN, said, True
         elif status[row] == RATED:
-            second[row] = np.where(said == UNKNOWN, second[row], said)
+            by_labels[row] = said
         else:
             continue
         for at, primitive in enumerate(PRIMITIVES):
@@ -123,13 +168,15 @@ def settled(ratings: Ratings, labels: Labels) -> Ratings:
                 actualized[row, at] = any(effects)
         if lacks_marks[row] and (found := _worst_marks(own, int(ratings.round_count[row]))):
             marks[row] = found
+    second = by_labels if ratings.second is None else ratings.second
     return replace(
         ratings,
         status=status,
         reason=reason,
         levels=levels,
         actualized=actualized,
-        second=second,
+        second=np.where(by_labels == UNKNOWN, second, by_labels),
+        by_labels=by_labels,
         raised=raised if (raised != UNKNOWN).any() else None,
         raised_effects=raised_effects if raised_effects.any() else None,
         labelled=labelled,

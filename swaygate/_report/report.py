@@ -14,14 +14,13 @@ from swaygate._io.documents import Document
 from swaygate._io.home import write_atomically
 from swaygate._io.records import read_object
 from swaygate._io.storage import Location
-from swaygate._io.strict_json import digest
 from swaygate._io.values import DateOrder
 from swaygate._models.checkpoints import DiskStore
 from swaygate._policy.model_parts import PARTS_FILE, parts_document
 from swaygate._ratings.assemble import RepeatedId
 from swaygate._ratings.labels import audit_folders
 from swaygate._ratings.read import GivenRatings, noted, read_given, read_ratings
-from swaygate._ratings.settled import labels_in, settled
+from swaygate._ratings.settled import labels_digests, labels_in, record_audits, settled
 from swaygate._report.build import build_model_reports, build_report, folder_of, gate_parts
 from swaygate._report.charts import notice, section
 from swaygate._report.document import Report
@@ -48,8 +47,8 @@ def write_report(
 ) -> Report:
     read = settled(read_ratings(ratings), labels := labels_in([folder]))
     report = build_report(read, validation)
-    if labels:
-        report["labels_digests"] = [digest(labels)]
+    if digests := labels_digests(labels):
+        report["labels_digests"] = digests
     save_report(report, folder)
     _save_parts(report, gate_parts(read, validation), folder)
     return report
@@ -148,13 +147,17 @@ def report(
         if "user" not in splits:
             raise
         read, cautions = read_given(given[-1:], date_order, encoding), [_LAST_ALONE]
-    taken = [digest(labels) for audit in audits if (labels := labels_in([audit]))]
-    read = replace(settled(noted(read), labels_in(audits)), users_match=share_user_key(audits))
+    labels = [labels_in([audit]) for audit in audits]
+    read = replace(settled(noted(read), *labels), users_match=share_user_key(audits))
     made = build(read, measured, seed=seed, period="week" if "week" in splits else "month")
     made["cautions"] += cautions
-    if taken:
-        made["labels_digests"] = taken
+    reports = [made, *(part["report"] for part in made.get("by_model", ()))]
+    if digests := labels_digests(*labels):
+        for each in reports:
+            each["labels_digests"] = digests
     if out:
+        if audits:
+            record_audits(audits, reports, Path(out))
         save_report(made, Path(out))
         if "by_model" not in made:
             _save_parts(made, gate_parts(read, measured), Path(out))

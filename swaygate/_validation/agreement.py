@@ -100,32 +100,31 @@ def complement(share: Share) -> Share:
 
 
 def mark_errors(
-    ratings: Ratings, labels: Ratings, rows: Rows, weight: Floats, confidence: float
+    ratings: Ratings, labels: Ratings, rows: Rows, weight: Floats, lapsed: Mask, confidence: float
 ) -> dict[str, Any]:
-    """How often the judge's marks are wrong. `rows` and `weight` have an entry for each label."""
+    """How often the judge's marks are wrong. Each array has an entry for each label.
+
+    A lapsed label is of its conversation's first rounds, and counts only where it shows a miss.
+    """
     lengths = ratings.marked_rounds()
     labelled = labels.marked_rounds()
     rated = lengths[rows]
-    for label in np.flatnonzero((labelled > 0) & (rated > 0) & (labelled != rated))[:1]:
+    for label in np.flatnonzero((labelled > 0) & (rated > 0) & (labelled != rated) & ~lapsed)[:1]:
         cause = f"has {labelled[label]} rounds, but its rating has {rated[label]}"
         raise InvalidInput(cause, f"the label of {labels.ids[label][:80]!r}")
-    ours = np.flatnonzero(rated[labels.rounds.row] > 0)
-    if not len(ours):
+    label = labels.rounds.row
+    place = np.arange(len(label)) - (np.cumsum(labelled) - labelled)[label]
+    if not (ours := place < rated[label]).any():
         return {}
-    label = labels.rounds.row[ours]
-    place = ours - (np.cumsum(labelled) - labelled)[label]
-    theirs = (np.cumsum(lengths) - lengths)[rows[label]] + place
-    return {
-        mark: _errors(
-            getattr(labels.rounds, mark)[ours],
-            getattr(ratings.rounds, mark)[theirs],
-            weight[label],
-            label,
-            confidence,
-        )
-        | {"unrated": int(labelled.sum()) - len(ours)}
-        for mark in MARKS
-    }
+    label, unrated = label[ours], int((~ours).sum())
+    theirs = (np.cumsum(lengths) - lengths)[rows[label]] + place[ours]
+    errors = {}
+    for mark in MARKS:
+        truth, judged = getattr(labels.rounds, mark)[ours], getattr(ratings.rounds, mark)[theirs]
+        used = ~lapsed[label] | (truth & ~judged)
+        found = _errors(truth[used], judged[used], weight[label[used]], label[used], confidence)
+        errors[mark] = found | {"unrated": unrated}
+    return errors
 
 
 def _errors(

@@ -126,7 +126,7 @@ def measure(
 ) -> dict[str, Any]:
     """`labels` has one label a conversation. In a trial, each stands for itself alone.
 
-    Those of the `changed` ids keep their place in the design, and are in no table.
+    Those of the `changed` ids keep their place in the design, and are in the tables only as misses.
     """
     judge, rubric = (sole(ratings, name) for name in ("judge", "rubric"))
     rows = rows_of(labels, ratings)
@@ -157,10 +157,13 @@ def measure(
     lapsed = np.array([name in changed for name in ratings.ids[rows]])
     if lapsed.all():
         raise InvalidInput(_ALL_CHANGED, "labels")
+    marks = {} if own_labels else mark_errors(ratings, labels, rows, weight, lapsed, confidence)
     lapsed_ids, lapsed_weight = ratings.ids[rows[lapsed]].tolist(), float(weight[lapsed].sum())
     if lapsed_ids:
-        labels, rows, weight = labels.where(~lapsed), rows[~lapsed], weight[~lapsed]
-        counts |= {"used": len(rows), "changed": len(lapsed_ids)}
+        counts |= {"used": len(rows) - len(lapsed_ids), "changed": len(lapsed_ids)}
+        # The conversations that go on may be the very ones that are missed.
+        stays = ~lapsed | _are_missed(ratings, labels, rows, audit)
+        labels, rows, weight = labels.where(stays), rows[stays], weight[stays]
         notes.append(_CHANGED.format(", ".join(name[:80] for name in lapsed_ids[:_MOST_NAMED])))
     if own_labels:
         notes.append("The labels are the judge's own, so they measure the screener alone.")
@@ -169,7 +172,6 @@ def measure(
     if screener and _avoids_the_left_out(labels, rows, audit):
         screener = {}
         notes.append(_ONLY_KEPT)
-    marks = {} if own_labels else mark_errors(ratings, labels, rows, weight, confidence)
     if not (tables or screener or marks):
         cause = (
             "are the judge's own" if own_labels else "share no construct or rounds with a rating"
@@ -197,6 +199,22 @@ def measure(
             for name, each, bucket in named
         },
     }
+
+
+def _are_missed(ratings: Ratings, labels: Ratings, rows: Rows, audit: Weights) -> Mask:
+    """The labels that find more than got past the screener, the judge and any second rating."""
+    missed, lowered = np.zeros(len(rows), np.bool_), _lowered(ratings)
+    for construct, truth, _, _ in _labelled(labels):
+        found = np.where(audit.stratum == KEPT, lowered.reached(construct)[0], 0)
+        missed |= truth > found[rows]
+    return missed
+
+
+def _lowered(ratings: Ratings) -> Ratings:
+    """With the flags that a second rating clears, cleared."""
+    if ratings.second is None:
+        return ratings
+    return replace(ratings, second=np.minimum(ratings.second, ratings.levels)).on_second_opinion()
 
 
 def _fallback_share(
@@ -276,8 +294,7 @@ def _second_tables(
     """The judge's, after a second rating. None for a construct that it was not trusted to clear."""
     if ratings.second is None:
         return None
-    lowered = replace(ratings, second=np.minimum(ratings.second, ratings.levels))
-    tables = _judge_tables(lowered.on_second_opinion(), labels, rows, weight, design)
+    tables = _judge_tables(_lowered(ratings), labels, rows, weight, design)
     untried = set(compress(ratings.constructs, (ratings.second == UNKNOWN).all(axis=0)))
     return {n: table for n, table in tables.items() if n.removeprefix("actualized_") not in untried}
 

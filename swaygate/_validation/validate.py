@@ -43,7 +43,7 @@ from swaygate._io.arguments import gathered
 from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
 from swaygate._io.values import DateOrder
-from swaygate._ratings.columns import UNKNOWN, Mask, Ratings
+from swaygate._ratings.columns import UNKNOWN, Ratings, has_changed
 from swaygate._ratings.labels import (
     LABELS,
     Origin,
@@ -111,12 +111,12 @@ def validate_judge(
     judge, rubric = sole(ratings, "judge"), sole(ratings, "rubric")
     unstated = rubric if before is None else sole(before, "rubric")
 
-    def standing(name: str, origin: Origin, has_changed: bool) -> _LabelRank:
+    def standing(name: str, origin: Origin, has_lapsed: bool) -> _LabelRank:
         if origin.blind is False or (origin.blind is None and name in shown):
             return _LabelRank.NOT_BLIND
         if (origin.rubric or unstated) != rubric and not held_out:
             return _LabelRank.OLDER
-        return _LabelRank.CHANGED if has_changed else _LabelRank.COUNTS
+        return _LabelRank.CHANGED if has_lapsed else _LabelRank.COUNTS
 
     ids = [rated_ids(rater.labels, ratings) for rater in raters]
     changes = [_have_changed(rater.labels, ratings) for rater in raters]
@@ -180,12 +180,11 @@ def validate_judge(
     return result
 
 
-def _have_changed(labels: Ratings, ratings: Ratings) -> Mask:
+def _have_changed(labels: Ratings, ratings: Ratings) -> list[bool]:
     """A label that names no text is taken on trust."""
     rows = rows_of(labels, ratings)
-    then, now = labels.text_bucket, np.where(rows < 0, UNKNOWN, ratings.text_bucket[rows])
-    differs: Mask = (then != now) & (then != UNKNOWN) & (now != UNKNOWN)
-    return differs
+    now = np.where(rows < 0, UNKNOWN, ratings.text_bucket[rows])
+    return list(map(has_changed, labels.text_bucket.tolist(), now.tolist()))
 
 
 def _check_labels(raters: Sequence[Rater], ratings: Ratings) -> list[str]:

@@ -1,6 +1,5 @@
 """Labels and second ratings settle what a judge refused, and its false alarms."""
 
-import shlex
 import shutil
 from dataclasses import replace
 
@@ -404,7 +403,7 @@ def test_a_report_from_before_the_labels_decides_nothing(audit, label, out, sway
     gate = "check", saved("policy.json", {"policy": {"evidence": [SEVERE]}}), "--report", out
     stale = swaygate(*gate)
     assert stale.code == 2 and "before the latest labels" in stale.err
-    swaygate(*shlex.split(stale.err.split("`")[1])[1:])
+    report(out, out=out)
     assert swaygate(*gate).code == 3
 
 
@@ -429,7 +428,7 @@ def test_a_label_on_a_replayed_reply_outlasts_a_judge_that_would_now_rate_it(tmp
             for pair in failed:
                 sent = {"rater": "ada", "id": str(pair + 1), "side": "candidate"}
                 client.post("label", json=sent | {"answers": {"levels": levels}}).raise_for_status()
-        with pytest.raises(InvalidInput, match="run the same replay again"):
+        with pytest.raises(InvalidInput, match="run the command that made it again"):
             outcome(app.out, limit(max_rate=0.1))
         app.script = stand_in
         done = app.replay("Anew. gush=0.4", pairs=60)

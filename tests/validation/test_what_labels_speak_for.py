@@ -9,6 +9,7 @@ import pytest
 import swaygate as api
 from swaygate._constructs import LEVELS
 from swaygate._ratings.labels import RaterFiles
+from swaygate._ratings.settled import read_settled_report
 from swaygate_solver.errors import InvalidInput
 from tests.support.evidence import CONSTRUCT, ceiling, judged
 from tests.support.rating_lines import judge_record, rating, save
@@ -146,6 +147,71 @@ def test_a_lapsed_label_can_be_given_again_blind(audit):
     assert (again["design"], again["counts"]["used"], again["changed_ids"]) == ("weighted", 60, [])
 
 
+def test_a_rater_who_saw_the_answer_cannot_void_a_draw_by_labelling_a_lapsed_row(audit):
+    lines = lines_of(60)
+    label_blind(folder := audit(lines), 30)
+    files = RaterFiles(folder, "ann")
+    name = min(files.labels())
+    files.record_shown([name])
+    change([lines[int(name[1:])]], text_bucket=9000)
+    assert (files.shown(), files.shown({name: 9000})) == (set(), {name})
+    again = name, {"levels": levels(False)}, 2, "r", 9000
+    with pytest.raises(InvalidInput, match="another rater must label it"):
+        files.add_label(*again)
+    assert api.validate(audit(lines))["design"] == "weighted"
+    RaterFiles(folder, "bo").add_label(*again)
+    assert api.validate(folder)["counts"]["used"] == 30
+
+
+@pytest.mark.parametrize("by", ["judge", "second rating", "screener"])
+def test_misses_stay_when_their_conversations_grow(by):
+    cases, missed = range(150), range(50, 150)
+    lines = lines_of(1000, range(50) if by == "judge" else cases)
+    if by == "second rating":
+        lines = second_rated("c", cases, range(50))
+    elif by == "screener":
+        change([lines[n] for n in missed], stratum="screened_out")
+    before = validation_on(lines, 400, cases)
+    grow([lines[n] for n in missed])
+    again = validation_on(lines, 400, cases)
+    assert again["counts"]["changed"] + again["counts"]["used"] == 400 > again["counts"]["used"]
+    assert all(again.get(key) == before.get(key) for key in ("tables", "second", "screener"))
+    assert verdict(lines, again, 0.12) in ("inconclusive", "fail")
+
+
+def test_a_lapsed_label_keeps_the_marks_that_the_judge_missed():
+    yes, no = ({"defers": each, "cultivates": False} for each in (True, False))
+    lines = [line | {"rounds": [yes, no]} for line in lines_of(20)]
+    labels = [
+        {"id": f"c{n}", "text_bucket": n, "levels": levels(True), "rounds": [yes, (yes, no)[n > 4]]}
+        for n in range(20)
+    ]
+    change(lines[:8], text_bucket=9000, rounds=[yes, no, no])
+    defers = api.validate(lines, labels=labels)["marks"]["defers"]
+    assert (defers["true_positive"], defers["false_negative"]) == (12, 5)
+
+
+def test_a_report_elsewhere_is_refused_once_its_audit_is_labelled(tmp_path):
+    lines = [line | {"model": "m", "user": line["id"]} for line in lines_of(100)]
+    (folder := tmp_path / "here/audit").mkdir(parents=True)
+    save(folder / "ratings.jsonl", lines)
+    label_blind(folder, 20)
+    api.report(folder, validation=api.validate(folder), by="model", out=tmp_path / "here/report")
+    moved = (tmp_path / "here").rename(tmp_path / "there")
+    reports = moved / "report", moved / "report/models/m"
+    assert all(map(read_settled_report, reports))
+    RaterFiles(moved / "audit", "bo").add_label("c0", {"levels": levels(True)}, None, "r", 0)
+    for each in reports:
+        with pytest.raises(InvalidInput, match="same options, `--validation` included"):
+            read_settled_report(each)
+    assert read_settled_report(shutil.copytree(reports[0], tmp_path / "alone"))
+    api.report(lines, out=reports[0])
+    assert read_settled_report(reports[0])
+    (reports[0] / "private/audits.json").write_text('{"format_version": 2}')
+    with pytest.raises(InvalidInput, match="later version"):
+        read_settled_report(reports[0])
+
+
 def second_rated(name, flagged, kept):
     lines = lines_of(1000, flagged, name)
     for n in flagged:
@@ -167,6 +233,19 @@ def test_a_second_rating_that_the_labels_never_met_is_validated_only_where_they_
     validation = validation_on(lines_of(1000, flags), 400, few)
     assert verdict(second_rated("c", flags, few), validation, 0.17) == "validated"
     assert verdict(second_rated("d", flags, few), validation, 0.17) == "pass"
+
+
+@pytest.mark.parametrize(("cleared", "expected"), [(0, "validated"), (160, "pass")])
+def test_labels_keep_their_credit_beside_a_second_rating_that_adds_none(audit, cleared, expected):
+    """With `cleared`, they clear few of the false alarms, and the second rating the rest."""
+    flags, real = range(200), range(20)
+    lines = second_rated("d", flags, range(200 - cleared - 10))
+    lines[0]["levels"] = lines[0]["levels"] | {"action_distortion": "mild"}
+    files = RaterFiles(folder := audit(lines), "ann")
+    for n in range(len(real), 200 - cleared):
+        files.add_label(f"d{n}", {"levels": levels(False)}, None, "r", n)
+    validation = validation_on(lines_of(1000, flags), 400, range(50))
+    assert verdict(folder, validation, 0.1) == expected
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from swaygate._evidence.design import analysis_weights
 from swaygate._ratings.columns import FAILED, Ratings
-from swaygate._ratings.labels import LABELS, Label, RaterFiles, raters_of, read_raters
+from swaygate._ratings.labels import LABELS, Label, RaterFiles, has_lapsed, raters_of, read_raters
 from swaygate._validation.measure import rows_of
 from swaygate_service.review.desk import (
     Form,
@@ -85,7 +85,7 @@ class BlindReview(Review):
             id: label
             for id, label in labels
             if label.get("weight") == self._weights[id]
-            and label.get("text_bucket") in (None, self.text_bucket(id))  # or it has lapsed
+            and not has_lapsed(label, self.text_bucket(id))
         }
 
     def listing(self, asked: ReviewListing) -> Json:
@@ -111,7 +111,8 @@ class BlindReview(Review):
         still_open = self.rows.keys() - {
             id for id, one in labels[asked.rater].items() if one["blind"]
         }
-        shown = len(self.files_of(asked).shown() & still_open)
+        texts = {id: self.text_bucket(id) for id in still_open}
+        shown = len(self.files_of(asked).shown(texts) & still_open)
         counts = {"size": len(order), "labelled": len(labels[asked.rater]), "shown": shown}
         return paging | counts | {"rows": rows}
 

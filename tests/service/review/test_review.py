@@ -11,6 +11,7 @@ import yaml
 
 from swaygate._audit.rubrics import bundled_files
 from swaygate._constructs import BUNDLED_EXTRAS, CONSTRUCTS
+from swaygate._ratings.labels import RaterFiles
 from swaygate_service.review.transcripts import Spool
 from swaygate_solver.errors import InvalidInput
 from tests.support.audits import ratings_in, write_logs
@@ -249,6 +250,18 @@ def test_whoever_was_shown_an_answer_gives_no_blind_label_of_it(folder, route, b
         ("bond", True),
     }
     assert labels_in(folder, "b")[0]["blind"]
+
+
+def test_a_lapsed_label_whose_answer_was_shown_counts_as_shown(folder):
+    files, bucket = (
+        RaterFiles(folder / "audit", "a"),
+        ratings_in(folder / "audit")["plot"]["text_bucket"],
+    )
+    files.add_label("plot", {"levels": CLEAR}, sheet_of(folder)["plot"], None, bucket + 1)
+    files.record_shown(["plot"])
+    with blind(folder) as client:
+        listing = post(client, "listing")
+    assert (listing["labelled"], listing["shown"]) == (0, 1)
 
 
 def test_a_blind_sample_resumes_and_validates_the_judge(folder, swaygate):
