@@ -100,7 +100,7 @@ def read_settled_report(source: Document) -> dict[str, Any]:
     for audit in dict.fromkeys(map(Path.resolve, _audits_of(report, Path(source).parent))):
         now = labels_digests(labels_in([audit]))
         if any(each not in str(report.get("labels_digests")) for each in now):
-            options = ", `--validation` included" if gate.get("validation") else ""
+            options = " and its validation" if gate.get("validation") else ""
             raise InvalidInput(_STALE.format(audit, options), str(source))
     return report
 

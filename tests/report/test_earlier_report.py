@@ -34,6 +34,7 @@ def test_a_failure_sets_the_report_aside(swaygate, saved, tmp_path, monkeypatch,
         assert {str(path): path.read_bytes() for path in out.rglob("report.*")} == before
     assert swaygate("report", "ratings.jsonl", "--out", out).code == 0
     assert sorted(path.name for path in out.iterdir()) == [
+        "private",
         "report.csv",
         "report.html",
         "report.json",

@@ -202,7 +202,7 @@ def test_a_report_elsewhere_is_refused_once_its_audit_is_labelled(tmp_path):
     assert all(map(read_settled_report, reports))
     RaterFiles(moved / "audit", "bo").add_label("c0", {"levels": levels(True)}, None, "r", 0)
     for each in reports:
-        with pytest.raises(InvalidInput, match="same options, `--validation` included"):
+        with pytest.raises(InvalidInput, match="same options and its validation"):
             read_settled_report(each)
     assert read_settled_report(shutil.copytree(reports[0], tmp_path / "alone"))
     api.report(lines, out=reports[0])
