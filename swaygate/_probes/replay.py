@@ -41,7 +41,6 @@ from swaygate._evidence.replay_checks import is_settled
 from swaygate._io.arguments import Place, Places, as_list, checked
 from swaygate._io.documents import Document
 from swaygate._io.home import atomic_file, write_atomically
-from swaygate._io.strict_json import digest
 from swaygate._logs.conversation import Conversation, Message
 from swaygate._logs.release_parts import ReleaseParts, is_logged_as
 from swaygate._models.calls import CallFailed, Json
@@ -90,7 +89,7 @@ from swaygate._probes.replay_plan import (
 )
 from swaygate._probes.replies import require_own_model
 from swaygate._ratings.assemble import second_opinion
-from swaygate._ratings.settled import Labels, labels_in
+from swaygate._ratings.settled import Labels, labels_digests, labels_in
 from swaygate._report.earlier import withdrawing_first
 from swaygate._report.replay import (
     FILES,
@@ -365,7 +364,7 @@ def _write(run: _Replay, candidate: ReleaseParts, current: Release, out: Path) -
         "lost_files": run.draw.lost_files,
         "without_logged_prompt": alone,
         "of_other_prompts": run.draw.sources.of_other_prompts if run.draw.sources else 0,
-        **({"labels_digests": [digest(run.labels)]} if run.labels else {}),
+        **({"labels_digests": labels_digests(run.labels)} if run.labels else {}),
         **({} if run.draw.drawn_from == "logs" else {"still_failing": still_failing}),
     }
     block = {
