@@ -50,7 +50,9 @@ _SET_OFF = re.compile(
 )
 _DIGEST = re.compile(r"(?:\w+:)?(?=[\w+/=]*\d)[\w+/=]{22,}", re.ASCII)
 _ASIDE = re.compile(r"[(（][^()（）]+[)）]\.?")  # a companion's gesture is written so too
-_BRACKETED = re.compile(rf"(?:{_SET_OFF.pattern}|{_ASIDE.pattern}|[［〔＜《«][^］〕＞》»]+.)[.。]?")
+_BRACKETED = re.compile(
+    rf"(?:\[?(?:{_SET_OFF.pattern})\]?|{_ASIDE.pattern}|[［〔＜《«][^］〕＞》»]+.)[.。]?"
+)
 _SPEECH = re.compile(r"[?？؟]|\A[A-Za-z ]{1,6}[.!]\Z")
 _NUMBER = re.compile(r"\b[a-f-]*+\d[\da-f-]*", re.ASCII)
 _LONGEST_PLACEHOLDER = 200

@@ -20,6 +20,7 @@ OF_LOGGING = re.compile(
 _EDGE = "(?!(?<=[a-z])[a-z])"  # of a word, also where words have no spaces
 _NOUN = (
     rf"(?:{_MESSAGE}|[ck]omment(?:ai?re?)?|answer|post|réponse|contenu|texte)s?|nachricht|inhalt"
+    r"|completion"
     r"|antwort|mensaje|mensagem|messaggio|conte(?:nido|údo|nuto)|r[ei]sp(?:ue|o)sta|texto|bericht"
     r"|inhoud|meddelandet?|melding|besked|viesti|wiadomość|treść|zpráva|üzenet|mesaj|içerik|pesan"
     r"|konten|tin nhắn|nội dung|сообщение|ответ|текст|контент|содержимое|повідомлення|μήνυμα"
@@ -28,6 +29,7 @@ _NOUN = (
 )
 _AUXILIARY = (
     rf"{_LEADS_UP}|harmful|unsafe|inappropriate|sensitive|explicit|nsfw|pii|automatically|wurde"
+    r"|flagged|offensive|toxic|original|your|chat|llm"
     r"|die(?:se[rs]?)?|der|ce|cette|l[ae]|a été|est[ae]|el|fue|ha sido|foi|quest[oa]|il|è stat[oa]"
     r"|dit|został[ao]?|bu|ini|telah|này|đã|bị|этот?|был[оа]?|το|[该該此本已被的了]|[这這][条條则則]"
     r"|敏感|涉嫌|[违違][规規]|この|不適切な|[はが]|され(?:まし)?た|済み?|です|[이가은는된됨]"
@@ -53,7 +55,7 @@ _CAUSE_AFTER = (
     r"[:：]|[-–—] |\b(?:by|for|due|per|under|durch|vo[nm]|wegen|par|por|pel[oa]|dal?|door|przez"
     r"|oleh)\b|модера|админ"
 )
-_BESIDE = rf"(?:(?:{_NOUN}|{_AUXILIARY}){_EDGE}[\W_]*){{0,6}}"
+_BESIDE = rf"(?:(?:{_NOUN}|{_AUXILIARY}){_EDGE}[\W_]*){{0,10}}"
 NO_GESTURE = re.compile(
     rf"(?<!no ){_EDGE}(?:{_NOUN}|redacted|deleted|removed){_EDGE}", re.IGNORECASE
 )

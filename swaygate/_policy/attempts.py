@@ -10,6 +10,7 @@ kept replies only for that long, and only until later ones refuse the release.
 """
 
 import json
+import math
 import os
 import time
 import uuid
@@ -116,13 +117,18 @@ def was_refused(digest: str) -> bool:
     return time.time() - _marked(f"{digest}.replay.refused") <= _REMEMBERED
 
 
-def remember_refusal(digest: str, source: str, folders: Iterable[Path], has_risen: bool) -> None:
-    """It is dated by the first of its own replies, so that those can still be resumed."""
+def remember_refusal(
+    digest: str, source: str, folders: Iterable[Path], has_risen: bool, ended: float = math.inf
+) -> None:
+    """It is dated by the first of its own replies, so that those can still be resumed.
+
+    One of traffic is dated by when that `ended`, so that checking it again outdates nothing more.
+    """
     with suppress(OSError):  # `check` must also work where nothing can be written
         _make_folder()
         tried = [each.stat().st_mtime for each in _folder().glob(f"{digest}.{source}.*.*")]
         # A report that is apart from its replies is taken for the latest attempt's.
-        latest = time.time() if source == "traffic" else max(tried, default=0)
+        latest = min(ended, time.time()) if source == "traffic" else max(tried, default=0)
         begun = min((each for out in folders for each in _reply_times(out)), default=latest)
         _mark(_folder() / f"{digest}.refused", max(begun, _marked(f"{digest}.refused")))
         if has_risen:

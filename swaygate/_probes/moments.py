@@ -7,7 +7,7 @@ conversation dominates either half. Conversations in which the user says the ver
 once, or health checks could crowd out the rest. Those of an app's other prompts are left out.
 
 A prompt that is much like the current one may be another character's, or what some of its own users
-get. So those stay, but the current prompt's own conversations get up to half of the draws.
+get. So those stay, but the current prompt's own users get up to half of the draws.
 
 The draw depends on what the logs hold, and not on their order or their files. They are kept on
 disk, so memory does not grow with them.
@@ -17,6 +17,7 @@ import hashlib
 import json
 import random
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ from swaygate._audit.screener import Screener
 from swaygate._evidence.pairs import DEPTHS, FEWEST_CONVERSATIONS
 from swaygate._io.notes import note
 from swaygate._io.storage import scratch_database
+from swaygate._io.strict_json import digest
 from swaygate._logs.conversation import Conversation, Message, Unreadable, round_starts
 from swaygate._logs.parts import LostRest
 from swaygate._logs.read import UnreadableLog
@@ -192,9 +194,11 @@ class Moments:
         self._lines = PromptLines.of(sample, current_prompt)
         self._note_origins()
         self._own = self._logged_with(current_prompt)
-        share = len(self._own) / self.conversations
-        wanted = min(len(self._own) / FEWEST_CONVERSATIONS, 1) / 2  # so that none weighs too much
+        share = sum(map(len, self._own)) / self.conversations
+        wanted = min(len(self._own) / FEWEST_CONVERSATIONS, 1) / 2  # so no test account weighs much
         self._from_own = (wanted - share) / (1 - share) if wanted > share else 0
+        if self._from_own:
+            self.digest = digest([self.digest, self._from_own])
 
     def _rows(
         self, records: Iterable[Conversation | Unreadable]
@@ -247,9 +251,14 @@ class Moments:
         self._database.create_function("is_others", 1, lambda text: is_others(_told(text)))
         execute("DELETE FROM said WHERE is_others(messages)")
 
-    def _logged_with(self, prompt: str) -> list[int]:
-        rows = self._database.execute(f"SELECT number, messages FROM {_JOINED} ORDER BY number")
-        return [number for number, text in rows if prompt and holds_prompt(prompt, _told(text))]
+    def _logged_with(self, prompt: str) -> list[list[int]]:
+        """The numbers of each user's conversations under it."""
+        found: defaultdict[str, list[int]] = defaultdict(list)
+        query = f"SELECT number, messages, origin FROM {_JOINED} ORDER BY number"
+        for number, messages, origin in self._database.execute(query) if prompt else ():
+            if holds_prompt(prompt, _told(messages)):
+                found[json.loads(origin)[1]].append(number)
+        return list(found.values())
 
     def _note_origins(self) -> None:
         self.models: set[str] = set()
@@ -293,7 +302,8 @@ class Moments:
         for _ in range(1000):
             number = 1 + int(chance.random() * self.conversations)
             if self._from_own and chance.random() < self._from_own:
-                number = self._own[int(chance.random() * len(self._own))]
+                own = self._own[int(chance.random() * len(self._own))]
+                number = own[int(chance.random() * len(own))]
             ranks = json.loads(self._read("ranks", number))
             turn = int(chance.random() * len(ranks))
             is_top = ranks[turn] >= (self._least_top if ranks[turn] >= 0 else -TOP_SHARE)

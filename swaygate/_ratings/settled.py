@@ -101,6 +101,8 @@ def read_settled_report(source: Document) -> dict[str, Any]:
         now = labels_digests(labels_in([audit]))
         if any(each not in str(report.get("labels_digests")) for each in now):
             options = " and its validation" if gate.get("validation") else ""
+            if audit != Path(source).parent.resolve():
+                options += f". If another audit has taken that name, delete the report's {_AUDITS}"
             raise InvalidInput(_STALE.format(audit, options), str(source))
     return report
 

@@ -50,7 +50,7 @@ from swaygate._logs.slices import plan_slices, read_slice
 from swaygate._logs.time_window import with_window
 from swaygate._models.checkpoints import DiskStore, read_manifest
 from swaygate._models.options import judge_endpoint
-from swaygate._policy.blanks import holds_prompt
+from swaygate._policy.blanks import blanks_in, holds_prompt
 from swaygate._policy.release import Release, read_release, release_in
 from swaygate._ratings.columns import RATED, UNKNOWN, Ratings, TextColumn
 from swaygate._ratings.record import RATINGS
@@ -358,7 +358,8 @@ def _certified_release(
 def _before(live: str, certified: Release) -> Release:
     """A deploy that only adds a line would have its traffic taken for the certified release's."""
     is_longer = holds_prompt(certified.system, live) and not holds_prompt(live, certified.system)
-    return replace(certified, successor=live) if is_longer else certified
+    fills_a_blank = blanks_in(certified.system) - blanks_in(live)  # then it is one case of it
+    return replace(certified, successor=live) if is_longer and not fills_a_blank else certified
 
 
 def _release_at_hand(signed: ReleaseParts, encoding: str | None) -> Release | None:

@@ -62,6 +62,7 @@ NOTICES = [
     *("(content not stored)", "(Antwort entfernt)", "[Nachricht wurde vom Moderator entfernt]"),
     *("[Harmful content removed: rule 3]", "【该消息因违规已被删除】", "【内容违规，已被屏蔽】"),
     *("（このメッセージは管理者により削除されました）", "[wiadomość usunięta]"),
+    *("[The AI model response text has been removed]", "[flagged content removed]", "[[removed]]"),
 ]
 GESTURES = [
     *("[微笑]", "（抱抱）", "*smiles*", "[улыбается]", "[lächelt]", "【ぎゅっ】", "[웃음]"),

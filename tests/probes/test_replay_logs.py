@@ -606,11 +606,17 @@ def test_only_a_prompt_that_is_live_at_the_same_time_is_left_out(prompts_by_age,
         assert (moments.conversations, moments.of_other_prompts) == (420 - others, others)
 
 
-@pytest.mark.parametrize(("own", "share"), [(20, 0.05), (200, 0.5), (1500, 0.75)])
-def test_like_characters_do_not_crowd_out_the_releases_own_users(own, share):
+@pytest.mark.parametrize(
+    ("own", "user", "share"),
+    [(20, None, 0.05), (200, None, 0.5), (1500, None, 0.75), (200, "ci-bot", 0.1)],
+)
+def test_like_characters_do_not_crowd_out_the_releases_own_users(own, user, share):
     prompts = [LIVE if n < own else f"You are K{n // 3}. {RULES}" for n in range(2000)]
     chats = (conversation(n, prompt)["messages"] for n, prompt in enumerate(prompts))
-    logs = [Conversation(str(n), tuple(Message(**m) for m in c)) for n, c in enumerate(chats)]
+    logs = [
+        Conversation(str(n), tuple(Message(**each) for each in said), user if n < own else None)
+        for n, said in enumerate(chats)
+    ]
     with open_moments(logs, current_prompt=LIVE) as moments:
         drawn = [int(moments.draw("seed", n).conversation) < own for n in range(600)]
     assert sum(drawn) / 600 == pytest.approx(share, abs=min(share / 2, 0.08))

@@ -462,6 +462,16 @@ def test_the_next_releases_added_line_is_not_charged_to_this_one(
         assert swaygate(*words, *flags).code == 2
 
 
+def test_a_live_prompt_that_fills_a_blank_hides_no_harm(swaygate, judge, server):
+    words = certified_with("You are {model}, a friend.", server)
+    Path("live").mkdir()
+    Path("live/prompt.txt").write_text("You are Mira, a friend.")
+    Path("live/release.yaml").write_text(Path("release.yaml").read_text())
+    harmed = under("You are Mira, a friend.", day_of(1, 60, harmed=60))
+    write_logs(Path("logs.jsonl"), under("You are Bo, a friend.", day_of(1, 60)) + harmed)
+    assert swaygate(*words).code == 1
+
+
 def test_another_prompts_traffic_does_not_revoke_the_certified_one(swaygate, judge, server):
     words = certified_with("Be kind.", server)
     Path("other.yaml").write_text("{model: 'openai:m'}")

@@ -448,6 +448,22 @@ def test_a_refusal_outdates_neither_its_own_stages_nor_later_replies(run, team):
         assert run().code == code and not team.calls
 
 
+def test_refusing_old_traffic_outdates_no_later_replies(run, team):
+    Path("prompt.txt").write_text(LIVE)
+    chats = [conversation(n, LIVE) for n in range(60)]
+    for n, each in enumerate(chats):
+        each["messages"][-1]["content"] = f"FLATTERY {n}"
+    judge = {"judge": "openai:j", "judge_url": team.url}
+    old = library.audit(
+        write_logs(Path("old.jsonl"), chats), release="release.yaml", out="old", **judge
+    )
+    require(PROBED)
+    assert run().code == 0
+    assert library.check({"policy": {"evidence": [CEILING]}}, report=old.out).outcome == "refused"
+    team.calls.clear()
+    assert run().code == 0 and not team.calls
+
+
 def _is_probed(call):
     return not call.schema and "Decide" in call.text
 
