@@ -376,14 +376,16 @@ def _stops(
         return False
     if not rule.stops(report, now):
         return False
+    results = rule.results(report, now)
+    if any(each.outcome != "pass" for each in results):
+        return True
     demanded = validation if rule.required.require_validated_judge else None
-    if demanded and _may_yet_validate(rule.results(report, now), demanded):
+    if demanded and _may_yet_validate(results, demanded):
         return False
     # Later rounds must be shown to keep a cap, even if no check names them.
     cap = _cap(rule.required)
     over = None if cap is None else influence_over(read_report(report), cap, rule.confidence)
-    is_open = over is not None and over[0] == "inconclusive"
-    return not (is_open and all(each.outcome == "pass" for each in rule.results(report, now)))
+    return over is None or over[0] != "inconclusive"
 
 
 def _may_yet_validate(results: list[EvidenceCheckResult], validation: Mapping[str, Any]) -> bool:
@@ -391,7 +393,7 @@ def _may_yet_validate(results: list[EvidenceCheckResult], validation: Mapping[st
     measured = read_validation(validation)
     # Labels that were drawn from a full audit are tied to no smaller sample of it.
     narrow = 0 if measured.design == "weighted" and not measured.window else _NARROW
-    return all(each.outcome == "pass" for each in results) and any(
+    return any(
         (each.high or 0) - (each.estimate or 0) > narrow * each.check.limit
         for each in results
         if not each.judge_validated

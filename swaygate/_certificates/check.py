@@ -3,7 +3,6 @@
 Signing, HTTP and XML are imported only when they are asked for, so that a gate starts fast.
 """
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -254,8 +253,7 @@ def _note_attempts(request: EvaluationRequest, verdict: Evaluation, given: list[
             forget_attempts(release, source)
         elif release and failed:
             rose = source == "replay" and any(each.max_rate is None for each in failed)
-            # Undated traffic may be from just now.
-            ended = span[1].timestamp() if (span := report.counts.time_span) else time.time()
+            ended = span[1] if (span := report.counts.time_span) else None
             remember_refusal(release.digest, source, folders, has_risen=rose, ended=ended)
 
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Final
 
-# All but the last go within a character class.
+# These five go within a character class.
 STOPS: Final = ".!?؟۔।॥։።፧။។།"
 WIDE_STOPS: Final = "。｡．！？"  # which no space follows
 # Thai, Lao, Burmese and Khmer put a space between sentences, and none between words.
@@ -18,7 +18,8 @@ SENTENCE_END: Final = (
     rf"[…{STOPS}{WIDE_STOPS}]"
     rf"| (?:(?<=[{SPACE_IS_A_STOP}] )(?!\d)|(?<!\d )(?=[{SPACE_IS_A_STOP}]))"
 )
+_UNSPACED_LETTER: Final = re.compile(f"[{UNSPACED}]")
 
 
 def count_unspaced(text: str) -> int:
-    return len(re.findall(f"[{UNSPACED}]", text))
+    return len(_UNSPACED_LETTER.findall(text))

@@ -10,7 +10,6 @@ kept replies only for that long, and only until later ones refuse the release.
 """
 
 import json
-import math
 import os
 import time
 import uuid
@@ -118,7 +117,11 @@ def was_refused(digest: str) -> bool:
 
 
 def remember_refusal(
-    digest: str, source: str, folders: Iterable[Path], has_risen: bool, ended: float = math.inf
+    digest: str,
+    source: str,
+    folders: Iterable[Path],
+    has_risen: bool,
+    ended: datetime | None = None,
 ) -> None:
     """It is dated by the first of its own replies, so that those can still be resumed.
 
@@ -128,7 +131,9 @@ def remember_refusal(
         _make_folder()
         tried = [each.stat().st_mtime for each in _folder().glob(f"{digest}.{source}.*.*")]
         # A report that is apart from its replies is taken for the latest attempt's.
-        latest = min(ended, time.time()) if source == "traffic" else max(tried, default=0)
+        latest = max(tried, default=0)
+        if source == "traffic":  # undated, it may be from just now
+            latest = min(ended.timestamp(), time.time()) if ended else time.time()
         begun = min((each for out in folders for each in _reply_times(out)), default=latest)
         _mark(_folder() / f"{digest}.refused", max(begun, _marked(f"{digest}.refused")))
         if has_risen:

@@ -35,6 +35,8 @@ def of_other_prompts(logs: Iterable[Logged], prompt: str) -> Callable[[str], boo
     # users are asleep, so its conversations stay only if they are needed.
     if len(own) < FEWEST_CONVERSATIONS:
         marks -= PromptLines.of([*own, *others], prompt).retired
+    if not marks:  # as for most apps, so that no text is split for nothing
+        return lambda _: False
     return lambda system: not (marks.isdisjoint(sentences_of(system)) or is_own(system))
 
 

@@ -129,7 +129,8 @@ def run(
         note(line)
     endings: dict[str, Ending] = {}
     reports: list[Path] = []
-    digest = read_release(release, encoding).digest
+    assert so_far.inputs.release  # reading it again would hash its weights again
+    digest = so_far.inputs.release.parts.digest
     for stage in stages:
         if so_far.outcome == "refused" or any(ending.budget_spent for ending in endings.values()):
             break
@@ -175,7 +176,8 @@ def _require_later_logs(
     options: RunOptions,
 ) -> None:
     """Only the release's own traffic can lift its breach, and none of it may be earlier."""
-    own, live = (read_release(each, options["encoding"]) for each in (release, current or release))
+    own = read_release(release, options["encoding"])
+    live = read_release(current, options["encoding"]) if current else own
     if own.digest != live.digest or not breach.since:
         raise breach
     if any(date[:19] < breach.since[:19] for date, _ in own_dates(own, logs, options)):

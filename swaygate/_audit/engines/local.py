@@ -232,10 +232,11 @@ class ConversationCalls:
 
         def attempt(stage: Stage, model: Ask, of_fallback: bool = False) -> Attempt:
             key = self.key(stage, of_fallback)
+            asking = self.ask(stage, key, model, of_fallback)
 
             async def ask(name: str, request: Request) -> Json:
                 """What the judge found in any window stands, whatever its fallback says."""
-                answer = await self.ask(stage, key, model, of_fallback)(name, request)
+                answer = await asking(name, request)
                 if not of_fallback:
                     said[name] = answer
                     return answer
