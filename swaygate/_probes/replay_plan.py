@@ -1,6 +1,5 @@
 """What is settled before a replay spends anything: its options, its draw and when it may stop."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -171,8 +170,7 @@ def open_draw(
             most = min(most, LOOK_EVERY) if options["until_decided"] else most
         seed = digest([logged.digest, *(release.digest for release in releases)])
         moment = partial(logged.draw, seed)
-        kept = logged.conversations / (logged.conversations + others)
-        gaps = math.ceil(logged.unreadable * kept), logged.lost_files
+        gaps = logged.unreadable, logged.lost_files  # any of them may be this prompt's
         times = logged.span, logged.newest
         drawn = ReplayDraw(moment, most, seed, "logs", logged.conversations, *gaps, *times)
         wrote = _wrote(releases, logged, seed)

@@ -197,8 +197,8 @@ def _cautions(report: ReplayReport) -> Iterator[str]:
         )
     if others := report["of_other_prompts"]:
         yield (
-            f"{others:,} conversations were left out, with their share of any unreadable records, "
-            "as their prompts ran beside the current release's. This says nothing about those."
+            f"{others:,} conversations were left out, as their prompts ran beside the current "
+            "release's. This says nothing about those."
         )
     if whole.lost_files:
         yield "A log file could not be read to the end, so no check accepts this report."

@@ -653,13 +653,13 @@ def test_too_few_of_the_prompts_own_conversations_are_explained_before_any_call(
     assert is_refused_at_once(app, "only 100 conversations once other prompts'.*time_column")
 
 
-def test_other_prompts_take_their_share_of_unreadable_records_and_repeats_take_none(app):
+def test_leaving_out_other_prompts_excuses_no_unreadable_record(app):
     append(app, *(conversation(number, THAI) for number in range(200, 800)))
     append(app, *(conversation(200, THAI) | {"id": f"again-{n}"} for n in range(800)))
     with app.logs.open("a") as file:
         file.write('{"id": "cut", "messages": [{"ro\n' * 9)
     for _ in range(2):  # the second time, it resumes
-        assert app.replay(GOOD, pairs=2).report["gate"]["replay"]["unreadable"] == 3
+        assert app.replay(GOOD, pairs=2).report["gate"]["replay"]["unreadable"] == 9
 
 
 @pytest.mark.parametrize("form", ["folder", "copy", "object"])
