@@ -85,7 +85,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         app.state.access, app.state.metrics = Access(chosen), metrics
         app.state.lanes = defaultdict(Lane)
         webhooks = Webhooks(registry.database, receiver) if receiver else None
-        app.state.monitor = Monitor(registry, webhooks)
+        app.state.monitor = Monitor(registry, webhooks, app.state.access.writers)
         delivery = asyncio.create_task(webhooks.deliver()) if webhooks else None
         try:
             yield

@@ -1,7 +1,7 @@
 """What is on record of a release, read for the rules in `releases`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Final
@@ -40,14 +40,21 @@ class Ledger:
     trusted: Sequence[Ed25519PublicKey]
     caller: Caller
     now: datetime
-    with_keyless: bool = False  # also those from when the server was open, and all were one caller
+    key_ids: Collection[str]  # of the API keys that may sign
+    # Also those of no listed key: it was replaced, or the server was open, so they may be anyone's.
+    with_unowned: bool = False
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Certificate]:
         query = ROWS.where(*conditions).order_by(_ROW.position.desc())
         rows = self.connection.execute(query).all()
         found = (as_it_stands(row, self.trusted, self.now) for row in rows)
-        owners = {self.caller.key_id, None} if self.with_keyless else {self.caller.key_id}
-        return [each for each in found if self.caller.is_admin or each.requested_by in owners]
+        return [
+            each
+            for each in found
+            if self.caller.is_admin
+            or each.requested_by == self.caller.key_id
+            or (self.with_unowned and each.requested_by not in self.key_ids)
+        ]
 
     def of_release(
         self,
@@ -62,9 +69,9 @@ class Ledger:
     def require_unbreached(self, request: EvaluationRequest, verdict: Evaluation) -> None:
         """Or running the job that certified a release again would undo its revocation."""
         is_breached = sa.exists().where(alarms.c.certificate_id == _ROW.id, IS_BREACHED)
-        shared = replace(self, with_keyless=True)  # or turning keys on would undo it too
+        shared = replace(self, with_unowned=True)  # or a new API key would undo it too
         for old in shared.of_release(request, is_breached, report=releases.report_of(verdict)):
-            ledger = self if old.requested_by else shared
+            ledger = self if old.requested_by in self.key_ids else shared
             if old.passed:
                 limits = releases.stated_limits(signed_request(old))
             else:

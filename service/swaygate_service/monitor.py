@@ -166,6 +166,7 @@ def _as_stored(
 class Monitor:
     registry: Registry
     webhooks: Webhooks | None
+    key_ids: frozenset[str] = frozenset()  # of the API keys that may sign
 
     def issue(
         self,
@@ -178,7 +179,7 @@ class Monitor:
         trusted = self.registry.trusted_keys()
 
         def on_stored(connection: sa.Connection, new: Certificate) -> None:
-            ledger = Ledger(connection, trusted, Caller(caller.key_id), now)
+            ledger = Ledger(connection, trusted, Caller(caller.key_id), now, self.key_ids)
             if new.passed:
                 ledger.require_unbreached(request, new)
                 if carried := ledger.carried_over(new, ledger.watched(request, new)):
@@ -195,7 +196,7 @@ class Monitor:
         """Raises Breached if `issue` would. Nothing is stored."""
         trusted, database = self.registry.trusted_keys(), self.registry.database
         with database.transaction() as connection:
-            ledger = Ledger(connection, trusted, Caller(caller.key_id), now)
+            ledger = Ledger(connection, trusted, Caller(caller.key_id), now, self.key_ids)
             ledger.require_unbreached(request, verdict)
             watched = ledger.watched(request, verdict) if verdict.passed else []
         if watched:  # the monitor reads claims only from a certificate
@@ -208,7 +209,7 @@ class Monitor:
         """Revokes its other certificates, such as the guard's."""
         connection, now = ledger.connection, ledger.now
         is_live = certificates.c.passed, has_status("active", now)
-        live = replace(ledger, with_keyless=True).of_release(signed_request(breached), *is_live)
+        live = replace(ledger, with_unowned=True).of_release(signed_request(breached), *is_live)
         also = [each.id for each in reversed(live)]
         reason = f"In production, the same release breached certificate {breached.id}."
         for each in also:
@@ -248,7 +249,7 @@ class Monitor:
                 _save(connection, certificate, update)
                 if update.breach:
                     revoke_in(connection, row.id, timestamp(now), caller.key_id, update.breach)
-                    ledger = Ledger(connection, trusted, caller, now)
+                    ledger = Ledger(connection, trusted, caller, now, self.key_ids)
                     also = self._end_release(ledger, certificate, update)
                 if self.webhooks and update.new_warnings:
                     self.webhooks.add_warnings(connection, certificate, update, now)

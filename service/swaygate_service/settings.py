@@ -17,7 +17,7 @@ from fastapi import HTTPException, Request
 from swaygate._io.home import path_setting, setting, swaygate_home
 from swaygate_solver.errors import InvalidInput
 
-# KEY@ID takes the place of the key with that id, and so keeps its certificates and breaches.
+# KEY@ID takes the place of the key with that id, and so may monitor and revoke its certificates.
 # After a short name, as in ci@..., the digits are the secret.
 _SUCCEEDS: Final = re.compile(r"(?<=.{32})@([0-9a-f]{16})$")
 
@@ -122,6 +122,9 @@ class Access:
             )
             for key in settings.keys
         ]
+        self.writers = frozenset(
+            who.key_id for _, who in self._callers if who.key_id and not who.is_read_only
+        )
 
     def caller(self, request: Request) -> Caller:
         if not self._callers:

@@ -304,6 +304,9 @@ def test_a_key_that_takes_over_an_id_keeps_its_certificates_and_breaches():
         again = client.post("/v1/certificates", json=body, headers=bearer(new))
         assert_problem(again, 422, first["id"])
         assert issue(client, body, headers=bearer("theirs"))["passed"]
+    with service(api_keys=("plainly rotated",)) as client:
+        again = client.post("/v1/certificates", json=body, headers=bearer("plainly rotated"))
+        assert_problem(again, 422, first["id"])
     with pytest.raises(InvalidInput, match="two ids"):
         service(api_keys=(listed_as,), read_keys=(new,))
 

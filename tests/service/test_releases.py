@@ -1,5 +1,6 @@
 """What a breach, a refusal or a raised alarm means for a release's other certificates."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -29,7 +30,8 @@ class Team:
     """Day 0 was 40 days ago. Each day's traffic is sent at the next midnight."""
 
     def __init__(self, client):
-        self.client, self.monitor = client, client.app.state.monitor
+        self.client = client
+        self.monitor = replace(client.app.state.monitor, key_ids={"another", "new", "other"})
         today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         self.start, self.day = today - timedelta(40), 0
         self.lifetime = 90
@@ -375,6 +377,31 @@ def test_a_keys_breach_ends_what_an_open_server_signed_and_bars_no_other_key(tea
     assert team.traffic(CLEAN).passed and team.traffic(CLEAN, 0, caller=Caller("other")).passed
     with pytest.raises(Breached):
         team.traffic(CLEAN, 0, caller=keyed)
+
+
+@pytest.mark.parametrize("is_refusal", [False, True])
+def test_a_breach_outlives_its_key(team, is_refusal):
+    old = Caller("new")
+    first = team.traffic(CLEAN, caller=old)
+    if is_refusal:
+        team.traffic(BAD, caller=old)
+    else:
+        team.day += 1
+        team.monitor.observe(first.id, dated(plain_report(150, 500), 1, team.start), old, team.now)
+    team.monitor = replace(team.monitor, key_ids={"other"})
+    with pytest.raises(Breached, match="within 3%"):
+        team.traffic(CLEAN, 0, caller=Caller("other"))
+    assert team.traffic(CLEAN, 0, caller=Caller("other"), of=EARLIER_RELEASE).passed
+    assert team.traffic(CLEAN, caller=Caller("other")).passed
+
+
+def test_a_breach_ends_what_a_replaced_key_asked_for_and_not_what_another_team_did(team):
+    own = team.traffic(CLEAN, caller=Caller("new"))
+    replaced, others = (team.traffic(CLEAN, 0, caller=Caller(key)) for key in ("gone", "other"))
+    team.day += 1
+    bad = dated(plain_report(150, 500), 1, team.start)
+    team.monitor.observe(own.id, bad, Caller("new"), team.now)
+    assert [team.stands(each) for each in (own, replaced, others)] == [False, False, True]
 
 
 def test_an_expired_limit_on_another_construct_is_no_shield(team):
