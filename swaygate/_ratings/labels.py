@@ -12,6 +12,7 @@ import re
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -91,8 +92,11 @@ def read_labels(path: Path) -> dict[str, Label]:
 
 def raters_of(audit: Path) -> list[str]:
     """Everyone who has labelled, or has been shown an answer."""
-    paths = (path for folder in (LABELS, _SHOWN) for path in (audit / folder).glob("*.jsonl"))
-    return sorted({path.stem for path in paths if _is_name(path.stem)})
+    paths: list[Path] = []
+    for folder in (LABELS, _SHOWN):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            paths += (audit / folder).iterdir()  # `glob` finds nothing where it may not read
+    return sorted({path.stem for path in paths if path.suffix == ".jsonl" and _is_name(path.stem)})
 
 
 def _is_name(name: str) -> bool:

@@ -78,15 +78,21 @@ def _relative(path: Path, start: Path) -> str:
 
 def _audits_of(report: Mapping[str, Any], folder: Path) -> Iterator[Path]:
     yield folder
-    for out in (folder, folder / "../.."):  # one model's report is in models/NAME
-        if os.access(path := out / _AUDITS, os.R_OK):
-            try:
-                record = _Audits.model_validate_json(path.read_bytes())
-            except ValidationError:
-                cause = "is damaged, or was written by a later version of Swaygate"
-                raise InvalidInput(cause, str(path)) from None
-            if digest(report) in record.reports:
-                yield from (out / audit for audit in record.audits)
+    is_part = folder.resolve().parent.name == "models"  # one model's report is in models/NAME
+    for out in (folder, folder / "../..") if is_part else (folder,):
+        path = out / _AUDITS
+        try:
+            record = _Audits.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except PermissionError:
+            cause = "may not be read, so later labels could go unseen. Run as the report's owner"
+            raise InvalidInput(cause, str(path)) from None
+        except ValidationError:
+            cause = "is damaged, or was written by a later version of Swaygate"
+            raise InvalidInput(cause, str(path)) from None
+        if digest(report) in record.reports:
+            yield from (out / audit for audit in record.audits)
 
 
 def read_settled_report(source: Document) -> dict[str, Any]:
@@ -95,8 +101,6 @@ def read_settled_report(source: Document) -> dict[str, Any]:
     gate = report.get("gate")
     if isinstance(source, Mapping) or not isinstance(gate, dict) or gate.get("version") in (1, 2):
         return report  # no label counted in those versions
-    if Path(source).name != "report.json":
-        return report  # a copy may keep an earlier state on purpose
     for audit in dict.fromkeys(map(Path.resolve, _audits_of(report, Path(source).parent))):
         now = labels_digests(labels_in([audit]))
         if any(each not in str(report.get("labels_digests")) for each in now):

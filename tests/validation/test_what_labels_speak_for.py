@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -210,6 +211,30 @@ def test_a_report_elsewhere_is_refused_once_its_audit_is_labelled(tmp_path):
     (reports[0] / "private/audits.json").write_text('{"format_version": 2}')
     with pytest.raises(InvalidInput, match="later version"):
         read_settled_report(reports[0])
+
+
+@pytest.mark.parametrize("out", ["audit", "report"])
+def test_nor_do_labels_go_unseen_by_another_name_or_another_user(tmp_path, monkeypatch, out):
+    (folder := tmp_path / "audit").mkdir()
+    save(folder / "ratings.jsonl", lines_of(100))
+    api.report(folder, out=tmp_path / out)
+    renamed = (tmp_path / out / "report.json").rename(tmp_path / out / "week-1.json")
+    assert read_settled_report(renamed)
+    RaterFiles(folder, "bo").add_label("c0", {"levels": levels(True)}, None, "r", 0)
+    with pytest.raises(InvalidInput, match="before the latest labels"):
+        read_settled_report(renamed)
+
+    def forbidden(path):  # root reads whatever a file's mode is
+        raise PermissionError(13, "Permission denied", str(path))
+
+    monkeypatch.setattr(Path, "iterdir", forbidden)
+    with pytest.raises(PermissionError, match="labels"):
+        read_settled_report(renamed)
+    monkeypatch.undo()
+    read = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda p: (read, forbidden)["private" in p.parts](p))
+    with pytest.raises(InvalidInput, match="could go unseen"):
+        read_settled_report(renamed)
 
 
 def second_rated(name, flagged, kept):
