@@ -44,12 +44,24 @@ def _make_folder() -> None:
     _folder().mkdir(exist_ok=True)
 
 
+def _require_folder() -> None:
+    """A fault must show before anything is spent, or passes on replies that were since refused."""
+    try:
+        _make_folder()
+        TemporaryFile(dir=_folder()).close()
+    except OSError as error:
+        cause = f"attempts cannot be counted there ({error.strerror}); name a writable folder"
+        raise InvalidInput(cause, "SWAYGATE_HOME") from None
+
+
 def _reply_times(out: Path) -> Iterator[float]:
     for journal in (path for name in _DATED for path in out.glob(f"{PRIVATE}/*/{name}")):
         with journal.open("rb") as lines:
             for line in lines:
                 with suppress(ValueError, LookupError, TypeError):
                     yield datetime.fromisoformat(json.loads(line)[1]["time"]).timestamp()
+        if journal.stat().st_size:  # replies that name no time are no later than their file
+            yield journal.stat().st_mtime
 
 
 def _begun(out: Path) -> float:
@@ -78,12 +90,7 @@ class Attempts:
         return int(self._job.checkpoints.read(_SAVED) or self._earlier() + 1)
 
     def _earlier(self) -> int:
-        try:
-            _make_folder()
-            TemporaryFile(dir=_folder()).close()  # a fault must show before anything is spent
-        except OSError as error:
-            cause = f"attempts cannot be counted there ({error.strerror}); name a writable folder"
-            raise InvalidInput(cause, "SWAYGATE_HOME") from None
+        _require_folder()
         for each in _folder().iterdir():
             with suppress(FileNotFoundError):
                 if time.time() - each.stat().st_mtime > _REMEMBERED:
@@ -142,6 +149,7 @@ def remember_refusal(
 
 def why_outdated(digest: str, out: Path) -> str:
     """Empty if the replies that `out` keeps still speak for the release."""
+    _require_folder()
     begun, replies = _begun(out), f"the replies in {out}"
     if begun < _marked(f"{digest}.refused"):
         return f"{replies} are from before a refusal of this release"

@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 import swaygate as library
+from swaygate._io.home import swaygate_home
 from swaygate._policy import attempts
 from tests.support import processes
 from tests.support.audits import chat, write_logs
@@ -418,6 +419,26 @@ def test_a_start_that_age_forces_is_a_first_attempt(run, monkeypatch):
     go_forward(monkeypatch, 5)
     again = run()
     assert "over two weeks old" in again.err and "attempt 2" not in again.err
+
+
+def test_replies_that_name_no_time_are_as_old_as_their_file(run, team, monkeypatch):
+    require(SIMULATED)
+    assert run().code == 0
+    turns = Path("gate/simulation/private/simulation-checkpoints/turns.jsonl")
+    lines = turns.read_text().splitlines(keepends=True)
+    turns.write_text("".join(line for line in lines if '"time"' not in line))
+    assert "two weeks" not in run().err
+    go_forward(monkeypatch, 15)
+    assert "over two weeks old" in run().err
+
+
+def test_no_run_resumes_where_a_refusal_could_not_have_been_remembered(run):
+    require(PROBED)
+    assert run().code == 0
+    shutil.rmtree(folder := swaygate_home() / "attempts")
+    folder.touch()
+    again = run()
+    assert again.code == 2 and "name a writable folder" in again.err
 
 
 @EACH_SOURCE
