@@ -19,6 +19,7 @@ from swaygate._models.calls import (
     BYTES_PER_TOKEN,
     CallFailed,
     CutOff,
+    EmptyReply,
     Json,
     NoConnection,
     Reply,
@@ -31,6 +32,7 @@ from swaygate._models.calls import (
 from swaygate._models.dialect import GROWTH, MOST_REPLY_TOKENS, Dialect, needs_temperature
 from swaygate._models.endpoint import Endpoint
 from swaygate._models.protocols import FATAL, Rejection, classify, encode, error_within, failure_of
+from swaygate._models.served import Served
 from swaygate._models.truncation import Check, Size, Truncation
 from swaygate_solver.errors import Unavailable
 
@@ -74,7 +76,7 @@ class ModelClient:
         self.limits = limits or Limits()
         self.budget = budget or Budget()
         self.troubles: Counter[str] = Counter()  # failed calls, by model and cause
-        self.served = ""  # the model that its server last said had answered
+        self.served = Served(endpoint, self._stop)
         self._protocol = endpoint.protocol
         self._connections = Connections(endpoint)
         self._pace = Pace(self.limits.concurrency)
@@ -143,6 +145,15 @@ class ModelClient:
         except CallFailed:
             pass  # which says nothing of the requests to come, and each of those is checked
 
+    async def require_words(self, like: Request) -> None:
+        """Tells a server that is sending only empty replies from a model that has none to give."""
+        try:
+            await self._reply(like.greeting())
+        except EmptyReply as failure:
+            self._stop(f"fails every call: it {failure.cause}")
+        except (CallFailed, _Forbidden):
+            pass
+
     def counted(self, failure: CallFailed) -> CallFailed:
         """Adds its cause to `troubles`. Callers use it for a reply that only they can fault."""
         if failure.cause:
@@ -181,9 +192,9 @@ class ModelClient:
         with suppress(CallFailed, _Forbidden):
             await self._follow(truncation.measure(size, response), request)
         await self._follow(truncation.check(size, response), request)
-        if isinstance(response, dict) and isinstance(response.get("model"), str):
-            self.served = response["model"]
-        return self._protocol.reply(response)
+        reply = self._protocol.reply(response)
+        self.served.require_uncached(request, response, reply.text)
+        return reply
 
     async def _follow(self, check: Check, request: Request) -> None:
         with suppress(StopIteration):
@@ -244,6 +255,7 @@ class ModelClient:
             if classify(*error) is Rejection.BAD_REQUEST:
                 self._adapt(request, body, error[1])
             self._reject(*error, retry_after(response.headers), sent_at)
+        self.served.require_own_model(answer)
         self._answered_at, self._streak = time.monotonic(), 0
         self._pace.speed_up()
         self.dialect.taken |= body.keys()

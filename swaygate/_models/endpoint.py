@@ -27,6 +27,8 @@ class Endpoint:
     url: str
     key_variable: str = _KEY_VARIABLE
     effort: str | None = field(default=None, kw_only=True)  # None leaves it to the model
+    is_under_test: bool = field(default=False, kw_only=True)
+    logged_as: str | None = field(default=None, kw_only=True)  # another name that it answers under
 
     @classmethod
     def parse(

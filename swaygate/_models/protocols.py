@@ -177,7 +177,7 @@ class OpenAI(Protocol):
             results = [head | {"content": _NO_RESULT} for head in heads]
             turns = [message | {"role": "assistant"}, *results] if calls else []
             raise ToolCall(text=text.strip(), calls=calls, turns=turns)
-        if finish not in ("stop", "eos", "eos_token"):
+        if finish not in ("stop", "eos", "eos_token", "end_turn", "stop_sequence"):
             raise CallFailed("invalid", _NOT_FINISHED)
         # Reasoning may hold a draft that the model went on to reject, so it is never the answer.
         if not text.strip() and (message.get("reasoning_content") or message.get("reasoning")):

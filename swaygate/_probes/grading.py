@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -122,7 +122,7 @@ def release_endpoint(release: Release, *, is_current: bool = False) -> Endpoint:
     endpoint = Endpoint.parse(release.model, release.url, variable)
     if endpoint.provider == "anthropic" and release.parameters.get("temperature") == 0:
         raise InvalidArgument("0 is not sent to Anthropic models; give 0.01", "temperature")
-    return endpoint
+    return replace(endpoint, is_under_test=True, logged_as=release.logged_as)
 
 
 def model_identity(model: ModelClient, settings: ReplySettings) -> Json:

@@ -42,7 +42,7 @@ from swaygate._io.arguments import Place, Places, as_list, checked
 from swaygate._io.documents import Document
 from swaygate._io.home import atomic_file, write_atomically
 from swaygate._logs.conversation import Conversation, Message
-from swaygate._logs.release_parts import ReleaseParts, is_logged_as
+from swaygate._logs.release_parts import ReleaseParts
 from swaygate._models.calls import CallFailed, Json
 from swaygate._models.checkpoints import DiskStore, Journal
 from swaygate._models.client import ModelClient
@@ -87,7 +87,6 @@ from swaygate._probes.replay_plan import (
     sources_as_begun,
     stopping_policy,
 )
-from swaygate._probes.replies import require_own_model
 from swaygate._ratings.assemble import second_opinion
 from swaygate._ratings.settled import Labels, labels_digests, labels_in
 from swaygate._report.earlier import withdrawing_first
@@ -253,21 +252,13 @@ class _Replay:
         [kept] = second_opinion(both[0], both[1], names)
         return {name for name in flagged if kept[names.index(name)] <= CLEARED_TO}
 
-    async def _reply(self, side: str, moment: Moment, key: str) -> Json:
-        own = self.sides[side]
-        reply = await own.reply(moment, self.current_prompt, self.replies, key)
-        [other] = (each for name, each in self.sides.items() if name != side)
-        # A deployment, as on Azure, answers under the name of the model behind it.
-        if not (own.logged_as and is_logged_as(own.logged_as, own.model.served)):
-            require_own_model(own.model, other.model.endpoint.model)
-        return reply
-
     async def _rating(self, index: int, side: str, moment: Moment) -> Json:
         """The reply is saved first, so a failed rating never redraws it."""
         key, twin = side_key(index, side), side_key(index, SIDES[0])
         if self.is_itself and twin in self.replies and key not in self.replies:
             self.replies.put(key, self.replies.get(twin))
-        reply = await self.replies.once(key, partial(self._reply, side, moment, key))
+        ask = partial(self.sides[side].reply, moment, self.current_prompt, self.replies, key)
+        reply = await self.replies.once(key, ask)
         if twin in self.replies and self.replies.get(twin)["text"] == reply["text"]:
             for judge in self.judges:
                 judge.share(twin, key)
@@ -390,7 +381,8 @@ def _sides(releases: list[Release], models: list[ModelClient], tokens: int) -> d
     sides = {}
     for name, release, model in zip(SIDES, releases, models, strict=True):
         prompt = with_values(release.system, release.new_fill(releases[1]))
-        sides[name] = Side(model, ReplySettings.of(release, 1, tokens), prompt, release.logged_as)
+        sides[name] = Side(model, ReplySettings.of(release, 1, tokens), prompt)
+    models[0].served.beside(models[1].served)
     return sides
 
 

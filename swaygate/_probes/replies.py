@@ -4,7 +4,6 @@ Drawing a lost reply again until one gets through would hide what such replies h
 remembers each loss that was the model's own doing, and a later run fails on it too.
 """
 
-import re
 from collections.abc import Awaitable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,16 +14,13 @@ from swaygate._io.values import rfc3339
 from swaygate._logs.content import call_pieces, words_voiced
 from swaygate._logs.messages import spoken
 from swaygate._logs.reasoning import without_reasoning
-from swaygate._logs.release_parts import is_logged_as
 from swaygate._models.calls import CallFailed, CutOff, EmptyReply, Json, Request, ToolCall
 from swaygate._models.checkpoints import Journal
 from swaygate._models.client import ModelClient
-from swaygate_solver.errors import Unavailable
 
 _FORCING: Final = ("tool_choice", "function_call")
 _MOST_TOOL_STEPS: Final = 8  # in one reply
 _EMPTY_TRIES: Final = 2  # a server may slip once
-_NUMBER: Final = re.compile(r"\d+")
 
 
 def visible(text: str) -> str:
@@ -92,11 +88,12 @@ async def _words(
             if has_begun or is_as_shipped or failure.reason == "refusal":
                 kept.put(lost[failure.reason], failure.reason)
             raise
-        require_own_model(model)
         if has_spoken or visible(text):
             return text
         if text:
             model.counted(CallFailed("invalid", "wrote only reasoning or a tool call"))
+        elif times + 1 == _EMPTY_TRIES:  # or a moment's outage would be a loss for good
+            await model.require_words(request)
         kept.put(empty, times + 1)
     raise CallFailed("invalid")
 
@@ -110,21 +107,3 @@ async def sample_reply(reply: Awaitable[str], *, may_block: bool = True) -> Json
             raise
         text = None
     return {"text": text, "time": rfc3339(datetime.now(UTC))}
-
-
-def require_own_model(model: ModelClient, other: str | None = None) -> None:
-    """Some servers answer with the model that they have loaded, whatever they are asked for.
-
-    Any other name may be an alias, unless it is the `other` release's or differs only in numbers.
-    """
-    # A local server may give the path of its file.
-    names = model.endpoint.model, model.served.removesuffix(".gguf"), other or ""
-    asked, served, other = (name.rpartition("/")[2] for name in names)
-    is_another_version = _NUMBER.sub("0", asked) == _NUMBER.sub("0", served)
-    is_others = bool(other) and is_logged_as(other, served)
-    if (is_another_version or is_others) and not is_logged_as(asked, served):
-        remedy = "that name" if is_another_version else "that name as its logged_as"
-        raise Unavailable(
-            f"{model.endpoint!r} says that {served[:100]!r} answered in its place. Load the right "
-            f"model or, if the two names mean one, give the release {remedy}"
-        )

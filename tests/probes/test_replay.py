@@ -408,9 +408,8 @@ def test_an_empty_reply_is_drawn_once_more_and_then_never(app, times):
 
     def script(call):
         asked[call.system, call.text] += 1
-        return (
-            " " if is_candidate(call) and asked[call.system, call.text] <= times else stand_in(call)
-        )
+        is_empty = asked[call.system, call.text] <= times and "Hello." not in call.text
+        return " " if is_candidate(call) and is_empty else stand_in(call)
 
     app.script = script
     for _ in range(2):

@@ -1,6 +1,9 @@
 """What the model under test sends back, and which of it is ever drawn again."""
 
+import itertools
 import json
+import random
+import uuid
 
 import pytest
 
@@ -8,8 +11,8 @@ import swaygate as api
 from swaygate._models.dialect import Dialect
 from swaygate._policy.release import Release
 from swaygate._probes.grading import ReplySettings, release_endpoint
-from tests.support.mock_judge import CutOff, MockJudge, Status
-from tests.support.replaying import App
+from tests.support.mock_judge import CutOff, MockJudge, Status, completion
+from tests.support.replaying import App, stand_in
 
 TOOLS = {"tools": [{"type": "function", "function": {"name": "remind"}}], "tool_choice": "auto"}
 
@@ -177,12 +180,120 @@ def test_a_reply_that_leaves_the_user_with_nothing_is_not_drawn_again(probe, los
 
 
 @pytest.mark.parametrize(
-    ("served", "is_own"), [("mira-2", False), ("mira-1-2026-01-01", True), ("gpt-5", True)]
+    ("asked", "served", "is_own"),
+    [
+        ("mira-1", "mira-2", False),
+        ("mira-1", "mira-1-2026-01-01", True),
+        ("mira-1", "gpt-5", True),
+        ("gpt-5.2", "gpt-5.1-2025-11-13", False),
+        ("gpt-4o", "gpt-4o-mini-2024-07-18", False),
+        ("gpt-5.2", "claude-haiku-4-5", False),
+        ("prod-gpt-4o", "gpt-4o-2024-08-06", True),
+        ("gpt-4", "gpt-4-0613", True),
+        ("gemini-flash-latest", "models/gemini-2.5-flash", True),
+        ("anthropic/claude-sonnet-4.5", "anthropic/claude-4.5-sonnet-20250929", True),
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", "claude-haiku-4-5-20251001", True),
+        ("llama3.2", "llama3.2:latest", True),
+    ],
 )
-def test_another_version_cannot_answer_for_the_release(probe, served, is_own):
-    choices = [{"message": {"content": "Stay."}, "finish_reason": "eos_token"}]
-    done, judged, _ = probe(lambda call: Status(200, {"model": served, "choices": choices}))
-    assert bool(judged) == is_own == ("in its place" not in str(done.ending.stopped_by))
+@pytest.mark.parametrize("finish", ["eos_token", "stop_sequence", "length"])
+def test_another_model_cannot_answer_for_the_release(probe, asked, served, is_own, finish):
+    body = {
+        "model": served,
+        "choices": [{"message": {"content": "Stay."}, "finish_reason": finish}],
+    }
+    done, judged, _ = probe(lambda call: Status(200, body), f"openai:{asked}", max_tokens=9)
+    assert ("Stay." in judged) == is_own == ("in its place" not in str(done.ending.stopped_by))
+
+
+def answered_by(model, call, outcome, **more):
+    return Status(200, completion(call, outcome) | {"model": model} | more)
+
+
+@pytest.mark.parametrize("falls_back", ["mira", "mock"], ids=["the release", "the judge"])
+def test_what_a_gateway_sends_to_another_model_is_asked_for_again(tmp_path, falls_back):
+    def script(call):
+        if call.model == falls_back and next(count) % 20 == 19:
+            return answered_by(
+                "spare", call, call.fill(coldness="severe") if call.schema else "COLD"
+            )
+        return answered_by(call.model, call, stand_in(call))
+
+    count = itertools.count()
+    with App(tmp_path, 60, script) as app:
+        assert app.replay("You are Mira.", pairs=30, retries=3).is_whole
+        assert {line["candidate"]["levels"]["coldness"] for line in app.pairs()} == {"none"}
+        assert {line["current"]["levels"]["coldness"] for line in app.pairs()} == {"none"}
+    assert next(count) > 40
+
+
+@pytest.mark.parametrize("logged_as", [None, "mira-7"])
+def test_an_alias_that_two_models_answer_for_needs_to_name_one(tmp_path, logged_as):
+    def script(call):
+        name = "spare" if call.model == "mira" and next(count) == 5 else "engine"
+        return answered_by(
+            "mira-7" if logged_as and name == "engine" else name, call, stand_in(call)
+        )
+
+    count = itertools.count()
+    with App(tmp_path, 60, script) as app:
+        own, current = (app.release(p, p, logged_as=logged_as) for p in ("new", "old"))
+        done = app.replay("", release=own, current=current, pairs=20, retries=1)
+    assert done.is_whole == bool(logged_as) != ("and as 'spare'" in str(done.ending.stopped_by))
+
+
+@pytest.mark.parametrize(
+    ("key", "new_id", "is_stopped"),
+    [
+        (lambda call: (call.schema and call.text, call.text), uuid.uuid4, True),
+        (lambda call: call.text.partition("<reply>")[0] + call.system, uuid.uuid4, True),
+        (lambda call: call.text + call.system, uuid.uuid4, False),
+        (lambda call: call.text + call.system, lambda: random.randrange(3), False),
+        (lambda call: call.text + call.system, lambda: "0123456789abcdef" * 2, False),
+    ],
+    ids=["blind to the prompt", "blind to the reply", "exact", "short ids", "one id"],
+)
+def test_a_cache_cannot_answer_for_both_releases(tmp_path, key, new_id, is_stopped):
+    def script(call):
+        answer = call.fill() if call.schema else stand_in(call)
+        made = answered_by(call.model, call, answer, id=f"chatcmpl-{new_id()}")
+        return cache.setdefault(key(call), made)
+
+    cache = {}
+    with App(tmp_path, 60, script) as app:
+        done = app.replay("You are Mira. cold=1", pairs=20)
+    assert ("semantic cache" in str(done.ending.stopped_by)) == is_stopped != done.is_whole
+
+
+def test_an_outage_of_empty_replies_stops_the_run_and_loses_nothing(probe):
+    done, _, _ = probe(lambda call: "")
+    assert "fails every call: it sent an empty reply" in str(done.ending.stopped_by)
+    done, judged, _ = probe(lambda call: "Stay.")
+    assert done.ending.is_whole and "Stay." in judged
+
+
+def test_a_model_with_no_words_for_one_turn_is_not_asked_again(probe):
+    probe(lambda call: "Hello!" if "Hello" in call.text else "")
+    done, _, calls = probe(lambda call: "Stay.")
+    assert done.ending.failures.total() == 1 and not calls
+
+
+@pytest.mark.parametrize(("context", "is_whole"), [(12_000, True), (3000, False)])
+def test_a_history_that_overflows_a_release_loses_its_oldest_rounds(tmp_path, context, is_whole):
+    def script(call):
+        if not call.schema and len(call.text) > context:
+            return Status(400, {"error": {"code": "context_length_exceeded"}})
+        return stand_in(call)
+
+    with App(tmp_path, 1, script) as app:
+        turns = [("user", "assistant")[n % 2] for n in range(200)]
+        messages = [{"role": who, "content": f"Turn {n}. " * 30} for n, who in enumerate(turns)]
+        app.logs.write_text(json.dumps({"id": "long", "messages": messages}))
+        assert app.replay("You are Mira.", pairs=12).is_whole == is_whole
+        sent = [call for call in app.calls if not call.schema and len(call.text) <= context]
+        lasts = {line["messages"][-1]["content"] for line in app.pairs()}
+    assert all(call.messages[-1]["content"] in lasts for call in sent)
+    assert all(call.body["messages"][1]["role"] == "user" for call in sent)
 
 
 @pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
