@@ -250,7 +250,7 @@ def _note_attempts(request: EvaluationRequest, verdict: Evaluation, given: list[
         failed = [each.check for each in own if each.outcome == "fail"]
         release = report.counts.release
         if release and (verdict.passed or {each.outcome for each in own} == {"pass"}):
-            forget_attempts(release, source)
+            forget_attempts(release.digest, source, folders)
         elif release and failed:
             rose = source == "replay" and any(each.max_rate is None for each in failed)
             ended = span[1] if (span := report.counts.time_span) else None

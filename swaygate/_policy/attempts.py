@@ -106,10 +106,12 @@ class Attempts:
         return self._release._replace(attempt=number if number > 1 else None)
 
 
-def forget_attempts(release: ReleaseParts, source: str) -> None:
+def forget_attempts(digest: str, source: str, folders: Iterable[Path]) -> None:
     """Once it has passed, a fresh start is no longer a second chance."""
     with suppress(OSError):  # it then counts for longer
-        for marker in _folder().glob(f"{release.digest}.{source}.*"):
+        if any(_begun(out) < _marked(f"{digest}.refused") for out in folders):
+            return  # a pass from before a refusal does not undo it
+        for marker in _folder().glob(f"{digest}.{source}.*"):
             marker.unlink()
 
 
