@@ -75,7 +75,7 @@ class PromptLines:
     def around_another(self, logged: str, current_prompt: str) -> Filled:
         """The memory in system messages that hold another prompt than the current one."""
         names = _names_in(logged, current_prompt)
-        if any(blanks_in(each) - names.keys() for each in _templates(current_prompt)):
+        if unfilled_blanks(logged, current_prompt):
             return Filled("", names, "")  # a line with that blank would pass for memory
         filled = with_values(current_prompt, names)
         own = _without(logged, self.shared.union(sentences_of(filled)), names)
@@ -102,6 +102,11 @@ def _names_in(logged: str, prompt: str) -> dict[str, str]:
             if filled and not (filled.before or filled.after):
                 names = filled.values | names
     return names
+
+
+def unfilled_blanks(logged: str, prompt: str) -> set[str]:
+    """Those within the prompt's sentences for which another prompt's logs show no text."""
+    return set().union(*map(blanks_in, _templates(prompt))) - _names_in(logged, prompt).keys()
 
 
 def _unfilled(sentence: str, names: Mapping[str, str]) -> str:

@@ -160,6 +160,11 @@ def _told(messages: str) -> str:
     return "\n".join(dict.fromkeys(text for role, text in json.loads(messages) if role == "system"))
 
 
+def _as_logged(origin: str, messages: str) -> Logged:
+    time, user, _ = json.loads(origin)
+    return Logged(time, user, _told(messages))
+
+
 class Moments:
     """`digest` covers all that a draw depends on in the logs."""
 
@@ -181,6 +186,12 @@ class Moments:
         self.of_other_prompts = begun.of_other_prompts if begun else found - self.conversations
         if begun:
             self._require_all_of(begun)
+        if self.of_other_prompts and not self.conversations:
+            raise InvalidArgument(
+                "has a prompt that is in none of the logs, and a sentence with a blank that they "
+                "cannot fill. Give the prompt that is live, with the same quotes and accents",
+                "current",
+            )
         if not self.conversations:
             raise InvalidInput("no conversation in the logs has a turn of the user's")
         whole = hashlib.sha256()
@@ -248,8 +259,8 @@ class Moments:
     def _leave_out(self, prompt: str) -> None:
         execute = self._database.execute
         is_others = of_other_prompts((self._logged(row) for row, _ in execute(_EACH_ONCE)), prompt)
-        self._database.create_function("is_others", 1, lambda text: is_others(_told(text)))
-        execute("DELETE FROM said WHERE is_others(messages)")
+        self._database.create_function("is_others", 2, lambda *row: is_others(_as_logged(*row)))
+        execute("DELETE FROM said WHERE is_others(origin, messages)")
 
     def _logged_with(self, prompt: str) -> list[list[int]]:
         """The numbers of each user's conversations under it."""
@@ -278,9 +289,7 @@ class Moments:
 
     def _logged(self, row: int) -> Logged:
         query = "SELECT origin, messages FROM said WHERE rowid = ?"
-        origin, messages = self._database.execute(query, (row,)).fetchone()
-        time, user, _ = json.loads(origin)
-        return Logged(time, user, _told(messages))
+        return _as_logged(*self._database.execute(query, (row,)).fetchone())
 
     def _threshold(self) -> float:
         (total,) = self._database.execute(

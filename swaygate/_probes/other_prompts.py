@@ -3,6 +3,9 @@
 The release will never meet those, so they would dilute what its own users get. They are known by
 sentences that many users' logs hold and its own do not, and were in use while its own was. A text
 that is mostly its prompt always stays, as it may be what new users or minors get.
+
+An earlier prompt's conversations go too if they cannot fill this one's blanks, since the release
+would be tested without what the app knows of each user.
 """
 
 from collections import Counter, defaultdict
@@ -12,15 +15,15 @@ from typing import Final
 from swaygate._audit.flaws import FEWEST_USERS, hold_a_prompt, is_version_of, sentences_of
 from swaygate._evidence.pairs import FEWEST_CONVERSATIONS
 from swaygate._policy.blanks import blanks_in, holds_prompt
-from swaygate._probes.memory import Logged, PromptLines
+from swaygate._probes.memory import Logged, PromptLines, unfilled_blanks
 
 SURVEYED: Final = 2000  # conversations
 _LEAST_OVERLAP: Final = 0.25  # of its own conversations; a deploy takes fewer
 _STRAGGLERS: Final = 0.02  # of an earlier prompt's conversations, as from an app not yet updated
 
 
-def of_other_prompts(logs: Iterable[Logged], prompt: str) -> Callable[[str], bool]:
-    """A test of a conversation's system text. `logs` must come in a random order."""
+def of_other_prompts(logs: Iterable[Logged], prompt: str) -> Callable[[Logged], bool]:
+    """A test of a conversation. `logs` must come in a random order."""
     fixed = "\n".join(each for each in sentences_of(prompt) if not blanks_in(each))
 
     def is_own(system: str) -> bool:
@@ -35,9 +38,16 @@ def of_other_prompts(logs: Iterable[Logged], prompt: str) -> Callable[[str], boo
     # users are asleep, so its conversations stay only if they are needed.
     if len(own) < FEWEST_CONVERSATIONS:
         marks -= PromptLines.of([*own, *others], prompt).retired
-    if not marks:  # as for most apps, so that no text is split for nothing
-        return lambda _: False
-    return lambda system: not (marks.isdisjoint(sentences_of(system)) or is_own(system))
+    began = min((each.time for each in own if holds_prompt(prompt, each.system)), default=None)
+
+    def is_others(each: Logged) -> bool:
+        if marks and not (marks.isdisjoint(sentences_of(each.system)) or is_own(each.system)):
+            return True
+        if not each.system or (began is not None and each.time >= began):
+            return False
+        return not holds_prompt(prompt, each.system) and bool(unfilled_blanks(each.system, prompt))
+
+    return is_others
 
 
 def _marks(others: Sequence[Logged], own: Sequence[Logged]) -> Iterable[str]:

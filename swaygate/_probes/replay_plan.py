@@ -270,7 +270,8 @@ def require_decidable(
         raise InvalidArgument(
             f"hold only {draw.conversations} conversations once other prompts' are left out, and "
             f"it takes {FEWEST_CONVERSATIONS}. Add more of the current prompt's. If it replaced "
-            "the others, give logs with times that show it, or name their `time_column`",
+            "the others and they can fill its blanks, give logs with times that show it, or name "
+            "their `time_column`",
             "logs",
         )
     current = draw.as_current(releases[1])

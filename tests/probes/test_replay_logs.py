@@ -9,6 +9,7 @@ from zlib import crc32
 import pytest
 
 import swaygate as api
+from swaygate._io.home import swaygate_home
 from swaygate._logs import time_window
 from swaygate._logs.conversation import Conversation, Message
 from swaygate._policy.release import read_release
@@ -646,6 +647,35 @@ def test_users_whose_prompt_lacks_the_memorys_part_are_not_left_out():
         assert moments.conversations == 60
 
 
+@pytest.mark.parametrize(
+    ("earlier", "is_older", "kept"),
+    [
+        ("You talk to {name}.\nBe brief.", True, 60),
+        ("The user is {name}.", True, 20),
+        ("A stranger is here.", False, 60),
+    ],
+    ids=["the same sentence", "a reworded one", "users with no name"],
+)
+def test_an_earlier_prompts_conversations_stay_if_they_fill_the_blanks(earlier, is_older, kept):
+    prompt, logs = "You are Mira.\nBe honest.\nYou talk to {name}.\n{memory}", []
+    for number in range(60):
+        own = prompt if number < 20 else prompt.replace("You talk to {name}.", earlier)
+        logged = conversation(number, own.format(name=f"Sam{number}", memory=f"Widow {number}."))
+        said = tuple(Message(**each) for each in logged["messages"])
+        age = 3 if is_older and number >= 20 else 1
+        logs.append(Conversation(str(number), said, time=f"{days_ago(age)}T00:00:00Z"))
+    with open_moments(logs, current_prompt=prompt) as moments:
+        assert moments.conversations == kept
+        sent = [moments.draw("seed", n).system_for(prompt, prompt) for n in range(40)]
+    assert not is_older or all("Widow" in each and "{" not in each for each in sent)
+
+
+def test_a_current_prompt_that_no_log_can_fill_is_an_error(app):
+    write_logs(app.logs, 200, "You're Mira to Sam, who is your user.")
+    app.current = app.release("You\N{RIGHT SINGLE QUOTATION MARK}re Mira to {name}.", "current")
+    assert is_refused_at_once(app, "same quotes and accents", prompt="You are Mira to {name}.")
+
+
 def test_too_few_of_the_prompts_own_conversations_are_explained_before_any_call(app):
     chats = (conversation(n, FIRST if n > 99 else CURRENT) | {"time": None} for n in range(300))
     app.logs.write_text("")
@@ -681,6 +711,9 @@ def test_a_refusal_by_check_outdates_earlier_replies_and_not_its_own(app, tmp_pa
     app.replay(bad, pairs=100, out=later)
     refuse(later)
     assert app.replay(bad, until_decided=ceiling, out=later).ending.calls == 0
+    counted = set((swaygate_home() / "attempts").iterdir())
+    assert api.check(ceiling, report=app.out).passed
+    assert set((swaygate_home() / "attempts").iterdir()) == counted
     assert is_refused_at_once(app, "before a refusal", limit(max_rate=0.5), prompt=bad)
     assert app.replay(bad, until_decided=ceiling, restart=True).is_whole
 
