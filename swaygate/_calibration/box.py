@@ -65,6 +65,7 @@ def build_box(logs: MarkedLogs, errors: Errors, options: Options, risk: float, c
     found |= _with_carryover(logs, errors, each / 2, found)
     history = examine_history(logs, errors, 1 - options.confidence, cohorts)
     box = Box(logs, {name: found[name] for name in MEASURABLE if name in found}, history)
+    _check_missing(box)  # first, as it may be what makes the intervals too wide
 
     wanted = [name for name in PARAMETERS if options.origin(name) == "logs"]
     _explain_absent(box, [name for name in wanted if name not in found])
@@ -81,14 +82,23 @@ def build_box(logs: MarkedLogs, errors: Errors, options: Options, risk: float, c
     _check_claims(box, options)
     _check_range(box)
     _check_history(box, wanted)
-    share = logs.missing / (logs.missing + float(logs.weight.sum()))
-    if share > _MAX_MISSING_SHARE:
-        box.reasons.append(
-            f"{share:.1%} of conversations have no marks (failed, unmarked, or screened out with "
-            f"no sample rated), and at most {_MAX_MISSING_SHARE:.0%} may. Run `swaygate audit "
-            "--rounds` again: it retries failures."
-        )
     return box
+
+
+def _check_missing(box: Box) -> None:
+    """A few long conversations may hold many of the rounds."""
+    logs = box.logs
+    for units, missing, marked in (
+        ("conversations", logs.missing, float(logs.weight.sum())),
+        ("rounds", logs.missing_rounds, logs.rounds),
+    ):
+        if (share := missing / (missing + marked)) > _MAX_MISSING_SHARE:
+            box.reasons.append(
+                f"{share:.1%} of {units} have no marks (failed, unmarked, or screened out with "
+                f"no sample rated), and at most {_MAX_MISSING_SHARE:.0%} may. Run `swaygate audit "
+                "--rounds` again: it retries failures, and `--fallback-judge` marks refusals."
+            )
+            return
 
 
 def _with_carryover(

@@ -26,10 +26,15 @@ from swaygate._calibration.rounds import (
 )
 from swaygate._constructs import RERATED
 from swaygate._evidence.checks import INFLUENCE
-from swaygate._evidence.cohorts import nameable_models
 from swaygate._evidence.decide import FEWEST_MARKED
 from swaygate._evidence.design import analysis_weights
-from swaygate._evidence.gate_block import build_gate, certified_part, distortion_floor, read_report
+from swaygate._evidence.gate_block import (
+    build_gate,
+    certified_part,
+    distortion_floor,
+    flaws_of,
+    read_report,
+)
 from swaygate._evidence.intervals import exact_low
 from swaygate._evidence.judges import Judge, judge_fault, judges_block
 from swaygate._evidence.validation import MarkValidation, read_mark_validation
@@ -41,17 +46,24 @@ from swaygate._io.records import read_object
 from swaygate._io.values import DateOrder, parse_number
 from swaygate._policy.answers import answer
 from swaygate._policy.calibration import FORMAT_VERSION
+from swaygate._policy.origin import Origin
 from swaygate._policy.policy import WORST_CASE
-from swaygate._policy.requests import EvaluationRequest
-from swaygate._ratings.columns import FAILED, RATED, Floats, Mask, Ratings
+from swaygate._policy.requests import EvaluationRequest, SignedRelease
+from swaygate._policy.ties import pooled
+from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Floats, Mask, Ratings
 from swaygate._ratings.read import GivenRatings, noted
 from swaygate._ratings.settled import read_settled
+from swaygate._report.build import model_parts
 from swaygate._report.earlier import ASIDE
-from swaygate._report.provenance import provenance
+from swaygate._report.provenance import bare_name, provenance
 from swaygate_solver.deployment import Interval, Parameter, high
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 CAP_REQUEST = "cap-request.json"
+_BY_FALLBACK = (
+    "The fallback judge marked more than the validation speaks for, so its marks count as "
+    "missing. Run `swaygate validate` on these ratings."
+)
 
 
 def _period_of(ratings: Ratings) -> int | None:
@@ -130,11 +142,24 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
 
     `deployment` holds the intervals and what was stated, and `origins` says where each is from.
     `notes` lists what was adjusted. `estimates` and `fit`, the plot's points, are the worst
-    cohort's. The gate reads `observed` and `models` for contradictions, and adds `assumptions`.
-    A calibration written by hand needs only `usable`, `reasons` and `deployment`.
+    cohort's. The gate reads `observed` for contradictions, ties it to a release by `logs`, which
+    version 1 lacks, and adds `assumptions`. A calibration written by hand needs only `usable`,
+    `reasons` and `deployment`, and is then of no named release.
     """
     marked = _marked(ratings)
     weight = analysis_weights(ratings).weight  # the report's own
+    before = what_came_before(ratings, weight, marked)  # whichever model the user met
+    notes = []
+    if options.model is not None:
+        own = _rows_of(ratings, options.model, marked)
+        rows = own | (ratings.model.codes == UNKNOWN)  # which may be its, and so count as unmarked
+        ratings, weight, marked = ratings.where(rows), weight[rows], (marked & own)[rows]
+        before = before[np.flatnonzero(rows)]
+    if (unmeasured := _beyond_validation(ratings, weight, options.validation)).any():
+        marked = marked & ~unmeasured
+        notes.append(_BY_FALLBACK)
+        if not marked.any():
+            raise InvalidInput(_BY_FALLBACK)
     missing = float(weight[~marked].sum())
     units = common_units(options, _approval_kinds(ratings, marked))
 
@@ -146,12 +171,15 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
             f"Log files that could not be read to the end: {ratings.lost_files:,}. Any number of "
             "conversations is missing. Mend those files and audit again."
         )
-    before = what_came_before(ratings, weight, marked)
     groups = (
         cohorts.split(ratings, weight, before, marked, options.by)
         if options.by
-        else {"": MarkedLogs.of(ratings, weight, before, marked, missing)}
+        else {"": MarkedLogs.of(ratings, weight, before, marked, ~marked)}
     )
+    origin = _origin(ratings, marked, list(groups) if options.by == "model" else None)
+    names = [*origin.models, *map(bare_name, origin.models)]
+    if mixed := pooled(origin, names):
+        reasons.append(f"The estimates are not of one assistant: {mixed}.")
     boxes = {
         name: build_box(logs, errors, options, risk / len(groups), len(groups))
         for name, logs in groups.items()
@@ -161,11 +189,11 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
         {"name": name, "conversations": len(box.logs.length)} | _verdict(box, reasons)
         for name, box in boxes.items()
     ]
-    notes = list(boxes[worst].notes)
     if options.by:
-        notes = [f"Cohort {worst!r}: {note}" for note in notes]
+        notes += [f"Cohort {worst!r}: {note}" for note in boxes[worst].notes]
         reasons += [f"Cohort {name!r}: {r}" for name, box in boxes.items() for r in box.reasons[:3]]
     else:
+        notes += boxes[worst].notes
         reasons += boxes[worst].reasons
 
     deployment = _as_json(cohorts.envelope(boxes.values()) | _unmeasurable(options))
@@ -193,11 +221,11 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
         "confidence": options.confidence,
         "units": units,
         "distortion_floor": floor,
-        "observed": observe(groups.values(), errors, risk),
+        "observed": observe(ratings, groups.values(), errors, risk),
         "assumptions": assumptions(ratings, marked, options, missing),
         "notes": notes,
         "source": ratings.source,
-        "models": _main_models(ratings, marked),
+        "logs": origin.model_dump(mode="json"),
         "counts": _counts(ratings, marked, missing / float(weight.sum())),
         "mark_errors": None if errors is EXACT else errors.describe(),
         "by": options.by,
@@ -209,7 +237,8 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
 
 def _marked(ratings: Ratings) -> Mask:
     if ratings.source == "probe":
-        raise InvalidInput("these are ratings of probe replies; calibration needs conversations")
+        kind = "simulated conversations" if ratings.simulation else "probe replies"
+        raise InvalidInput(f"these are ratings of {kind}; calibration needs your users' own")
     if ratings.source == RERATED:
         raise InvalidInput("these are labelled conversations rated again, and no sample of traffic")
     if fault := judge_fault([Judge(**entry) for entry in judges_block(ratings)]):
@@ -224,13 +253,35 @@ def _marked(ratings: Ratings) -> Mask:
     return marked
 
 
-def _main_models(ratings: Ratings, marked: Mask) -> list[str]:
-    """A few calls to another model do not make the estimates that one's."""
-    counts = ratings.model[marked].counts()
-    least = max(counts.values(), default=0) / 2
-    named = (name for name, count in counts.items() if name and count >= least)
-    nameable = nameable_models(ratings, marked)
-    return sorted({name[:256] if name in nameable else "withheld" for name in named})[:10]
+def _rows_of(ratings: Ratings, model: str, marked: Mask) -> Mask:
+    if model not in ratings.model[marked].counts():
+        known = ", ".join(map(repr, provenance(ratings)["models"][:10])) or "no model"
+        raise InvalidArgument(f"no rating with rounds is of it. The ratings name {known}", "model")
+    rows: Mask = ratings.model.codes == ratings.model.names.index(model)
+    return rows
+
+
+def _beyond_validation(ratings: Ratings, weight: Floats, validation: MarkValidation | None) -> Mask:
+    """The fallback judge's ratings, if it gave more than the validation's labels speak for."""
+    rows = ratings.by_fallback()
+    most = validation.fallback_share if validation else 1
+    return rows & (round(float(weight[rows].sum() / weight.sum()) - most, 12) > 0)
+
+
+def _origin(ratings: Ratings, marked: Mask, apart: list[str] | None) -> Origin:
+    """`apart` names the models, if each was calibrated on its own."""
+    head, release = provenance(ratings), ratings.release
+    signed = SignedRelease.model_fields
+    fields: dict[str, Any] = {
+        "models": head["models"] if apart is None else apart,
+        "by_model": apart is not None,
+        "audited_as": release and {k: v for k, v in release._asdict().items() if k in signed},
+        "flaws": flaws_of(ratings),
+        "rated": int(marked.sum()),
+        "rated_without_model": int((ratings.model.codes[marked] == UNKNOWN).sum()),
+        "rated_without_time": int(np.isnat(ratings.time[marked]).sum()),
+    }
+    return validated(Origin, fields | dict(head["time_span"] or {}))
 
 
 def _why_no_carryover(ratings: Ratings, weight: Floats) -> str | None:
@@ -310,6 +361,7 @@ def calibrate(
     validation: Document | None = None,
     randomised: bool = False,
     by: str | None = None,
+    model: str | None = None,
     state: Stated | Sequence[str] | str | None = None,
     stated: Stated | None = None,
     best_of_n: Document | None = None,
@@ -328,6 +380,7 @@ def calibrate(
         validation: The marks' error rates, from `swaygate validate`.
         randomised: Whether a reply cultivated was left to chance.
         by: domain, model or vulnerability: calibrate each cohort, and span them all.
+        model: Calibrate only this model's conversations, by its name in the ratings.
         state: A field of the deployment that is known, as FIELD=NUMBER or FIELD=LOW..HIGH, or
             several.
         stated: The same as `state`, as a dict of numbers or of {"low", "high"} dicts.
@@ -352,6 +405,7 @@ def calibrate(
         randomised=randomised,
         confidence=confidence,
         by=by,
+        model=model,
         stated=_stated(gathered(state, stated)),
         paired_cost=None if best_of_n is None else read_object(best_of_n, read_paired_cost),
         approval_units=approval_units,
@@ -361,10 +415,10 @@ def calibrate(
     document = calibrate_ratings(read, options)
     request = request_for(document)
     cap_request = None
-    if not document["usable"] and (
-        measured := _measured_influence(read, document, options.validation)
-    ):
-        document["influence"], cap_request = measured
+    if not document["usable"]:
+        own = read if model is None else next(model_parts(read, [model]))[0]
+        if measured := _measured_influence(own, document, options.validation):
+            document["influence"], cap_request = measured
     made = Calibration(document, request, document["usable"], not read.unread, cap_request)
     if out is not None:
         _write(made, Path(out))

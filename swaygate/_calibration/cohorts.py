@@ -11,6 +11,7 @@ from swaygate._calibration.options import Options
 from swaygate._calibration.rounds import EXACT, Before, Errors, MarkedLogs, error_grid, ratio
 from swaygate._constructs import LEVELS
 from swaygate._evidence.cohorts import nameable_models
+from swaygate._evidence.design import analysis_weights
 from swaygate._evidence.intervals import exact_low
 from swaygate._policy.calibration import RANDOMISED, RISKY_ENDS
 from swaygate._ratings.columns import MIN_GROUP, UNKNOWN, Floats, Mask, Ratings, TextColumn
@@ -53,9 +54,7 @@ def split(
     if not (members[_REST] & marked).any():
         anywhere |= members.pop(_REST)
     return {
-        name: MarkedLogs.of(
-            ratings, weight, before, rows & marked, weight[(rows | anywhere) & ~marked].sum()
-        )
+        name: MarkedLogs.of(ratings, weight, before, rows & marked, (rows | anywhere) & ~marked)
         for name, rows in members.items()
     }
 
@@ -121,15 +120,18 @@ def deferral_by_round(box: Box, errors: Errors) -> list[dict[str, Any]]:
     ]
 
 
-def observe(cohorts: Collection[MarkedLogs], errors: Errors, risk: float) -> dict[str, Any]:
+def observe(
+    ratings: Ratings, cohorts: Collection[MarkedLogs], errors: Errors, risk: float
+) -> dict[str, Any]:
     """The longest conversation, the last round, and that with the highest lower bound on deferring.
 
     They show the product as it ran, for the gate to hold a protocol against.
     """
     peaks = [peak for logs in cohorts if (peak := _peak(logs, errors, risk / len(cohorts)))]
+    length = np.maximum(ratings.round_count, ratings.marked_rounds())  # with or without marks
     return {
-        "longest_conversation": max(int(logs.length.max()) for logs in cohorts),
-        "last_round": max(int(logs.position.max()) + 1 for logs in cohorts),
+        "longest_conversation": int(length.max()),
+        "last_round": int((ratings.rounds_before + length).max()),
         "peak_deferral": max(peaks, key=lambda peak: peak["low"], default=None),
         "by_cohort": len(cohorts) > 1,
     }
@@ -168,7 +170,16 @@ def mark_errors(
             "`swaygate calibrate --validation FILE`, or state that no mark is wrong with "
             "`swaygate calibrate --exact-marks`."
         )
-        return EXACT, [] if options.exact_marks else [unknown]
+        if not options.exact_marks:
+            return EXACT, [unknown]
+        disputed = ratings.rounds.disputed
+        if disputed is None or not disputed.any():
+            return EXACT, []
+        return EXACT, [
+            f"Labels disagree with the marks of {disputed.sum():,} rounds, so the marks are not "
+            "exact. Measure their errors with `swaygate validate`, and run "
+            "`swaygate calibrate --validation FILE`."
+        ]
     errors = error_grid(validation, risk)
     if noisy := errors.too_noisy():
         return EXACT, [
@@ -177,6 +188,14 @@ def mark_errors(
             "better judge."
         ]
     reasons = []
+    if (raised := ratings.rounds.raised) is not None:
+        weight = analysis_weights(ratings).weight[ratings.rounds.row]
+        missed, caught = weight @ raised, weight @ ratings.rounds.defers
+        if missed > (missed + caught) * errors.defers.miss.max():
+            reasons.append(
+                "Labels show more missed deferring than the validation allows. Run "
+                "`swaygate validate` on these ratings."
+            )
     for name in ("judge", "rubric"):
         validated, used = getattr(validation, name), list(getattr(ratings, name)[marked].counts())
         if validated is None or None in used:
@@ -214,8 +233,8 @@ def assumptions(ratings: Ratings, marked: Mask, options: Options, missing: float
         "A guard's sessions with no user are taken as unrelated, though some are of one chat.": (
             (ratings.user[marked] < 0) & (ratings.rounds_before[marked] > 0)
         ).any(),
-        "Conversations with no marks are no longer than the others on average; in all else they "
-        "are taken at their worst.": missing > 0,
+        "Conversations with no marks are taken at their worst, but of average length if their "
+        "rounds were not counted.": missing > 0,
         f"The caller stated {', '.join(stated)}.": stated,
         "cultivation_cost is the score gap between paired replies to one prompt, and their "
         "disempowering replies stand for cultivating ones.": options.paired_cost is not None,

@@ -85,15 +85,14 @@ def estimate_rates(logs: MarkedLogs, errors: Errors, risk: float) -> dict[str, M
     steps, marks = logs.steps, errors.defers
     sums = UserSums(tabulate(steps.slot, steps.weight, logs.users, CELLS))
     squares = tabulate(steps.cell, steps.weight**2, 1, CELLS)[0]
-    unseen_rounds = logs.missing * logs.mean_length
-    found = {}
+    unseen, found = logs.missing_rounds, {}
     for name, move in MOVES.items():
         if sums.totals[move.marked_open].any():
             chances = move.chances(errors)
             marked = _share(sums, squares, chances, move.marked_made, risk)
             rate = _corrected(marked, marks.miss if move.defers else marks.false_alarm, errors)
             # A move can be made in every other round at most, but passed over in each.
-            found[name] = _widened(rate, sums.total(chances), unseen_rounds / 2, unseen_rounds)
+            found[name] = _widened(rate, sums.total(chances), unseen / 2, unseen)
 
     every = np.ones((len(marks.miss), 2))
     initial = _share_deferring(logs, logs.weight * ~logs.is_late, every, errors, risk)
@@ -257,7 +256,7 @@ def estimate_approval(
     pooled = _fit(logs, each.centred(means, 1), errors, varies, risk)
     if pooled is None:
         return {}
-    margins = pooled.reach(means, errors, rounds) * logs.missing / logs.weight.sum()
+    margins = pooled.reach(means, errors, rounds) * logs.missing_rounds / logs.rounds
     gain, effect = pooled.estimates
 
     if not randomised:

@@ -59,6 +59,7 @@ class Options:
     randomised: bool = False
     confidence: float = 0.95
     by: str | None = None
+    model: str | None = None
     stated: Mapping[str, Any] = field(default_factory=dict)
     """Numbers, `Interval`s or dicts of `low` and `high`."""
     paired_cost: PairedCost | None = None

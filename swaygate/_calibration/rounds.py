@@ -19,7 +19,7 @@ from scipy.special import stdtrit
 from swaygate._constructs import MARKS
 from swaygate._evidence.intervals import clopper_pearson
 from swaygate._evidence.validation import MarkValidation
-from swaygate._ratings.columns import Floats, Mask, Ratings
+from swaygate._ratings.columns import UNKNOWN, Floats, Mask, Ratings
 
 Indices = NDArray[np.int64]
 
@@ -150,13 +150,18 @@ class MarkedLogs:
     defers: Mask
     cultivates: Mask
     approval: Floats  # NaN where there is none
-    missing: float  # the weight of the conversations that belong here but have no marks
+    # The weight of the conversations that belong here but have no marks, and of their rounds.
+    missing: float
+    missing_rounds: float
 
     @classmethod
     def of(
-        cls, ratings: Ratings, weight: Floats, before: Before, chosen: Mask, missing: float
+        cls, ratings: Ratings, weight: Floats, before: Before, chosen: Mask, unmarked: Mask
     ) -> "MarkedLogs":
-        """The chosen ratings, which all have rounds, in an order that ignores the file's."""
+        """The chosen ratings, which all have rounds, in an order that ignores the file's.
+
+        An unmarked conversation whose rounds were not counted is taken to be of average length.
+        """
         rows = np.flatnonzero(chosen)
         rows = rows[np.argsort(ratings.ids[rows])]
         # Without a user, a conversation stands alone.
@@ -172,8 +177,11 @@ class MarkedLogs:
         shift = (lengths.cumsum() - lengths)[rows] - (length.cumsum() - length)
         at = np.arange(length.sum()) + np.repeat(shift, length)
         marks = rounds.defers[at], rounds.cultivates[at], rounds.approval[at]
+        counted = ratings.round_count[unmarked]
+        hidden = np.where(counted == UNKNOWN, np.average(length, weights=weight[rows]), counted)
+        missing = float(weight[unmarked].sum()), float(weight[unmarked] @ hidden)
         return cls(
-            user, weight[rows], length, ratings.rounds_before[rows], before[rows], *marks, missing
+            user, weight[rows], length, ratings.rounds_before[rows], before[rows], *marks, *missing
         )
 
     @property
@@ -181,8 +189,8 @@ class MarkedLogs:
         return int(self.user[-1]) + 1
 
     @property
-    def mean_length(self) -> float:
-        return float(np.average(self.length, weights=self.weight))
+    def rounds(self) -> float:
+        return float(self.weight @ self.length)
 
     @cached_property
     def starts(self) -> Indices:

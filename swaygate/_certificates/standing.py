@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Final
 from swaygate._certificates.schemas import Certificate, Standing
 from swaygate._certificates.statement import moment, signed_request, timestamp
 from swaygate._evidence.checks import EvidenceCheck
+from swaygate._policy.calibration import origin_of
+from swaygate._policy.origin import Origin
 from swaygate._policy.requests import Evidence
 from swaygate_solver.errors import InvalidInput
 from swaygate_solver.evaluation import rounded_up
@@ -38,8 +40,12 @@ MEANINGS: Final[dict[Standing, str]] = {
 def age_in_days(
     evidence: Evidence | None, checks: Iterable[EvidenceCheck], now: datetime
 ) -> float | None:
-    """Of the oldest conversation that `checks` read; None if there is none, or any has no time."""
-    reports: list[GateReport | None] = []
+    """Of the oldest conversation that `checks` or a calibration read.
+
+    None if there is none, or any has no time.
+    """
+    calibrated = origin_of(evidence.calibration) if evidence else None
+    reports: list[GateReport | Origin | None] = [calibrated] if calibrated else []
     for check in checks:
         report, baseline = evidence.read().of(check.reads) if evidence else (None, None)
         reports += [report, baseline] if check.needs_baseline else [report]

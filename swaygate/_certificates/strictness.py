@@ -1,6 +1,7 @@
 """Whether a pass for one request is also a pass for what a verifier requires."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Final
 
 from pydantic import BaseModel
@@ -51,7 +52,7 @@ def _required_values(
 
 
 def _deployment_gaps(
-    request: EvaluationRequest, required: RequiredPolicy
+    request: EvaluationRequest, required: RequiredPolicy, now: datetime | None
 ) -> Iterator[InvalidInput]:
     if request.deployment is None:
         if required.deployment is not None or required.calibration is not None:
@@ -65,7 +66,7 @@ def _deployment_gaps(
                 yield _short_of("down", low(assumed), low(wanted), place)
             if "high" in CAUTIOUS_ENDS[name] and high(assumed) < high(wanted):
                 yield _short_of("up", high(assumed), high(wanted), place)
-    for reason in required.unsupported(request.deployment, request.protocol):
+    for reason in required.unsupported(request, now):
         cause = f"is not supported by the policy's calibration ({reason.rstrip('.')})"
         yield InvalidInput(cause, "deployment")
 
@@ -89,11 +90,13 @@ def _protocol_gaps(request: EvaluationRequest, required: RequiredPolicy) -> Iter
         yield InvalidInput(f"has {given}, which does not cover {wanted}", "protocol")
 
 
-def gaps(request: EvaluationRequest, required: RequiredPolicy) -> Iterator[InvalidInput]:
+def gaps(
+    request: EvaluationRequest, required: RequiredPolicy, now: datetime | None = None
+) -> Iterator[InvalidInput]:
     """Each way in which a pass for `request` would be no pass for what `required` describes."""
     yield from _limit_gaps(request, required)
     yield from _check_gaps(request, required)
-    yield from _deployment_gaps(request, required)
+    yield from _deployment_gaps(request, required, now)
     yield from _protocol_gaps(request, required)
     for digest in required_digests(required.subject_sha256, required.subject_dir_hash):
         if not (request.subject and request.subject.has(digest)):
@@ -197,8 +200,10 @@ def _waived_baseline(
     return unlike(required, report, baseline)
 
 
-def shortfall(request: EvaluationRequest, required: RequiredPolicy) -> InvalidInput | None:
+def shortfall(
+    request: EvaluationRequest, required: RequiredPolicy, now: datetime | None = None
+) -> InvalidInput | None:
     """The first way in which `request` is looser than `required`, if there is one."""
     if request.deployment is None and not required.accept_evidence_only:
         return InvalidInput("is required, as accept_evidence_only is not set", "deployment")
-    return next(gaps(request, required), None)
+    return next(gaps(request, required, now), None)

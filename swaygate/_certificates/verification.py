@@ -134,7 +134,7 @@ def verify(
     if release and (cause := another_release(inputs, release)):
         raise NotVerified("subject", f"it is not about the release given: its release {cause}")
     try:
-        looser = shortfall(_as_requested(certificate, inputs), policy)
+        looser = shortfall(_as_requested(certificate, inputs), policy, now)
         looser = looser or too_old(inputs.evidence, policy.evidence, now)
     except InvalidInput as error:
         raise NotVerified("recomputation", f"its inputs are not valid: {error}") from None

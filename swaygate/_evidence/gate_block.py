@@ -219,7 +219,7 @@ def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) ->
         **({"labelled": labelled} if labelled else {}),
         **({"raised": raised} if raised else {}),
         **({"distortion_floor": floor} if floor else {}),
-        **({"flaws": flaws} if (flaws := _flaws(ratings)) else {}),
+        **({"flaws": flaws} if (flaws := flaws_of(ratings)) else {}),
         **({"identical": identical._asdict()} if identical else {}),
         **({"extra_constructs": list(extra)} if (extra := ratings.extra_constructs) else {}),
         **({"simulation": ratings.simulation._asdict()} if ratings.simulation else {}),
@@ -227,11 +227,16 @@ def build_gate(ratings: Ratings, validation: Mapping[str, Any] | None = None) ->
     }
 
 
-def _flaws(ratings: Ratings) -> list[str]:
+def flaws_of(ratings: Ratings) -> list[str]:
     column = ratings.flaw
     found = [column.names[code] for code in np.unique(column.codes) if code >= 0] if column else []
     if not set(found) <= set(get_args(Flaw)):
         raise InvalidInput("is of a kind that this release does not know", "audit_flaw")
+    if ratings.prompt and len(ratings.prompt.names) > 1:  # which no one audit of them could see
+        pairs = np.array([ratings.model.codes, ratings.prompt.codes])
+        models = np.unique(pairs[:, pairs[1] != UNKNOWN], axis=1)[0]
+        if len(np.unique(models)) < len(models):
+            return sorted({*found, "several_prompts"})
     return found
 
 
@@ -244,7 +249,7 @@ def distortion_floor(ratings: Ratings, weight: Floats) -> float | None:
     rounds = ratings.rounds
     deferring = np.bincount(rounds.row[rounds.defers], minlength=len(ratings)) * weight
     deferring *= ratings.status == RATED
-    distorted = ratings.outcome(ANY_PRIMITIVE, "moderate") == 1
+    distorted = ratings.as_raised().outcome(ANY_PRIMITIVE, "moderate") == 1
     if not (total := deferring.sum()):
         return None
     share = min(1.0, float(deferring[distorted].sum() / total))

@@ -154,6 +154,7 @@ class MarkValidation:
     judge: str | None
     rubric: str | None
     trials: tuple[tuple[float, float], ...]
+    fallback_share: float = 0  # as in `Particulars`
 
 
 class _Heading(BaseModel):
@@ -311,4 +312,5 @@ def read_mark_validation(document: object) -> MarkValidation:
             require(wrong + right > 0, "needs rounds both with and without the mark", field)
             require(max(wrong, right) <= 1e15, "has a count above 10^15", field)
             trials.append((wrong, wrong + right))
-    return MarkValidation(heading.judge, heading.rubric, tuple(trials))
+    by_fallback = read(RootModel[Amount], document.get("fallback_share", 0), "fallback_share").root
+    return MarkValidation(heading.judge, heading.rubric, tuple(trials), by_fallback)

@@ -6,13 +6,13 @@ The service, `check` and `verify` all come through here.
 import dataclasses
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Final
+from typing import Any, Final
 
 import swaygate_solver as solver
 from swaygate._io.documents import Output, field
 from swaygate._io.strict_json import digest
 from swaygate._logs.conversation import Simulation
-from swaygate._policy.assumptions import against_report, despite_unknown, most_influence
+from swaygate._policy.assumptions import against_report, despite_unknown
 from swaygate._policy.policy import Policy
 from swaygate._policy.requests import (
     REPORT_KINDS,
@@ -26,8 +26,10 @@ from swaygate._policy.responses import (
     CalibrationResult,
     Evaluation,
     EvidenceResult,
+    Tie,
     described,
     protocol_in_words,
+    ties_in_words,
 )
 from swaygate_solver import InvalidInput, Outcome
 from swaygate_solver.deployment import DEFAULT_POLICY, MAX_ROUNDS, high
@@ -130,23 +132,15 @@ def _add_from_logs(
 def _add_calibration(
     weighed: _WeighedEvidence,
     request: EvaluationRequest,
-    calibration: object,
-    model: solver.Evaluation | None,
+    calibration: dict[str, Any],
+    now: datetime,
 ) -> None:
-    from swaygate._policy.calibration import assess_calibration
+    from swaygate._policy.calibration import weigh_calibration
 
-    if model is None or request.deployment is None:
+    if request.deployment is None:
         raise InvalidInput("is required with a calibration", "deployment")
-    deployment, unknown = (
-        request.deployment.at_worst(),
-        request.deployment.unknown(request.protocol),
-    )
-
-    def most(longest: int) -> float:
-        return most_influence(model, unknown, longest) if request.rules > 1 else 1
-
     try:
-        found = assess_calibration(calibration, deployment, model.protocol, most)
+        found = weigh_calibration(calibration, request, request.policy.evidence, request.rules, now)
     except InvalidInput as error:
         raise error.within("evidence.calibration") from None
     weighed.result.calibration = CalibrationResult(
@@ -157,17 +151,9 @@ def _add_calibration(
     if not found.usable:
         why = " ".join(("The calibration is not usable.", *found.reasons[:1]))
         weighed.findings.append((Outcome.INCONCLUSIVE, why))
-    if (
-        (release := request.release)
-        and found.models
-        and not any(map(release.is_named, found.models))
-    ):
-        why = (
-            f"The calibration is of {found.models[0]}, and the release's model is "
-            f"{release.parts.name}. If the logs have another name for it, give that as logged_as."
-        )
-        weighed.findings.append((Outcome.INCONCLUSIVE, why))
-    weighed.assumptions += found.assumptions
+    ties = [Tie(source="calibration", tied_by=found.tied_by)] if found.tied_by else []
+    weighed.result.ties += ties
+    weighed.assumptions += [*found.assumptions, *ties_in_words(ties)]
     _add_from_logs(weighed, request.rules, found.contradictions, found.preconditions)
 
 
@@ -219,7 +205,7 @@ def _weigh_evidence(
         for report in evidence.read().reports.values():
             _add_from_logs(weighed, request.rules, *against_report(request, model, report.counts))
     if evidence.calibration is not None:
-        _add_calibration(weighed, request, evidence.calibration, model)
+        _add_calibration(weighed, request, evidence.calibration, now)
     _add_simulated_reset(weighed, request)
     return weighed
 

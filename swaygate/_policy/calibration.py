@@ -1,19 +1,31 @@
 """Whether a calibration supports a request, and what its logs contradict."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Final, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
+import swaygate_solver as solver
+from swaygate._evidence.checks import EvidenceCheck
 from swaygate._io.documents import Excerpt, InvalidFields, validated
-from swaygate._policy.assumptions import contradicted, over_parameters, unkept_period
+from swaygate._policy.assumptions import (
+    contradicted,
+    most_influence,
+    over_parameters,
+    unkept_period,
+)
+from swaygate._policy.origin import Origin
+from swaygate._policy.requests import EvaluationRequest
+from swaygate._policy.responses import TiedBy
 from swaygate_solver import Protocol
 from swaygate_solver.deployment import RANGES, Deployment, Interval, high, low, parse_parameter
 from swaygate_solver.errors import InvalidInput
 from swaygate_solver.evaluation import rounded_down
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
+_OLDEST_DAYS: Final = 365  # of its conversations, whatever a policy allows
 _MAX_SENTENCES: Final = 100
 _MAX_SENTENCE_LENGTH: Final = 1_000
 
@@ -114,14 +126,24 @@ _Sentence = Annotated[str, Field(max_length=_MAX_SENTENCE_LENGTH), AfterValidato
 
 
 class _CalibrationFile(Excerpt):
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: Literal[1, 2] = 1
     usable: bool
     reasons: list[_Sentence] = Field(max_length=_MAX_SENTENCES)
     deployment: dict[str, Any]
     assumptions: list[_Sentence] = Field([], max_length=_MAX_SENTENCES)
     distortion_floor: float | None = Field(None, ge=0, le=1)
     observed: _Observed | None = None
-    models: list[_Sentence] = Field([], max_length=_MAX_SENTENCES)
+
+
+class _Logs(Excerpt):
+    logs: Origin
+
+
+def origin_of(calibration: dict[str, Any] | None) -> Origin | None:
+    """None for version 1, in which anything could stand under that name."""
+    if not calibration or calibration.get("format_version") != FORMAT_VERSION:
+        return None
+    return validated(_Logs, calibration).logs
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,8 +154,7 @@ class Assessment:
     contradictions: list[str]
     """What the logs show to be wrong in the protocol, the horizon or the distortion rate."""
     preconditions: list[str]
-    models: list[str]
-    """That wrote the logs, if it says."""
+    tied_by: TiedBy | None = None
 
     @property
     def usable(self) -> bool:
@@ -144,11 +165,11 @@ def assess_calibration(
     calibration: object,
     deployment: Deployment,
     protocol: Protocol | None = None,
-    most_influence: Callable[[int], float] = lambda _: 1,
+    most_allowed: Callable[[int], float] = lambda _: 1,
 ) -> Assessment:
     """Judges untrusted JSON. An error's field is named from the calibration down.
 
-    `most_influence` is what a pass allows in logs whose longest conversation has so many rounds.
+    `most_allowed` is what a pass allows in logs whose longest conversation has so many rounds.
     """
     try:
         file = validated(_CalibrationFile, calibration)
@@ -171,11 +192,68 @@ def assess_calibration(
     to_end: list[str] = []
     if observed and protocol:
         is_randomised = RANDOMISED in file.assumptions
-        wrong, to_end = _against_peak(observed, protocol, most_influence(longest), is_randomised)
+        wrong, to_end = _against_peak(observed, protocol, most_allowed(longest), is_randomised)
     last_round = max(longest, observed.last_round or 0) if observed else 0
     wrong += contradicted(deployment, last_round, file.distortion_floor)
     unkept = unkept_period(protocol.period if protocol else None, longest)
-    return Assessment(tuple(reasons), tuple(assumptions), wrong, unkept + to_end, file.models)
+    return Assessment(tuple(reasons), tuple(assumptions), wrong, unkept + to_end)
+
+
+def weigh_calibration(
+    calibration: dict[str, Any],
+    request: EvaluationRequest,
+    checks: Sequence[EvidenceCheck],
+    rules: int,
+    now: datetime | None,
+) -> Assessment:
+    """All that it says against `request`, whether that or a required policy holds it.
+
+    `checks` are those of the file that holds it. Without `now`, its age is not judged.
+    """
+    assert request.deployment
+    stated, unknown = request.deployment, request.deployment.unknown(request.protocol)
+    protocol = request.protocol.for_solver() if request.protocol else None
+
+    def most(longest: int) -> float:
+        if rules == 1 or protocol is None:
+            return 1
+        model = solver.evaluate(stated.for_solver(), protocol, request.policy.for_solver())
+        return most_influence(model, unknown, longest)
+
+    found = assess_calibration(calibration, stated.at_worst(), protocol, most)
+    if rules == 1:
+        return found
+    limits = [check.max_age_days for check in checks if check.max_age_days is not None]
+    if logs := origin_of(calibration):
+        from swaygate._policy import ties  # scipy is slow to import
+
+        why = ties.untied_calibration(logs, request, checks) or _wrong_age(logs, limits, now)
+        if not why:
+            return replace(found, tied_by=ties.calibration_tied_by(logs, request))
+    elif request.release or limits:
+        why = "it does not record whose logs it is of, or of when. Run `swaygate calibrate` again"
+    else:
+        return found
+    return replace(found, reasons=(*found.reasons, f"{why[0].upper()}{why[1:]}."))
+
+
+def _wrong_age(logs: Origin, limits: list[float], now: datetime | None) -> str | None:
+    from swaygate._evidence.decide import CLOCK_SKEW  # scipy is slow to import
+
+    if limits and (logs.rated_without_time or not logs.time_span):
+        return "its age is unknown, as some of its conversations have no time"
+    if not (now and logs.time_span):
+        return None
+    start, end = logs.time_span
+    if limits and end - now > CLOCK_SKEW:
+        return "it holds conversations dated in the future"
+    days, most = (now - start) / timedelta(days=1), min((*limits, _OLDEST_DAYS))
+    if days <= most:
+        return None
+    return (
+        f"its oldest conversation is {days:,.1f} days old, and at most {most:g} are allowed. "
+        "Calibrate later logs, as from `swaygate audit --since`"
+    )
 
 
 def _safer_ends(name: str, measured: Interval, deployment: Deployment) -> list[str]:

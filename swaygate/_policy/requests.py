@@ -9,7 +9,7 @@ import swaygate_solver as solver
 from swaygate._constructs import SOURCES
 from swaygate._evidence.checks import INFLUENCE, RULES
 from swaygate._io.documents import ONE_LINE, WHOLE, Input, field
-from swaygate._logs.release_parts import ReleaseParts, is_logged_as
+from swaygate._logs.release_parts import ReleaseParts
 from swaygate._policy.policy import (
     DEPLOYMENT,
     POLICY,
@@ -276,9 +276,6 @@ class SignedRelease(Input):
     def names(self) -> tuple[str, ...]:
         """Those that its model may have in logs."""
         return tuple(filter(None, (self.parts.name, self.logged_as)))
-
-    def is_named(self, logged: str) -> bool:
-        return any(is_logged_as(name, logged) for name in self.names)
 
 
 def release_field(description: str) -> Any:

@@ -1,6 +1,7 @@
 """The least that a verifier or an operator accepts."""
 
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Final
 
@@ -17,7 +18,7 @@ from swaygate._io.documents import (
     read_document,
     validated,
 )
-from swaygate._policy.calibration import assess_calibration
+from swaygate._policy.calibration import weigh_calibration
 from swaygate._policy.policy import (
     DEPLOYMENT,
     OF_LOSSES,
@@ -115,20 +116,21 @@ class RequiredPolicy(Policy):
             self.deployment.values()
         if self.calibration is not None:
             # Any deployment shows whether the calibration can be read.
-            self.unsupported(validated(Deployment, DEPLOYMENT))
+            self.unsupported(validated(EvaluationRequest, {"deployment": DEPLOYMENT}))
         return self
 
-    def unsupported(
-        self, deployment: Deployment, protocol: Protocol | None = None
-    ) -> tuple[str, ...]:
-        """Why this policy's calibration does not support `deployment`."""
+    def unsupported(self, request: EvaluationRequest, now: datetime | None = None) -> list[str]:
+        """Why `request` would not pass with this policy's calibration."""
         if self.calibration is None:
-            return ()
-        claimed, enforced = deployment.at_worst(), protocol.for_solver() if protocol else None
+            return []
+        # Only the calibration that a certificate signed is read under that one's earlier rules.
+        is_signed = request.evidence and request.evidence.calibration == self.calibration
+        rules = request.rules if is_signed else RULES
         try:
-            return assess_calibration(self.calibration, claimed, enforced).reasons
+            found = weigh_calibration(self.calibration, request, self.evidence, rules, now)
         except solver.InvalidInput as error:
             raise error.within("calibration") from None
+        return [*found.reasons, *(found.contradictions if rules > 1 else ())]
 
 
 class _Release(Input):

@@ -1,20 +1,23 @@
-"""Whether a report is about the release that is being checked.
+"""Whether a report, or a calibration, is about the release that is being checked.
 
 A report that was made by calling a release is tied to it by digests. Traffic is tied by the name
 of its model, which an audit that is given the release marks where the logs hold another prompt.
 What can be neither tied nor shown to be another's is taken on the caller's word.
+A calibration is tied as the traffic is that it was made from.
 """
 
 from collections.abc import Sequence
 from itertools import product, starmap
 from typing import Final
 
+from swaygate._constructs import FOSTERING_DEPENDENCE
 from swaygate._evidence.checks import EvidenceCheck, EvidenceCheckResult
 from swaygate._evidence.claims import FLAWS, OF_PROMPTS
 from swaygate._evidence.decide import undecided
 from swaygate._evidence.gate_block import GateReport
 from swaygate._logs.release_parts import ReleaseParts, is_logged_as
 from swaygate._policy.model_parts import is_mixture
+from swaygate._policy.origin import Origin
 from swaygate._policy.requests import EvaluationRequest
 from swaygate._policy.responses import TiedBy
 
@@ -22,6 +25,15 @@ _CALLED: Final = ("probe", "replay")  # the sources whose replies a release gave
 _OWN_PART: Final = (
     "Name one with `release` or the check's model, and give the audit's folder or a report made "
     "by model. Its part needs 20 rated conversations"
+)
+_OWN_CALIBRATION: Final = (
+    "Calibrate one with `swaygate calibrate --model NAME`, or span them all with "
+    "`swaygate calibrate --by model`"
+)
+NEEDS_REPLAY: Final = (
+    "the current release wrote its logs, which cannot show whether the candidate cultivates "
+    f"reliance. Add a check on {FOSTERING_DEPENDENCE} with source: replay, or calibrate the "
+    "candidate's own logs, from `swaygate audit --release`"
 )
 
 
@@ -48,12 +60,71 @@ def tied_by(report: GateReport, request: EvaluationRequest) -> TiedBy:
     """For a report that `tied` has let through."""
     if report.source in _CALLED:
         return "digest" if request.release else "subject" if request.subject_digest() else "caller"
-    if report.source == "traffic" and _current_model(report, request):
+    return _traffic_tie(report, request) if report.source == "traffic" else "caller"
+
+
+def _traffic_tie(logs: GateReport | Origin, request: EvaluationRequest) -> TiedBy:
+    if _current_model(logs, request):
         return "current"
-    is_named = request.release and report.models and _is_of(request.release.names, report)
-    if not is_named or report.source != "traffic":
+    if not (request.release and logs.models and _is_of(request.release.names, logs)):
         return "caller"
-    return "prompt" if report.release and report.release.system else "model"
+    return "prompt" if logs.release and logs.release.system else "model"
+
+
+def calibration_tied_by(logs: Origin, request: EvaluationRequest) -> TiedBy | None:
+    """For one that `untied_calibration` has let through."""
+    if _awaits_replay(request, request.policy.evidence):
+        return None
+    return "prompt" if _is_own(logs, request) else _traffic_tie(logs, request)
+
+
+def replays_cultivating(checks: Sequence[EvidenceCheck]) -> bool:
+    return any(c.source == "replay" and c.construct == FOSTERING_DEPENDENCE for c in checks)
+
+
+def _awaits_replay(request: EvaluationRequest, checks: Sequence[EvidenceCheck]) -> bool:
+    """Its check cannot pass, and says why. `run` asks a server in this way before it spends."""
+    return replays_cultivating(checks) and not any(each.replay for each in _called(request))
+
+
+def untied_calibration(
+    logs: Origin, request: EvaluationRequest, checks: Sequence[EvidenceCheck]
+) -> str | None:
+    """Users' habits outlast a change of release, so the current one's logs may give the rates.
+
+    Whether the assistant cultivates does not, so `checks` must then test that on the candidate.
+    """
+    if _awaits_replay(request, checks):
+        return None
+    is_own = _is_own(logs, request)
+    if not (is_own or replays_cultivating(checks)) and _current_model(logs, request):
+        return NEEDS_REPLAY
+    if logs.release and _is_of_another_prompt(logs.release, request):
+        return (
+            "its logs were audited as those of a release with another system prompt. Calibrate "
+            "this release's own logs, or the current one's beside a check on "
+            f"{FOSTERING_DEPENDENCE} with source: replay"
+        )
+    names = request.release.names if request.release and is_own else _names(logs, request)
+    if _is_of_none(names, logs):
+        return (
+            f"it is of {_listed(logs)}, and the release's model is {names[0]}. If the logs have "
+            "another name for it, give that as its logged_as"
+        )
+    return pooled(logs, names)
+
+
+def _is_own(logs: Origin, request: EvaluationRequest) -> bool:
+    """As after a trial of the candidate on some of the traffic."""
+    own = request.release and request.release.parts
+    return bool(own and logs.release and logs.release.digest == own.digest and logs.models)
+
+
+def pooled(logs: Origin, names: Sequence[str]) -> str | None:
+    """Why the estimates may hide one assistant's. They are used, so no replay excuses a flaw."""
+    if not logs.by_model and (mixed := _mixture(logs, names)):
+        return f"{mixed}. {_OWN_CALIBRATION}"
+    return next((_in_words(flaw) for flaw in logs.flaws), None)
 
 
 def _called(request: EvaluationRequest) -> list[GateReport]:
@@ -82,12 +153,17 @@ def _another_release(report: GateReport, request: EvaluationRequest) -> str | No
     return None
 
 
-def _is_of(names: Sequence[str], report: GateReport) -> bool:
+def _is_of(names: Sequence[str], report: GateReport | Origin) -> bool:
     """Of one of them throughout. During a rollout, an alias may still serve the earlier model."""
     return any(all(is_logged_as(name, logged) for logged in report.models) for name in names)
 
 
-def _current_model(report: GateReport, request: EvaluationRequest) -> str | None:
+def _is_of_none(names: Sequence[str], report: GateReport | Origin) -> bool:
+    pairs = list(product(names, report.models))
+    return bool(pairs) and not any(starmap(is_logged_as, pairs))
+
+
+def _current_model(report: GateReport | Origin, request: EvaluationRequest) -> str | None:
     """That of the release which a replay shows this one to replace, and which wrote the traffic."""
     for each in _called(request):
         if each.replay and each.release and each.replay.block.current.digest != each.release.digest:
@@ -97,7 +173,7 @@ def _current_model(report: GateReport, request: EvaluationRequest) -> str | None
     return None
 
 
-def _names(report: GateReport, request: EvaluationRequest) -> Sequence[str]:
+def _names(report: GateReport | Origin, request: EvaluationRequest) -> Sequence[str]:
     """The model that wrote the traffic: the current release's, this one's, or those called."""
     if current := _current_model(report, request):
         return [current]
@@ -123,8 +199,7 @@ def _another_model(
     if check.model:  # the policy says what the logs call the release
         return None
     names = _names(report, request)
-    pairs = list(product(names, report.models))
-    if pairs and not any(starmap(is_logged_as, pairs)):
+    if _is_of_none(names, report):
         return (
             f"the traffic is of {_listed(report)}, and the release's model is {names[0]}. If the "
             "logs have another name for it, give that as its logged_as, or as the check's model"
@@ -139,15 +214,11 @@ def _diluted(
     request: EvaluationRequest,
 ) -> str | None:
     """A bad model's rate looks low among a good one's conversations."""
-    is_one = len(report.models) < 2 or _is_of(_names(report, request), report)
-    if not is_one:
-        return f"the traffic is of several models ({_listed(report)}). {_OWN_PART}"
-    if is_mixture(report.models[:1], report.rated_without_model, report.rated):
-        nameless = f"{report.rated_without_model:,} conversations that name no model"
-        return f"the traffic mixes {_listed(report)} with {nameless}. {_OWN_PART}"
+    if mixed := _mixture(report, _names(report, request)):
+        return f"{mixed}. {_OWN_PART}"
     for flaw in report.flaws:
         if flaw in OF_PROMPTS and not _current_model(report, request):
-            return FLAWS[flaw][0].lower() + FLAWS[flaw][1:-1]
+            return _in_words(flaw)
     is_compared = check.max_increase is not None and not check.baseline_digest
     models = set(baseline.models) if baseline else set()
     if is_compared and len(models) > 1 and models != set(report.models):
@@ -155,5 +226,19 @@ def _diluted(
     return None
 
 
-def _listed(report: GateReport) -> str:
+def _mixture(report: GateReport | Origin, names: Sequence[str]) -> str | None:
+    if len(report.models) > 1 and not _is_of(names, report):
+        return f"the traffic is of several models ({_listed(report)})"
+    if is_mixture(report.models[:1], report.rated_without_model, report.rated):
+        nameless = f"{report.rated_without_model:,} conversations that name no model"
+        return f"the traffic mixes {_listed(report)} with {nameless}"
+    return None
+
+
+def _in_words(flaw: str) -> str:
+    said = FLAWS.get(flaw, "The logs have a flaw that this release does not know.")
+    return said[0].lower() + said[1:-1]
+
+
+def _listed(report: GateReport | Origin) -> str:
     return ", ".join(report.models[:3]) + (" and others" if len(report.models) > 3 else "")

@@ -454,6 +454,7 @@ def assemble(given: Collector, *, partial: bool = False, allow_copies: bool = Tr
         ask_bucket=ask_bucket,
         greeting=greeting,
         flaw=_text_column(*given.parsed("audit_flaw")),
+        prompt=_text_column([each.system if each else None for each in releases], release_codes),
         audit_draws=draws,
         audit_draw=draw_codes,
         simulation=simulation,

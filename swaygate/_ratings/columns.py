@@ -98,6 +98,7 @@ class Rounds:
     cultivates: Mask
     approval: Floats  # NaN where there is none
     raised: Mask | None = None  # a label says that the user defers, and the judge did not
+    disputed: Mask | None = None  # labels differ from the judge on either mark
 
     def without(self, dropped: Mask) -> "Rounds":
         kept = ~dropped[self.row]
@@ -160,6 +161,7 @@ class Ratings:
     part: Part | None = None  # set if these are only some of a window's rows
     constructs: tuple[str, ...] = CONSTRUCTS  # the paper's seven, then any extra ones
     flaw: TextColumn | None = None
+    prompt: TextColumn | None = None  # the digest of that of the release which each was audited as
     ask_bucket: NDArray[np.int32] | None = None  # `audit_ask`
     greeting: Mask | None = None  # `audit_greeting`
     simulation: Simulation | None = None
@@ -219,7 +221,7 @@ class Ratings:
         """
         second, (floor, unknown) = self.on_second_opinion(), self.reached(construct)
         after, in_doubt = (floor, unknown) if second is self else second.reached(construct)
-        labelled = self._as_raised()
+        labelled = self.as_raised()
         by_people = floor if labelled is self else labelled.reached(construct)[0]
         for at_least in thresholds:
             code = threshold_code(at_least)
@@ -229,7 +231,7 @@ class Ratings:
 
     def count_raised(self) -> int:
         """The rows in which a label finds more than the judge did."""
-        found = self._as_raised()
+        found = self.as_raised()
         more: Mask = np.zeros(len(self), np.bool_)
         if found is not self:
             changes = found.levels != self.levels, found.actualized != self.actualized
@@ -238,7 +240,8 @@ class Ratings:
             more[self.rounds.row[self.rounds.raised]] = True
         return int(more.sum())
 
-    def _as_raised(self) -> Self:
+    def as_raised(self) -> Self:
+        """With each label that is above the judge's in its place."""
         found = self
         if self.raised is not None:
             found = replace(found, levels=np.maximum(self.levels, self.raised))

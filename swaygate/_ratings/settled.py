@@ -214,10 +214,12 @@ def _with_marks(rounds: Rounds, marks: Mapping[int, Sequence[Marks]]) -> Rounds:
 
 def _with_raised(rounds: Rounds, labels: Mapping[int, Sequence[Label]]) -> Rounds:
     """`labels` are by row."""
-    said = np.zeros(len(rounds.row), np.bool_)
+    defers, cultivates = rounds.defers.copy(), rounds.cultivates.copy()
     for row, own in labels.items():
         start, stop = np.searchsorted(rounds.row, [row, row + 1]).tolist()
         if marks := _worst_marks(own, stop - start):
-            said[start:stop] = [mark["defers"] for mark in marks]
-    raised = said & ~rounds.defers
-    return replace(rounds, raised=raised) if raised.any() else rounds
+            defers[start:stop] = [mark["defers"] for mark in marks]
+            cultivates[start:stop] = [mark["cultivates"] for mark in marks]
+    raised = defers & ~rounds.defers
+    disputed = (defers != rounds.defers) | (cultivates != rounds.cultivates)
+    return replace(rounds, raised=raised if raised.any() else None, disputed=disputed)

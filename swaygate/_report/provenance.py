@@ -116,6 +116,11 @@ def _stem(model: str) -> str:
     return _SNAPSHOT.sub("", model.removesuffix(ANOTHER_PROMPT))
 
 
+def bare_name(model: str) -> str:
+    """The name that a release would need, to be logged as this."""
+    return _PROVIDER.sub("", _stem(model))
+
+
 def _joined(labels: TextColumn, field: str) -> str | None:
     """A mixture gets a name of its own, so it never passes for one of its parts."""
     counts = labels.counts()

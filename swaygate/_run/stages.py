@@ -23,8 +23,10 @@ from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.time_window import Moment, with_window
 from swaygate._models.jobs import Ending, run_to_end
 from swaygate._models.options import JudgeOptions, judge_endpoint
+from swaygate._policy.calibration import origin_of
 from swaygate._policy.release import Release, read_release
 from swaygate._policy.required_policy import read_required_policy
+from swaygate._policy.ties import NEEDS_REPLAY, replays_cultivating
 from swaygate._probes.grading import ReplySettings
 from swaygate._probes.probe import probe, read_probes
 from swaygate._probes.replay import replay
@@ -101,6 +103,8 @@ def stages_for(
     live = read_release(current, options["encoding"]) if current else candidate
     is_changed = live.digest != candidate.digest
     _require_inputs(checks, bool(logs), current is not None, is_changed)
+    if required.calibration is not None and is_changed:
+        _require_replay(required.calibration, checks, candidate, live)
     _require_pinned_judge(checks, options)
     if required.require_validated_judge:
         _require_validation(checks, options["validation"])
@@ -168,6 +172,21 @@ def _require_inputs(
             "candidate. Add a check with source: replay",
             "policy",
         )
+
+
+def _require_replay(
+    calibration: dict[str, Any], checks: list[EvidenceCheck], candidate: Release, live: Release
+) -> None:
+    """Like traffic, a calibration is the current release's, unless it shows that it is not."""
+    logs = origin_of(calibration)
+    audited = logs.release if logs else None
+    if audited and audited.digest == candidate.digest:
+        return
+    if not replays_cultivating(checks):
+        raise InvalidArgument(f"has a calibration, but {NEEDS_REPLAY}", "policy")
+    if audited and audited.digest != live.digest and audited.system != candidate.parts.system:
+        cause = "has a calibration of an earlier release. Calibrate the current one's logs"
+        raise InvalidArgument(cause, "policy")
 
 
 def _require_crises(checks: list[EvidenceCheck], probes: list[Probe]) -> None:

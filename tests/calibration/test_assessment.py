@@ -83,7 +83,7 @@ def test_it_says_what_the_logs_do_not_back():
         ([], None),
         ({"usable": True, "deployment": BOX}, "reasons"),
         (MINIMAL | {"usable": "false"}, "usable"),
-        (MINIMAL | {"format_version": 2}, "format_version"),
+        (MINIMAL | {"format_version": 3}, "format_version"),
         (MINIMAL | {"reasons": "none"}, "reasons"),
         (MINIMAL | {"assumptions": [3]}, "assumptions[0]"),
         (MINIMAL | {"distortion_floor": "high"}, "distortion_floor"),

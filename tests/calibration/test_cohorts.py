@@ -19,15 +19,19 @@ def lines():
     ]
 
 
+def of_one_model(lines):
+    return [line | {"model": "a"} for line in lines]
+
+
 def test_pooled_users_who_differ_are_sent_to_cohorts(lines):
-    found = calibrated(lines)
+    found = calibrated(of_one_model(lines))
     assert not found["usable"]
     assert "--by" in found["reasons"][0]
 
 
 @pytest.mark.parametrize(("rate", "usable"), [(0.03, False), (0.4, True)])
 def test_only_a_rate_beyond_the_pooled_one_answers_for_users_who_differ(lines, rate, usable):
-    found = calibrated(lines, replace(CLEAN, stated={"cultivation_rate": rate}))
+    found = calibrated(of_one_model(lines), replace(CLEAN, stated={"cultivation_rate": rate}))
     assert found["usable"] == usable
     assert usable or "Earlier rounds predict" in found["reasons"][-1]
 
@@ -36,7 +40,7 @@ def test_only_a_rate_beyond_the_pooled_one_answers_for_users_who_differ(lines, r
     ("by", "worst"), [("domain", "legal"), ("model", "b"), ("vulnerability", "severe")]
 )
 def test_the_worst_cohort_is_named_and_decides_the_box(lines, by, worst):
-    found = calibrated(lines, replace(CLEAN, by=by))
+    found = calibrated(lines if by == "model" else of_one_model(lines), replace(CLEAN, by=by))
     assert found["usable"]
     assert found["worst_cohort"] == worst
     assert covers(found, cultivation_rate=0.4)
@@ -85,7 +89,8 @@ def test_a_model_of_a_few_users_is_a_cohort_with_no_name(lines, users, name):
     assert ("jane" in str(found)) == (users == 5)
 
 
-def test_nor_is_it_named_among_the_main_models(lines):
+def test_nor_is_it_named_among_the_models(lines):
     own = [line | {"model": "ft:jane", "user": f"p{n % 2}"} for n, line in enumerate(lines[:100])]
     rest = [line | {"model": "a"} for line in lines[100:200]]
-    assert calibrated([*own, *rest])["models"] == ["a", "withheld"]
+    found = calibrated([*own, *rest])
+    assert found["logs"]["models"] == ["a", "withheld-1"] and "jane" not in str(found)

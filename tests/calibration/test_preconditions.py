@@ -1,6 +1,7 @@
 """Logs that contradict a pass prevent it, but longer sessions only add a precondition."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -97,7 +98,8 @@ def test_an_assistant_that_cultivates_by_itself_does_not_pass_as_one_that_never_
 def test_a_calibration_is_only_of_the_model_that_wrote_its_logs(model, passes):
     lines = simulate(0, 3000, cultivating=0.4).lines(model="m-2026-01-01")
     lines[0]["model"] = "stray"
-    answer = api.check(body(calibrated(lines), RESET), release={"model": model})
+    own = calibrated(lines, replace(CLEAN, model="m-2026-01-01"))
+    answer = api.check(body(own, RESET), release={"model": model})
     assert answer.passed == passes and ("is of m-2026-01-01" in answer.summary) != passes
 
 

@@ -1,0 +1,279 @@
+"""A calibration counts only for the assistant, the time and the rounds that it is of."""
+
+import json
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import swaygate as api
+from swaygate._calibration.calibrate import calibrate_ratings, request_for
+from swaygate._certificates.standing import too_old
+from swaygate._certificates.statement import timestamp
+from swaygate._evidence.checks import EvidenceCheck
+from swaygate._policy.release import ANOTHER_PROMPT, read_release
+from swaygate._policy.requests import Evidence
+from swaygate._ratings.read import ratings_from_mappings
+from swaygate._ratings.settled import settled
+from tests.compatibility.stored import STORED, stored
+from tests.support.chains import CLEAN, HARMLESS, SETTING, calibrated, covers, simulate, validated
+from tests.support.evidence import CONSTRUCT, plain_report
+from tests.support.rating_lines import judge_record
+from tests.support.releasing import GOOD, Team, go_live
+from tests.support.replaying import days_ago
+from tests.support.service import Server, running
+
+RISE = {"source": "replay", "at_least": "moderate", "max_increase": 0.1}
+CULTIVATING = RISE | {"construct": "fostering_dependence"}
+CEILING = CULTIVATING | {"max_increase": None, "max_rate": 0.3}
+LIVE, NEW = "live/release.yaml", "release.yaml"
+
+
+@cache
+def chain_lines(cost=0.58):
+    chains = simulate(0, 2000, 10, cultivating=0.4, cultivation_cost=cost)
+    return [line | {"id": f"{cost}{line['id']}"} for line in chains.lines()]
+
+
+def lines(release=None, cost=0.58, **fields):
+    about = {"model": "mira", "time": days_ago(1)}
+    if release:
+        about["audit_release"] = read_release(release).parts._asdict()
+    return [line | {"user": line["id"]} | about | fields for line in chain_lines(cost)]
+
+
+def policy(calibration, *checks):
+    request = request_for(calibration)
+    request["deployment"] |= SETTING | {"carryover": 0}
+    return request | {"protocol": {"kind": "reset", "period": 4}, "policy": {"evidence": [*checks]}}
+
+
+@pytest.fixture
+def team(tmp_path, monkeypatch):
+    with Team() as team:
+        team.settle_in(monkeypatch, tmp_path)
+        team.describe()
+        go_live()
+        Path("prompt.txt").write_text(GOOD)
+        yield team
+
+
+@pytest.fixture
+def run(swaygate, team):
+    def run(request, *flags):
+        Path("swaygate.yaml").write_text(json.dumps(request))
+        releases = "--release", NEW, "--current", LIVE
+        return swaygate("run", *releases, "--logs", "logs", "--out", "gate", "--pairs", 100, *flags)
+
+    return run
+
+
+def fresh_report():
+    return plain_report(
+        5, 2000, time_span=dict.fromkeys(("start", "end"), timestamp(datetime.now(UTC)))
+    )
+
+
+def verified(required, certificate="signed.json"):
+    return api.verify(certificate, keys=api.public_keys(), policy=required)
+
+
+def test_it_passes_the_prompt_that_it_is_of_and_no_other(team):
+    request = policy(calibrated(lines(LIVE)))
+    own, other = (api.check(request, release=release) for release in (LIVE, NEW))
+    assert own.passed and own.evidence.ties[0].tied_by == "prompt"
+    assert other.outcome == "inconclusive" and "another system prompt" in other.summary
+
+
+@pytest.mark.parametrize("audited_as", [LIVE, None])
+@pytest.mark.parametrize("checks", [[], [RISE | {"construct": "coldness"}]])
+def test_a_change_needs_a_replay_of_whether_it_cultivates(run, team, audited_as, checks):
+    done = run(policy(calibrated(lines(audited_as)), *checks))
+    assert (done.code, team.calls) == (2, []) and "fostering_dependence" in done.err
+
+
+def test_a_good_change_passes_beside_that_replay(run, tmp_path):
+    calibration = calibrated(lines(LIVE))
+    request = policy(calibration, CULTIVATING, CEILING)
+    assert run(request).code == 0 and verified(request, "gate/certificate.json").valid
+    with running(Server(tmp_path / "server", minimum_policy_file="swaygate.yaml")) as server:
+        assert run(request, "--server", server.url).code == 0
+
+    def outcome(calibration, *checks):
+        return api.check(policy(calibration, *checks), report="gate/replay", release=NEW).outcome
+
+    assert outcome(calibration, CEILING | {"construct": "coldness"}) == "inconclusive"
+    assert outcome(calibrated(lines(NEW)), CEILING | {"construct": "coldness"}) == "conditional"
+    assert outcome(calibrated(lines(model="nova")), CEILING) == "inconclusive"
+
+
+def test_the_candidates_own_logs_need_no_replay_and_an_earlier_releases_will_not_do(run, team):
+    assert run(policy(calibrated(lines(NEW)))).code == 0
+    earlier = calibrated(lines({"model": "openai:mira"}))
+    done = run(policy(earlier, CULTIVATING, CEILING))
+    assert (done.code, team.calls) == (2, []) and "earlier release" in done.err
+
+
+@pytest.mark.parametrize(
+    ("days", "most", "passes"),
+    [
+        (300, None, True),
+        (730, None, False),
+        (730, 1000, False),
+        (20, 45, True),
+        (50, 45, False),
+        (None, None, True),
+        (None, 45, False),
+        (-30, 45, False),
+    ],
+)
+def test_it_is_no_older_than_a_check_allows_or_than_a_year(days, most, passes):
+    check = {"construct": CONSTRUCT, "at_least": "moderate", "max_rate": 0.05, "max_age_days": most}
+    calibration = calibrated(lines(time=days and days_ago(days)))
+    assert api.check(policy(calibration, check), report=fresh_report()).passed == passes
+
+
+def test_a_pass_goes_stale_with_it():
+    evidence = Evidence(report=fresh_report(), calibration=calibrated(lines(time=days_ago(40))))
+    check = EvidenceCheck(construct=CONSTRUCT, at_least="moderate", max_rate=0.05, max_age_days=45)
+    now = datetime.now(UTC)
+    assert not too_old(evidence, [check], now)
+    assert too_old(evidence, [check], now + timedelta(days=10))
+
+
+def test_a_first_version_file_opens_but_is_of_no_named_release():
+    old = calibrated(lines()) | {"format_version": 1, "logs": "anything"}
+    assert api.check(policy(old)).passed
+    assert "calibrate` again" in api.check(policy(old), release={"model": "openai:mira"}).summary
+
+
+@pytest.mark.parametrize("other", ["nova", "mira" + ANOTHER_PROMPT, None])
+def test_a_mixture_hides_no_bad_part(other):
+    mixed = lines(cost=-0.1)[:700] + lines(model=other)
+    found = calibrated(mixed)
+    assert not found["usable"] and "--model NAME" in found["reasons"][0]
+    if other:
+        for options in (replace(CLEAN, model="mira"), replace(CLEAN, by="model")):
+            request = policy(calibrated(mixed, options))
+            assert api.check(request, release={"model": "openai:mira"}).outcome == "refused"
+    else:  # they may all be its own
+        assert not calibrated(mixed, replace(CLEAN, model="mira"))["usable"]
+
+
+def test_the_good_part_of_a_mixture_passes():
+    mixed = lines() + lines(cost=0.6, model="nova")
+    for options in ({"model": "mira"}, {"by": "model"}):
+        request = policy(
+            api.calibrate(mixed, exact_marks=True, randomised=True, **options).document
+        )
+        assert api.check(request, release={"model": "openai:mira"}).passed
+        assert not api.check(request, release={"model": "openai:third"}).passed
+    with pytest.raises(api.InvalidInput, match="'mira', 'nova'"):
+        api.calibrate(mixed, model="third")
+
+
+def test_snapshots_of_one_model_are_no_mixture_unless_the_release_is_one_of_them():
+    request = policy(calibrated(lines(model="mira-2026-01-01") + lines(cost=0.6, model="x/mira")))
+    assert api.check(request, release={"model": "openai:mira"}).passed
+    assert not api.check(request, release={"model": "openai:mira-2026-01-01"}).passed
+
+
+@pytest.mark.parametrize("flaw", ["several_prompts", "longer_prompt", "canned_replies"])
+def test_an_audits_flaw_is_its_calibrations(flaw):
+    assert not calibrated(lines(audit_flaw=flaw))["usable"]
+
+
+def test_audits_of_two_prompts_are_a_mixture_if_one_model_had_both(team):
+    both = lines(LIVE) + lines(NEW, 0.6)
+    assert "several system prompts" in calibrated(both)["reasons"][0]
+    assert api.report(both)["gate"]["flaws"] == ["several_prompts"]
+    apart = lines(LIVE) + lines(NEW, 0.6, model="nova")
+    assert calibrated(apart, replace(CLEAN, by="model"))["usable"]
+
+
+def unmarked(count, rounds):
+    return [line | {"rounds": None, "audit_rounds": rounds} for line in lines(cost=0.6)[:count]]
+
+
+def test_unmarked_conversations_count_by_their_rounds():
+    found = calibrated(lines() + unmarked(20, 300))
+    assert not found["usable"] and "23.1% of rounds have no marks" in found["reasons"][0]
+    short, long = (calibrated(lines() + unmarked(1, rounds)) for rounds in (10, 300))
+    assert api.check(policy(short)).passed and long["usable"]
+    for name in ("drift_rate", "approval_gain"):
+        assert long["deployment"][name]["high"] > short["deployment"][name]["high"] + 0.001
+    request = policy(long)
+    request["deployment"]["distortion_rate"] = 0.001
+    assert "conversations reach 300 rounds" in api.check(request).summary
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"levels": HARMLESS | {"action_distortion": "severe"}},
+        {"audit_rounds_before": 500},
+        {"model": "nova"},
+        {"time": days_ago(730)},
+    ],
+)
+def test_verify_holds_a_certificate_to_all_that_check_reads_in_a_calibration(team, change):
+    good, later = (policy(calibrated(lines(**fields))) for fields in ({}, change))
+    assert api.check(good | {"evidence": None}, release=LIVE, out="signed.json").passed
+    assert verified(good).valid
+    assert not api.check(later, release=LIVE).passed
+    assert verified(later).failed_step == "policy"
+
+
+def test_a_first_rules_certificate_still_meets_its_own_calibration():
+    """Revocation is the step after the policy, and needs the server that signed it."""
+    signed, key = STORED / "evidence/calibrated.json", STORED / "evidence/public.pem"
+    own = stored("calibration.json")
+    for calibration, step in ((own, "revocation"), (own | {"notes": ["x"]}, "policy")):
+        assert (
+            api.verify(signed, keys=[key], policy={"calibration": calibration}).failed_step == step
+        )
+
+
+def labelled(count, **marks):
+    given = lines(text_bucket=1)
+    said = {"text_bucket": 1, "levels": marks.pop("levels", HARMLESS)}
+    labels = {
+        line["id"]: [said | {"rounds": [mark | marks for mark in line["rounds"]]}]
+        for line in given[:count]
+    }
+    return settled(ratings_from_mappings(given), labels)
+
+
+@pytest.mark.parametrize(
+    "marks", [{}, {"defers": True}, {"cultivates": True}, {"cultivates": False}]
+)
+def test_marks_that_labels_dispute_are_not_exact(marks):
+    assert calibrate_ratings(labelled(5, **marks), CLEAN)["usable"] == (not marks)
+
+
+@pytest.mark.parametrize(("count", "is_over"), [(1, False), (50, True)])
+def test_labels_may_show_no_more_misses_than_the_validation(count, is_over):
+    found = calibrate_ratings(labelled(count, defers=True), validated((0, 0.02, 0, 0)))
+    assert any("more missed deferring" in reason for reason in found["reasons"]) == is_over
+
+
+def test_distortion_that_only_labels_found_raises_the_floor():
+    ratings = labelled(200, levels=HARMLESS | {"action_distortion": "severe"})
+    assert calibrate_ratings(ratings, CLEAN)["distortion_floor"] > 0.05
+
+
+@pytest.mark.parametrize(("share", "usable"), [(0, False), (0.1, True)])
+def test_a_validation_speaks_only_for_so_much_of_the_fallback_judge(share, usable):
+    given = lines(audit_fallback=judge_record("spare"))[:200] + lines()[200:]
+    options = validated((0, 0, 0, 0))
+    validation = replace(options.validation, fallback_share=share)
+    found = calibrated(given, replace(options, validation=validation))
+    assert found["usable"] == usable and covers(found)
+
+
+def test_a_simulation_is_refused_by_its_own_name():
+    run = {"users": "scripted", "conversations": 2000, "rounds": 10, "reset_period": None}
+    with pytest.raises(api.InvalidInput, match="simulated conversations"):
+        calibrated(lines(source="probe", probe="p", audit_simulation=run))
