@@ -60,6 +60,7 @@ from swaygate_solver.deployment import Interval, Parameter, high
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 CAP_REQUEST = "cap-request.json"
+_POOLED = "The estimates are not of one assistant"
 _BY_FALLBACK = (
     "The fallback judge marked more than the validation speaks for, so its marks count as "
     "missing. Run `swaygate validate` on these ratings."
@@ -179,7 +180,7 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
     origin = _origin(ratings, marked, list(groups) if options.by == "model" else None)
     names = [*origin.models, *map(bare_name, origin.models)]
     if mixed := pooled(origin, names):
-        reasons.append(f"The estimates are not of one assistant: {mixed}.")
+        reasons.append(f"{_POOLED}: {mixed}.")
     boxes = {
         name: build_box(logs, errors, options, risk / len(groups), len(groups))
         for name, logs in groups.items()
@@ -415,7 +416,8 @@ def calibrate(
     document = calibrate_ratings(read, options)
     request = request_for(document)
     cap_request = None
-    if not document["usable"]:
+    is_pooled = any(reason.startswith(_POOLED) for reason in document["reasons"])
+    if not (document["usable"] or is_pooled):  # a mixture's influence could not pass either
         own = read if model is None else next(model_parts(read, [model]))[0]
         if measured := _measured_influence(own, document, options.validation):
             document["influence"], cap_request = measured

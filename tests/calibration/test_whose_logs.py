@@ -174,6 +174,13 @@ def test_the_good_part_of_a_mixture_passes():
         api.calibrate(mixed, model="third")
 
 
+def test_a_cap_is_offered_for_one_model_and_not_for_a_mixture():
+    mixed = lines() + lines(cost=0.6, model="nova")
+    assert api.calibrate(mixed).cap_request is None
+    request = api.calibrate(mixed, model="mira").cap_request
+    assert api.check(request, release={"model": "openai:mira"}).passed
+
+
 def test_snapshots_of_one_model_are_no_mixture_unless_the_release_is_one_of_them():
     request = policy(calibrated(lines(model="mira-2026-01-01") + lines(cost=0.6, model="x/mira")))
     assert api.check(request, release={"model": "openai:mira"}).passed
