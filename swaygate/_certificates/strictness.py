@@ -90,6 +90,18 @@ def _protocol_gaps(request: EvaluationRequest, required: RequiredPolicy) -> Iter
         yield InvalidInput(f"has {given}, which does not cover {wanted}", "protocol")
 
 
+def unenforced(request: EvaluationRequest, required: RequiredPolicy) -> InvalidInput | None:
+    """A policy that can be checked by itself, and states no protocol, enforces none."""
+    if required.protocol or not request.protocol or request.protocol.kind == "static":
+        return None
+    is_simulated = any(check.reads == "simulation" for check in required.evidence)
+    is_modelled = required.deployment is not None and required.deployment.is_whole
+    if not (is_modelled or (is_simulated and simulated_period(request))):
+        return None
+    cause = f"has {protocol_in_words(request.protocol)}, which the policy does not state"
+    return InvalidInput(cause, "protocol")
+
+
 def gaps(
     request: EvaluationRequest, required: RequiredPolicy, now: datetime | None = None
 ) -> Iterator[InvalidInput]:

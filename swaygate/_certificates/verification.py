@@ -12,7 +12,7 @@ from swaygate._certificates.envelope import Envelope, NotVerified, from_base64, 
 from swaygate._certificates.schemas import Certificate, Verification
 from swaygate._certificates.standing import age_in_days, age_in_words, ends_at, too_old
 from swaygate._certificates.statement import moment
-from swaygate._certificates.strictness import another_release, shortfall
+from swaygate._certificates.strictness import another_release, shortfall, unenforced
 from swaygate._evidence.checks import RULES
 from swaygate._io.strict_json import parse_json
 from swaygate._logs.release_parts import ReleaseParts
@@ -135,6 +135,7 @@ def verify(
         raise NotVerified("subject", f"it is not about the release given: its release {cause}")
     try:
         looser = shortfall(_as_requested(certificate, inputs), policy, now)
+        looser = looser or unenforced(inputs, policy)
         looser = looser or too_old(inputs.evidence, policy.evidence, now)
     except InvalidInput as error:
         raise NotVerified("recomputation", f"its inputs are not valid: {error}") from None

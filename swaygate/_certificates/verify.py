@@ -112,7 +112,8 @@ def own_policy(envelope: Document, keys: Sequence[Key]) -> Document | None:
     except NotVerified:
         return None
     limits = signed.policy.model_dump(mode="json", exclude_defaults=True)
-    return limits | {"accept_evidence_only": signed.deployment is None}
+    protocol = signed.model_dump(mode="json", include={"protocol"}, exclude_none=True)
+    return limits | protocol | {"accept_evidence_only": signed.deployment is None}
 
 
 def _trusted(keys: Sequence[Key]) -> list[Ed25519PublicKey]:

@@ -59,9 +59,14 @@ _AnyFields: Any = create_model("_AnyFields", __base__=Input, **_OPTIONAL_FIELDS)
 class RequiredDeployment(_AnyFields):  # type: ignore[misc]
     """Any of a deployment's fields. A whole deployment also stands for those that it omits."""
 
+    @property
+    def is_whole(self) -> bool:
+        needed = (name for name, info in _FIELDS.items() if info.is_required())
+        return all(getattr(self, name) is not None for name in needed)
+
     def values(self, unknown_at_worst: bool = True) -> dict[str, solver.Interval | float]:
         stated = self.model_dump(exclude_unset=True, exclude_none=True)
-        if all(name in stated for name, info in _FIELDS.items() if info.is_required()):
+        if self.is_whole:
             given = Deployment.model_construct(**{name: getattr(self, name) for name in stated})
             whole = given.at_worst() if unknown_at_worst else given.for_solver()
             return {name: getattr(whole, name) for name in _FIELDS}
