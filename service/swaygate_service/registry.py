@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Final
 
 import sqlalchemy as sa
@@ -164,20 +165,27 @@ def _digest_under_rules_1(request: schemas.CertificateRequest) -> str:
     return digest(fields)
 
 
+def _policy_files(path: Path | None) -> list[Path]:
+    """A release's policy and its traffic's share no check, so a folder may hold several."""
+    if not (path and Path(path).is_dir()):
+        return [path] if path else []
+    if not (files := sorted(Path(path).glob("[!.]*"))):
+        raise InvalidInput("is a folder with no policy in it", "SWAYGATE_MINIMUM_POLICY_FILE")
+    return files
+
+
 @dataclass(frozen=True)
 class Registry:
     database: Database
     key: Ed25519PrivateKey
-    minimum_policy: RequiredPolicy | None
+    minimum_policies: Sequence[RequiredPolicy]  # a request must meet one
 
     @classmethod
     def open(cls, settings: Settings) -> "Registry":
-        policy_file = settings.minimum_policy_file
-        minimum = None
-        if policy_file:
-            minimum = read_required_policy(
-                policy_file, log.warning, is_minimum=True, encoding=settings.encoding
-            )
+        minimum = [
+            read_required_policy(path, log.warning, is_minimum=True, encoding=settings.encoding)
+            for path in _policy_files(settings.minimum_policy_file)
+        ]
         key_file = keys.KeyFile.of_server(settings.home, settings.signing_key_file)
         key = key_file.private_key()
         database = Database(settings.database_url, settings.home)
@@ -189,8 +197,10 @@ class Registry:
         return registry
 
     def require_minimum(self, request: EvaluationRequest) -> None:
-        if self.minimum_policy and (looser := shortfall(request, self.minimum_policy)):
-            raise InvalidInput(f"{looser.cause}, by this server's minimum policy", looser.field)
+        found = [shortfall(request, policy) for policy in self.minimum_policies]
+        if found and len(looser := list(filter(None, found))) == len(found):
+            causes = "; or else ".join([looser[0].cause, *map(str, looser[1:])])
+            raise InvalidInput(f"{causes}, by this server's minimum policy", looser[0].field)
 
     def _row(self, condition: sa.ColumnElement[bool]) -> sa.Row[Any] | None:
         with self.database.transaction() as connection:

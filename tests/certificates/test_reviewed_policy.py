@@ -1,5 +1,6 @@
 """A policy file's deployment and protocol bind a certificate, wherever a policy is taken."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -86,6 +87,25 @@ def test_a_refused_deployment_cannot_be_passed_by_assuming_less(verified, saved,
 def test_the_protocol_must_be_covered(verified, signed, enforced, code):
     for policy in (request(enforced), {"protocol": enforced}):
         assert verified(request(signed), policy).code == code
+
+
+def test_a_whole_policy_that_has_lost_its_reset_accepts_no_pass_that_rests_on_one(verified):
+    signed = release(protocol=reset(15))
+    done = verified(signed, {"deployment": EXAMPLE})
+    assert done.code == 1 and "which the policy does not state" in done.out
+    assert verified(signed, {"deployment": {"horizon": EXAMPLE["horizon"]}}).code == 0
+
+
+def test_a_request_must_meet_one_of_a_folder_of_minimum_policies(tmp_path):
+    (folder := tmp_path / "minimum").mkdir()
+    with pytest.raises(InvalidInput, match="no policy"), service(minimum_policy_file=folder):
+        pass
+    for period in (10, 15):
+        (folder / f"{period}.json").write_text(json.dumps({"protocol": reset(period)}))
+    with service(minimum_policy_file=folder) as client:
+        assert all(issue(client, release(protocol=reset(n)))["passed"] for n in (10, 15))
+        refused = client.post("/v1/certificates", json=release(protocol=reset(12)))
+        assert_problem(refused, 422, "10 rounds", "15 rounds")
 
 
 def test_a_shorter_period_is_not_covered(swaygate, saved, verified):
