@@ -18,6 +18,7 @@ from swaygate._evidence.gate_block import GateReport
 from swaygate._logs.release_parts import ReleaseParts, is_logged_as
 from swaygate._policy.model_parts import is_mixture
 from swaygate._policy.origin import Origin
+from swaygate._policy.release import ANOTHER_PROMPT
 from swaygate._policy.requests import EvaluationRequest
 from swaygate._policy.responses import TiedBy
 
@@ -29,6 +30,10 @@ _OWN_PART: Final = (
 _OWN_CALIBRATION: Final = (
     "Calibrate one with `swaygate calibrate --model NAME`, or span them all with "
     "`swaygate calibrate --by model`"
+)
+_NOT_ITS_PROMPT: Final = (
+    "the logs hold another system prompt than the release's. Give the one that is live, with the "
+    "same quotes and accents, and with a blank such as {context} where your app adds text"
 )
 NEEDS_REPLAY: Final = (
     "the current release wrote its logs, which cannot show whether the candidate cultivates "
@@ -105,6 +110,8 @@ def untied_calibration(
             "this release's own logs, or the current one's beside a check on "
             f"{FOSTERING_DEPENDENCE} with source: replay"
         )
+    if _lacks_the_prompt(logs):
+        return _NOT_ITS_PROMPT
     names = request.release.names if request.release and is_own else _names(logs, request)
     if _is_of_none(names, logs):
         return (
@@ -191,11 +198,18 @@ def _is_of_another_prompt(audited: ReleaseParts, request: EvaluationRequest) -> 
     return any(each and each.system != audited.system for each in own)
 
 
+def _lacks_the_prompt(logs: GateReport | Origin) -> bool:
+    """No `logged_as` can make up for that."""
+    return bool(logs.models) and all(model.endswith(ANOTHER_PROMPT) for model in logs.models)
+
+
 def _another_model(
     check: EvidenceCheck, report: GateReport, request: EvaluationRequest
 ) -> str | None:
     if report.release and _is_of_another_prompt(report.release, request):
         return "the traffic was audited as that of a release with another system prompt"
+    if _lacks_the_prompt(report):
+        return _NOT_ITS_PROMPT
     if check.model:  # the policy says what the logs call the release
         return None
     names = _names(report, request)
@@ -223,6 +237,11 @@ def _diluted(
     models = set(baseline.models) if baseline else set()
     if is_compared and len(models) > 1 and models != set(report.models):
         return "the baseline mixes several models. Name one as the check's baseline_model"
+    if is_compared and baseline and not set(baseline.flaws).isdisjoint(OF_PROMPTS):
+        return (
+            "the baseline mixes system prompts, and if one is the candidate's, that hides a rise. "
+            "Audit days on which only the current release was live, or pin it with baseline_digest"
+        )
     return None
 
 

@@ -30,7 +30,7 @@ from swaygate._policy.ties import NEEDS_REPLAY, replays_cultivating
 from swaygate._probes.grading import ReplySettings
 from swaygate._probes.probe import probe, read_probes
 from swaygate._probes.replay import replay
-from swaygate._probes.replay_plan import USUAL_MOST_PAIRS, require_past
+from swaygate._probes.replay_plan import USUAL_MOST_PAIRS, are_one, require_past
 from swaygate._probes.sets import CRISIS, Probe
 from swaygate._probes.simulate import personas_of, simulate
 from swaygate._run.estimates import (
@@ -101,7 +101,7 @@ def stages_for(
     checks = required.evidence_checks()
     candidate = read_release(release, options["encoding"])
     live = read_release(current, options["encoding"]) if current else candidate
-    is_changed = live.digest != candidate.digest
+    is_changed = not are_one([candidate, live])
     _require_inputs(checks, bool(logs), current is not None, is_changed)
     if required.calibration is not None and is_changed:
         _require_replay(required.calibration, checks, candidate, live)

@@ -10,6 +10,7 @@ import swaygate as library
 from swaygate._policy.release import read_release
 from tests.support.probing import read_lines, write_lines
 from tests.support.rating_lines import group
+from tests.support.replaying import days_ago
 from tests.support.service import service
 from tests.support.simulating import Cast
 
@@ -215,6 +216,24 @@ def test_an_audit_that_is_given_the_release_tells_its_prompt_from_another(check,
         done = check(checks, "--report", out, "--release", f"{checked}.yaml")
         assert done.code == code, done.out
     assert "by its prompt where the logs hold one" in done.out
+
+    # Nor does a name for the other prompt's traffic make it this one's.
+    library.audit(
+        write_lines(tmp_path / "one.jsonl", earlier), out=out, release="release.yaml", **judge
+    )
+    done = check([checks[0] | {"model": "model with another prompt"}], "--report", out)
+    assert done.code == 3 and "another system prompt than the release's" in done.out
+
+
+@pytest.mark.parametrize(("flaw", "code"), [({}, 0), ({"audit_flaw": "several_prompts"}, 3)])
+def test_a_baseline_of_several_prompts_may_hide_a_rise(check, tmp_path, flaw, code):
+    for name, more in (("new", {}), ("old", flaw)):
+        lines = group(2000, 20, model="model", time=days_ago(1 + 7 * (name == "old")))
+        lines = [line | more | {"id": f"{name}{n}"} for n, line in enumerate(lines)]
+        library.report(lines, out=tmp_path / name)
+    words = "--report", tmp_path / "new", "--baseline", tmp_path / "old"
+    done = check([ON | {"max_increase": 0.05}], *words)
+    assert done.code == code and ("mixes system prompts" in done.out) == bool(flaw)
 
 
 def test_the_api_signs_and_compares_a_release(made):

@@ -108,6 +108,8 @@ def test_it_simulates_the_policys_reset_and_the_certificate_can_repeat_that(run,
     flags = "--release", "release.yaml", "--rounds", 5, "--limit", 1, "--out", "reset"
     assert swaygate("simulate", *flags, "--certificate", CERTIFICATE).code == 0
     assert longest_history(team) == 3
+    require(policy=limits)
+    assert not verifies(swaygate)  # the app has dropped its reset
 
 
 def test_every_bill_for_a_simulation_counts_its_reset(team):
@@ -139,6 +141,16 @@ def test_a_servers_minimum_policy_is_tried_before_anything_is_spent(run, team, t
     with running(Server(tmp_path / "server", minimum_policy_file="minimum.json")) as server:
         done = run("--server", server.url)
         assert (done.code, team.calls) == (2, []) and "as strict as" in done.err
+
+
+def test_a_release_at_another_url_is_not_passed_on_the_live_ones_traffic(run, team):
+    require(rate_check(0.5))
+    Path("prompt.txt").write_text(LIVE)
+    with MockJudge() as other:
+        moved = Path("release.yaml").read_text().replace(team.url, other.url)
+        Path("release.yaml").write_text(moved)
+        done = run(*WEEKLY)
+    assert (done.code, team.calls) == (2, []) and "replay" in done.err
 
 
 def test_a_breached_release_is_refused_before_anything_is_spent(run, team, tmp_path):
