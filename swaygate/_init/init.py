@@ -6,6 +6,7 @@ a cap, a reset and a distortion rate are the team's own.
 
 import json
 import os
+import re
 import textwrap
 from dataclasses import dataclass
 from decimal import Decimal
@@ -18,6 +19,7 @@ import jinja2
 import swaygate_solver as solver
 from swaygate._certificates.keys import KeyFile, public_pem
 from swaygate._evidence.advice import POWER
+from swaygate._init.ci import git_root
 from swaygate._io.arguments import Count, Place, Share, checked, must_be, pick
 from swaygate._io.documents import validated
 from swaygate._logs.conversation import MOST_ROUNDS
@@ -31,7 +33,7 @@ from swaygate_solver.unknown import largest_passing
 
 _FILES: Final = (
     "swaygate.yaml",
-    ".github/workflows/swaygate.yml",
+    "{root}/.github/workflows/{slug}.yml",  # GitHub reads no other folder's
     "swaygate.pub",
     "release.yaml",
     "swaygate-traffic.yaml",
@@ -192,7 +194,8 @@ def init(
 ) -> InitResult:
     """Writes the policies, a release file, a GitHub workflow and this machine's public key.
 
-    It adds `logs` to `.gitignore`, so that no conversation is committed.
+    It adds `logs` to `.gitignore`, so that no conversation is committed. The workflow goes to the
+    root of any git repository that holds the folder.
 
     Args:
         folder: Where to write them. It is made if need be.
@@ -217,7 +220,8 @@ def init(
         raise InvalidArgument("needs `cap`, under which the losses are bounded", "distortion_rate")
     if model is not None or model_url is not None:
         model_endpoint(pick(ModelOptions, {"model": model, "model_url": model_url}))
-    paths = [Path(folder, name) for name in _FILES]
+    place = _place_in_git(Path(folder))
+    paths = [Path(folder, name.format_map(place)) for name in _FILES]
     if taken := [str(path) for path in paths if os.path.lexists(path)]:
         raise InvalidInput(f"nothing was written, as it would replace {' and '.join(taken)}")
     chosen, name = PRESETS[preset], _name_of(Path(folder))
@@ -225,7 +229,7 @@ def init(
     shared = {"name": name, "period": period, "preset": chosen, "policy": Policy()}
     contents = (
         _rendered("policy.yaml", has_logs=not no_logs, **shared, **on_candidate(chosen, period)),
-        _rendered("workflow.yml", has_logs=not no_logs),
+        _rendered("workflow.yml", has_logs=not no_logs, **place),
         public_pem(KeyFile.local().private_key().public_key()),
         _rendered("release.yaml", name=name, model=model, url=model_url),
         _rendered("traffic.yaml", cap=cap, distortion_rate=distortion_rate, **shared, **figures),
@@ -245,6 +249,18 @@ def init(
 def _name_of(folder: Path) -> str:
     name = folder.resolve().name
     return name if name and name.isprintable() else "release"
+
+
+def _place_in_git(folder: Path) -> dict[str, str]:
+    """Each gate in a repository has its own workflow, check, cache, logs and certificate."""
+    below = folder.resolve().relative_to(git_root(folder)).parts
+    suffix = "".join("-" + re.sub(r"[^a-z0-9]", "-", part.lower()) for part in below)
+    return {
+        "root": str(git_root(folder)) if below else ".",
+        "folder": "".join(f"{part}/" for part in below),
+        "slug": f"swaygate{suffix}",
+        "own": suffix.upper().replace("-", "_"),  # ends the name of a variable
+    }
 
 
 def _figures(preset: _Preset, cap: float | None) -> dict[str, Any]:

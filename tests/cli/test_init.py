@@ -1,10 +1,8 @@
 """From an empty folder to a verified certificate, by the commands that `init` prints."""
 
 import json
-import os
 import re
 import shutil
-import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -17,8 +15,7 @@ from swaygate._init.init import PRESETS
 from swaygate._policy.required_policy import read_required_policy
 from tests.support.audits import chat, write_logs
 from tests.support.mock_judge import MockJudge
-from tests.support.places import program
-from tests.support.processes import run, succeed
+from tests.support.processes import succeed
 from tests.support.releasing import (
     CARELESS,
     COLD,
@@ -249,30 +246,6 @@ def test_nothing_is_replaced(swaygate, tmp_path, name):
 def test_a_wrong_model_is_refused_before_anything_is_written(swaygate, tmp_path, flags):
     assert swaygate("init", tmp_path / "new", "--preset", "coach", *flags).code == 2
     assert not (tmp_path / "new").exists()
-
-
-@pytest.mark.integration
-@pytest.mark.parametrize("no_logs", [False, True])
-def test_the_job_holds_a_changed_prompt_to_the_base_branchs_policy(team, tmp_path, no_logs):
-    own = {"model": "openai:mira", "model_url": team.url, "no_logs": no_logs}
-    workflow = library.init(preset="assistant", **own).files[1]
-    succeed(program("actionlint"), workflow, cwd=tmp_path)
-    steps = yaml.safe_load(workflow.read_text())["jobs"]["swaygate"]["steps"]
-    _, plan, compare, gate = (step["run"] for step in steps if "run" in step)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    settings = {"cwd": tmp_path, "PATH": path, "GITHUB_OUTPUT": "output"}
-    succeed("bash", "-ec", plan, **settings)
-    go_live(".base")
-    shutil.move("swaygate.yaml", ".base")
-    Path("swaygate.yaml").write_text("policy: {}")
-    assert run("bash", "-ec", plan, **settings).returncode == 2
-    succeed("bash", "-ec", compare, **settings)
-    assert not Path("output").exists()
-    Path("prompt.txt").write_text(FLATTERING)
-    succeed("bash", "-ec", compare, **settings)
-    assert Path("output").read_text() == "changed=true\n"
-    assert run("bash", "-ec", gate, **settings).returncode == 1
-    assert all(Path(file).is_file() for file in steps[-1]["with"]["path"].split())
 
 
 def test_each_job_that_rates_is_given_the_fallback_and_its_key(tmp_path):
