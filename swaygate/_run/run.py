@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import sleep
 from typing import Final, Unpack, cast
 
 from pydantic import SkipValidation
@@ -27,6 +28,8 @@ from swaygate_solver.errors import InvalidInput, Unavailable
 CERTIFICATE: Final = "certificate.json"
 SUMMARY: Final = "summary.md"
 _POLICY: Final = "swaygate.yaml"
+# Seconds before each retry of a stage's failed calls. A CI job keeps no folder to resume later.
+_PAUSES: Final = (10, 60)
 
 
 @dataclass(frozen=True)
@@ -97,9 +100,10 @@ def run(
 ) -> RunResult:
     """Replays, simulates, probes and audits as far as `policy` needs, and signs the verdict.
 
-    It notes the bill first, and stops at a refusal, or where failures leave a check undecided.
-    An earlier verdict in `out` is removed before anything else. The same call resumes for two
-    weeks, unless later replies refuse the release. The budget is for all stages together.
+    It notes the bill first, and stops at a refusal, or where failures leave a check undecided
+    after two retries. An earlier verdict in `out` is removed before anything else. The same call
+    resumes for two weeks, unless later replies refuse the release. The budget is for all stages
+    together.
 
     Args:
         policy: The limits that the release must keep.
@@ -137,16 +141,23 @@ def run(
         name = FOLDERS[stage.source]
         if not options["restart"]:
             set_aside_if_outdated(digest, folder / name)
-        endings[name] = stage.run(out=folder / name, **_within_budget(options, endings)).ending
-        _raise_if_stopped(name, endings[name])
         reports.append(folder / name)
-        so_far = check(policy, report=reports, release=release, encoding=encoding)
+        for pause in (*_PAUSES[: options["retries"]], None):
+            endings[name] = _run_stage(stage, folder / name, options, endings)
+            _raise_if_stopped(name, endings[name])
+            so_far = check(policy, report=reports, release=release, encoding=encoding)
+            results = so_far.evidence.checks if so_far.evidence else []
+            own = [each for each in results if each.check.reads == stage.source]
+            is_unusable = any(each.high is None for each in own)
+            is_undecided = any(each.outcome == "inconclusive" for each in own)
+            could_pass = is_undecided and not is_unusable and so_far.outcome != "refused"
+            if pause is None or not (could_pass and _may_mend(endings[name])):
+                break
+            note(f"failed calls leave the {name} undecided, and are retried in {pause} s")
+            sleep(pause)
         if so_far.outcome == "refused" and options["second_rating"]:
             _require_second_ratings(name, endings[name])
-        results = so_far.evidence.checks if so_far.evidence else []
-        own = [each for each in results if each.check.reads == stage.source]
-        is_undecided = any(each.outcome == "inconclusive" for each in own)
-        if any(each.high is None for each in own) or (is_undecided and endings[name].failures):
+        if is_unusable or (is_undecided and endings[name].failures):
             break  # until that is mended, nothing that follows could bring a pass
     signed = check(
         policy,
@@ -184,6 +195,26 @@ def _require_later_logs(
         raise InvalidInput(
             f"{breach}. These logs begin earlier: use `swaygate run --since {breach.since}`"
         )
+
+
+def _run_stage(stage: Stage, out: Path, options: RunOptions, endings: dict[str, Ending]) -> Ending:
+    """A stage that is in `endings` is resumed, and its costs are added up."""
+    given, earlier = _within_budget(options, endings), endings.get(out.name)
+    if earlier:
+        given["restart"] = False
+    try:
+        ending = stage.run(out=out, **given).ending
+    except InvalidInput as error:
+        if "`restart`" not in error.cause:
+            raise
+        cause = f"{error.cause}. That redoes every stage. For this one alone, remove {out}"
+        raise type(error)(cause, error.field) from None
+    return ending.after(earlier) if earlier else ending
+
+
+def _may_mend(ending: Ending) -> bool:
+    """Asking again would not change a refusal, a block or a reply that was cut off."""
+    return not ending.budget_spent and bool(ending.failures.keys() & {"invalid", "unreachable"})
 
 
 def _within_budget(options: RunOptions, endings: dict[str, Ending]) -> JudgeOptions:

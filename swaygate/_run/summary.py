@@ -146,7 +146,10 @@ def _changes(report: ReplayReport) -> list[str]:
 
 
 def _after_failures(stage: str, failures: Counter[str]) -> str:
-    step = "Run the same command again to retry them."
+    step = (
+        "Run the same command again to retry them. A new CI job lacks this folder, so it starts "
+        "afresh, and takes more proof."
+    )
     if 2 * failures[BLOCKED] > failures.total():
         step = (
             "The release's own provider blocked them, as it would for a user. Change its content "

@@ -22,7 +22,7 @@ from tests.support.mock_judge import REFUSE, MockJudge, Status
 from tests.support.places import ROOT
 from tests.support.production import on_evidence, rate_check, today
 from tests.support.releasing import FLATTERING, GOOD, LIVE, Team, go_live
-from tests.support.replaying import chance, conversation
+from tests.support.replaying import ORDINARY, chance, conversation
 from tests.support.service import Server, running
 
 RISES = [
@@ -266,6 +266,68 @@ def test_refusals_that_rule_out_a_pass_stop_the_spending_and_name_the_way_out(ru
     assert json.loads(Path("gate/replay/report.json").read_text())["counts"]["total"] <= 600
     assert "go on with `swaygate run --fallback-judge`" in done.out.splitlines()[2]
     assert run(*WEEKLY, "--fallback-judge", "openai:other").code == 0
+
+
+@pytest.fixture
+def pauses(team, monkeypatch):
+    """Those of a run in which a fifth of the candidate's calls fail, until it first pauses."""
+    taken, working = [], team.script
+
+    def flaky(call):
+        is_failing = not taken and "brief" in call.system and chance(call.text) < 0.2
+        return Status(422) if is_failing else working(call)
+
+    team.script = flaky
+    require(*RISES)
+    monkeypatch.setattr("swaygate._run.run.sleep", taken.append)
+    return taken
+
+
+def run_weekly(**options):
+    own = {"release": "release.yaml", "current": "live/release.yaml", "logs": "logs"}
+    return library.run(out="gate", **own, **options)
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_failed_calls_are_retried_within_the_run_and_its_attempt(team, pauses, restart, caplog):
+    done = run_weekly(restart=restart)
+    assert done.passed and len(pauses) == 1 and "this is attempt" not in caplog.text
+    assert done.endings["replay"].calls == len(team.calls) + len(team.known_calls)
+
+
+def test_retries_end_and_say_what_a_new_job_would_cost(pauses, monkeypatch):
+    waited = []
+    monkeypatch.setattr("swaygate._run.run.sleep", waited.append)
+    done = run_weekly()
+    assert done.certificate.outcome == "inconclusive" and len(waited) == 2
+    assert "A new CI job lacks this folder" in done.summary
+
+
+def test_retries_keep_to_the_budget(team, pauses):
+    most = run_weekly(retries=0).endings["replay"].calls + 5
+    team.calls.clear()
+    team.known_calls.clear()
+    shutil.rmtree("gate")
+    shutil.rmtree(swaygate_home() / "attempts")
+    assert not run_weekly(max_calls=most).passed
+    assert len(team.calls) + len(team.known_calls) <= most
+
+
+def test_a_refused_release_is_not_retried(pauses):
+    Path("prompt.txt").write_text(f"{FLATTERING} Be brief.")
+    assert run_weekly().certificate.outcome == "refused" and not pauses
+
+
+def test_changing_one_stage_need_not_discard_the_others(run, team):
+    require(*RISES, SIMULATED)
+    assert run(*WEEKLY).code == 0
+    require(*RISES, SIMULATED | {"min_rounds": 3})
+    done = run(*WEEKLY)
+    assert done.code == 2
+    shutil.rmtree(re.search(r"For this one alone, remove (\S+)", done.err)[1])
+    team.calls.clear()
+    assert run(*WEEKLY).code == 0
+    assert team.calls and not any(ORDINARY in call.text for call in team.calls)
 
 
 def test_one_budget_covers_every_stage(run, team):
