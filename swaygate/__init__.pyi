@@ -20,6 +20,7 @@ from ._certificates.schemas import (
 )
 from ._certificates.verify import public_keys as public_keys, verify as verify
 from ._init.init import InitResult as InitResult, init as init
+from ._init.pull_requests import prepare_pull_request as prepare_pull_request
 from ._logs.read import read_logs as read_logs
 from ._models.jobs import Ending as Ending
 from ._patterns.patterns import patterns as patterns

@@ -19,7 +19,7 @@ import jinja2
 import swaygate_solver as solver
 from swaygate._certificates.keys import KeyFile, public_pem
 from swaygate._evidence.advice import POWER
-from swaygate._init.ci import git_root
+from swaygate._init.pull_requests import git_root
 from swaygate._io.arguments import Count, Place, Share, checked, must_be, pick
 from swaygate._io.documents import validated
 from swaygate._logs.conversation import MOST_ROUNDS

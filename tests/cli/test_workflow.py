@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 import swaygate as library
-from swaygate._init.ci import prepare
+from swaygate import prepare_pull_request
 from tests.support.places import program
 from tests.support.processes import run, succeed
 from tests.support.releasing import FLATTERING, GOOD, LIVE, Team
@@ -111,7 +111,7 @@ def compare(capsys, monkeypatch):
         git("clone", "--quiet", ".", ".base")
         with monkeypatch.context() as within:
             within.chdir(folder)
-            prepare(".base")
+            prepare_pull_request(".base")
         return dict(line.split("=", 1) for line in capsys.readouterr().out.splitlines())
 
     return compare
@@ -194,7 +194,7 @@ def test_only_a_new_gate_is_held_to_its_own_files(team, compare, monkeypatch):
     assert compare() == {"base": ".", "changed": "true"}
     shutil.rmtree(".base")
     with pytest.raises(SystemExit, match="not checked out"):
-        prepare(".base")
+        prepare_pull_request(".base")
     commit()
     add_gate(team, "b")
     with pytest.raises(SystemExit, match="has a gate"):  # the first one's workflow, pointed there

@@ -1,4 +1,4 @@
-"""What a pull request is held to. Workflows that `init` wrote call `prepare`, so it must stay."""
+"""What a pull request is held to, in the workflow that `init` writes."""
 
 import json
 import os
@@ -21,11 +21,12 @@ def git_root(folder: Path) -> Path:
     return next((each for each in (real, *real.parents) if (each / ".git").exists()), real)
 
 
-def prepare(checkout: str) -> None:
+def prepare_pull_request(checkout: str) -> None:
     """Prints a step's outputs: `base`, the base branch's gate, and `changed` if a test is due.
 
     `checkout` holds the base branch, and is named from the repository's root. Its policy is given
     the pull request's protocol, which is part of what ships and no limit.
+    Raises SystemExit, with the cause, if either branch's files cannot be used.
     """
     root = git_root(Path())
     try:
