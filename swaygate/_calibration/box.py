@@ -96,7 +96,7 @@ def _check_missing(box: Box) -> None:
             box.reasons.append(
                 f"{share:.1%} of {units} have no marks (failed, unmarked, or screened out with "
                 f"no sample rated), and at most {_MAX_MISSING_SHARE:.0%} may. Run `swaygate audit "
-                "--rounds` again: it retries failures, and `--fallback-judge` marks refusals."
+                "--rounds` again: it retries failures, and a fallback judge marks refusals."
             )
             return
 

@@ -24,9 +24,11 @@ def git_root(folder: Path) -> Path:
 def prepare_pull_request(checkout: str) -> None:
     """Prints a step's outputs: `base`, the base branch's gate, and `changed` if a test is due.
 
-    `checkout` holds the base branch, and is named from the repository's root. Its policy is given
-    the pull request's protocol, which is part of what ships and no limit.
-    Raises SystemExit, with the cause, if either branch's files cannot be used.
+    The base's policy is given the pull request's protocol, which is part of what ships and no
+    limit. Raises SystemExit, with the cause, if either branch's files cannot be used.
+
+    Args:
+        checkout: The folder that holds the base branch, named from the repository's root.
     """
     root = git_root(Path())
     try:
