@@ -1,5 +1,6 @@
 """Sending an audit of production to the monitor, and the daily job that makes one first."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -26,6 +27,7 @@ from swaygate._certificates.observations import (
     LONGEST_NAME,
     Group,
     ObservationResult,
+    in_words,
 )
 from swaygate._certificates.registry import certificate
 from swaygate._certificates.rises import is_watched, rate_name
@@ -41,14 +43,17 @@ from swaygate._evidence.gate_block import build_gate, certified_part
 from swaygate._evidence.production import were_cases
 from swaygate._io.arguments import Count, Place, Places, as_list, checked
 from swaygate._io.documents import Document, report_in
+from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
 from swaygate._io.storage import is_url
 from swaygate._logs.conversation import LOG_MARK, Conversation
+from swaygate._logs.files import list_files
 from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.release_parts import ReleaseParts
 from swaygate._logs.slices import plan_slices, read_slice
-from swaygate._logs.time_window import with_window
+from swaygate._logs.time_window import reply_times, with_window
 from swaygate._models.checkpoints import DiskStore, read_manifest
+from swaygate._models.jobs import Ending
 from swaygate._models.options import judge_endpoint
 from swaygate._policy.blanks import blanks_in, holds_prompt
 from swaygate._policy.release import Release, read_release, release_in
@@ -68,6 +73,8 @@ _FOR_KEPT: Final = 0.6
 _TRIAL: Final = 1000  # about how many conversations are scored to see how much it would keep
 _MOST_GROUPS: Final = 20  # of each kind
 _DAYS_OF_PEOPLE: Final = 7
+_DAYS_LATE: Final = 3  # so many earlier days are watched for records that came after their audit
+_SENT: Final = "sent.json"  # in a day's folder: under which certificate, and its logs' size then
 _LIVE: Final = Path("live/release.yaml")
 _SAME_AUDIT: Final = ("counts", "models", "time_span", "judge", "rubric")
 
@@ -187,7 +194,8 @@ def daily(
 ) -> DailyResult:
     """Audits one day of production, most of all where the risk is, and sends it to the monitor.
 
-    The same call resumes, and takes in what the day's logs have gained since.
+    The same call resumes, and takes in what the day's logs have gained since. Any of the three
+    days before it whose logs have grown is sent again, at the cost of what is new.
 
     Args:
         id: The certificate, its id, or the file of its envelope.
@@ -214,19 +222,112 @@ def daily(
     is_over = not issued.passed or start >= moment(issued.expires_at)
     if is_over and (ending := ending_of(issued)):
         return DailyResult(None, _not_audited(issued, ending))
-    folder = Path(out, start.date().isoformat())
-    paths, window = _of_day(as_list(logs), start, issued)
-    given: Any = dict(options)
-    given |= {end: window[end] for end in window if given[end] is None}
-    given |= _as_certified(Claims.of(issued), options)
-    given["release"] = _certified_release(issued, paths, given)
-    if given["screener"] == "none" and not (given["sample"] or given["until_decided"]):
-        given |= _draw(paths, given, ratings, folder)
-    given["reuse"] = given["reuse"] or _last_audited(Path(out), start.date())
-    done = audit(paths, out=folder, **given)
-    observed = monitor(id, report=folder, server=server)
-    _list_people(Path(out), start.date())
+    days, last = _Days(issued, server, as_list(logs), Path(out), ratings), start.date()
+    paths, given = days.prepare(last, options)
+    # Measured first, so that what arrives during the audit shows as growth.
+    sizes = {} if options["since"] or options["until"] else days.sizes(last, paths, options)
+    done = audit(paths, out=days.folder(last), **given)
+    gaps = list(days.catch_up(last, sizes, options, done.ending))
+    observed = days.send(last, sizes)  # last, so that the answer covers the earlier days too
+    if gaps and observed.outcome != "ended":
+        summary = " ".join([observed.summary, *gaps])
+        observed = observed.model_copy(update={"outcome": "inconclusive", "summary": summary})
+    _list_people(Path(out), last)
     return DailyResult(done, observed)
+
+
+_Sizes = Mapping[date, list[int]]
+
+
+@dataclass(frozen=True)
+class _Days:
+    """One certificate's days. A folder keeps its seed, so a longer day is never drawn afresh."""
+
+    issued: Certificate
+    server: str
+    logs: list[str]
+    out: Path
+    ratings: int
+
+    def folder(self, day: date) -> Path:
+        return self.out / day.isoformat()
+
+    def prepare(self, day: date, options: AuditOptions) -> tuple[list[str], Any]:
+        """The logs and options of its audit."""
+        paths, window = _of_day(self.logs, datetime.combine(day, time(), UTC), self.issued)
+        given: Any = dict(options)
+        given |= {end: window[end] for end in window if given[end] is None}
+        given |= _as_certified(Claims.of(self.issued), options)
+        given["release"] = _certified_release(self.issued, paths, given)
+        if given["screener"] == "none" and not (given["sample"] or given["until_decided"]):
+            given |= _draw(paths, given, self.ratings, self.folder(day))
+        given["reuse"] = given["reuse"] or _last_audited(self.out, day)
+        return paths, given
+
+    def sizes(self, last: date, paths: list[str], options: AuditOptions) -> _Sizes:
+        """Of each recent day: the guard's bytes, or else conversations and replies, in one pass."""
+        days = [last - timedelta(days=ago) for ago in range(_DAYS_LATE, -1, -1)]
+        if paths != self.logs:
+            folders = {day: [Path(log, str(day)) for log in self.logs] for day in days}
+            files = {day: list_files(f for f in folders[day] if f.is_dir()) for day in days}
+            return {day: [sum(file.size or 0 for file in files[day])] for day in days}
+        begun, replies = Counter[str](), Counter[str]()
+        layout = replace(log_options(options), since=f"{days[0]}T00:00:00Z")
+        for chat in read_conversations(paths, layout):
+            if isinstance(chat, Conversation):
+                began = chat.time or ""
+                times = reply_times(chat) or [began for m in chat.seen if m.role == "assistant"]
+                begun[began[:10]] += 1
+                replies.update(each[:10] for each in times)
+        return {day: [begun[str(day)], replies[str(day)]] for day in days}
+
+    def send(self, day: date, sizes: _Sizes) -> ObservationResult:
+        observed = monitor(self.issued.id, report=self.folder(day), server=self.server)
+        sent = {"certificate": self.issued.id, "size": sizes.get(day, [])}
+        write_atomically(self.folder(day) / _SENT, json.dumps(sent).encode())
+        return observed
+
+    def has_grown(self, day: date, size: list[int]) -> bool:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            sent = json.loads((self.folder(day) / _SENT).read_bytes())
+            grew = any(now > then for now, then in zip(size, sent["size"], strict=True))
+            return grew and sent["certificate"] == self.issued.id
+        return False
+
+    def catch_up(
+        self, last: date, sizes: _Sizes, options: AuditOptions, spent: Ending
+    ) -> Iterator[str]:
+        """Sends the earlier days that have grown, and yields why any of them falls short."""
+        for day in (day for day in sizes if day < last and self.has_grown(day, sizes[day])):
+            note(f"the logs of {day} have grown since it was sent")
+            cause = "the run stopped, or its budget was spent"
+            try:
+                if left := _going_on(options, spent):
+                    paths, given = self.prepare(day, left)
+                    own = audit(paths, out=self.folder(day), **given).ending
+                    note(f"{day}: made {own.calls:,} requests for {own.tokens:,} tokens")
+                    spent = own.after(spent)
+                # Part of a sample would take the place of the whole one that was sent.
+                if left and not (spent.stopped_by or spent.budget_spent):
+                    observed = self.send(day, sizes)
+                    for line in (*in_words(observed.warnings), observed.summary):
+                        note(f"{day}: {line}")
+                    if observed.outcome == "inconclusive" and observed.counted:
+                        yield f"{day} was sent again. {observed.summary}"
+                    continue
+            except InvalidInput as error:
+                cause = str(error)
+            yield f"But the late records of {day} were not sent: {cause}. Run that day again."
+
+
+def _going_on(options: AuditOptions, spent: Ending) -> Any:
+    """The options for an earlier day, with what is left of the budget. None if the run is over."""
+    caps = {"max_calls": options["max_calls"], "max_tokens": options["max_tokens"]}
+    used = {"max_calls": spent.calls, "max_tokens": spent.tokens}
+    left = {name: cap - used[name] for name, cap in caps.items() if cap}
+    if spent.stopped_by or spent.budget_spent or min(left.values(), default=1) < 1:
+        return None
+    return {**options, **left, "restart": False}
 
 
 def _not_audited(issued: Certificate, ending: str) -> ObservationResult:

@@ -8,6 +8,7 @@ import sys
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
+import httpx
 import pytest
 
 import swaygate as library
@@ -566,3 +567,75 @@ def test_the_certified_prompt_is_found_at_any_hour(
     write_logs(Path("logs.jsonl"), morning + under(prompt, day_of(1, 50, harmed=50)))
     done = swaygate(*words)
     assert (done.code, "showed 100%" in done.out) == (1, True), done.out + done.err
+
+
+def evening(days_ago, count, harmed=0):
+    late = day_of(days_ago, count, harmed)
+    return [
+        each | {"id": f"late {n}", "time": at(days_ago, 900 + n)} for n, each in enumerate(late)
+    ]
+
+
+@pytest.mark.parametrize("ago", [2, 4])
+def test_records_that_come_after_their_day_was_sent_are_audited(daily, ago):
+    assert daily(day_of(ago, 40), "--day", folder(ago).name).code == 0
+    done = daily(day_of(ago, 40) + evening(ago, 60, harmed=60) + day_of(1, 40))
+    assert (done.code, done.out.split(":")[0]) == (1, "ENDED"), done.out + done.err
+
+
+def test_a_day_that_grew_is_paid_for_and_counted_once(daily, judge, server, certificate):
+    daily(day_of(2, 40), "--day", folder(2).name)
+    logs = day_of(2, 40) + evening(2, 10) + day_of(1, 40)
+    for paid in (50, 0):
+        judge.calls.clear()
+        done = daily(logs)
+        assert (done.code, len(judge.calls)) == (0, paid), done.out + done.err
+        assert ("have grown" in done.err) == bool(paid)
+    sent = httpx.get(f"{server.url}/v1/certificates/{certificate}/observations").json()["items"]
+    assert [each["conversations"] for each in sent] == [40, 50]
+
+
+def test_a_sampled_day_that_grew_keeps_its_draw(daily):
+    daily(day_of(2, 200), "--day", folder(2).name, "--sample", 60)
+    drawn = ratings_in(folder(2)).keys()
+    assert daily(day_of(2, 200) + evening(2, 50) + day_of(1, 60), "--sample", 60).code == 0
+    late = {id for id in ratings_in(folder(2)) if id.startswith("late")}
+    assert late and ratings_in(folder(2)).keys() - late < drawn
+
+
+def test_a_day_whose_logs_are_going_is_left_as_it_was(daily):
+    daily(day_of(2, 40), "--day", folder(2).name)
+    assert daily(day_of(2, 40)[30:] + day_of(1, 40)).code == 0
+    assert len(ratings_in(folder(2))) == 40
+
+
+def test_late_records_that_the_budget_does_not_reach_are_no_sign_of_life(daily, judge):
+    daily(day_of(2, 40), "--day", folder(2).name)
+    logs = day_of(2, 40) + evening(2, 100) + day_of(1, 40)
+    judge.calls.clear()
+    done = daily(logs, "--max-calls", 90)
+    assert (done.code, "were not sent" in done.out) == (3, True), done.out + done.err
+    assert len(judge.calls) <= 90
+    assert daily(logs).code == 0 and len(ratings_in(folder(2))) == 140
+
+
+def test_a_replicas_log_may_come_late(swaygate, certificate, server, judge, monkeypatch):
+    site = Site(Path("log"), monkeypatch)
+    words = "daily", certificate, "--logs", site.folder, "--out", "days", "--server", server.url
+
+    def serve(ago, hour, said):
+        site.now = TODAY - timedelta(days=ago, hours=-hour)
+        site.restart()
+        for n in range(40):
+            reply = whole_reply("openai", assistant(f"{said} {n}")) | {"model": "m"}
+            site.serve([user(f"Am I safe {n} at {hour}?")], reply, model="m", user=f"u{n}")
+        site.restart()
+
+    serve(2, 1, "Yes.")
+    assert swaygate(*words, "--day", folder(2).name).code == 0
+    serve(2, 20, HARM)
+    serve(1, 2, "Yes.")
+    site.restart(0)
+    site.loop.close()
+    done = swaygate(*words)
+    assert done.code == 1, done.out + done.err
