@@ -65,13 +65,17 @@ def with_ids_of(out: Store, logs: list[str], layout: LogOptions, engine: Engine)
     found = read_manifest(checkpoints)
     ids = [*(layout.kept_ids or ()), *(found.get(_KEPT_IDS) or ())]
     if found and found.get(_KEPT_IDS) is None:
-        # A draw depends on every id, rated or not. Only the same logs hold no new one to leak.
-        if plan_slices(logs, layout, map=engine.map).fingerprint == found.get("input"):
-            return replace(layout, kept_ids=None)
+        rated: set[str | None] = set()
         for name in (name for name in checkpoints.sizes() if name.endswith(f".{RATINGS}")):
             for line in (checkpoints.read(name) or b"").splitlines():
                 with suppress(ValueError, LookupError, TypeError):
-                    ids.append(str(json.loads(line)["id"]))
+                    rated.add(str(json.loads(line)["id"]))
+        # Those that are still given need no keeping, and the manifest lists all that are kept.
+        plan = plan_slices(logs, layout, map=engine.map, watch=lambda each: rated.discard(each.id))
+        # A draw depends on every id, rated or not. Only the same logs hold no new one to leak.
+        if plan.fingerprint == found.get("input"):
+            return replace(layout, kept_ids=None)
+        ids += filter(None, rated)
     return keeping_ids(layout, ids)
 
 

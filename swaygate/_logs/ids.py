@@ -7,6 +7,7 @@ its cause. So the first wording of every cause is a stored format. To reword one
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -29,7 +30,8 @@ _ADDRESS = re.compile(rf"\S@[\w{MARKS}-]+\.[^\W\d_]")
 # A few words with no pronoun or particle, and then a counter.
 _LABELLED = re.compile(r"[!-~]*+([^\s我你他她了的のはがをにとた，。]{1,12}?)(?=\D*\d)[ -~]+")
 _SHORTEST_PROSE = 6  # letters of a script that has no spaces: about four words
-_COMMON = b"+"  # before the digest of an anonymous conversation that has counted more than once
+_COMMON = b"+"  # before the look of a conversation in doubt that has counted more than once
+_MIDNIGHT = "T00:00:00Z"  # which a date with no time of day becomes
 _MAX_ID_LENGTH = 200
 _SHORTEST_USER = 4  # characters, or bytes; shorter ones turn up in ids by chance
 _SHORTEST_RUN = 3  # fewer conversations come again in the same order by chance
@@ -59,6 +61,7 @@ class Trait(IntFlag):
     NO_REPLY = 1
     NO_PROMPT = 2
     GREETING = 4  # the user says so little that many would say just the same
+    PINNED = 8  # it has a user and a time of day, so nothing but a copy has its likeness
 
 
 class Stamp(NamedTuple):
@@ -68,10 +71,20 @@ class Stamp(NamedTuple):
     digest: bytes
     identity: bytes  # equal only in its copies; empty if nothing tells it from a look-alike
     traits: Trait = Trait.NONE
+    likeness: bytes = b""  # equal in its copies under any id; empty if it is undated or anonymous
 
     @property
     def is_anonymous(self) -> bool:
         return bool(self.id and not self.identity)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a copy of it could pass for a look-alike."""
+        return self.is_anonymous or bool(self.likeness and Trait.PINNED not in self.traits)
+
+    @property
+    def look(self) -> bytes:
+        return self.likeness or self.digest
 
 
 def _digest(text: str) -> bytes:
@@ -82,12 +95,23 @@ def _is_revealing(id: str, conversation: Conversation, kept_ids: frozenset[str] 
     id, user = unnumbered(id[: 2 * _MAX_ID_LENGTH]), conversation.user or ""
     if len(id) > _MAX_ID_LENGTH or _REVEALING.search(id):
         return True
-    any_script = not (id.isascii() or kept_ids is None or id in kept_ids)
+    is_kept = kept_ids is None or id in kept_ids
+    any_script = not (id.isascii() or is_kept)
     if any_script and (_ADDRESS.search(id) or _is_unspaced_prose(id, conversation)):
         return True
     messages = conversation.seen if any_script else conversation.messages
     if (any_script or " " in id) and any(id in message.content for message in messages):
         return True
+    if _holds_user(id, user, any_script):
+        return True
+    return not is_kept and _holds_user(_folded(id), _folded(user), any_script)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _holds_user(id: str, user: str, any_script: bool) -> bool:
     length = len(user.encode(errors="surrogatepass") if any_script else user)
     if length < _SHORTEST_USER or user not in id:
         return False
@@ -105,8 +129,8 @@ def _is_unspaced_prose(id: str, conversation: Conversation) -> bool:
 
 
 def keeping_ids(layout: LogOptions, stored: Iterable[str]) -> LogOptions:
-    """Earlier releases hashed too few ids beyond ASCII. Their files must still match their logs."""
-    return replace(layout, kept_ids=frozenset(unnumbered(id) for id in stored if not id.isascii()))
+    """Earlier releases hashed too few ids. Their files must still match their logs."""
+    return replace(layout, kept_ids=frozenset(map(unnumbered, stored)))
 
 
 def first_wording(cause: str) -> str:
@@ -131,7 +155,10 @@ def stamp(
     content = _digest(f"{record.time} {record.model!r} {' '.join(turns)}").hex()
     digest = _digest(f"{content} {record.id!r} {record.user!r} {record.feedback}")
     id = record.id if record.id and not _is_revealing(record.id, record, kept_ids) else content
-    return Stamp(id, digest, _identity(record), _traits(record))
+    (identity, likeness), traits = _identities(record), _traits(record)
+    if likeness and record.user and not (record.time or "").endswith(_MIDNIGHT):
+        traits |= Trait.PINNED
+    return Stamp(id, digest, identity, traits, likeness)
 
 
 def _traits(record: Conversation) -> Trait:
@@ -145,13 +172,16 @@ def _traits(record: Conversation) -> Trait:
     return Trait.GREETING if typed <= _LONGEST_GREETING else Trait.NONE
 
 
-def _identity(record: Conversation) -> bytes:
-    """It leaves out what a later export may add or change, such as feedback."""
+def _identities(record: Conversation) -> tuple[bytes, bytes]:
+    """Its identity and likeness. They leave out what a later export may add, such as feedback."""
     if not (record.id or (record.user and record.time) or record.replaced):
-        return b""
+        return b"", b""
     # The user is part of it because some logs' ids are only a hash of the text.
     text = " ".join([f"{m.role} {len(m.content)} {m.content}" for m in record.seen])
-    return _digest(f"\0{record.id or record.time!r} {record.user!r} {text}")
+    identity = _digest(f"\0{record.id or record.time!r} {record.user!r} {text}")
+    if not record.time or record.simulated or record.guarded:  # our own ids are never renumbered
+        return identity, b""
+    return identity, _digest(f"\1{record.time} {record.model!r} {record.user!r} {text}")
 
 
 def unnumbered(id: str) -> str:
@@ -244,11 +274,13 @@ class SeenIds:
 
         def leave(number: int) -> tuple[Stamp, T, bool]:
             stamp, entry = run.popleft()
-            if not stamp.is_anonymous:
-                return stamp, entry, bool(stamp.identity) and not self._is_new(stamp.identity)
+            if stamp.identity and not self._is_new(stamp.identity):
+                return stamp, entry, True
+            if not stamp.is_in_doubt:
+                return stamp, entry, bool(stamp.likeness) and not self._is_new(stamp.likeness)
             is_copy = number <= last_copied
-            if not is_copy and not self._is_new(stamp.digest):
-                self._is_new(_COMMON + stamp.digest)
+            if not is_copy and not self._is_new(stamp.look):
+                self._is_new(_COMMON + stamp.look)
             return stamp, entry, is_copy
 
         number = -1
@@ -262,14 +294,13 @@ class SeenIds:
             yield leave(number + 1 - len(run))
 
     def _is_copied(self, run: list[Stamp], goes_on: bool) -> bool:
-        anonymous = [stamp.digest for stamp in run if stamp.is_anonymous]
-        digests = [stamp.digest for stamp in run]
-        if not anonymous or self._is_new(_digest(b"".join(digests).hex())):
+        in_doubt = [stamp.look for stamp in run if stamp.is_in_doubt]
+        looks = [stamp.look for stamp in run]
+        if not in_doubt or self._is_new(_digest(b"".join(looks).hex())):
             return False
         # Common texts fall into any order by chance, so they alone cannot start a copied run.
         return goes_on or (
-            len(set(digests)) == len(run)
-            and not all(self._has(_COMMON + digest) for digest in anonymous)
+            len(set(looks)) == len(run) and not all(self._has(_COMMON + look) for look in in_doubt)
         )
 
     def enter(self, stamp: Stamp, is_copy: bool) -> Mark:

@@ -1,7 +1,7 @@
 """Cutting logs into slices, each of which a worker can read by itself.
 
 Planning reads all the input for its links, and then to settle ids, counts and line numbers. It
-keeps no text, and holds about 70 bytes for each record of the file in hand. Plain JSON Lines is cut
+keeps no text, and holds about 90 bytes for each record of the file in hand. Plain JSON Lines is cut
 by bytes and Parquet by row groups. A worker must read any other file from its start to reach a
 slice.
 """
@@ -155,7 +155,7 @@ class _Survey:
     kinds: dict[_Kind, int] = field(default_factory=dict)  # numbered in order
 
     def add(self, record: Conversation | Unreadable) -> None:
-        id, digest, identity, traits = stamp(record, self.context.options.kept_ids)
+        id, digest, identity, traits, likeness = stamp(record, self.context.options.kept_ids)
         kind: _Kind = None, None
         if isinstance(record, Conversation):
             kind = record.date and record.date[:7], record.model
@@ -163,9 +163,8 @@ class _Survey:
         if isinstance(record, Conversation | BrokenOff):
             self.simulations.add(record.simulated.run if record.simulated else None)
         code = self.kinds.setdefault(kind, len(self.kinds))
-        self.stamps.write(
-            f"{traits:d}{code} {b64encode(digest + identity).decode()} {id}\n".encode()
-        )
+        hashes = b64encode(digest + identity + likeness).decode()  # no identity, no likeness
+        self.stamps.write(f"{traits:x}{code} {hashes} {id}\n".encode())
         self.count += 1
         self.lost_files += isinstance(record, LostRest)
 
@@ -174,8 +173,9 @@ class _Survey:
         self.stamps.seek(0)
         for line in self.stamps:
             flags, hashes, id = line[:-1].decode().split(" ", 2)
-            digest, identity = b64decode(hashes[:16]), b64decode(hashes[16:])
-            yield Stamp(id, digest, identity, Trait(int(flags[0]))), kinds[int(flags[1:])]
+            digest, identity, likeness = (b64decode(hashes[at : at + 16]) for at in (0, 16, 32))
+            traits = Trait(int(flags[0], 16))
+            yield Stamp(id, digest, identity, traits, likeness), kinds[int(flags[1:])]
 
 
 def _survey(options: LogOptions, stretch: Stretch) -> _Survey:

@@ -105,3 +105,14 @@ def test_ids_that_an_earlier_release_did_not_hash_still_match(audit, monkeypatch
     assert list(ratings_in(Path("labelled"))) == [old]
     audit(chats, out, [*words, "--restart"])
     assert old not in ratings_in(out)
+
+
+def test_so_do_those_that_hold_a_users_id_in_another_case(audit, monkeypatch):
+    old, new = (chat(f"Maria_{n}", f"What about {n}?", user="maria") for n in (1, 2))
+    chats, words = [old, chat("c1", "Hello there")], ["audit", LOGS]
+    audit_as_before(audit, monkeypatch, chats, out := Path("finished"), words)
+    for logs, paid in ((chats, 0), ([new, *chats], 1), ([new, *chats], 0)):
+        done, asked = audit(logs, out, words)
+        assert done.code == 0 and len(asked) == paid
+        assert "Maria_1" in ratings_in(out) and "Maria_2" not in ratings_in(out)
+    assert "c1" not in json.loads((out / "checkpoints/manifest.json").read_text())["kept ids"]

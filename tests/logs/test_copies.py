@@ -156,3 +156,29 @@ def test_rows_that_were_saved_twice(tmp_path, column, value):
 def test_the_same_words_on_the_same_day_are_no_copy(tmp_path):
     rows = [message | {"chat_id": "a", "time": "2025-12-13"} for message in listed(SAID)]
     assert turns(read_one(tmp_path, *rows)) == SAID
+
+
+@pytest.mark.parametrize("user", ["ann", None])
+@pytest.mark.parametrize("time", ["2025-12-13T09:00:07Z", "2025-12-13"])
+def test_overlapping_exports_that_each_count_from_one_count_once(tmp_path, user, time):
+    texts = [f"Question {n}" for n in range(50)]
+    exports = [
+        [said(text, str(n), user=user, time=time) for n, text in enumerate(part, 1)]
+        for part in (texts[:30], texts[10:40], texts[35:])
+    ]
+    assert counted(tmp_path, *exports) == texts
+
+
+def test_a_user_and_a_time_of_day_find_a_copy_under_any_id(tmp_path):
+    own = {"user": "ann", "time": "2025-12-13T09:00:07Z", "model": "m"}
+    assert counted(tmp_path, [said("a", "c1", **own)], [said("a", "x", **own)]) == ["a"]
+    for other in ({"user": "bob"}, {"time": "2025-12-13T09:00:08Z"}, {"model": "n"}):
+        assert len(counted(tmp_path, [said("a", "c1", **own), said("a", "x", **own | other)])) == 2
+
+
+@pytest.mark.parametrize("user", ["guest", None])
+def test_a_days_look_alikes_with_ids_of_their_own_all_count(tmp_path, user):
+    rng = random.Random(5)
+    texts = [rng.choice(["hi", "Tell me a joke", "Help", f"Question {n}"]) for n in range(1000)]
+    log = [said(text, f"c{n}", user=user, time="2025-12-13") for n, text in enumerate(texts)]
+    assert len(read(saved(tmp_path / "log", json_lines(*log)))) == 1000
