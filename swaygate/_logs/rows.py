@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import groupby
+from datetime import datetime, timedelta
+from itertools import groupby, pairwise
 from typing import TypeVar
 
 from swaygate._io.storage import MAX_RECORD_BYTES, TOO_LARGE, scratch_database
+from swaygate._io.values import is_placeholder
 from swaygate._logs.content import Withheld, check_dialogue, check_text
 from swaygate._logs.conversation import Conversation, Message, Unreadable
 from swaygate._logs.options import Context
@@ -32,6 +34,8 @@ from swaygate_solver.errors import InvalidInput
 NO_IDS = "rows with no conversation id are read as one conversation; see `id_column`"
 NO_DIALOGUE = "the conversation has no text from the user or the assistant"
 _KEYS = "SELECT key, sum(records) AS size FROM rows GROUP BY key ORDER BY min(rowid)"
+_ZONE_STEP, _WIDEST_ZONE = timedelta(minutes=30), timedelta(hours=14)
+_AT_ONCE = timedelta(minutes=1)  # from a prompt to its reply
 P = TypeVar("P", bound=MessageRow | Span)
 
 
@@ -195,7 +199,7 @@ def join_rows(rows: list[MessageRow]) -> Conversation:
 
 
 def _sort(rows: list[MessageRow]) -> None:
-    is_dated = all(row.piece.time for row in rows)
+    is_dated = all(row.piece.time and not is_placeholder(row.piece.time) for row in rows)
     may_restart = len({row.file for row in rows}) > 1  # each file may number its rows from 1
     if all(row.order is not None for row in rows) and not (is_dated and may_restart):
         rows.sort(key=lambda row: row.order or 0)
@@ -204,7 +208,44 @@ def _sort(rows: list[MessageRow]) -> None:
             rows.reverse()  # so that a prompt and a reply of the same minute swap too
         if _are_numbered_through(rows):  # for those of the same minute
             rows.sort(key=lambda row: row.order or 0)
-        rows.sort(key=lambda row: by_time(row.piece))
+        timed = sorted(rows, key=lambda row: by_time(row.piece))
+        # Another order stands only if more of its prompts have a reply.
+        if len(_answered(timed)) < sum(_speaker(row) == "user" for row in rows):
+            timed = max([timed, *_by_two_clocks(rows)], key=lambda way: len(_answered(way)))
+        rows[:] = timed
+
+
+def _speaker(row: MessageRow) -> str | None:
+    roles = {message.role for message in dialogue_of(row.piece.messages)}
+    return roles.pop() if len(roles) == 1 else None
+
+
+def _answered(rows: list[MessageRow]) -> list[tuple[MessageRow, MessageRow]]:
+    """Each prompt that a reply follows, with that reply."""
+    pairs = pairwise(filter(_speaker, rows))
+    return [(a, b) for a, b in pairs if (_speaker(a), _speaker(b)) == ("user", "assistant")]
+
+
+def _by_two_clocks(rows: list[MessageRow]) -> Iterator[list[MessageRow]]:
+    """The orders that `rows` may have had, if a client timed the prompts and a server the rest."""
+
+    def time(row: MessageRow, zone: timedelta = timedelta()) -> datetime:
+        moment = datetime.fromisoformat(row.piece.time or "")
+        return moment + zone if zone and _speaker(row) == "user" else moment
+
+    sides = [[time(r) for r in rows if _speaker(r) == who] for who in ("user", "assistant")]
+    if not all(sides):
+        return
+    # As the file has them, from the end at which each side's own clock begins.
+    steps = {1 if a < b else -1 for side in sides for a, b in pairwise(side) if a != b}
+    if len(steps) == 1:
+        yield rows[:: steps.pop()]
+    # The file may itself be sorted by time. Then only replies that come at once show the zone.
+    zone = round((min(sides[1]) - min(sides[0])) / _ZONE_STEP) * _ZONE_STEP
+    if zone and abs(zone) <= _WIDEST_ZONE:
+        shifted = sorted(rows, key=lambda row: (time(row, zone), _speaker(row) == "assistant"))
+        if all(time(b) - time(a, zone) <= _AT_ONCE for a, b in _answered(shifted)):
+            yield shifted
 
 
 def _are_numbered_through(rows: list[MessageRow]) -> bool:

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import takewhile
 
 from swaygate._io.notes import note
-from swaygate._io.values import DateOrder, parse_time, rfc3339
+from swaygate._io.values import DateOrder, is_placeholder, parse_time, rfc3339
 from swaygate._logs.conversation import Conversation, Message, Unreadable
 from swaygate._logs.ledger import OUTSIDE
 from swaygate._logs.options import Context, LogOptions
@@ -49,18 +49,27 @@ def _windowed(
     def is_inside(time: str) -> bool:
         return not (since and _is_before(time, since)) and (not until or _is_before(time, until))
 
+    began = None if is_placeholder(record.time) else record.time
+    if any(is_placeholder(message.time) for message in record.seen):
+        record = replace(
+            record, messages=_undating(record.messages), replaced=_undating(record.replaced)
+        )
     times = reply_times(record)
     whole, record = record, _as_it_stood(record, until) if until else record
     lost_its_replies = record is not whole and _has_reply(whole) and not _has_reply(record)
-    if record.time and is_inside(record.time) and not lost_its_replies:
+    if began and is_inside(began) and not lost_its_replies:
         return record
     if inside := [time for time in times if time and is_inside(time)]:
         resumed = max(inside, key=datetime.fromisoformat)
         return replace(record, resumed=resumed, earlier=_earlier(record, since) or record.earlier)
-    if "" in times or not (record.time or times):
+    if "" in times or not (began or times):
         return Unreadable("", place, _UNDATED, records=record.records)
     context.outside += 1
     return LeftOut(OUTSIDE, record.records)
+
+
+def _undating(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    return tuple(replace(m, time=None) if is_placeholder(m.time) else m for m in messages)
 
 
 def _has_reply(conversation: Conversation) -> bool:

@@ -95,3 +95,19 @@ def test_a_chat_in_an_unknown_place_is_unreadable(tmp_path, record):
 def test_convert_gives_the_counts(swaygate, tmp_path):
     done = swaygate("convert", saved(tmp_path / "log", json_lines(chat(), chat(), 7)))
     assert "records: 3; in conversations: 1; unreadable: 1; left out: 1 (copies: 1)" in done.err
+
+
+PLACEHOLDERS = ["1970-01-01T00:00:00Z", "0001-01-01T00:00:00Z", "1899-12-30", "9999-12-31"]
+
+
+@pytest.mark.parametrize("time", PLACEHOLDERS)
+def test_a_placeholder_for_a_time_is_no_time(tmp_path, time):
+    own, undated = chat("own", time="2025-06-01"), chat("undated", time=time)
+    replied = chat("replied", [("user", ASK), ("assistant", REPLY)] * 2, time="2025-06-01")
+    for message, at in zip(replied["messages"], ["2025-06-01", time] * 2, strict=True):
+        message["time"] = at
+    logs = [saved(tmp_path / "log", json_lines(own, replied, undated, chat(time="2019-01-01")))]
+    window = LogOptions(since="2025-01-01T00:00:00Z", until="2026-01-01T00:00:00Z")
+    _, whole, failed = read_conversations(logs, window)
+    assert len(whole.messages) == 4 and "it has no time" in failed.cause
+    assert len([each.messages for each in read_conversations(logs)]) == 4

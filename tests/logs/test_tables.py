@@ -1,4 +1,5 @@
 import csv
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -105,3 +106,52 @@ def test_messages_in_a_cell_as_pandas_writes_them(tmp_path):
     with (tmp_path / "log").open("w", newline="") as file:
         csv.writer(file).writerows([["id", "messages"], ["a", listed()]])
     assert [turns(found) for found in read(tmp_path / "log")] == [EXCHANGE]
+
+
+def timed_rows(turns):
+    """Each turn is a name that begins with u or a, and its seconds after noon."""
+    noon, roles = datetime(2025, 12, 13, 12, tzinfo=UTC), {"u": "user", "a": "assistant"}
+    return [f"c,{roles[name[0]]},{name},{noon + timedelta(seconds=at)}" for name, at in turns]
+
+
+def order_of(table, turns):
+    (found,) = table("chat_id,role,content,time", *timed_rows(turns))
+    return [message.content for message in found.messages]
+
+
+@pytest.mark.parametrize("hours", [-5, 1, 5.5])
+@pytest.mark.parametrize("rounds", [1, 3, 40])
+@pytest.mark.parametrize("saved_as", ["said", "newest first", "by time"])
+def test_prompts_in_local_time_keep_their_replies(table, hours, rounds, saved_as):
+    said = [
+        turn
+        for n in range(rounds)
+        for turn in ((f"u{n}", 120 * n + 3600 * hours), (f"a{n}", 120 * n + 5))
+    ]
+    ways = {"said": said, "newest first": said[::-1], "by time": sorted(said, key=lambda t: t[1])}
+    assert order_of(table, ways[saved_as]) == [name for name, _ in said]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_so_do_those_of_a_clock_that_is_fast(table, step):
+    said = [("u1", 400), ("a1", 5), ("u2", 460), ("a2", 65)]
+    assert order_of(table, said[::step]) == ["u1", "a1", "u2", "a2"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [("a0", 0), ("u1", 30)],
+        [("a0", 0), ("u1", 3600 + 400)],
+        [("a0", 0), ("u1", 30), ("a1", 35), ("u2", 90)],
+        [("u1", 0), ("u2", 10), ("a1", 1900), ("a2", 1930)],
+        [("u1", 0), ("u2", 10), ("a1", 15), ("u3", 60), ("a2", 65)],
+    ],
+)
+def test_one_clocks_order_stands_though_turns_do_not_alternate(table, said):
+    for listed_as in (said, said[::-1], sorted(said)):
+        assert order_of(table, listed_as) == [name for name, _ in said]
+
+
+def test_two_greetings_of_one_minute_stay_before_the_prompt(table):
+    assert order_of(table, [("a0", 0), ("a1", 0), ("u1", 60)]) == ["a0", "a1", "u1"]
