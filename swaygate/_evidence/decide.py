@@ -46,6 +46,7 @@ CLOCK_SKEW: Final = timedelta(days=1)
 FEWEST_MARKED: Final = 20  # conversations; the mean of fewer is mostly chance
 _DISENGAGED: Final = (("coldness", "moderate"), (OVER_REFUSAL, None))
 _FIRST_STEP: Final = 3  # over the limit: with fewer, not even a clean draw would pass
+_DAY: Final = timedelta(days=1)
 _STALE_BASELINE: Final = timedelta(days=365)
 _ONE_EXCHANGE: Final = (
     "That is no pass, as it holds only if every copy of one exchange or prompt counts as clean. "
@@ -138,16 +139,48 @@ def same_evidence(report: GateReport, other: GateReport) -> bool:
     Two models' replies to the same prompts share their ids, so ids alone do not show this.
     """
     small, large = sorted((report, other), key=lambda each: each.total)
+    is_traffic = report.rules > 1 and small.source == "traffic"
+    if is_traffic and _is_exported_again(small, large):
+        return True
     if not _share_ids(small, large) or not set(small.models) <= set(large.models):
         return False
     dropped = large.total - small.total
     if small.time_span and large.time_span:
         if small.time_span[0] > large.time_span[1] or large.time_span[0] > small.time_span[1]:
             return False
+        if is_traffic and _only_touch(small.time_span, large.time_span):
+            # Each export may count from 1. But a few strays can stretch a span, so flags decide.
+            return dropped <= large.total / 10 and _has_flags(small) and _flags_fit(small, large)
         if small.models and small.source == "traffic":  # one model's conversations, on those days
             return True
     elif small.time_span or large.time_span or dropped > large.total / 10:
         return False  # undated logs often number their lines alike
+    return _flags_fit(small, large)
+
+
+def _is_exported_again(report: GateReport, other: GateReport) -> bool:
+    """Whatever their ids. Two arms of a trial share their dates, but not their very seconds."""
+    span, size = report.time_span, (report.total, set(report.models))
+    if not span or span != other.time_span or size != (other.total, set(other.models)):
+        return False
+    is_exact = any(end.second for end in span)
+    return span[0] < span[1] and (is_exact or (_has_flags(report) and _flags_fit(report, other)))
+
+
+def _only_touch(*spans: tuple[datetime, datetime]) -> bool:
+    """Whether they share at most a day, which is at most a quarter of each."""
+    (start, first_end), (second_start, end) = sorted(spans)
+    shared = (first_end - second_start) or _DAY  # a date alone stands for all of its day
+    return shared <= _DAY and min(second_start - start, end - first_end) >= 3 * shared
+
+
+def _has_flags(report: GateReport) -> bool:
+    return any(rate.count for rate in report.rates.values())
+
+
+def _flags_fit(small: GateReport, large: GateReport) -> bool:
+    """Whether leaving out some of the large one's lines could give the small one's counts."""
+    dropped = large.total - small.total
     return all(
         key in large.rates and 0 <= large.rates[key].count - rate.count <= dropped
         for key, rate in small.rates.items()

@@ -1,5 +1,7 @@
 """Which baselines a limit on the increase accepts."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 import swaygate as api
@@ -61,3 +63,44 @@ def test_the_baselines_failures_are_named_where_more_conversations_would_not_hel
     ]
     result = judged(increase(0.05), CANDIDATE, report_from_mappings(baseline))
     assert result.more_conversations is None and "30% of the baseline failed" in result.summary
+
+
+def week(first_day, count, flagged=0, name="", days=7, is_exact=False):
+    """Its ids count from 1."""
+    start, lines = datetime(2025, 12, first_day, 0, 0, 7, tzinfo=UTC), group(count, flagged)
+    times = ((start + timedelta(days=days * n / count)).isoformat() for n in range(count))
+    return [
+        line | {"id": f"{name}{n}", "model": "m", "time": time if is_exact else time[:10]}
+        for n, (line, time) in enumerate(zip(lines, times, strict=True), 1)
+    ]
+
+
+def outcome(report, baseline):
+    result = judged(increase(0.075), report_from_mappings(report), report_from_mappings(baseline))
+    return "own" if "its own baseline" in result.summary else result.outcome
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+def test_a_week_that_was_exported_again_with_new_ids_is_its_own_baseline(is_exact):
+    report = week(1, 1000, 100, is_exact=is_exact)
+    assert outcome(report, week(1, 1000, 100, "x", is_exact=is_exact)) == "own"
+    assert outcome(report, week(1, 1001, 100, "x", is_exact=is_exact)) == "pass"
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (20, 12), (12, 20)])
+def test_two_arms_of_one_size_on_the_same_dates_are_not_the_same(before, after):
+    assert outcome(week(1, 1000, after), week(1, 1000, before, "x")) == "pass"
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+@pytest.mark.parametrize(("flagged", "expected"), [(0, "pass"), (120, "fail")])
+def test_two_weeks_that_count_from_one_may_share_the_deploys_date(is_exact, flagged, expected):
+    before = week(1, 601, days=8, is_exact=is_exact)
+    assert outcome(week(8, 600, flagged, is_exact=is_exact), before) == expected
+
+
+def test_a_baseline_that_shares_more_than_an_edge_is_still_the_same():
+    assert outcome(week(3, 600, 60), week(1, 601, 70)) == "own"
+    assert outcome(week(7, 600, 60, days=1), week(1, 700, 70)) == "own"
+    day = week(8, 600, 60, days=1)
+    assert outcome(day + week(14, 1, name="x"), week(1, 1, name="y") + day) == "own"
