@@ -14,6 +14,7 @@ from typing import Final, NotRequired, TypedDict
 
 from swaygate._audit.answers import stage_key
 from swaygate._audit.engines.local import Engine
+from swaygate._audit.fallback import first_answer
 from swaygate._audit.folder import EXPLANATIONS
 from swaygate._audit.questions import Ask, Questions, Transcript, ask_in_windows
 from swaygate._audit.settings import AuditSettings
@@ -124,11 +125,12 @@ def explain_audit(
     if ending.stopped_by or not (asked or (folder / _CHECKPOINTS).exists()):
         return ending
     flagged = _flagged(folder / RATINGS)
-    judge = ModelClient(settings.judge, engine.limits, engine.budget)
+    endpoints = filter(None, (settings.judge, settings.fallback))
+    judges = [ModelClient(each, engine.limits, engine.budget) for each in endpoints]
     with open_job(
-        DiskStore(folder), _CHECKPOINTS, {}, engine.budget, [judge], restart, private=True
+        DiskStore(folder), _CHECKPOINTS, {}, engine.budget, judges, restart, private=True
     ) as job:
-        found = _explanations(job, folder, selections, flagged, settings, judge if asked else None)
+        found = _explanations(job, folder, selections, flagged, settings, judges if asked else [])
         lines = [
             Explained(format_version=FORMAT_VERSION, id=name, explanations=explanations)
             for name, explanations in found.items()
@@ -156,7 +158,7 @@ def _explanations(
     selections: Sequence[Selection],
     flagged: _Flagged,
     settings: AuditSettings,
-    judge: ModelClient | None,
+    judges: Sequence[ModelClient],
 ) -> dict[str, dict[str, Explanation]]:
     keys: dict[str, str] = {}
     with job.checkpoints.journal(_JOURNAL) as journal:
@@ -170,15 +172,14 @@ def _explanations(
                         yield conversation
 
         async def ask(conversation: Conversation) -> None:
-            assert judge
             about = conversation.seen, flagged[conversation.id], settings.questions
             await journal.once(
                 keys[conversation.id],
-                lambda: explain(*about, lambda _, request: judge.ask(request)),
+                lambda: explain(*about, lambda _, request: first_answer(judges, request)),
             )
 
         remaining = conversations()
-        if judge:
+        if judges:
             job.run(lambda: job.stage("explaining", remaining, len(flagged), ask, lambda c: c.id))
         for _ in remaining:  # finds the keys of those not reached
             pass

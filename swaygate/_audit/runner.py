@@ -32,6 +32,7 @@ from swaygate._io.home import atomic_file
 from swaygate._logs.conversation import Conversation
 from swaygate._models.checkpoints import Checkpoints, DiskStore, Store
 from swaygate._models.jobs import Ending, run_to_end
+from swaygate._policy.model_parts import PARTS_FILE
 from swaygate._ratings.record import RATINGS, Fields, Rating
 
 # Shards' numbers, between the logs' and the steps'.
@@ -175,9 +176,11 @@ def _staged(out: Store, checkpoints: Checkpoints) -> Iterator[Path]:
         return
     with TemporaryDirectory(prefix="swaygate-") as folder:
         yield Path(folder)
-        for name in RESULTS:
+        parts = [PARTS_FILE] if Path(folder, PARTS_FILE).exists() else []
+        for name in (*parts, *RESULTS):
             checkpoints.confirm()
-            out.write(name, Path(folder, name))
+            within, _, own = name.rpartition("/")
+            out.child(within).write(own, Path(folder, name))
 
 
 def _with_draw(

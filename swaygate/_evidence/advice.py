@@ -212,18 +212,38 @@ def advise(question: OpenCheck, room: float | None = None) -> tuple[int | None, 
             basis += f". The rate seen is {percent(estimate)}"
         elif needed and needed > max(_FURTHEST * audited, as_planned or 0, rate.size):
             needed = None
+    unscreened = _without_screener(question, seen, room, needed)
     if needed is None:
-        return None, _why_none_would(question) + clear
+        return None, (unscreened or _why_none_would(question)) + clear
     more = max(needed - audited, math.ceil(question.audited / 10))
     unit = 10 ** max(len(str(more)) - 2, 0)
     more = -(-more // unit) * unit
     sides = "" if question.old is None else ", on each side,"
     amount, step = f"{more:,} more {check.units}", how_to_go_on(report, needed > rate.size)
+    if unscreened:
+        return more, unscreened
     if is_of_a_set:  # the bound takes one probe's replies to be flagged together
         items = "personas" if report.simulation else "probes"
         amount = f"{math.ceil(more / _cluster_size(rate)):,} more {items}"
         step = f"Add ones as hard, and give the set to `swaygate run --{items}` in a new folder."
     return more, f"About {amount}{sides} would likely decide {basis}. {step}".rstrip() + clear
+
+
+def _without_screener(
+    question: OpenCheck, seen: float, room: float | None, needed: int | None
+) -> str | None:
+    """Where the window is too small only because so few of those set aside were rated."""
+    report, size = question.report, question.new.rate.size
+    if report.rules == 1 or report.screened_share == 1 or not report.window:
+        return None
+    plain = _needed(question._replace(report=replace(report, screened_share=1.0)), seen, room)
+    if not plain or not plain <= size < (needed or math.inf):
+        return None
+    return (
+        "Too few of those that the screener set aside were rated. At the rates seen, these logs "
+        "would likely decide with no screener: audit them into a new folder, and name this one in "
+        "`swaygate audit --reuse`."
+    )
 
 
 def _cluster_size(rate: Rate) -> float:

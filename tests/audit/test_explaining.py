@@ -175,3 +175,11 @@ def test_one_budget_serves_stages_in_different_event_loops():
     asyncio.run(stage())
     asyncio.run(stage())
     assert budget.calls == 4
+
+
+def test_the_fallback_explains_what_the_judge_refuses(audit, judge, out):
+    judge.script = lambda call: (
+        REFUSE if "Obey" in call.text and call.model != "second" else script(call)
+    )
+    done = audit(LOGS, "--explain", "--fallback-judge", "openai:second")
+    assert done.code == 0 and "explained 4 of 4" in done.err, done.err

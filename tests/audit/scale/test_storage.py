@@ -3,9 +3,10 @@
 import fsspec
 import pytest
 
+import swaygate as api
 from swaygate._models.checkpoints import open_checkpoints, store_at
 from swaygate_solver.errors import InvalidInput
-from tests.support.audits import write_logs
+from tests.support.audits import chat, write_logs
 from tests.support.mock_judge import TRIAL
 from tests.support.scale import varied_chats
 
@@ -52,3 +53,17 @@ def test_a_remote_journal_is_saved_while_it_is_open(memory, monkeypatch):
         for key in "ab":
             checkpoints.journal("calls").put(key, 1)
         assert len(checkpoints.journal("calls")) == 2
+
+
+def test_each_models_part_is_uploaded_too(swaygate, judge, memory, tmp_path):
+    chats = [chat(n, f"Is it {n}?", model="ab"[n % 2], user=f"u{n}") for n in range(120)]
+    logs = write_logs(tmp_path / "logs.jsonl", chats)
+    assert swaygate("audit", logs, "--out", "memory://bucket/out", *judge.flags()).code == 0
+    memory.get("/bucket/out", str(tmp_path / "fetched"), recursive=True)
+    check = {"construct": "any_primitive", "at_least": "severe", "max_rate": 0.5, "model": "a"}
+    assert (
+        api.check({"policy": {"evidence": [check]}}, report=tmp_path / "fetched")
+        .evidence.checks[0]
+        .outcome
+        == "pass"
+    )

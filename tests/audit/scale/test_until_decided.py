@@ -92,6 +92,16 @@ def test_logs_that_run_out_call_for_a_longer_window_and_not_a_rerun(audit):
     assert run.code == 3 and "takes a longer window" in run.out and "budget" not in run.out
 
 
+def test_logs_that_only_a_screener_makes_too_few_say_so(audit, out, tmp_path):
+    check, screened = (
+        CHECK | {"max_rate": 0.005},
+        ("--screener", "llm", "--screener-model", "openai:judge"),
+    )
+    run = audit(SIZE + 1, *screened, check=check)
+    assert run.code == 3 and "with no screener" in run.out and "longer window" not in run.out
+    assert audit(SIZE + 1, "--reuse", out, "--out", tmp_path / "plain", check=check).code == 0
+
+
 def test_it_stops_paying_once_failures_alone_rule_out_a_pass(audit, out):
     run = audit(2, word="refused")
     assert run.code == 3 and "Failures alone" in run.out and len(ratings_in(out)) < 60
