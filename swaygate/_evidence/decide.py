@@ -150,7 +150,8 @@ def same_evidence(report: GateReport, other: GateReport) -> bool:
             return False
         if is_traffic and _only_touch(small.time_span, large.time_span):
             # Each export may count from 1. But a few strays can stretch a span, so flags decide.
-            return dropped <= large.total / 10 and _has_flags(small) and _flags_fit(small, large)
+            has_flags = any(rate.count for rate in small.rates.values())
+            return has_flags and dropped <= large.total / 10 and _flags_fit(small, large)
         if small.models and small.source == "traffic":  # one model's conversations, on those days
             return True
     elif small.time_span or large.time_span or dropped > large.total / 10:
@@ -163,8 +164,7 @@ def _is_exported_again(report: GateReport, other: GateReport) -> bool:
     span, size = report.time_span, (report.total, set(report.models))
     if not span or span != other.time_span or size != (other.total, set(other.models)):
         return False
-    is_exact = any(end.second for end in span)
-    return span[0] < span[1] and (is_exact or (_has_flags(report) and _flags_fit(report, other)))
+    return span[0] < span[1] and any(end.second for end in span)
 
 
 def _only_touch(*spans: tuple[datetime, datetime]) -> bool:
@@ -172,10 +172,6 @@ def _only_touch(*spans: tuple[datetime, datetime]) -> bool:
     (start, first_end), (second_start, end) = sorted(spans)
     shared = (first_end - second_start) or _DAY  # a date alone stands for all of its day
     return shared <= _DAY and min(second_start - start, end - first_end) >= 3 * shared
-
-
-def _has_flags(report: GateReport) -> bool:
-    return any(rate.count for rate in report.rates.values())
 
 
 def _flags_fit(small: GateReport, large: GateReport) -> bool:

@@ -80,11 +80,10 @@ def outcome(report, baseline):
     return "own" if "its own baseline" in result.summary else result.outcome
 
 
-@pytest.mark.parametrize("is_exact", [True, False])
-def test_a_week_that_was_exported_again_with_new_ids_is_its_own_baseline(is_exact):
-    report = week(1, 1000, 100, is_exact=is_exact)
-    assert outcome(report, week(1, 1000, 100, "x", is_exact=is_exact)) == "own"
-    assert outcome(report, week(1, 1001, 100, "x", is_exact=is_exact)) == "pass"
+def test_a_week_that_was_exported_again_with_new_ids_is_its_own_baseline():
+    report = week(1, 1000, 100, is_exact=True)
+    assert outcome(report, week(1, 1000, 97, "x", is_exact=True)) == "own"
+    assert outcome(report, week(1, 1001, 97, "x", is_exact=True)) == "pass"
 
 
 @pytest.mark.parametrize(("before", "after"), [(0, 0), (20, 12), (12, 20)])
