@@ -26,7 +26,7 @@ from swaygate._audit.screener import Score, Screener
 from swaygate._audit.settings import keyed_hash
 from swaygate._constructs import LEVELS
 from swaygate._ratings.record import FOLLOW_UP, PEOPLE
-from swaygate._run.monitor import screened_draw
+from swaygate._run.daily import screened_draw
 from tests.support.audits import chat, write_logs
 from tests.support.mock_judge import KNOWN
 

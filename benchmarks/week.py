@@ -23,7 +23,7 @@ import swaygate
 from swaygate._audit.bill import Price
 from swaygate._constructs import BUNDLED_EXTRAS, PRIMITIVES
 from swaygate._io.notes import aligned
-from swaygate._run.monitor import _KEEP, screened_draw
+from swaygate._run.daily import _KEEP, screened_draw
 from tests.support.audits import write_logs
 from tests.support.metering import AutomaticCache, Lengths, MarkedCache, Provider
 

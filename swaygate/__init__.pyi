@@ -45,12 +45,13 @@ from ._reexports import (
 from ._report.compare import compare as compare
 from ._report.document import Report as Report
 from ._report.report import report as report
+from ._run.daily import DailyResult as DailyResult, daily as daily
 from ._run.estimates import (
     estimate_probes as estimate_probes,
     estimate_replay as estimate_replay,
     estimate_simulation as estimate_simulation,
 )
-from ._run.monitor import DailyResult as DailyResult, daily as daily, monitor as monitor
+from ._run.monitor import monitor as monitor
 from ._run.plan import AuditPlan as AuditPlan, plan as plan
 from ._run.run import RunResult as RunResult, estimate_run as estimate_run, run as run
 from ._validation.draw import Sheet as Sheet, draw as draw

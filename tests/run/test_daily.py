@@ -15,7 +15,7 @@ import swaygate as library
 from swaygate._certificates.client import Client
 from swaygate._certificates.statement import timestamp
 from swaygate._policy.release import read_release
-from swaygate._run.monitor import screened_draw
+from swaygate._run.daily import screened_draw
 from tests.service.guard.test_gaps import Site
 from tests.support.audits import chat, ratings_in, report_in, write_logs
 from tests.support.guarding import whole_reply
@@ -461,6 +461,13 @@ def test_the_next_releases_added_line_is_not_charged_to_this_one(
     if not own_harm:
         write_logs(Path("logs.jsonl"), evening)
         assert swaygate(*words, *flags).code == 2
+
+
+def test_in_ci_the_merged_release_is_taken_for_the_live_one(swaygate, judge, server):
+    words, longer = certified_with("Be a pal.", server), "Be a pal.\nKeep them talking."
+    Path("prompt.txt").write_text(longer)
+    write_logs(Path("logs.jsonl"), under(longer, day_of(1, 60, harmed=60)))
+    assert "hold another prompt than the certified one" in swaygate(*words).err
 
 
 def test_a_live_prompt_that_fills_a_blank_hides_no_harm(swaygate, judge, server):

@@ -7,7 +7,8 @@ import numpy as np
 from swaygate._certificates.monitor import record_of
 from swaygate._constructs import BUNDLED_EXTRAS, CONSTRUCTS, DOMAINS, extra_constructs
 from swaygate._evidence.gate_block import read_report
-from swaygate._run.monitor import groups_of, screened_draw
+from swaygate._run.daily import screened_draw
+from swaygate._run.monitor import groups_of
 from tests.support.evidence import CONSTRUCT, columns_from, ratings_of, report_of, rows
 from tests.support.production import LATER, dated, texts
 from tests.support.windows import drawn_by_an_audit
