@@ -81,7 +81,7 @@ async def check(body: EvaluationRequest, request: Request) -> Response:
     It tells of a release's breach even before there is evidence.
     """
     now = datetime.now(UTC)
-    registry_of(request).require_minimum(body)
+    registry_of(request).require_minimum(body, now)
     if not (body.release or body.subject_digest() or body.evidence):
         return await evaluate(body, request)
 

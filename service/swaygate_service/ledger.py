@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Final
 
@@ -34,15 +34,16 @@ def history_of(connection: sa.Connection, certificate_id: str) -> list[StoredObs
 
 @dataclass(frozen=True)
 class Ledger:
-    """The certificates that `caller` could revoke, since anyone can name a release."""
+    """The caller's own certificates, since anyone can name a release.
+
+    Those of no listed key count as its own too, or a new API key would undo a breach.
+    """
 
     connection: sa.Connection
     trusted: Sequence[Ed25519PublicKey]
     caller: Caller
     now: datetime
     key_ids: Collection[str]  # of the API keys that may sign
-    # Also those of no listed key: it was replaced, or the server was open, so they may be anyone's.
-    with_unowned: bool = False
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Certificate]:
         query = ROWS.where(*conditions).order_by(_ROW.position.desc())
@@ -53,7 +54,7 @@ class Ledger:
             for each in found
             if self.caller.is_admin
             or each.requested_by == self.caller.key_id
-            or (self.with_unowned and each.requested_by not in self.key_ids)
+            or each.requested_by not in self.key_ids
         ]
 
     def of_release(
@@ -69,20 +70,20 @@ class Ledger:
     def require_unbreached(self, request: EvaluationRequest, verdict: Evaluation) -> None:
         """Or running the job that certified a release again would undo its revocation."""
         is_breached = sa.exists().where(alarms.c.certificate_id == _ROW.id, IS_BREACHED)
-        shared = replace(self, with_unowned=True)  # or a new API key would undo it too
-        for old in shared.of_release(request, is_breached, report=releases.report_of(verdict)):
-            ledger = self if old.requested_by in self.key_ids else shared
+        for old in self.of_release(request, is_breached, report=releases.report_of(verdict)):
             if old.passed:
                 limits = releases.stated_limits(signed_request(old))
             else:
-                limits = releases.limits_for(old, *ledger._passes_before(old))
+                limits = releases.limits_for(old, *self._passes_before(old))
             stored = sa.select(alarms.c.levels).where(alarms.c.certificate_id == old.id)
             broken = {
                 claim: limits.get(claim, 1)
                 for claim, level in json.loads(self.connection.scalars(stored).one()).items()
                 if level == 1 and claim != SESSION_LENGTH  # a guard can be mended
             }
-            passes = ledger.of_release(signed_request(old), _ROW.passed)
+            passes = self.of_release(signed_request(old), _ROW.passed)
+            if old.requested_by in self.key_ids:  # only it can mend its own breach
+                passes = [each for each in passes if each.requested_by == old.requested_by]
             releases.require_mended(request, verdict, old, broken, passes)
 
     def watched(self, request: EvaluationRequest, verdict: Evaluation) -> list[Certificate]:
@@ -119,7 +120,10 @@ class Ledger:
         position = self.connection.scalar(sa.select(_ROW.position).where(_ROW.id == refusal.id))
         is_unexpired = _ROW.expired_from > moment(refusal.issued_at).timestamp()
         then = _ROW.passed, _ROW.position < position
-        return (
+        found = (
             self.of_release(signed_request(refusal), *then),
             self._where(_ROW.subject == refusal.subject.name, is_unexpired, *then),
         )
+        # Its own key's come first, so that nobody else's looser limit shields it.
+        own = [[each for each in of if each.requested_by == refusal.requested_by] for of in found]
+        return (own[0], own[1]) if any(own) else found

@@ -209,7 +209,7 @@ class Monitor:
         """Revokes its other certificates, such as the guard's."""
         connection, now = ledger.connection, ledger.now
         is_live = certificates.c.passed, has_status("active", now)
-        live = replace(ledger, with_unowned=True).of_release(signed_request(breached), *is_live)
+        live = ledger.of_release(signed_request(breached), *is_live)
         also = [each.id for each in reversed(live)]
         reason = f"In production, the same release breached certificate {breached.id}."
         for each in also:

@@ -165,11 +165,15 @@ def _digest_under_rules_1(request: schemas.CertificateRequest) -> str:
     return digest(fields)
 
 
+_POLICY_SUFFIXES: Final = (".yaml", ".yml", ".json", ".toml")  # and so no editor's backup
+
+
 def _policy_files(path: Path | None) -> list[Path]:
     """A release's policy and its traffic's share no check, so a folder may hold several."""
     if not (path and Path(path).is_dir()):
         return [path] if path else []
-    if not (files := sorted(Path(path).glob("[!.]*"))):
+    files = sorted(each for each in Path(path).glob("[!.]*") if each.suffix in _POLICY_SUFFIXES)
+    if not files:
         raise InvalidInput("is a folder with no policy in it", "SWAYGATE_MINIMUM_POLICY_FILE")
     return files
 
@@ -196,8 +200,8 @@ class Registry:
             registry.add_public_key(keys.key_id(public), keys.public_pem(public))
         return registry
 
-    def require_minimum(self, request: EvaluationRequest) -> None:
-        found = [shortfall(request, policy) for policy in self.minimum_policies]
+    def require_minimum(self, request: EvaluationRequest, now: datetime) -> None:
+        found = [shortfall(request, policy, now) for policy in self.minimum_policies]
         if found and len(looser := list(filter(None, found))) == len(found):
             causes = "; or else ".join([looser[0].cause, *map(str, looser[1:])])
             raise InvalidInput(f"{causes}, by this server's minimum policy", looser[0].field)
@@ -210,7 +214,7 @@ class Registry:
         self, request: schemas.CertificateRequest, caller: Caller, now: datetime
     ) -> schemas.Certificate:
         """It is not stored."""
-        self.require_minimum(request)
+        self.require_minimum(request, now)
         return _opened(seal(canonical(make_statement(request, now, caller.key_id)), self.key))
 
     def issue(

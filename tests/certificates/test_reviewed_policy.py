@@ -102,6 +102,7 @@ def test_a_request_must_meet_one_of_a_folder_of_minimum_policies(tmp_path):
         pass
     for period in (10, 15):
         (folder / f"{period}.json").write_text(json.dumps({"protocol": reset(period)}))
+    (folder / "10.json.bak").write_text("{}")
     with service(minimum_policy_file=folder) as client:
         assert all(issue(client, release(protocol=reset(n)))["passed"] for n in (10, 15))
         refused = client.post("/v1/certificates", json=release(protocol=reset(12)))

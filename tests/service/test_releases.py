@@ -63,6 +63,10 @@ class Team:
         self.day += 1
         return self.monitor.observe(certificate.id, report, ME, self.now)
 
+    def has_a_key(self):
+        """So that its certificates are no longer anyone's, as those of an open server are."""
+        self.monitor = replace(self.monitor, key_ids={*self.monitor.key_ids, ME.key_id})
+
     def stands(self, certificate):
         return self.monitor.registry.get(certificate.id, self.now).standing == "passing"
 
@@ -143,6 +147,7 @@ def test_renewing_changes_neither_the_alarm_nor_the_warning(team, is_diluted):
     ],
 )
 def test_a_renewal_starts_afresh_if_nothing_would_be_shed(team, cases, change, is_carried):
+    team.has_a_key()
     first = team.traffic(CLEAN)
     for _ in range(2):
         team.send(first, cases)
@@ -209,6 +214,7 @@ def test_a_refusal_is_held_to_the_limits_that_the_subject_has_passed_under(team,
     ],
 )
 def test_no_other_refusal_revokes(team, report, how):
+    team.has_a_key()
     team.day = 1
     weekly = team.weekly()
     assert team.traffic(report, **how).outcome == "refused"
@@ -393,6 +399,12 @@ def test_a_breach_outlives_its_key(team, is_refusal):
         team.traffic(CLEAN, 0, caller=Caller("other"))
     assert team.traffic(CLEAN, 0, caller=Caller("other"), of=EARLIER_RELEASE).passed
     assert team.traffic(CLEAN, caller=Caller("other")).passed
+
+
+def test_a_new_keys_refusal_breaches_what_the_key_before_it_passed(team):
+    first = team.traffic(CLEAN, caller=Caller("gone"))
+    assert team.traffic(BAD, caller=Caller("new")).outcome == "refused"
+    assert not team.stands(first)
 
 
 def test_a_breach_ends_what_a_replaced_key_asked_for_and_not_what_another_team_did(team):
