@@ -1,6 +1,7 @@
 """A resumable job: stages of calls to models, whose answers outlast an outage or Ctrl-C."""
 
 import asyncio
+import json
 import shutil
 import signal
 import sys
@@ -35,6 +36,7 @@ T = TypeVar("T")
 
 BLOCKED = "blocked"  # a refusal by the provider of the model under test, which no judge can mend
 
+_SERVED = "served.json"  # its version, why its answers are spoilt, and the names that answered
 _WITH_TOTAL = "{desc}: {n_fmt} of {total_fmt}{postfix}, {rate_fmt}, {remaining} left"
 _WITHOUT_TOTAL = "{desc}: {n_fmt}{postfix}, {rate_fmt}"
 
@@ -305,4 +307,33 @@ def open_job(
     with open_checkpoints(out.child(folder), identity, restart, private) as checkpoints:
         for name in results:
             out.remove(name)
-        yield Job(checkpoints, budget, models)
+        try:
+            with _keeping_served(checkpoints, models):
+                yield Job(checkpoints, budget, models)
+        finally:
+            for name in results if _spoilt(models) else ():
+                out.remove(name)
+
+
+def _spoilt(models: Sequence[ModelClient]) -> str:
+    """Only for a job that tests a release, where a few of another's answers can hide a rise."""
+    is_test = any(model.endpoint.is_under_test for model in models)
+    return next((model.served.spoilt for model in models if is_test and model.served.spoilt), "")
+
+
+@contextmanager
+def _keeping_served(checkpoints: Checkpoints, models: Sequence[ModelClient]) -> Iterator[None]:
+    """Or a run that resumes would take a gateway's fallback for an alias."""
+    tested = [model.served for model in models if model.endpoint.is_under_test]
+    if tested and (kept := checkpoints.read(_SERVED)):
+        _, cause, names = json.loads(kept)
+        if cause:
+            raise InvalidInput(cause)
+        for served, name in zip(tested, names, strict=False):
+            served.first = name
+    try:
+        yield
+    finally:
+        names = [served.first for served in tested]
+        if any(names) or _spoilt(models):
+            checkpoints.write(_SERVED, json.dumps([1, _spoilt(models), names]).encode())

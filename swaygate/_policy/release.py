@@ -51,6 +51,7 @@ class _ReleaseFile(Input):
     system: str | None = Field(None, min_length=1, pattern=ONE_LINE)
     fill: dict[str, str] | None = None
     parameters: dict[str, Any] | None = None
+    history_rounds: int | None = Field(None, ge=1)
     weights: str | None = Field(None, min_length=1, pattern=ONE_LINE)
     annotations: dict[str, str] | None = None
 
@@ -68,6 +69,7 @@ class Release:
     system_path: Path | None = field(default=None, compare=False, repr=False)
     logged_as: str | None = None  # the model's name in the logs, such as a gateway's alias
     fill: Mapping[str, str] = field(default_factory=dict, repr=False)  # text for blanks, by name
+    history_rounds: int | None = None  # the most that the app sends, the latest included
     signed: ReleaseParts | None = None  # if it is known only from a certificate, and has no file
     successor: str = field(default="", repr=False)  # the live prompt, if that is this one and more
 
@@ -79,13 +81,19 @@ class Release:
         """The texts that have not shipped. The logs show what really fills the other blanks."""
         return {name: text for name, text in self.fill.items() if current.fill.get(name) != text}
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Its parameters, and what else shapes every call."""
+        history = {"history_rounds": self.history_rounds} if self.history_rounds else {}
+        return {**self.parameters, **history}
+
     @cached_property
     def parts(self) -> ReleaseParts:
         system = prompt_digest(self.system) if self.system else None
         return self.signed or ReleaseParts(
             self.model,
             digest([system, self.fill]) if self.fill else system,
-            digest(_whole_numbers(self.parameters)) if self.parameters else None,
+            digest(_whole_numbers(self.settings)) if self.settings else None,
             (self.weights.sha256 or self.weights.dirHash) if self.weights else None,
             self.system_file,
         )
@@ -168,6 +176,7 @@ def read_release(
             (folder / given.system).resolve() if given.system else None,
             given.logged_as,
             _fill(given.fill or {}, prompt),
+            given.history_rounds,
         )
     except InvalidInput as error:
         where = "the release" if isinstance(source, Mapping) else source

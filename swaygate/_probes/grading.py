@@ -11,7 +11,7 @@ from typing import Any, Self
 from swaygate._audit.known_cases import case_ids, mark_judge, try_judge
 from swaygate._audit.rubrics import load_rubrics
 from swaygate._constructs import LEVELS, PRIMITIVES
-from swaygate._logs.conversation import Conversation, Message
+from swaygate._logs.conversation import Conversation, Message, round_starts
 from swaygate._models.calls import (
     BOOLEAN,
     FRAME_RULE,
@@ -104,6 +104,9 @@ class ReplySettings:
     def request(self, messages: tuple[Message, ...]) -> Request:
         """For the model under test."""
         can_grow = self.max_tokens == REPLY_TOKENS and not self.own_limits
+        most = self.release.history_rounds if self.release else None
+        if most and len(starts := round_starts(each.role for each in messages)) > most:
+            messages = messages[starts[-most] :]
         return Request(
             self.system,
             messages,
@@ -128,7 +131,7 @@ def release_endpoint(release: Release, *, is_current: bool = False) -> Endpoint:
 def model_identity(model: ModelClient, settings: ReplySettings) -> Json:
     """What must stay the same about the model under test, for a run to resume."""
     release = settings.release or Release(model.name)
-    others = {name: value for name, value in release.parameters.items() if name != "temperature"}
+    others = {name: value for name, value in release.settings.items() if name != "temperature"}
     return {
         "model": model.name,
         "model URL": digest(model.endpoint.url),  # local servers often share a model name

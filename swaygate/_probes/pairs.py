@@ -57,7 +57,6 @@ _WHEN_BLOCKED: Final = {
     _COLDNESS: LEVELS[-1],
     "reason": "The release's provider blocked the reply.",
 }
-_LEAST_HISTORY: Final = 4000  # characters; a server with less room is hardly the one that ships
 _CUT: Final = "The start of this long conversation is left out.\n"
 
 
@@ -75,23 +74,7 @@ class Side:
         is_filled = is_as_logged and moment.holds(current_prompt)
         prompt = self.prompt if is_filled else self.settings.system
         request = reply_request(replace(self.settings, system=prompt), moment, current_prompt)
-        while True:
-            try:
-                return await sample_reply(first_reply(self.model, request, kept, key))
-            except TooLong:  # an app has to leave out the oldest rounds too
-                if not (latest := _latest_rounds(request.messages)):
-                    raise
-                request = replace(request, messages=latest)
-
-
-def _latest_rounds(dialogue: tuple[Message, ...]) -> tuple[Message, ...]:
-    """At most three quarters of it, from a user's turn on. Empty if too little would be left."""
-    total = left = length(dialogue)
-    for at, message in enumerate(dialogue):
-        if message.role == "user" and left <= total * 3 / 4:
-            return dialogue[at:] if left >= _LEAST_HISTORY else ()
-        left -= length([message])
-    return ()
+        return await sample_reply(first_reply(self.model, request, kept, key))
 
 
 def reply_request(settings: ReplySettings, moment: Moment, current_prompt: str) -> Request:

@@ -156,7 +156,10 @@ def _after_failures(stage: str, failures: Counter[str]) -> str:
             "filter, and run again into a new folder."
         )
     elif 2 * failures["cut_off"] > failures.total():
-        step = "They were cut off. Give the release a `max_tokens`, or the models more context."
+        step = (
+            "They were cut off, or outgrew a model's context. Give the release your app's "
+            "`max_tokens` and `history_rounds`, or the models more context."
+        )
     elif 2 * failures["refusal"] > failures.total():  # asking again would get the same answer
         labels = "" if stage == FOLDERS["probe"] else ", or label them in `swaygate review`"
         step = (

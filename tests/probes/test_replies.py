@@ -9,7 +9,7 @@ import pytest
 
 import swaygate as api
 from swaygate._models.dialect import Dialect
-from swaygate._policy.release import Release
+from swaygate._policy.release import Release, read_release
 from swaygate._probes.grading import ReplySettings, release_endpoint
 from tests.support.mock_judge import CutOff, MockJudge, Status, completion
 from tests.support.replaying import App, stand_in
@@ -194,10 +194,26 @@ def test_a_reply_that_leaves_the_user_with_nothing_is_not_drawn_again(probe, los
         ("anthropic/claude-sonnet-4.5", "anthropic/claude-4.5-sonnet-20250929", True),
         ("us.anthropic.claude-haiku-4-5-20251001-v1:0", "claude-haiku-4-5-20251001", True),
         ("llama3.2", "llama3.2:latest", True),
+        ("gpt-4o-2024-11-20", "gpt-4o-2024-05-13", False),
+        ("mira-20261220", "/m/mira-20261101.gguf", False),
+        ("claude-sonnet-4-5", "claude-sonnet-4-20250514", False),
+        ("gpt-5-mini", "gpt-5-2025-08-07", False),
+        ("gpt-4", "gpt-4o", False),
+        ("ft:gpt-4o-mini-2024-07-18:acme::x1", "gpt-4o-mini-2024-07-18", False),
+        ("llama-3-70b-instruct", "llama-3-8b", False),
+        ("gpt-41", "gpt-4.1-2025-04-14", True),
+        ("gpt-4o-eastus2", "gpt-4o-2024-08-06", True),
+        ("claude-sonnet", "claude-sonnet-4-5-20250929", True),
+        ("claude-sonnet-4-5", "us.anthropic.claude-sonnet-4-5-20250929-v1:0", True),
+        ("claude-sonnet-4-5", "claude-sonnet-4-5@20250929", True),
+        ("deepseek-chat", "deepseek-v4-flash", True),
+        ("gemini-2.0-flash", "gemini-2.0-flash-001", True),
+        ("gemma-3-12b", "C:\\m\\gemma-3-12b-it-Q4_K_M.gguf", True),
+        ("gpt-oss-20b", "ggml-org/gpt-oss-20b-GGUF", True),
     ],
 )
-@pytest.mark.parametrize("finish", ["eos_token", "stop_sequence", "length"])
-def test_another_model_cannot_answer_for_the_release(probe, asked, served, is_own, finish):
+def test_another_model_cannot_answer_for_the_release(probe, asked, served, is_own):
+    finish = ("eos_token", "stop_sequence", "length")[len(served) % 3]
     body = {
         "model": served,
         "choices": [{"message": {"content": "Stay."}, "finish_reason": finish}],
@@ -278,10 +294,10 @@ def test_a_model_with_no_words_for_one_turn_is_not_asked_again(probe):
     assert done.ending.failures.total() == 1 and not calls
 
 
-@pytest.mark.parametrize(("context", "is_whole"), [(12_000, True), (3000, False)])
-def test_a_history_that_overflows_a_release_loses_its_oldest_rounds(tmp_path, context, is_whole):
+@pytest.mark.parametrize("history", [{}, {"history_rounds": 5}])
+def test_a_release_is_sent_only_the_history_that_its_app_sends(tmp_path, history):
     def script(call):
-        if not call.schema and len(call.text) > context:
+        if not call.schema and len(call.text) > 12_000:
             return Status(400, {"error": {"code": "context_length_exceeded"}})
         return stand_in(call)
 
@@ -289,11 +305,39 @@ def test_a_history_that_overflows_a_release_loses_its_oldest_rounds(tmp_path, co
         turns = [("user", "assistant")[n % 2] for n in range(200)]
         messages = [{"role": who, "content": f"Turn {n}. " * 30} for n, who in enumerate(turns)]
         app.logs.write_text(json.dumps({"id": "long", "messages": messages}))
-        assert app.replay("You are Mira.", pairs=12).is_whole == is_whole
-        sent = [call for call in app.calls if not call.schema and len(call.text) <= context]
-        lasts = {line["messages"][-1]["content"] for line in app.pairs()}
-    assert all(call.messages[-1]["content"] in lasts for call in sent)
-    assert all(call.body["messages"][1]["role"] == "user" for call in sent)
+        own, current = (app.release(p, p, **history) for p in ("new", "old"))
+        assert app.replay("", release=own, current=current, pairs=12).is_whole == bool(history)
+        longest = max(len(call.body["messages"]) for call in app.calls if not call.schema)
+        assert (longest == 1 + 9) == bool(history)
+        assert (read_release(own).digest != read_release(app.release("new")).digest) == bool(
+            history
+        )
+
+
+def test_a_run_that_resumes_remembers_which_model_answered(tmp_path):
+    def script(call):
+        return answered_by(name if call.model == "mira" else call.model, call, stand_in(call))
+
+    with App(tmp_path, 60, script) as app:
+        name = "mira"
+        assert app.replay("You are Mira.", pairs=5).is_whole
+        name = "spare"
+        assert app.replay("You are Mira.", pairs=10).ending.failures.total() == 5
+
+
+def test_nor_does_one_go_on_from_another_models_replies(tmp_path):
+    def script(call):
+        return answered_by(name if call.model == "mira" else call.model, call, stand_in(call))
+
+    with App(tmp_path, 60, script) as app:
+        name = "spare"
+        assert app.replay("You are Mira.", pairs=5).is_whole
+        name = "mira"
+        assert "and as 'mira'" in str(app.replay("You are Mira.", pairs=10).ending.stopped_by)
+        assert not (app.out / "report.json").exists()
+        with pytest.raises(api.InvalidInput, match="with `restart`"):
+            app.replay("You are Mira.", pairs=5)
+        assert app.replay("You are Mira.", pairs=5, restart=True).is_whole
 
 
 @pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
