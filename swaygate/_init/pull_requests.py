@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from swaygate._io.documents import read_document
 from swaygate._io.notes import note
+from swaygate._policy.policy import with_limits
 from swaygate._policy.release import read_release
 from swaygate_solver.errors import InvalidInput
 
@@ -66,9 +67,12 @@ def _adopt_protocol(path: Path) -> bool:
     """Whether the pull request's differs."""
     policy = read_document(path)
     protocol = _pop_protocol(read_document(_POLICY))
-    if protocol == _pop_protocol(policy):
+    if protocol == (own := _pop_protocol(policy)):
         return False
-    path.write_text(json.dumps(policy | {"protocol": protocol}))
+    limits = policy.get("policy") or policy
+    if "evidence" in limits:  # a check on influence has the base's cap as its limit
+        limits["evidence"] = with_limits(limits["evidence"], own)
+    path.write_text(json.dumps(policy | {"protocol": protocol}, ensure_ascii=False), "utf-8")
     return True
 
 

@@ -14,6 +14,7 @@ import yaml
 
 import swaygate as library
 from swaygate import prepare_pull_request
+from swaygate._policy.required_policy import read_required_policy
 from tests.support.places import program
 from tests.support.processes import run, succeed
 from tests.support.releasing import FLATTERING, GOOD, LIVE, Team
@@ -281,6 +282,17 @@ def test_a_protocol_is_found_under_policy_too(team, compare):
     assert "changed" not in compare()
     require(RISE)
     assert "changed" in compare() and "reset" not in Path(".base/swaygate.yaml").read_text()
+
+
+def test_a_pull_requests_cap_is_not_its_limit_on_influence(team, compare):
+    add_gate(team)
+    require({"construct": "influence"}, protocol={"kind": "cap", "cap": 0.1})
+    policy = json.loads(Path("swaygate.yaml").read_text()) | {"subject": {"name": "Mira 🌸"}}
+    Path("swaygate.yaml").write_text(json.dumps(policy, ensure_ascii=False), "utf-8")
+    commit()
+    require({"construct": "influence"}, protocol={"kind": "cap", "cap": 0.9})
+    assert "changed" in compare()
+    assert read_required_policy(".base/swaygate.yaml").evidence[0].max_rate == 0.1
 
 
 def test_a_run_by_hand_makes_the_certificate_that_the_daily_job_needs(team, tmp_path):
