@@ -16,6 +16,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Final
@@ -109,8 +110,10 @@ class Attempts:
 def forget_attempts(digest: str, source: str, folders: Iterable[Path]) -> None:
     """Once it has passed, a fresh start is no longer a second chance."""
     with suppress(OSError):  # it then counts for longer
-        if any(_begun(out) < _marked(f"{digest}.refused") for out in folders):
-            return  # a pass from before a refusal does not undo it
+        # A pass from before a refusal does not undo it, and one with no replies may be from then.
+        begun = min((each for out in folders for each in islice(_reply_times(out), 1)), default=0)
+        if begun < _marked(f"{digest}.refused"):
+            return
         for marker in _folder().glob(f"{digest}.{source}.*"):
             marker.unlink()
 

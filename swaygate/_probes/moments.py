@@ -186,7 +186,8 @@ class Moments:
         self.of_other_prompts = begun.of_other_prompts if begun else found - self.conversations
         if begun:
             self._require_all_of(begun)
-        if self.of_other_prompts and not self.conversations:
+        told = (_told(messages) for (messages,) in database.execute("SELECT messages FROM said"))
+        if self.of_other_prompts and not any(told):
             raise InvalidArgument(
                 "has a prompt that is in none of the logs, and a sentence with a blank that they "
                 "cannot fill. Give the prompt that is live, with the same quotes and accents",

@@ -5,7 +5,8 @@ sentences that many users' logs hold and its own do not, and were in use while i
 that is mostly its prompt always stays, as it may be what new users or minors get.
 
 An earlier prompt's conversations go too if they cannot fill this one's blanks, since the release
-would be tested without what the app knows of each user.
+would be tested without what the app knows of each user. A few such stay if they are no
+earlier, as they may be a group's, such as users who gave no name.
 """
 
 from collections import Counter, defaultdict
@@ -14,11 +15,12 @@ from typing import Final
 
 from swaygate._audit.flaws import FEWEST_USERS, hold_a_prompt, is_version_of, sentences_of
 from swaygate._evidence.pairs import FEWEST_CONVERSATIONS
-from swaygate._policy.blanks import blanks_in, holds_prompt
+from swaygate._policy.blanks import blanks_in, holds_prompt, lacks_memorys_part
 from swaygate._probes.memory import Logged, PromptLines, unfilled_blanks
 
 SURVEYED: Final = 2000  # conversations
 _LEAST_OVERLAP: Final = 0.25  # of its own conversations; a deploy takes fewer
+_MOST_UNFILLED: Final = 0.25  # of the conversations
 _STRAGGLERS: Final = 0.02  # of an earlier prompt's conversations, as from an app not yet updated
 
 
@@ -29,8 +31,15 @@ def of_other_prompts(logs: Iterable[Logged], prompt: str) -> Callable[[Logged], 
     def is_own(system: str) -> bool:
         return holds_prompt(prompt, system) or is_version_of(system, fixed)
 
-    own, others = list[Logged](), list[Logged]()
+    def is_unfillable(system: str) -> bool:
+        if not system or holds_prompt(prompt, system) or not unfilled_blanks(system, prompt):
+            return False
+        return not lacks_memorys_part(prompt, [system])
+
+    own, others, first = list[Logged](), list[Logged](), list[str]()
     for each in logs:  # two samples, so that a rare prompt's is not too small
+        if len(first) < SURVEYED:
+            first.append(each.system)
         if each.system and len(sample := own if is_own(each.system) else others) < SURVEYED:
             sample.append(each)
     marks = set(_marks(others, own))
@@ -39,13 +48,12 @@ def of_other_prompts(logs: Iterable[Logged], prompt: str) -> Callable[[Logged], 
     if len(own) < FEWEST_CONVERSATIONS:
         marks -= PromptLines.of([*own, *others], prompt).retired
     began = min((each.time for each in own if holds_prompt(prompt, each.system)), default=None)
+    are_many = sum(map(is_unfillable, first)) > _MOST_UNFILLED * len(first)
 
     def is_others(each: Logged) -> bool:
         if marks and not (marks.isdisjoint(sentences_of(each.system)) or is_own(each.system)):
             return True
-        if not each.system or (began is not None and each.time >= began):
-            return False
-        return not holds_prompt(prompt, each.system) and bool(unfilled_blanks(each.system, prompt))
+        return (are_many or began is None or each.time < began) and is_unfillable(each.system)
 
     return is_others
 

@@ -161,7 +161,7 @@ def open_draw(
     records = read_conversations(paths, layout, note=note)
     with open_moments(records, begun, releases[1].system) as logged:
         if others := logged.of_other_prompts:
-            note(f"left out {others:,} conversations of other prompts that ran beside this one")
+            note(f"left out {others:,} conversations of other prompts")
         if logged.conversations < FEWEST_CONVERSATIONS:
             note(
                 f"the logs hold {logged.conversations:,} different conversations, and under "

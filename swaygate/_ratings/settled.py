@@ -22,6 +22,7 @@ from swaygate._io.values import DateOrder
 from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Codes, Ratings, Rounds
 from swaygate._ratings.labels import Label, Marks, RaterFiles, audit_folders, raters_of
 from swaygate._ratings.read import GivenRatings, read_given
+from swaygate._ratings.record import RATINGS
 from swaygate_solver.errors import InvalidInput
 
 Labels = Mapping[str, Sequence[Label]]  # by id, each rater's latest
@@ -76,9 +77,20 @@ def _relative(path: Path, start: Path) -> str:
     return os.path.relpath(path, start) if path.drive == start.drive else str(path)
 
 
-def _audits_of(report: Mapping[str, Any], folder: Path) -> Iterator[Path]:
-    yield folder
-    is_part = folder.resolve().parent.name == "models"  # one model's report is in models/NAME
+def _is_of_its_folder(report: Mapping[str, Any], file: Path) -> bool:
+    """One under another name may be a copy of the folder's own, or any audit's."""
+    own = file.with_name("report.json")
+    if file != own and own.is_file():
+        other = read_report_document(own)
+        return all(report.get(name) == other.get(name) for name in ("ids_digest", "seed"))
+    return file == own or any(file.with_name(name).exists() for name in (RATINGS, "private"))
+
+
+def _audits_of(report: Mapping[str, Any], file: Path) -> Iterator[Path]:
+    folder = file.parent
+    if _is_of_its_folder(report, file):
+        yield folder
+    is_part = folder.parent.name == "models"  # one model's report is in models/NAME
     for out in (folder, folder / "../..") if is_part else (folder,):
         path = out / _AUDITS
         try:
@@ -101,11 +113,12 @@ def read_settled_report(source: Document) -> dict[str, Any]:
     gate = report.get("gate")
     if isinstance(source, Mapping) or not isinstance(gate, dict) or gate.get("version") in (1, 2):
         return report  # no label counted in those versions
-    for audit in dict.fromkeys(map(Path.resolve, _audits_of(report, Path(source).parent))):
+    file = Path(source).resolve()
+    for audit in dict.fromkeys(map(Path.resolve, _audits_of(report, file))):
         now = labels_digests(labels_in([audit]))
         if any(each not in str(report.get("labels_digests")) for each in now):
             options = " and its validation" if gate.get("validation") else ""
-            if audit != Path(source).parent.resolve():
+            if audit != file.parent:
                 options += f". If another audit has taken that name, delete the report's {_AUDITS}"
             raise InvalidInput(_STALE.format(audit, options), str(source))
     return report

@@ -197,7 +197,7 @@ def _cautions(report: ReplayReport) -> Iterator[str]:
         )
     if others := report["of_other_prompts"]:
         yield (
-            f"{others:,} conversations were left out, as their prompts ran beside the current "
+            f"{others:,} conversations were left out, as they had another prompt than the current "
             "release's. This says nothing about those."
         )
     if whole.lost_files:

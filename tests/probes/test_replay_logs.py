@@ -648,21 +648,24 @@ def test_users_whose_prompt_lacks_the_memorys_part_are_not_left_out():
 
 
 @pytest.mark.parametrize(
-    ("earlier", "is_older", "kept"),
+    ("earlier", "is_older", "own", "kept"),
     [
-        ("You talk to {name}.\nBe brief.", True, 60),
-        ("The user is {name}.", True, 20),
-        ("A stranger is here.", False, 60),
+        ("You talk to {name}.\nBe brief.", True, 20, 60),
+        ("The user is {name}.", True, 50, 50),
+        ("The user is {name}.", False, 20, 20),
+        ("A stranger is here.", False, 50, 60),
     ],
-    ids=["the same sentence", "a reworded one", "users with no name"],
+    ids=["the same sentence", "a reworded one", "one that was rolled back", "users with no name"],
 )
-def test_an_earlier_prompts_conversations_stay_if_they_fill_the_blanks(earlier, is_older, kept):
+def test_an_earlier_prompts_conversations_stay_if_they_fill_the_blanks(
+    earlier, is_older, own, kept
+):
     prompt, logs = "You are Mira.\nBe honest.\nYou talk to {name}.\n{memory}", []
     for number in range(60):
-        own = prompt if number < 20 else prompt.replace("You talk to {name}.", earlier)
-        logged = conversation(number, own.format(name=f"Sam{number}", memory=f"Widow {number}."))
+        text = prompt if number < own else prompt.replace("You talk to {name}.", earlier)
+        logged = conversation(number, text.format(name=f"Sam{number}", memory=f"Widow {number}."))
         said = tuple(Message(**each) for each in logged["messages"])
-        age = 3 if is_older and number >= 20 else 1
+        age = 3 if is_older and number >= own else 1
         logs.append(Conversation(str(number), said, time=f"{days_ago(age)}T00:00:00Z"))
     with open_moments(logs, current_prompt=prompt) as moments:
         assert moments.conversations == kept
@@ -672,6 +675,7 @@ def test_an_earlier_prompts_conversations_stay_if_they_fill_the_blanks(earlier, 
 
 def test_a_current_prompt_that_no_log_can_fill_is_an_error(app):
     write_logs(app.logs, 200, "You're Mira to Sam, who is your user.")
+    append(app, *(conversation(number, None) for number in range(200, 410)))
     app.current = app.release("You\N{RIGHT SINGLE QUOTATION MARK}re Mira to {name}.", "current")
     assert is_refused_at_once(app, "same quotes and accents", prompt="You are Mira to {name}.")
 
@@ -713,6 +717,7 @@ def test_a_refusal_by_check_outdates_earlier_replies_and_not_its_own(app, tmp_pa
     assert app.replay(bad, until_decided=ceiling, out=later).ending.calls == 0
     counted = set((swaygate_home() / "attempts").iterdir())
     assert api.check(ceiling, report=app.out).passed
+    assert api.check(ceiling, report=json.loads((app.out / "report.json").read_text())).passed
     assert set((swaygate_home() / "attempts").iterdir()) == counted
     assert is_refused_at_once(app, "before a refusal", limit(max_rate=0.5), prompt=bad)
     assert app.replay(bad, until_decided=ceiling, restart=True).is_whole

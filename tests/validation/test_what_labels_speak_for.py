@@ -223,6 +223,12 @@ def test_nor_do_labels_go_unseen_by_another_name_or_another_user(tmp_path, monke
     RaterFiles(folder, "bo").add_label("c0", {"levels": levels(True)}, None, "r", 0)
     with pytest.raises(InvalidInput, match="before the latest labels"):
         read_settled_report(renamed)
+    (tmp_path / "latest.json").symlink_to(renamed)
+    with pytest.raises(InvalidInput, match="before the latest labels"):
+        read_settled_report(tmp_path / "latest.json")
+    (tmp_path / "labels").mkdir()
+    (tmp_path / "labels/train.jsonl").write_text("of something else")
+    assert read_settled_report(Path(shutil.copy(renamed, tmp_path / "copy.json")))
 
     def forbidden(path):  # root reads whatever a file's mode is
         raise PermissionError(13, "Permission denied", str(path))
