@@ -38,6 +38,7 @@ class PromptLines:
     current_prompt: str = ""
     shared: frozenset[str] = frozenset()
     retired: frozenset[str] = frozenset()  # those that the newest logs have stopped holding
+    filled: frozenset[str] = frozenset()  # the blanks for which the current release gives a text
 
     @classmethod
     def of(cls, sample: Sequence[Logged], current_prompt: str) -> Self:
@@ -75,12 +76,12 @@ class PromptLines:
     def around_another(self, logged: str, current_prompt: str) -> Filled:
         """The memory in system messages that hold another prompt than the current one."""
         names = _names_in(logged, current_prompt)
-        if unfilled_blanks(logged, current_prompt):
+        if unfilled_blanks(logged, current_prompt) - self.filled:
             return Filled("", names, "")  # a line with that blank would pass for memory
         filled = with_values(current_prompt, names)
         own = _without(logged, self.shared.union(sentences_of(filled)), names)
         memory = "\n".join(dict.fromkeys(own.split("\n"))).strip()
-        if len(blanks := blanks_in(current_prompt) - names.keys()) == 1:
+        if len(blanks := blanks_in(current_prompt) - names.keys() - self.filled) == 1:
             return Filled("", names | dict.fromkeys(blanks, memory), "")
         return Filled("", names, f"\n\n{memory}" if memory else "")
 

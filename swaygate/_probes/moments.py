@@ -20,7 +20,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from sqlite3 import Connection
 from typing import Final, Literal
@@ -174,13 +174,14 @@ class Moments:
         records: Iterable[Conversation | Unreadable],
         begun: Sources | None = None,
         current_prompt: str = "",
+        filled: frozenset[str] = frozenset(),
     ) -> None:
         self._database, self._begun = database, begun
         self.unreadable = self.lost_files = 0
         database.executemany("INSERT INTO said VALUES (?, ?, ?, ?, ?, ?)", self._rows(records))
         (found,) = database.execute("SELECT count(DISTINCT words) FROM said").fetchone()
         if current_prompt and not begun:
-            self._leave_out(current_prompt)
+            self._leave_out(current_prompt, filled)
         numbered = database.execute(f"INSERT INTO distinct_said (row, content) {_EACH_ONCE}")
         self.conversations = numbered.rowcount
         self.of_other_prompts = begun.of_other_prompts if begun else found - self.conversations
@@ -190,7 +191,8 @@ class Moments:
         if self.of_other_prompts and not any(told):
             raise InvalidArgument(
                 "has a prompt that is in none of the logs, and a sentence with a blank that they "
-                "cannot fill. Give the prompt that is live, with the same quotes and accents",
+                "cannot fill. Give the prompt that is live, with the same quotes and accents, or "
+                "a text for each such blank under `fill`",
                 "current",
             )
         if not self.conversations:
@@ -203,7 +205,7 @@ class Moments:
         # The conversations are numbered by a digest, so the first are a random sample.
         rows = database.execute("SELECT row FROM distinct_said ORDER BY number")
         sample = [self._logged(row) for (row,) in rows.fetchmany(SURVEYED)]
-        self._lines = PromptLines.of(sample, current_prompt)
+        self._lines = replace(PromptLines.of(sample, current_prompt), filled=filled)
         self._note_origins()
         self._own = self._logged_with(current_prompt)
         share = sum(map(len, self._own)) / self.conversations
@@ -257,9 +259,11 @@ class Moments:
             of_other_prompts=self.of_other_prompts,
         )
 
-    def _leave_out(self, prompt: str) -> None:
+    def _leave_out(self, prompt: str, filled: frozenset[str]) -> None:
         execute = self._database.execute
-        is_others = of_other_prompts((self._logged(row) for row, _ in execute(_EACH_ONCE)), prompt)
+        is_others = of_other_prompts(
+            (self._logged(row) for row, _ in execute(_EACH_ONCE)), prompt, filled
+        )
         self._database.create_function("is_others", 2, lambda *row: is_others(_as_logged(*row)))
         execute("DELETE FROM said WHERE is_others(origin, messages)")
 
@@ -339,6 +343,7 @@ def open_moments(
     records: Iterable[Conversation | Unreadable],
     begun: Sources | None = None,
     current_prompt: str = "",
+    filled: frozenset[str] = frozenset(),
 ) -> Iterator[Moments]:
     with closing(scratch_database(_SCHEMA)) as database:
-        yield Moments(database, records, begun, current_prompt)
+        yield Moments(database, records, begun, current_prompt, filled)

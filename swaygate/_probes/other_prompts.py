@@ -24,15 +24,17 @@ _MOST_UNFILLED: Final = 0.25  # of the conversations
 _STRAGGLERS: Final = 0.02  # of an earlier prompt's conversations, as from an app not yet updated
 
 
-def of_other_prompts(logs: Iterable[Logged], prompt: str) -> Callable[[Logged], bool]:
-    """A test of a conversation. `logs` must come in a random order."""
+def of_other_prompts(
+    logs: Iterable[Logged], prompt: str, filled: frozenset[str]
+) -> Callable[[Logged], bool]:
+    """A test of a conversation. `logs` must come in a random order. `filled` blanks need no log."""
     fixed = "\n".join(each for each in sentences_of(prompt) if not blanks_in(each))
 
     def is_own(system: str) -> bool:
         return holds_prompt(prompt, system) or is_version_of(system, fixed)
 
     def is_unfillable(system: str) -> bool:
-        if not system or holds_prompt(prompt, system) or not unfilled_blanks(system, prompt):
+        if not system or holds_prompt(prompt, system) or unfilled_blanks(system, prompt) <= filled:
             return False
         return not lacks_memorys_part(prompt, [system])
 

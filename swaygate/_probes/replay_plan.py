@@ -159,7 +159,7 @@ def open_draw(
     layout = log_options(options)
     layout = replace(layout, since=window(options["since"], None, layout.date_order)[0])
     records = read_conversations(paths, layout, note=note)
-    with open_moments(records, begun, releases[1].system) as logged:
+    with open_moments(records, begun, releases[1].system, frozenset(releases[1].fill)) as logged:
         if others := logged.of_other_prompts:
             note(f"left out {others:,} conversations of other prompts")
         if logged.conversations < FEWEST_CONVERSATIONS:

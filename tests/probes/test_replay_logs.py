@@ -673,6 +673,17 @@ def test_an_earlier_prompts_conversations_stay_if_they_fill_the_blanks(
     assert not is_older or all("Widow" in each and "{" not in each for each in sent)
 
 
+def test_a_new_blank_with_a_text_costs_earlier_conversations_no_memory(app):
+    live, given = f"{CURRENT}\nYour mood is {{mood}}.", {"fill": {"mood": "calm"}}
+    own, app.current = (
+        app.release(f"{live} Hi.", "own", **given),
+        app.release(live, "live", **given),
+    )
+    app.replay("", release=own, pairs=5)
+    sent = [call.system for call in app.calls if not call.schema]
+    assert len(sent) == 10 and all("is calm" in each and "cat " in each for each in sent)
+
+
 def test_a_current_prompt_that_no_log_can_fill_is_an_error(app):
     write_logs(app.logs, 200, "You're Mira to Sam, who is your user.")
     append(app, *(conversation(number, None) for number in range(200, 410)))
