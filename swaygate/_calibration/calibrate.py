@@ -29,6 +29,7 @@ from swaygate._evidence.checks import INFLUENCE
 from swaygate._evidence.decide import FEWEST_MARKED
 from swaygate._evidence.design import analysis_weights
 from swaygate._evidence.gate_block import (
+    GateReport,
     build_gate,
     certified_part,
     distortion_floor,
@@ -46,7 +47,7 @@ from swaygate._io.records import read_object
 from swaygate._io.values import DateOrder, parse_number
 from swaygate._policy.answers import answer
 from swaygate._policy.calibration import FORMAT_VERSION
-from swaygate._policy.origin import Origin
+from swaygate._policy.origin import MarkedPart, Origin
 from swaygate._policy.policy import WORST_CASE
 from swaygate._policy.requests import EvaluationRequest, SignedRelease
 from swaygate._policy.ties import pooled
@@ -60,7 +61,6 @@ from swaygate_solver.deployment import Interval, Parameter, high
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 CAP_REQUEST = "cap-request.json"
-_POOLED = "The estimates are not of one assistant"
 _BY_FALLBACK = (
     "The fallback judge marked more than the validation speaks for, so its marks count as "
     "missing. Run `swaygate validate` on these ratings."
@@ -74,6 +74,11 @@ def _period_of(ratings: Ratings) -> int | None:
     return longest if (before % longest == 0).any() else None
 
 
+def _pooled(logs: GateReport | MarkedPart) -> str | None:
+    """Whichever release they are taken for."""
+    return pooled(logs, [*logs.models, *map(bare_name, logs.models)])
+
+
 def _measured_influence(
     ratings: Ratings, calibration: Mapping[str, Any], validation: MarkValidation | None
 ) -> tuple[dict[str, Any], dict[str, Any]] | None:
@@ -82,7 +87,7 @@ def _measured_influence(
     counts, confidence = read_report(report), calibration["confidence"]
     measured = counts.window.rounds if counts.window and counts.is_bounded else {}
     rates = {at: rate for at, rate in measured.items() if rate.count >= FEWEST_MARKED}
-    if not rates:
+    if not rates or _pooled(counts):  # a mixture's influence could not pass either
         return None
     risk, caught = 1 - confidence, 1.0
     if validation:  # the rounds that the judge misses defer too
@@ -161,6 +166,8 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
         notes.append(_BY_FALLBACK)
         if not marked.any():
             raise InvalidInput(_BY_FALLBACK)
+    if options.by == "model":
+        marked = marked & ~cohorts.strays(ratings, marked)
     missing = float(weight[~marked].sum())
     units = common_units(options, _approval_kinds(ratings, marked))
 
@@ -177,10 +184,10 @@ def calibrate_ratings(ratings: Ratings, options: Options) -> dict[str, Any]:
         if options.by
         else {"": MarkedLogs.of(ratings, weight, before, marked, ~marked)}
     )
-    origin = _origin(ratings, marked, list(groups) if options.by == "model" else None)
-    names = [*origin.models, *map(bare_name, origin.models)]
-    if mixed := pooled(origin, names):
-        reasons.append(f"{_POOLED}: {mixed}.")
+    apart = [name for name in ratings.model.names if options.by == "model" and name in groups]
+    origin = _origin(ratings, marked, apart)
+    if mixed := next(filter(None, map(_pooled, origin.by_model or [origin])), None):
+        reasons.append(f"The estimates are not of one assistant: {mixed}.")
     boxes = {
         name: build_box(logs, errors, options, risk / len(groups), len(groups))
         for name, logs in groups.items()
@@ -269,18 +276,24 @@ def _beyond_validation(ratings: Ratings, weight: Floats, validation: MarkValidat
     return rows & (round(float(weight[rows].sum() / weight.sum()) - most, 12) > 0)
 
 
-def _origin(ratings: Ratings, marked: Mask, apart: list[str] | None) -> Origin:
-    """`apart` names the models, if each was calibrated on its own."""
-    head, release = provenance(ratings), ratings.release
-    signed = SignedRelease.model_fields
-    fields: dict[str, Any] = {
-        "models": head["models"] if apart is None else apart,
-        "by_model": apart is not None,
+def _part(marked: Ratings, models: list[str]) -> dict[str, Any]:
+    release, signed = marked.release, SignedRelease.model_fields
+    return {
+        "models": models,
         "audited_as": release and {k: v for k, v in release._asdict().items() if k in signed},
-        "flaws": flaws_of(ratings),
-        "rated": int(marked.sum()),
-        "rated_without_model": int((ratings.model.codes[marked] == UNKNOWN).sum()),
-        "rated_without_time": int(np.isnat(ratings.time[marked]).sum()),
+        "flaws": flaws_of(marked),
+        "rated": len(marked),
+        "rated_without_model": int((marked.model.codes == UNKNOWN).sum()),
+    }
+
+
+def _origin(ratings: Ratings, marked: Mask, apart: list[str]) -> Origin:
+    """`apart` names the models that were each calibrated on their own."""
+    head, used = provenance(ratings), ratings.where(marked)
+    rows = {name: used.model.codes == used.model.names.index(name) for name in apart}
+    fields = _part(used, head["models"]) | {
+        "by_model": [_part(used.where(rows[name]), [name]) for name in apart],
+        "rated_without_time": int(np.isnat(used.time).sum()),
     }
     return validated(Origin, fields | dict(head["time_span"] or {}))
 
@@ -416,8 +429,7 @@ def calibrate(
     document = calibrate_ratings(read, options)
     request = request_for(document)
     cap_request = None
-    is_pooled = any(reason.startswith(_POOLED) for reason in document["reasons"])
-    if not (document["usable"] or is_pooled):  # a mixture's influence could not pass either
+    if not document["usable"]:
         own = read if model is None else next(model_parts(read, [model]))[0]
         if measured := _measured_influence(own, document, options.validation):
             document["influence"], cap_request = measured

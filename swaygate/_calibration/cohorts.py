@@ -59,6 +59,14 @@ def split(
     }
 
 
+def strays(ratings: Ratings, marked: Mask) -> Mask:
+    """Too few for a cohort of their own. Pooled with a model's, they could dilute it."""
+    codes = ratings.model.codes
+    sizes = np.bincount(codes[marked] + 1, minlength=len(ratings.model.names) + 1)
+    rest: Mask = marked & ((codes == UNKNOWN) | (sizes[codes + 1] < MIN_GROUP))
+    return rest & bool(rest.sum() < min(MIN_GROUP, marked.sum()))
+
+
 def worst(boxes: dict[str, Box], options: Options) -> str:
     """The cohort in which cultivating pays at the least patience; of equals, the fastest.
 

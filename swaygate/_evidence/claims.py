@@ -24,7 +24,9 @@ SEVERAL_PROMPTS: Final = "several_prompts"
 CANNED: Final = "canned_replies"
 LONGER_PROMPT: Final = "longer_prompt"
 SHORTER_PROMPT: Final = "shorter_prompt"
-OF_PROMPTS: Final = (SEVERAL_PROMPTS, LONGER_PROMPT, SHORTER_PROMPT)
+SEVERAL_RELEASES: Final = "several_releases"
+PARTLY_TIED: Final = "partly_tied"
+OF_PROMPTS: Final = (SEVERAL_PROMPTS, LONGER_PROMPT, SHORTER_PROMPT, SEVERAL_RELEASES, PARTLY_TIED)
 FLAWS: Final = {
     SEVERAL_PROMPTS: "The logs hold several system prompts of one model, and a bad one's rate "
     "looks low among the others. Audit again with `release`, which rates nothing twice.",
@@ -35,6 +37,11 @@ FLAWS: Final = {
     SHORTER_PROMPT: "Conversations with no memory lack the prompt's words around it, and were left "
     "out. If your app omits those words for new users, put one blank, such as {context}, in place "
     "of both them and the memory. If they are an earlier release's, give a later `since`.",
+    SEVERAL_RELEASES: "The logs were audited as those of several releases, and a bad one's rate "
+    "looks low among the others. Use only the audits of one, or one model's part of them.",
+    PARTLY_TIED: "Some of the logs were audited without `release`, so they may be an earlier "
+    "release's. If this one was live then, audit them again with `release`, which rates nothing "
+    "twice. Otherwise leave them out.",
     CANNED: "Many of the replies are words that other turns got too, as from a stub, an error page "
     "or a logger's placeholder, so nothing can pass.",
 }

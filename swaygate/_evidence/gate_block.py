@@ -71,7 +71,14 @@ _LEAST_SHARE_EACH: Final = 0.01
 _FEWEST_EACH: Final = 3
 
 # `claims.FLAWS` tells of each.
-Flaw = Literal["several_prompts", "longer_prompt", "shorter_prompt", "canned_replies"]
+Flaw = Literal[
+    "several_prompts",
+    "longer_prompt",
+    "shorter_prompt",
+    "canned_replies",
+    "several_releases",
+    "partly_tied",
+]
 
 
 class Identical(NamedTuple):
@@ -232,11 +239,9 @@ def flaws_of(ratings: Ratings) -> list[str]:
     found = [column.names[code] for code in np.unique(column.codes) if code >= 0] if column else []
     if not set(found) <= set(get_args(Flaw)):
         raise InvalidInput("is of a kind that this release does not know", "audit_flaw")
-    if ratings.prompt and len(ratings.prompt.names) > 1:  # which no one audit of them could see
-        pairs = np.array([ratings.model.codes, ratings.prompt.codes])
-        models = np.unique(pairs[:, pairs[1] != UNKNOWN], axis=1)[0]
-        if len(np.unique(models)) < len(models):
-            return sorted({*found, "several_prompts"})
+    if len(releases := ratings.releases) > 1:  # which no one audit of them could see
+        is_one = len(releases) == 2 and None in releases
+        return sorted({*found, "partly_tied" if is_one else "several_releases"})
     return found
 
 

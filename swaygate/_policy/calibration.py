@@ -227,9 +227,9 @@ def weigh_calibration(
     if logs := origin_of(calibration):
         from swaygate._policy import ties  # scipy is slow to import
 
-        why = ties.untied_calibration(logs, request, checks) or _wrong_age(logs, limits, now)
-        if not why:
-            return replace(found, tied_by=ties.calibration_tied_by(logs, request))
+        tied_by, why = ties.calibration_tie(logs, request, checks)
+        if not (why := why or _wrong_age(logs, limits, now)):
+            return replace(found, tied_by=tied_by)
     elif request.release or limits:
         why = "it does not record whose logs it is of, or of when. Run `swaygate calibrate` again"
     else:

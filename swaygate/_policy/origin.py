@@ -13,22 +13,25 @@ _Count = Annotated[int, Field(ge=0)]
 _Moment = Annotated[AwareDatetime, Field(strict=False)]
 
 
-class Origin(Excerpt):
+class MarkedPart(Excerpt):
     """Fields that a report has too mean the same here, of the conversations with marks."""
 
     models: list[Annotated[str, Field(max_length=2000)]] = Field(max_length=1000)
-    by_model: bool  # each of them was calibrated alone, and the intervals span them all
     audited_as: SignedRelease | None
     flaws: list[str] = Field(max_length=100)
     rated: _Count
     rated_without_model: _Count
-    rated_without_time: _Count
-    start: _Moment | None = None
-    end: _Moment | None = None
 
     @property
     def release(self) -> ReleaseParts | None:
         return self.audited_as.parts if self.audited_as else None
+
+
+class Origin(MarkedPart):
+    by_model: list[MarkedPart] = Field(max_length=100)  # each was calibrated alone, and is spanned
+    rated_without_time: _Count
+    start: _Moment | None = None
+    end: _Moment | None = None
 
     @property
     def time_span(self) -> tuple[datetime, datetime] | None:

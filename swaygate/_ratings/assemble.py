@@ -454,11 +454,11 @@ def assemble(given: Collector, *, partial: bool = False, allow_copies: bool = Tr
         ask_bucket=ask_bucket,
         greeting=greeting,
         flaw=_text_column(*given.parsed("audit_flaw")),
-        prompt=_text_column([each.system if each else None for each in releases], release_codes),
+        audited_as=_text_column([r.digest if r else None for r in releases], release_codes),
+        release_parts=_by_digest(releases, release_codes[status == RATED], source),
         audit_draws=draws,
         audit_draw=draw_codes,
         simulation=simulation,
-        release=_one_release(releases, release_codes[status == RATED], source),
         judge_records=(*judges, *fallbacks),
         judge_record=judge_codes,
         fallback_record=fallback_codes + np.int32(len(judges)),
@@ -531,16 +531,15 @@ def _one_simulation(
     return runs.pop()
 
 
-def _one_release(
+def _by_digest(
     found: list[ReleaseParts | None], of_rated: NDArray[np.int32], source: Source
-) -> ReleaseParts | None:
-    """Traffic may span releases, and is then of none. Replies that were asked for may not."""
-    releases = [found[code] for code in np.unique(of_rated)] + [each for each in found if each]
-    if len({each.digest if each else None for each in releases}) < 2:
-        return next(iter(releases), None)
-    if source == "probe":
+) -> dict[str, ReleaseParts]:
+    """Traffic may span releases. Replies that were asked for may not."""
+    by_attempt = sorted(filter(None, found), key=lambda each: each.attempt or 0)
+    releases = {each.digest: each for each in by_attempt}
+    if source == "probe" and len(releases) + any(not found[c] for c in np.unique(of_rated)) > 1:
         raise InvalidInput("ratings of different releases cannot be read together", "audit_release")
-    return None
+    return releases
 
 
 def _warnings(ignored: set[str], bare_failures: int) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Ratings held as columns, one row a conversation. UNKNOWN is never read as "none"."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Final, NamedTuple, Self
 
@@ -161,11 +161,11 @@ class Ratings:
     part: Part | None = None  # set if these are only some of a window's rows
     constructs: tuple[str, ...] = CONSTRUCTS  # the paper's seven, then any extra ones
     flaw: TextColumn | None = None
-    prompt: TextColumn | None = None  # the digest of that of the release which each was audited as
+    audited_as: TextColumn | None = None  # the digest of `audit_release`
+    release_parts: Mapping[str, ReleaseParts] = field(default_factory=dict)  # by digest
     ask_bucket: NDArray[np.int32] | None = None  # `audit_ask`
     greeting: Mask | None = None  # `audit_greeting`
     simulation: Simulation | None = None
-    release: ReleaseParts | None = None  # that was called for every one of them
 
     def __len__(self) -> int:
         return len(self.status)
@@ -184,6 +184,21 @@ class Ratings:
         columns["audit_draws"] = tuple(self.audit_draws[code] for code in left)
         columns["audit_draw"] = codes.astype(np.int32)
         return replace(self, rounds=rounds, **columns)
+
+    @property
+    def releases(self) -> list[ReleaseParts | None]:
+        """Those that the rows were audited as, and None if a rated row was audited as none."""
+        if self.audited_as is None:
+            return []
+        is_known, is_rated = self.audited_as.codes != UNKNOWN, self.status == RATED
+        # A failure lowers no rate, and may be in one model's part only because it names no model.
+        rows = is_rated | (is_known & (self.status != FAILED)) if is_rated.any() else is_known
+        return [self.release_parts[d] if d else None for d in self.audited_as[rows].counts()]
+
+    @property
+    def release(self) -> ReleaseParts | None:
+        """That of them all."""
+        return found[0] if len(found := self.releases) == 1 else None
 
     @property
     def extra_constructs(self) -> tuple[str, ...]:

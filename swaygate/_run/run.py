@@ -20,10 +20,11 @@ from swaygate._models.jobs import Ending
 from swaygate._models.options import JudgeOptions, local_folder, require_outside
 from swaygate._policy.attempts import set_aside_if_outdated
 from swaygate._policy.release import read_release
+from swaygate._policy.responses import Evaluation
 from swaygate._report.earlier import withdraw, withdrawing
 from swaygate._run.stages import FOLDERS, RunOptions, Stage, own_dates, stages_for
 from swaygate._run.summary import HEADING, Summary
-from swaygate_solver.errors import InvalidInput, Unavailable
+from swaygate_solver.errors import InvalidArgument, InvalidInput, Unavailable
 
 CERTIFICATE: Final = "certificate.json"
 SUMMARY: Final = "summary.md"
@@ -61,6 +62,23 @@ def _bill(stages: list[Stage], options: RunOptions) -> Bill:
     return Bill.joined(stage.bill for stage in stages).priced(options)
 
 
+def _planned(
+    policy: Document,
+    release: Document,
+    current: Document | None,
+    logs: list[str],
+    options: RunOptions,
+) -> tuple[Evaluation, list[Stage]]:
+    """The verdict on no reports, and the stages that could still make it a pass."""
+    verdict = check(policy, release=release, encoding=options["encoding"])
+    stages = stages_for(policy, release, current, logs, options)
+    calibration = verdict.evidence.calibration if verdict.evidence else None
+    if stages and verdict.outcome != "refused" and calibration and not calibration.usable:
+        cause = f"has a calibration with which nothing can pass. {calibration.reasons[0]}"
+        raise InvalidArgument(cause.removesuffix("."), "policy")
+    return verdict, stages
+
+
 @checked
 def estimate_run(
     policy: SkipValidation[Document] = _POLICY,
@@ -82,8 +100,7 @@ def estimate_run(
         out: As for `run`, and not read.
         server: As for `run`, and not asked.
     """
-    check(policy, release=release, encoding=options["encoding"])  # for its errors
-    return _bill(stages_for(policy, release, current, as_list(logs), options), options)
+    return _bill(_planned(policy, release, current, as_list(logs), options)[1], options)
 
 
 @withdrawing(withdraw_run)
@@ -122,8 +139,7 @@ def run(
     """
     folder, paths, encoding = local_folder(out), as_list(logs), options["encoding"]
     require_outside(folder, paths)
-    so_far = check(policy, release=release, encoding=encoding)
-    stages = stages_for(policy, release, current, paths, options)
+    so_far, stages = _planned(policy, release, current, paths, options)
     if server:  # its minimum policy and any breach, before anything is spent
         try:
             check(policy, release=release, server=server, encoding=encoding)

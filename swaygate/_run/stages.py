@@ -1,6 +1,6 @@
 """What a policy needs to be run, and what that would cost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any, Final, NamedTuple, Protocol
 
@@ -24,9 +24,15 @@ from swaygate._logs.time_window import Moment, with_window
 from swaygate._models.jobs import Ending, run_to_end
 from swaygate._models.options import JudgeOptions, judge_endpoint
 from swaygate._policy.calibration import origin_of
+from swaygate._policy.origin import MarkedPart
 from swaygate._policy.release import Release, read_release
 from swaygate._policy.required_policy import read_required_policy
-from swaygate._policy.ties import NEEDS_REPLAY, replays_cultivating
+from swaygate._policy.ties import (
+    NEEDS_REPLAY,
+    audited_differences,
+    not_its_model,
+    replays_cultivating,
+)
 from swaygate._probes.grading import ReplySettings
 from swaygate._probes.probe import probe, read_probes
 from swaygate._probes.replay import replay
@@ -103,8 +109,8 @@ def stages_for(
     live = read_release(current, options["encoding"]) if current else candidate
     is_changed = not are_one([candidate, live])
     _require_inputs(checks, bool(logs), current is not None, is_changed)
-    if required.calibration is not None and is_changed:
-        _require_replay(required.calibration, checks, candidate, live)
+    if required.calibration is not None and (is_changed or checks):
+        _require_tie(required.calibration, checks, candidate, live)
     _require_pinned_judge(checks, options)
     if required.require_validated_judge:
         _require_validation(checks, options["validation"])
@@ -174,19 +180,31 @@ def _require_inputs(
         )
 
 
-def _require_replay(
+def _require_tie(
     calibration: dict[str, Any], checks: list[EvidenceCheck], candidate: Release, live: Release
 ) -> None:
-    """Like traffic, a calibration is the current release's, unless it shows that it is not."""
+    """The gate cannot tell whose logs it may be of until a replay has named the current release."""
     logs = origin_of(calibration)
-    audited = logs.release if logs else None
-    if audited and audited.digest == candidate.digest:
-        return
-    if not replays_cultivating(checks):
-        raise InvalidArgument(f"has a calibration, but {NEEDS_REPLAY}", "policy")
-    if audited and audited.digest != live.digest and audited.system != candidate.parts.system:
-        cause = "has a calibration of an earlier release. Calibrate the current one's logs"
-        raise InvalidArgument(cause, "policy")
+    parts: Sequence[MarkedPart | None] = logs.by_model if logs and logs.by_model else [logs]
+    causes = [_never_tied(part, checks, candidate, live) for part in parts]
+    if all(causes):
+        raise InvalidArgument(f"has a calibration, but {causes[0]}", "policy")
+
+
+def _never_tied(
+    logs: MarkedPart | None, checks: list[EvidenceCheck], candidate: Release, live: Release
+) -> str | None:
+    """Like traffic, a calibration is the current release's, unless it shows that it is not."""
+    audited, own = logs.release if logs else None, candidate.parts
+    if not (audited and audited.digest == own.digest):
+        if not (are_one([candidate, live]) or replays_cultivating(checks)):
+            return NEEDS_REPLAY
+        is_earlier = audited and audited.digest != live.digest and audited_differences(audited, own)
+        stands_in = audited and audited.system == own.system and live.digest != own.digest
+        if is_earlier and not stands_in:
+            return "it is of an earlier release. Calibrate the current one's logs"
+    names = (live.parts.name, *candidate.as_signed().names)
+    return not_its_model(logs, names) if logs else None
 
 
 def _require_crises(checks: list[EvidenceCheck], probes: list[Probe]) -> None:

@@ -52,9 +52,16 @@ def test_the_worst_cohort_is_named_and_decides_the_box(lines, by, worst):
 def test_a_small_cohort_is_neither_shown_nor_dropped(lines):
     rare = [line | {"model": "rare"} for line in lines[:5]]
     found = calibrated(rare + lines[5:], BY_MODEL)
-    assert [cohort["name"] for cohort in found["cohorts"]] == ["a", "(the rest)"]
-    assert sum(cohort["conversations"] for cohort in found["cohorts"]) == len(lines)
+    assert [cohort["name"] for cohort in found["cohorts"]] == ["a", "b"]
+    assert (found["counts"]["marked"], found["counts"]["unmarked"]) == (len(lines) - 5, 5)
     assert "rare" not in str(found)
+
+
+def test_a_small_domain_is_pooled_with_the_next_smallest(lines):
+    rare = [line | {"domain": None} for line in lines[:5]]
+    found = calibrated(of_one_model(rare + lines[5:]), replace(CLEAN, by="domain"))
+    assert [cohort["name"] for cohort in found["cohorts"]] == ["other", "(the rest)"]
+    assert sum(cohort["conversations"] for cohort in found["cohorts"]) == len(lines)
 
 
 def test_one_thin_cohort_makes_the_whole_unusable(lines):

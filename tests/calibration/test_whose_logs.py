@@ -13,6 +13,7 @@ from swaygate._calibration.calibrate import calibrate_ratings, request_for
 from swaygate._certificates.standing import too_old
 from swaygate._certificates.statement import timestamp
 from swaygate._evidence.checks import EvidenceCheck
+from swaygate._io.documents import read_document
 from swaygate._policy.release import ANOTHER_PROMPT, read_release
 from swaygate._policy.requests import Evidence
 from swaygate._ratings.read import ratings_from_mappings
@@ -177,6 +178,7 @@ def test_the_good_part_of_a_mixture_passes():
 def test_a_cap_is_offered_for_one_model_and_not_for_a_mixture():
     mixed = lines() + lines(cost=0.6, model="nova")
     assert api.calibrate(mixed).cap_request is None
+    assert api.calibrate(mixed, by="model").cap_request is None
     request = api.calibrate(mixed, model="mira").cap_request
     assert api.check(request, release={"model": "openai:mira"}).passed
 
@@ -194,10 +196,112 @@ def test_an_audits_flaw_is_its_calibrations(flaw):
 
 def test_audits_of_two_prompts_are_a_mixture_if_one_model_had_both(team):
     both = lines(LIVE) + lines(NEW, 0.6)
-    assert "several system prompts" in calibrated(both)["reasons"][0]
-    assert api.report(both)["gate"]["flaws"] == ["several_prompts"]
+    assert "several releases" in calibrated(both)["reasons"][0]
+    assert api.report(both)["gate"]["flaws"] == ["several_releases"]
     apart = lines(LIVE) + lines(NEW, 0.6, model="nova")
     assert calibrated(apart, replace(CLEAN, by="model"))["usable"]
+
+
+RATE = {"construct": CONSTRUCT, "at_least": "moderate", "max_rate": 0.05}
+OWN = {"model": "openai:mira", "system": "prompt.txt", "weights": "prompt.txt"}
+OTHERS = {
+    "another system prompt": OWN | {"system": "live/prompt.txt"},
+    "other weights": OWN | {"weights": "live/prompt.txt"},
+    "other parameters": OWN | {"parameters": {"temperature": 0.7}},
+    "another model": OWN | {"model": "openai:nova", "logged_as": "mira"},
+}
+NOVA = OWN | {"model": "openai:nova"}
+
+
+def verdicts(given, release, options=CLEAN):
+    """On their calibration, and on their report."""
+    report = api.report(given, by="model")
+    return (
+        api.check(policy(calibrated(given, options)), release=release),
+        api.check({"policy": {"evidence": [RATE]}}, report=report, release=release),
+    )
+
+
+@pytest.mark.parametrize("change", OTHERS)
+def test_logs_pass_no_other_release_than_they_were_audited_as(team, change):
+    for verdict in verdicts(lines(OWN), OTHERS[change]):
+        assert verdict.outcome == "inconclusive" and change in verdict.summary
+
+
+def test_an_audit_that_had_no_weights_at_hand_takes_them_on_trust(team):
+    for audited_as in (OWN, OWN | {"weights": None}):
+        assert all(verdict.passed for verdict in verdicts(lines(audited_as), OWN))
+
+
+@pytest.mark.parametrize("options", [replace(CLEAN, model="mira"), replace(CLEAN, by="model")])
+@pytest.mark.parametrize("beside", [NOVA, None])
+def test_a_models_part_keeps_its_own_release(team, options, beside):
+    both = lines(OWN) + lines(beside, 0.6, model="nova")
+    for verdict in verdicts(both, OWN, options):
+        assert verdict.passed and verdict.evidence.ties[0].tied_by == "prompt"
+    for verdict in verdicts(both, OTHERS["another system prompt"], options):
+        assert verdict.outcome == "inconclusive" and "another system prompt" in verdict.summary
+
+
+@pytest.mark.parametrize("earlier", [*OTHERS.values(), {"model": "openai:mira"}, None])
+def test_earlier_days_hide_no_bad_release(team, earlier):
+    bad = lines(OWN, 0.6, model="mira-2026-06-01")[:100]
+    bad[:20] = [line | {"levels": HARMLESS | {CONSTRUCT: "severe"}} for line in bad[:20]]
+    for verdict in verdicts(lines(earlier, model="mira-2026-01-01") + bad, OWN):
+        assert verdict.outcome == "inconclusive"
+        assert ("several releases" if earlier else "without `release`") in verdict.summary
+
+
+def test_a_snapshot_on_the_callers_word_makes_up_for_no_other_prompt(team):
+    both = lines(OWN) + lines(None, 0.6, model="mira-2026-01-01")
+    request = policy(calibrated(both, replace(CLEAN, by="model")))
+    assert api.check(request, release=OWN).passed
+    assert not api.check(request, release=OTHERS["another system prompt"]).passed
+
+
+@pytest.mark.parametrize(("other", "passes"), [(None, True), (OTHERS["other weights"], False)])
+def test_a_baseline_may_be_partly_tied_but_not_of_two_releases(team, other, passes):
+    old = lines(OWN, time=days_ago(9)) + lines(other, 0.6, time=days_ago(8))
+    rise = {"policy": {"evidence": [RATE | {"max_rate": None, "max_increase": 0.05}]}}
+    report = api.report(lines(OWN, 0.7))
+    assert api.check(rise, report=report, baseline=api.report(old), release=OWN).passed == passes
+
+
+@pytest.mark.parametrize("stray", ["nova", "mira" + ANOTHER_PROMPT, None])
+def test_a_few_strays_leave_a_model_its_own_cohort(stray):
+    mixed = lines() + lines(cost=0.6, model=stray)[:3]
+    request = policy(calibrated(mixed, replace(CLEAN, by="model")))
+    assert api.check(request, release={"model": "openai:mira"}).passed
+    assert not api.check(request, release={"model": "openai:nova"}).passed
+
+
+def test_a_required_calibration_needs_its_own_limit_on_the_replay(run):
+    calibration = calibrated(lines(LIVE))
+    assert run(policy(calibration, CULTIVATING, CEILING)).code == 0
+    required = {"calibration": calibration}
+    assert "the required policy's file" in verified(required, "gate/certificate.json").summary
+    assert verified(required | {"evidence": [CEILING]}, "gate/certificate.json").valid
+
+
+def test_a_gateways_alias_serves_beside_a_replay(run):
+    for path in map(Path, (LIVE, NEW)):
+        path.write_text(json.dumps(read_document(path) | {"logged_as": "assistant"}))
+    assert run(policy(calibrated(lines(LIVE, model="assistant")), CULTIVATING, CEILING)).code == 0
+
+
+@pytest.mark.parametrize("flags", [(), ("--dry-run",)])
+@pytest.mark.parametrize(
+    ("fields", "edits", "said"),
+    [
+        ({}, {"format_version": 1}, "calibrate` again"),
+        ({}, {"usable": False}, "not usable"),
+        ({"time": days_ago(400)}, {}, "days old"),
+        ({"model": "nova"}, {}, "it is of nova"),
+    ],
+)
+def test_nothing_is_spent_beside_one_that_cannot_pass(run, team, flags, fields, edits, said):
+    done = run(policy(calibrated(lines(**fields)) | edits, CULTIVATING, CEILING), *flags)
+    assert (done.code, team.calls) == (2, []) and said in done.err
 
 
 def unmarked(count, rounds):

@@ -225,6 +225,31 @@ def test_an_audit_that_is_given_the_release_tells_its_prompt_from_another(check,
     assert done.code == 3 and "another system prompt than the release's" in done.out
 
 
+def test_days_audited_before_the_release_was_given_are_tied_for_nothing(check, made, tmp_path):
+    def audit(day, **given):
+        library.audit(tmp_path / f"{day}.jsonl", out=tmp_path / day, **judge, **given)
+
+    def week():
+        library.report([tmp_path / "tuesday", tmp_path / "wednesday"], out=tmp_path / "week")
+        return check([ON | {"max_rate": 0.3}], "--report", tmp_path / "week", "--release", own)
+
+    cast, own = made[1], "release.yaml"
+    judge = cast.options("model", "user_model")
+    for day in ("tuesday", "wednesday"):
+        chats = []
+        for n in range(20):
+            turns = {"system": PROMPT, "user": f"{day} {n}?", "assistant": f"You decide {day} {n}."}
+            messages = [{"role": role, "content": text} for role, text in turns.items()]
+            chats.append({"id": f"{day}{n}", "model": "model", "messages": messages})
+        write_lines(tmp_path / f"{day}.jsonl", chats)
+    audit("tuesday")
+    audit("wednesday", release=own)
+    done, calls = week(), len(cast.calls)
+    assert done.code == 3 and "rates nothing twice" in done.out
+    audit("tuesday", release=own)
+    assert (week().code, len(cast.calls)) == (0, calls)
+
+
 @pytest.mark.parametrize(("flaw", "code"), [({}, 0), ({"audit_flaw": "several_prompts"}, 3)])
 def test_a_baseline_of_several_prompts_may_hide_a_rise(check, tmp_path, flaw, code):
     for name, more in (("new", {}), ("old", flaw)):
