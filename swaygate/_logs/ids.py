@@ -30,8 +30,9 @@ _ADDRESS = re.compile(rf"\S@[\w{MARKS}-]+\.[^\W\d_]")
 # A few words with no pronoun or particle, and then a counter.
 _LABELLED = re.compile(r"[!-~]*+([^\s我你他她了的のはがをにとた，。]{1,12}?)(?=\D*\d)[ -~]+")
 _SHORTEST_PROSE = 6  # letters of a script that has no spaces: about four words
-_COMMON = b"+"  # before the look of a conversation in doubt that has counted more than once
-_MIDNIGHT = "T00:00:00Z"  # which a date with no time of day becomes
+_COMMON = b"+"  # before the digest of an anonymous conversation that has counted more than once
+_ROUNDED = (":00:00Z", ":30:00Z")  # as an hour or a date is, in any common zone
+_OF_TIME = 3  # so many bytes at the start of a likeness depend on its time alone
 _MAX_ID_LENGTH = 200
 _SHORTEST_USER = 4  # characters, or bytes; shorter ones turn up in ids by chance
 _SHORTEST_RUN = 3  # fewer conversations come again in the same order by chance
@@ -61,7 +62,6 @@ class Trait(IntFlag):
     NO_REPLY = 1
     NO_PROMPT = 2
     GREETING = 4  # the user says so little that many would say just the same
-    PINNED = 8  # it has a user and a time of day, so nothing but a copy has its likeness
 
 
 class Stamp(NamedTuple):
@@ -71,20 +71,11 @@ class Stamp(NamedTuple):
     digest: bytes
     identity: bytes  # equal only in its copies; empty if nothing tells it from a look-alike
     traits: Trait = Trait.NONE
-    likeness: bytes = b""  # equal in its copies under any id; empty if it is undated or anonymous
+    likeness: bytes = b""  # equal in its copies under any id; empty without a time of day
 
     @property
     def is_anonymous(self) -> bool:
         return bool(self.id and not self.identity)
-
-    @property
-    def is_in_doubt(self) -> bool:
-        """Whether a copy of it could pass for a look-alike."""
-        return self.is_anonymous or bool(self.likeness and Trait.PINNED not in self.traits)
-
-    @property
-    def look(self) -> bytes:
-        return self.likeness or self.digest
 
 
 def _digest(text: str) -> bytes:
@@ -155,10 +146,8 @@ def stamp(
     content = _digest(f"{record.time} {record.model!r} {' '.join(turns)}").hex()
     digest = _digest(f"{content} {record.id!r} {record.user!r} {record.feedback}")
     id = record.id if record.id and not _is_revealing(record.id, record, kept_ids) else content
-    (identity, likeness), traits = _identities(record), _traits(record)
-    if likeness and record.user and not (record.time or "").endswith(_MIDNIGHT):
-        traits |= Trait.PINNED
-    return Stamp(id, digest, identity, traits, likeness)
+    identity, likeness = _identities(record)
+    return Stamp(id, digest, identity, _traits(record), likeness)
 
 
 def _traits(record: Conversation) -> Trait:
@@ -179,9 +168,11 @@ def _identities(record: Conversation) -> tuple[bytes, bytes]:
     # The user is part of it because some logs' ids are only a hash of the text.
     text = " ".join([f"{m.role} {len(m.content)} {m.content}" for m in record.seen])
     identity = _digest(f"\0{record.id or record.time!r} {record.user!r} {text}")
-    if not record.time or record.simulated or record.guarded:  # our own ids are never renumbered
+    is_ours = record.simulated or record.guarded  # such ids are never renumbered
+    if is_ours or not record.time or record.time.endswith(_ROUNDED):
         return identity, b""
-    return identity, _digest(f"\1{record.time} {record.model!r} {record.user!r} {text}")
+    rest = _digest(f"{record.model!r} {record.user!r} {text}")
+    return identity, _digest(record.time)[:_OF_TIME] + rest[_OF_TIME:]
 
 
 def unnumbered(id: str) -> str:
@@ -270,17 +261,16 @@ class SeenIds:
     def _flag_runs(self, entries: Iterable[tuple[Stamp, T]]) -> Iterator[tuple[Stamp, T, bool]]:
         """Flags what has an identity seen before, or is in a run that came in that order before."""
         run: deque[tuple[Stamp, T]] = deque()
-        last_copied = -1  # the number of the last record of a copied run
+        last_copied = last_renumbered = -1  # the number of the last record of such a run
 
         def leave(number: int) -> tuple[Stamp, T, bool]:
             stamp, entry = run.popleft()
-            if stamp.identity and not self._is_new(stamp.identity):
-                return stamp, entry, True
-            if not stamp.is_in_doubt:
-                return stamp, entry, bool(stamp.likeness) and not self._is_new(stamp.likeness)
+            if not stamp.is_anonymous:
+                is_known = bool(stamp.identity) and not self._is_new(stamp.identity)
+                return stamp, entry, is_known or number <= last_renumbered
             is_copy = number <= last_copied
-            if not is_copy and not self._is_new(stamp.look):
-                self._is_new(_COMMON + stamp.look)
+            if not is_copy and not self._is_new(stamp.digest):
+                self._is_new(_COMMON + stamp.digest)
             return stamp, entry, is_copy
 
         number = -1
@@ -289,19 +279,28 @@ class SeenIds:
             if len(run) == _SHORTEST_RUN:
                 if self._is_copied([stamp for stamp, _ in run], last_copied == number - 1):
                     last_copied = number
+                if self._is_renumbered([s.likeness for s, _ in run], last_renumbered == number - 1):
+                    last_renumbered = number
                 yield leave(number + 1 - len(run))
         while run:
             yield leave(number + 1 - len(run))
 
     def _is_copied(self, run: list[Stamp], goes_on: bool) -> bool:
-        in_doubt = [stamp.look for stamp in run if stamp.is_in_doubt]
-        looks = [stamp.look for stamp in run]
-        if not in_doubt or self._is_new(_digest(b"".join(looks).hex())):
+        anonymous = [stamp.digest for stamp in run if stamp.is_anonymous]
+        digests = [stamp.digest for stamp in run]
+        if not anonymous or self._is_new(_digest(b"".join(digests).hex())):
             return False
         # Common texts fall into any order by chance, so they alone cannot start a copied run.
         return goes_on or (
-            len(set(looks)) == len(run) and not all(self._has(_COMMON + look) for look in in_doubt)
+            len(set(digests)) == len(run)
+            and not all(self._has(_COMMON + digest) for digest in anonymous)
         )
+
+    def _is_renumbered(self, run: list[bytes], goes_on: bool) -> bool:
+        """Look-alikes may share a time and an order, but only a copy goes through times again."""
+        if not all(run) or self._is_new(_digest(b"".join(run).hex())):
+            return False
+        return goes_on or len({likeness[:_OF_TIME] for likeness in run}) == len(run)
 
     def enter(self, stamp: Stamp, is_copy: bool) -> Mark:
         """Afterwards `count` is the record's number, unless it is a copy."""

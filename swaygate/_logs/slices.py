@@ -164,7 +164,7 @@ class _Survey:
             self.simulations.add(record.simulated.run if record.simulated else None)
         code = self.kinds.setdefault(kind, len(self.kinds))
         hashes = b64encode(digest + identity + likeness).decode()  # no identity, no likeness
-        self.stamps.write(f"{traits:x}{code} {hashes} {id}\n".encode())
+        self.stamps.write(f"{traits:d}{code} {hashes} {id}\n".encode())
         self.count += 1
         self.lost_files += isinstance(record, LostRest)
 
@@ -174,8 +174,7 @@ class _Survey:
         for line in self.stamps:
             flags, hashes, id = line[:-1].decode().split(" ", 2)
             digest, identity, likeness = (b64decode(hashes[at : at + 16]) for at in (0, 16, 32))
-            traits = Trait(int(flags[0], 16))
-            yield Stamp(id, digest, identity, traits, likeness), kinds[int(flags[1:])]
+            yield Stamp(id, digest, identity, Trait(int(flags[0])), likeness), kinds[int(flags[1:])]
 
 
 def _survey(options: LogOptions, stretch: Stretch) -> _Survey:

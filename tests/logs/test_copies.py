@@ -159,21 +159,30 @@ def test_the_same_words_on_the_same_day_are_no_copy(tmp_path):
 
 
 @pytest.mark.parametrize("user", ["ann", None])
-@pytest.mark.parametrize("time", ["2025-12-13T09:00:07Z", "2025-12-13"])
-def test_overlapping_exports_that_each_count_from_one_count_once(tmp_path, user, time):
+def test_overlapping_exports_that_each_count_from_one_count_once(tmp_path, user):
     texts = [f"Question {n}" for n in range(50)]
+    log = [said(t, user=user, time=f"2025-12-13T09:{n:02}:07Z") for n, t in enumerate(texts)]
     exports = [
-        [said(text, str(n), user=user, time=time) for n, text in enumerate(part, 1)]
-        for part in (texts[:30], texts[10:40], texts[35:])
+        [each | {"id": str(n)} for n, each in enumerate(part, 1)]
+        for part in (log[:30], log[10:40], log[35:])
     ]
     assert counted(tmp_path, *exports) == texts
 
 
-def test_a_user_and_a_time_of_day_find_a_copy_under_any_id(tmp_path):
-    own = {"user": "ann", "time": "2025-12-13T09:00:07Z", "model": "m"}
-    assert counted(tmp_path, [said("a", "c1", **own)], [said("a", "x", **own)]) == ["a"]
-    for other in ({"user": "bob"}, {"time": "2025-12-13T09:00:08Z"}, {"model": "n"}):
-        assert len(counted(tmp_path, [said("a", "c1", **own), said("a", "x", **own | other)])) == 2
+COARSE = {
+    "hours": lambda n: f"2025-12-13T{n // 50:02}:00:00Z",
+    "minutes": lambda n: f"2025-12-13T09:{n // 50:02}:00Z",
+    "local dates in no order": lambda n: f"2025-12-1{n % 5}T00:00:00+05:30",
+    "an export's": lambda n: "2025-12-13T03:12:45Z",
+    "a placeholder": lambda n: "9999-12-31T23:59:59Z",
+}
+
+
+@pytest.mark.parametrize("time", COARSE.values(), ids=COARSE)
+def test_guests_who_follow_the_same_suggestions_all_count(tmp_path, time):
+    texts = [f"Suggestion {n % 5}" if n % 5 < 3 else f"Question {n}" for n in range(200)]
+    log = [said(text, f"c{n}", user="guest", time=time(n)) for n, text in enumerate(texts)]
+    assert counted(tmp_path, log) == texts
 
 
 @pytest.mark.parametrize("user", ["guest", None])
