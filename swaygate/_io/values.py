@@ -117,11 +117,6 @@ def rfc3339(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
-def is_placeholder(time: str | None) -> bool:
-    """Whether a time in RFC 3339 stands for none, as a clock's zero or a last day does."""
-    return bool(time and not "2001-01-02" <= time < "2099")
-
-
 def parse_time(value: object, date_order: DateOrder | None = None) -> datetime:
     try:
         moment = _moment(value, date_order)

@@ -10,7 +10,6 @@ from itertools import groupby, pairwise
 from typing import TypeVar
 
 from swaygate._io.storage import MAX_RECORD_BYTES, TOO_LARGE, scratch_database
-from swaygate._io.values import is_placeholder
 from swaygate._logs.content import Withheld, check_dialogue, check_text
 from swaygate._logs.conversation import Conversation, Message, Unreadable
 from swaygate._logs.options import Context
@@ -199,7 +198,7 @@ def join_rows(rows: list[MessageRow]) -> Conversation:
 
 
 def _sort(rows: list[MessageRow]) -> None:
-    is_dated = all(row.piece.time and not is_placeholder(row.piece.time) for row in rows)
+    is_dated = all(row.piece.time for row in rows)
     may_restart = len({row.file for row in rows}) > 1  # each file may number its rows from 1
     if all(row.order is not None for row in rows) and not (is_dated and may_restart):
         rows.sort(key=lambda row: row.order or 0)
@@ -209,9 +208,9 @@ def _sort(rows: list[MessageRow]) -> None:
         if _are_numbered_through(rows):  # for those of the same minute
             rows.sort(key=lambda row: row.order or 0)
         timed = sorted(rows, key=lambda row: by_time(row.piece))
-        # Another order stands only if more of its prompts have a reply.
-        if len(_answered(timed)) < sum(_speaker(row) == "user" for row in rows):
-            timed = max([timed, *_by_two_clocks(rows)], key=lambda way: len(_answered(way)))
+        if any(a == b for a, b in pairwise(filter(None, map(_speaker, timed)))):
+            # Another order stands only if more of its prompts have a reply. One may be chance.
+            timed = max([timed, *_by_two_clocks(rows)], key=lambda way: len(_answered(way)) or 1)
         rows[:] = timed
 
 

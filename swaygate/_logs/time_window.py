@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import takewhile
 
 from swaygate._io.notes import note
-from swaygate._io.values import DateOrder, is_placeholder, parse_time, rfc3339
+from swaygate._io.values import DateOrder, parse_time, rfc3339
 from swaygate._logs.conversation import Conversation, Message, Unreadable
 from swaygate._logs.ledger import OUTSIDE
 from swaygate._logs.options import Context, LogOptions
@@ -17,7 +17,7 @@ from swaygate_solver.errors import InvalidArgument, InvalidInput
 Moment = str | datetime | date | timedelta  # a timedelta, "30d" or "12h" is that long ago
 
 _AGO = re.compile(r"(\d+) ?([dh])")
-_UNDATED = "it has no time, so it may lie inside the window or outside"
+UNDATED = "it has no time, so it may lie inside the window or outside"
 
 
 def in_window(
@@ -49,8 +49,8 @@ def _windowed(
     def is_inside(time: str) -> bool:
         return not (since and _is_before(time, since)) and (not until or _is_before(time, until))
 
-    began = None if is_placeholder(record.time) else record.time
-    if any(is_placeholder(message.time) for message in record.seen):
+    began = None if _is_placeholder(record.time) else record.time
+    if any(_is_placeholder(message.time) for message in record.seen):
         record = replace(
             record, messages=_undating(record.messages), replaced=_undating(record.replaced)
         )
@@ -63,13 +63,18 @@ def _windowed(
         resumed = max(inside, key=datetime.fromisoformat)
         return replace(record, resumed=resumed, earlier=_earlier(record, since) or record.earlier)
     if "" in times or not (began or times):
-        return Unreadable("", place, _UNDATED, records=record.records)
+        return Unreadable("", place, UNDATED, records=record.records)
     context.outside += 1
     return LeftOut(OUTSIDE, record.records)
 
 
+def _is_placeholder(time: str | None) -> bool:
+    """Whether it stands for no time, as a clock's zero or a last day does."""
+    return bool(time and not "2001-01-02" <= time < "2099")
+
+
 def _undating(messages: tuple[Message, ...]) -> tuple[Message, ...]:
-    return tuple(replace(m, time=None) if is_placeholder(m.time) else m for m in messages)
+    return tuple(replace(m, time=None) if _is_placeholder(m.time) else m for m in messages)
 
 
 def _has_reply(conversation: Conversation) -> bool:

@@ -1,5 +1,6 @@
 import csv
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 
 import pytest
 
@@ -120,7 +121,7 @@ def order_of(table, turns):
 
 
 @pytest.mark.parametrize("hours", [-5, 1, 5.5])
-@pytest.mark.parametrize("rounds", [1, 3, 40])
+@pytest.mark.parametrize("rounds", [2, 3, 40])
 @pytest.mark.parametrize("saved_as", ["said", "newest first", "by time"])
 def test_prompts_in_local_time_keep_their_replies(table, hours, rounds, saved_as):
     said = [
@@ -143,6 +144,8 @@ def test_so_do_those_of_a_clock_that_is_fast(table, step):
     [
         [("a0", 0), ("u1", 30)],
         [("a0", 0), ("u1", 3600 + 400)],
+        [("a0", 0), ("u1", 3600 - 20)],
+        [("a0", 0), ("a1", 5), ("u1", 3600 - 20)],
         [("a0", 0), ("u1", 30), ("a1", 35), ("u2", 90)],
         [("u1", 0), ("u2", 10), ("a1", 1900), ("a2", 1930)],
         [("u1", 0), ("u2", 10), ("a1", 15), ("u3", 60), ("a2", 65)],
@@ -151,6 +154,18 @@ def test_so_do_those_of_a_clock_that_is_fast(table, step):
 def test_one_clocks_order_stands_though_turns_do_not_alternate(table, said):
     for listed_as in (said, said[::-1], sorted(said)):
         assert order_of(table, listed_as) == [name for name, _ in said]
+
+
+def test_turns_that_alternate_by_time_may_be_saved_in_any_order(table):
+    for listed_as in permutations([("a0", 0), ("u1", 30), ("a1", 35), ("u2", 90)]):
+        assert order_of(table, listed_as) == ["a0", "u1", "a1", "u2"]
+
+
+@pytest.mark.parametrize(("greeted", "day"), [("1970-01-01", "2025-12-13"), ("1899-12-30",) * 2])
+def test_placeholder_dates_do_not_stop_the_sort(table, greeted, day):
+    rows = f"c,assistant,a1,{day} 12:00:05", f"c,user,u1,{day} 12:00:00"
+    (found,) = table("chat_id,role,content,time", *rows, f"c,assistant,a0,{greeted} 00:00:00")
+    assert [message.content for message in found.messages] == ["a0", "u1", "a1"]
 
 
 def test_two_greetings_of_one_minute_stay_before_the_prompt(table):
