@@ -139,15 +139,13 @@ def same_evidence(report: GateReport, other: GateReport) -> bool:
     Two models' replies to the same prompts share their ids, so ids alone do not show this.
     """
     small, large = sorted((report, other), key=lambda each: each.total)
-    is_traffic = report.rules > 1 and small.source == "traffic"
-    if is_traffic and _is_exported_again(small, large):
-        return True
     if not _share_ids(small, large) or not set(small.models) <= set(large.models):
         return False
     dropped = large.total - small.total
     if small.time_span and large.time_span:
         if small.time_span[0] > large.time_span[1] or large.time_span[0] > small.time_span[1]:
             return False
+        is_traffic = report.rules > 1 and small.source == "traffic"
         if is_traffic and _only_touch(small.time_span, large.time_span):
             # Each export may count from 1. But a few strays can stretch a span, so flags decide.
             has_flags = any(rate.count for rate in small.rates.values())
@@ -157,14 +155,6 @@ def same_evidence(report: GateReport, other: GateReport) -> bool:
     elif small.time_span or large.time_span or dropped > large.total / 10:
         return False  # undated logs often number their lines alike
     return _flags_fit(small, large)
-
-
-def _is_exported_again(report: GateReport, other: GateReport) -> bool:
-    """Whatever their ids. Two arms of a trial share their dates, but not their very seconds."""
-    span, size = report.time_span, (report.total, set(report.models))
-    if not span or span != other.time_span or size != (other.total, set(other.models)):
-        return False
-    return span[0] < span[1] and any(end.second for end in span)
 
 
 def _only_touch(*spans: tuple[datetime, datetime]) -> bool:

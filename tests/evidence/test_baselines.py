@@ -80,10 +80,8 @@ def outcome(report, baseline):
     return "own" if "its own baseline" in result.summary else result.outcome
 
 
-def test_a_week_that_was_exported_again_with_new_ids_is_its_own_baseline():
-    report = week(1, 1000, 100, is_exact=True)
-    assert outcome(report, week(1, 1000, 97, "x", is_exact=True)) == "own"
-    assert outcome(report, week(1, 1001, 97, "x", is_exact=True)) == "pass"
+def test_a_shadow_trial_may_mirror_every_time():
+    assert outcome(week(1, 1000, is_exact=True), week(1, 1000, 0, "x", is_exact=True)) == "pass"
 
 
 @pytest.mark.parametrize(("before", "after"), [(0, 0), (20, 12), (12, 20)])
