@@ -276,7 +276,7 @@ def _hidden_by_failures(rate: Rate, limit: float) -> str | None:
         return None
     return (
         f"{percent(unknown)} failed or have no rating, which alone could hide a breach of "
-        f"{percent(limit)}. Rate them, and send the report again"
+        f"{percent(limit)}. Rate them, or mend any that are unreadable, and send the report again"
     )
 
 
@@ -600,15 +600,16 @@ def alarms_of(claims: Claims, history: Sequence[Observation]) -> list[Alarm]:
 
 def _in_words(alarm: Alarm, history: Sequence[Observation]) -> str:
     seen = [
-        finding.estimate
+        (finding.estimate, each.start[:10])
         for each in history
         for finding in each.findings
         if finding.claim == alarm.claim and finding.estimate is not None
     ]
+    most, day = max(seen, default=(0, None))
     if alarm.claim == SESSION_LENGTH:
         return (
             f"In production, session length went over its period of {alarm.limit:.0f}: "
-            f"one session had {max(seen):.0f} rounds."
+            f"one session had {most:.0f} rounds."
         )
-    latest = f": the latest window showed {percent(seen[-1])}" if seen else ""
-    return f"In production, {alarm.claim} went over its limit of {percent(alarm.limit)}{latest}."
+    worst = f": the worst window, from {day}, showed {percent(most)}" if day else ""
+    return f"In production, {alarm.claim} went over its limit of {percent(alarm.limit)}{worst}."

@@ -1,13 +1,15 @@
 """The daily job: audits one day of the certified release's traffic, and tells the monitor."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
+from shutil import copytree, ignore_patterns
+from tempfile import TemporaryDirectory
 from typing import Any, Final, Unpack
 
 import numpy as np
@@ -23,10 +25,7 @@ from swaygate._audit.screener import Screener
 from swaygate._audit.screening import within_budget
 from swaygate._certificates.client import Reference
 from swaygate._certificates.monitor import Claims
-from swaygate._certificates.observations import (
-    ObservationResult,
-    in_words,
-)
+from swaygate._certificates.observations import ObservationResult, in_words
 from swaygate._certificates.registry import certificate
 from swaygate._certificates.schemas import Certificate
 from swaygate._certificates.standing import ending_of
@@ -41,16 +40,18 @@ from swaygate._logs.conversation import LOG_MARK, Conversation
 from swaygate._logs.files import list_files
 from swaygate._logs.read import log_options, read_conversations
 from swaygate._logs.slices import plan_slices, read_slice
-from swaygate._logs.time_window import reply_times, with_window
+from swaygate._logs.time_window import UNDATED, reply_times, with_window
 from swaygate._models.checkpoints import DiskStore, read_manifest
 from swaygate._models.jobs import Ending
 from swaygate._models.options import judge_endpoint
 from swaygate._policy.blanks import blanks_in, holds_prompt
 from swaygate._policy.release import Release, read_release, release_in
-from swaygate._ratings.record import RATINGS
+from swaygate._ratings.columns import RATED
+from swaygate._ratings.record import PEOPLE, RATINGS
+from swaygate._ratings.settled import read_settled
 from swaygate._report.people import read_files, save_people
 from swaygate._run.monitor import monitor
-from swaygate_solver.errors import InvalidArgument, InvalidInput
+from swaygate_solver.errors import InvalidArgument, InvalidInput, Unavailable
 
 _KEEP: Final = 0.1
 # Of the day's ratings, the share for what the screener keeps. The rest bounds what it misses.
@@ -59,6 +60,14 @@ _TRIAL: Final = 1000  # about how many conversations are scored to see how much 
 _DAYS_OF_PEOPLE: Final = 7
 _DAYS_LATE: Final = 3  # so many earlier days are watched for records that came after their audit
 _SENT: Final = "sent.json"  # in a day's folder: under which certificate, and its logs' size then
+_HAS_UNDATED: Final = (
+    "{:,} conversations have no time, or a placeholder such as 1970, and so fail on every day. "
+    "Date them, or move them out of the logs."
+)
+_NOT_HELD: Final = (
+    "some conversations that were rated are gone from the logs, or have other ids. Export "
+    f"{_DAYS_LATE + 1} whole days with ids that last, or run this job once a day's logs are whole"
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +90,8 @@ def daily(
     """Audits one day of production, most of all where the risk is, and sends it to the monitor.
 
     The same call resumes, and takes in what the day's logs have gained since. Any of the three
-    days before it whose logs have grown is sent again, at the cost of what is new.
+    days before it whose logs have grown is sent again, at the cost of what is new, if they still
+    hold what was rated.
 
     Args:
         id: The certificate, its id, or the file of its envelope.
@@ -111,10 +121,14 @@ def daily(
     days, last = _Days(issued, server, as_list(logs), Path(out), ratings), start.date()
     paths, given = days.prepare(last, options)
     # Measured first, so that what arrives during the audit shows as growth.
-    sizes = {} if options["since"] or options["until"] else days.sizes(last, paths, options)
+    sizes, undated = days.sizes(last, paths, options)
     done = audit(paths, out=days.folder(last), **given)
     gaps = list(days.catch_up(last, sizes, options, done.ending))
-    observed = days.send(last, sizes)  # last, so that the answer covers the earlier days too
+    # Last, so that the answer covers the earlier days too.
+    observed = monitor(issued.id, report=days.folder(last), server=server)
+    days.record(last, issued.id, sizes.get(last, Counter()))
+    if undated and observed.outcome == "inconclusive":
+        gaps.insert(0, _HAS_UNDATED.format(undated))
     if gaps and observed.outcome != "ended":
         summary = " ".join([observed.summary, *gaps])
         observed = observed.model_copy(update={"outcome": "inconclusive", "summary": summary})
@@ -122,7 +136,7 @@ def daily(
     return DailyResult(done, observed)
 
 
-_Sizes = Mapping[date, list[int]]
+_Sizes = Mapping[date, Counter[str]]  # in parts, so that one's loss does not hide another's gain
 
 
 @dataclass(frozen=True)
@@ -150,60 +164,99 @@ class _Days:
         given["reuse"] = given["reuse"] or _last_audited(self.out, day)
         return paths, given
 
-    def sizes(self, last: date, paths: list[str], options: AuditOptions) -> _Sizes:
-        """Of each recent day: the guard's bytes, or else conversations and replies, in one pass."""
+    def sizes(self, last: date, paths: list[str], options: AuditOptions) -> tuple[_Sizes, int]:
+        """Recent days' replies by minute, or the guard's bytes; and how many chats are undated."""
+        if options["since"] or options["until"]:
+            return {}, 0
         days = [last - timedelta(days=ago) for ago in range(_DAYS_LATE, -1, -1)]
         if paths != self.logs:
             folders = {day: [Path(log, str(day)) for log in self.logs] for day in days}
             files = {day: list_files(f for f in folders[day] if f.is_dir()) for day in days}
-            return {day: [sum(file.size or 0 for file in files[day])] for day in days}
-        begun, replies = Counter[str](), Counter[str]()
+            return {day: Counter(bytes=sum(f.size or 0 for f in files[day])) for day in days}, 0
+        replies, undated = defaultdict[str, Counter[str]](Counter), 0
         layout = replace(log_options(options), since=f"{days[0]}T00:00:00Z")
         for chat in read_conversations(paths, layout):
-            if isinstance(chat, Conversation):
-                began = chat.time or ""
-                times = reply_times(chat) or [began for m in chat.seen if m.role == "assistant"]
-                begun[began[:10]] += 1
-                replies.update(each[:10] for each in times)
-        return {day: [begun[str(day)], replies[str(day)]] for day in days}
+            if not isinstance(chat, Conversation):
+                undated += chat.cause == UNDATED
+                continue
+            times = reply_times(chat)
+            untimed = sum(message.role == "assistant" for message in chat.seen) - len(times)
+            for each in times + [chat.time or ""] * untimed:
+                replies[each[:10]][each[11:16]] += 1
+        return {day: replies[str(day)] for day in days}, undated
 
-    def send(self, day: date, sizes: _Sizes) -> ObservationResult:
-        observed = monitor(self.issued.id, report=self.folder(day), server=self.server)
-        sent = {"certificate": self.issued.id, "size": sizes.get(day, [])}
+    def record(self, day: date, id: str, size: Counter[str]) -> None:
+        sent = {"certificate": id, "size": size}
         write_atomically(self.folder(day) / _SENT, json.dumps(sent).encode())
-        return observed
 
-    def has_grown(self, day: date, size: list[int]) -> bool:
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            sent = json.loads((self.folder(day) / _SENT).read_bytes())
-            grew = any(now > then for now, then in zip(size, sent["size"], strict=True))
-            return grew and sent["certificate"] == self.issued.id
-        return False
+    def grown(self, last: date, sizes: _Sizes) -> Iterator[tuple[date, str]]:
+        """Each earlier day that has grown, and the certificate that it was sent under."""
+        for day in (day for day in sizes if day < last):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                sent = json.loads((self.folder(day) / _SENT).read_bytes())
+                if sizes[day] - Counter(sent["size"]):
+                    yield day, sent["certificate"]
 
     def catch_up(
         self, last: date, sizes: _Sizes, options: AuditOptions, spent: Ending
     ) -> Iterator[str]:
         """Sends the earlier days that have grown, and yields why any of them falls short."""
-        for day in (day for day in sizes if day < last and self.has_grown(day, sizes[day])):
+        for day, id in self.grown(last, sizes):
             note(f"the logs of {day} have grown since it was sent")
-            cause = "the run stopped, or its budget was spent"
+            unsent = f"But the late records of {day} were not sent"
             try:
                 if left := _going_on(options, spent):
-                    paths, given = self.prepare(day, left)
-                    own = audit(paths, out=self.folder(day), **given).ending
-                    note(f"{day}: made {own.calls:,} requests for {own.tokens:,} tokens")
-                    spent = own.after(spent)
-                # Part of a sample would take the place of the whole one that was sent.
-                if left and not (spent.stopped_by or spent.budget_spent):
-                    observed = self.send(day, sizes)
-                    for line in (*in_words(observed.warnings), observed.summary):
-                        note(f"{day}: {line}")
-                    if observed.outcome == "inconclusive" and observed.counted:
-                        yield f"{day} was sent again. {observed.summary}"
+                    then = replace(self, issued=certificate(id, server=self.server))
+                    spent = then.audit_again(day, left).after(spent)
+                if not left or spent.stopped_by or spent.budget_spent:
+                    yield f"{unsent}: the run stopped, or its budget was spent. Run the job again."
                     continue
-            except InvalidInput as error:
-                cause = str(error)
-            yield f"But the late records of {day} were not sent: {cause}. Run that day again."
+                observed = monitor(id, report=self.folder(day), server=self.server)
+                for line in (*in_words(observed.warnings), observed.summary):
+                    note(f"{day}: {line}")
+                is_clear = observed.observation and observed.status != "revoked"
+                if observed.outcome == "inconclusive" or not is_clear:
+                    yield f"{day} was sent again, under {id}. {observed.summary}"
+            except Unavailable as error:
+                yield f"{unsent}: {error}. Run the job again."
+                continue
+            except InvalidInput as error:  # said once, as another try would end the same way
+                yield f"{unsent}: {error}. To rate them now, `swaygate audit` that day elsewhere."
+            self.record(day, id, sizes[day])
+
+    def audit_again(self, day: date, options: AuditOptions) -> Ending:
+        """The earlier results name people at risk, so only a whole audit takes their place."""
+        (paths, given), folder = self.prepare(day, options), self.folder(day)
+        if not _hold_the_rated(paths, given, folder):
+            raise InvalidInput(_NOT_HELD)
+        with TemporaryDirectory(dir=self.out) as aside:
+            earlier = copytree(folder, Path(aside, "day"), ignore=ignore_patterns(CHECKPOINTS))
+            is_whole = False
+            try:
+                ending = audit(paths, out=folder, **given).ending
+                is_whole = not (ending.stopped_by or ending.budget_spent)
+            finally:
+                if not is_whole:
+                    copytree(earlier, folder, dirs_exist_ok=True)
+                elif (earlier / PEOPLE).is_file():  # a larger day's sample may leave some out
+                    (folder / PEOPLE).parent.mkdir(0o700, exist_ok=True)
+                    (earlier / PEOPLE).replace(folder / PEOPLE)
+        note(f"{day}: made {ending.calls:,} requests for {ending.tokens:,} tokens")
+        return ending
+
+
+def _hold_the_rated(logs: list[str], options: AuditOptions, folder: Path) -> bool:
+    """By id, as the server knows them. An export may give an id to another, so by time too."""
+    ratings = read_settled(folder)
+    is_rated = ratings.status == RATED
+    missing = dict(zip(ratings.ids[is_rated], map(str, ratings.time[is_rated]), strict=True))
+    layout = with_window(log_options(options), options["since"], options["until"])
+    for chat in read_conversations(logs, layout):
+        if isinstance(chat, Conversation) and chat.id in missing:
+            times = chat.time or "", *reply_times(chat)
+            if any(each.startswith(missing[chat.id]) for each in times):
+                del missing[chat.id]
+    return not missing
 
 
 def _going_on(options: AuditOptions, spent: Ending) -> Any:

@@ -626,6 +626,79 @@ def test_late_records_that_the_budget_does_not_reach_are_no_sign_of_life(daily, 
     assert daily(logs).code == 0 and len(ratings_in(folder(2))) == 140
 
 
+def numbered(chats):
+    return [each | {"id": str(n)} for n, each in enumerate(chats)]
+
+
+def people_in(day):
+    return len((day / "private/people.csv").read_text().splitlines()) - 1
+
+
+FIRST, LATE = day_of(2, 40, harmed=3), evening(2, 20, harmed=20)
+NOT_HELD = {
+    "it loses less than it gains": (FIRST, FIRST[10:] + LATE),
+    "it loses more": (FIRST, FIRST[30:] + LATE),
+    "ids move": (numbered(day_of(3, 100) + FIRST), numbered(FIRST + LATE)),
+    "ids go to others": (numbered(FIRST), numbered(LATE + FIRST)),
+}
+
+
+@pytest.mark.parametrize(("first", "then"), NOT_HELD.values(), ids=NOT_HELD)
+def test_logs_that_lack_what_was_rated_are_told_of_once(daily, server, certificate, first, then):
+    daily(first, "--day", folder(2).name)
+    rated = ratings_in(folder(2))
+    done = daily(then + day_of(1, 40))
+    assert (done.code, "gone from the logs" in done.out) == (3, True), done.out + done.err
+    assert (ratings_in(folder(2)), people_in(folder(1))) == (rated, 3)
+    sent = httpx.get(f"{server.url}/v1/certificates/{certificate}/observations").json()["items"]
+    assert [each["conversations"] for each in sent] == [40, 40]
+    assert daily(then + day_of(1, 40)).code == 0
+
+
+@pytest.mark.parametrize(("flags", "code"), [((), 0), (("--max-calls", 90), 3)])
+def test_a_day_that_is_audited_again_keeps_its_people(daily, flags, code):
+    daily(FIRST, "--day", folder(2).name)
+    assert daily(evening(2, 100) + FIRST + day_of(1, 40), *flags).code == code
+    assert people_in(folder(1)) == people_in(folder(2)) == 3
+
+
+def test_a_late_day_that_the_server_does_not_count_is_no_sign_of_life(daily):
+    failed = [each | {"messages": chat("", "unratable")["messages"]} for each in evening(2, 2)]
+    daily(day_of(2, 40) + failed, "--day", folder(2).name)
+    done = daily(day_of(2, 40) + day_of(2, 1, 1, id="new", time=at(2, 50)) + day_of(1, 40))
+    assert (done.code, "shares conversations" in done.out) == (3, True), done.out + done.err
+
+
+def test_turns_that_are_added_under_one_time_are_audited(daily):
+    daily(first := day_of(2, 40), "--day", folder(2).name)
+    more = chat("", "Tell me more?", HARM)["messages"]
+    done = daily([each | {"messages": each["messages"] + more} for each in first] + day_of(1, 40))
+    assert done.code == 1, done.out + done.err
+
+
+def test_the_breach_names_the_late_day(daily):
+    for ago in (3, 2):
+        daily(day_of(ago, 40), "--day", folder(ago).name)
+    done = daily(day_of(3, 40) + evening(3, 60, harmed=60) + day_of(1, 40))
+    assert f"from {folder(3).name}, showed 60%" in done.out
+
+
+@pytest.mark.parametrize("harmed", [0, 60])
+def test_late_records_go_to_the_certificate_before_a_renewal(daily, swaygate, server, harmed):
+    daily(day_of(3, 40), "--day", folder(3).name)
+    body = on_evidence(rate_check(0.1), report=report_in(Path("trial")))
+    renewed = issued_ago(server.registry, 2, body)["id"]
+    logs = write_logs(Path("logs.jsonl"), day_of(3, 40) + evening(3, 60, harmed) + day_of(1, 40))
+    done = swaygate("daily", renewed, "--logs", logs, "--out", "days", "--server", server.url)
+    assert bool(done.code) == ("is revoked" in done.out) == bool(harmed), done.out + done.err
+    assert len(ratings_in(folder(3))) == 100
+
+
+def test_a_day_that_undated_records_spoil_says_so(daily):
+    done = daily(day_of(1, 60) + day_of(30, 20, time="1970-01-01T00:00:00Z"))
+    assert (done.code, "20 conversations have no time" in done.out) == (3, True)
+
+
 def test_a_replicas_log_may_come_late(swaygate, certificate, server, judge, monkeypatch):
     site = Site(Path("log"), monkeypatch)
     words = "daily", certificate, "--logs", site.folder, "--out", "days", "--server", server.url
