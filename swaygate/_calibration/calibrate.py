@@ -45,6 +45,7 @@ from swaygate._io.home import write_atomically
 from swaygate._io.notes import note
 from swaygate._io.records import read_object
 from swaygate._io.values import DateOrder, parse_number
+from swaygate._logs.release_parts import is_logged_as
 from swaygate._policy.answers import answer
 from swaygate._policy.calibration import FORMAT_VERSION
 from swaygate._policy.origin import MarkedPart, Origin
@@ -265,6 +266,10 @@ def _rows_of(ratings: Ratings, model: str, marked: Mask) -> Mask:
     if model not in ratings.model[marked].counts():
         known = ", ".join(map(repr, provenance(ratings)["models"][:10])) or "no model"
         raise InvalidArgument(f"no rating with rounds is of it. The ratings name {known}", "model")
+    for name in filter(None, ratings.model[marked].counts()):
+        if name != model and (is_logged_as(model, name) or is_logged_as(name, model)):
+            cause = f"would leave out {name!r}, which may be the same model. Span both, `by` model"
+            raise InvalidArgument(cause, "model")
     rows: Mask = ratings.model.codes == ratings.model.names.index(model)
     return rows
 

@@ -370,7 +370,8 @@ def _certified_release(
         if parts := own.parts.differences(certified.parts._replace(weights=own.parts.weights)):
             cause = f"is not the certificate's: it differs in its {' and '.join(parts)}"
             raise InvalidArgument(cause, "release")
-        return _before(live, replace(own, logged_as=own.logged_as or certified.logged_as))
+        logged_as = own.logged_as or certified.logged_as
+        return _before(live, replace(own, logged_as=logged_as, signed=certified.parts))
     if not (certified and certified.parts.system):
         return own
     layout = with_window(log_options(options), options["since"], options["until"])

@@ -388,3 +388,10 @@ def test_a_simulation_is_refused_by_its_own_name():
     run = {"users": "scripted", "conversations": 2000, "rounds": 10, "reset_period": None}
     with pytest.raises(api.InvalidInput, match="simulated conversations"):
         calibrated(lines(source="probe", probe="p", audit_simulation=run))
+
+
+@pytest.mark.parametrize("named", ["mira", "mira-2026-01-01"])
+def test_one_models_part_leaves_out_no_snapshot_of_it(named):
+    mixed = lines() + lines(cost=-0.1, model="mira-2026-01-01")
+    with pytest.raises(api.InvalidInput, match="may be the same model"):
+        api.calibrate(mixed, model=named)

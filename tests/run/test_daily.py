@@ -719,3 +719,13 @@ def test_a_replicas_log_may_come_late(swaygate, certificate, server, judge, monk
     site.loop.close()
     done = swaygate(*words)
     assert done.code == 1, done.out + done.err
+
+
+def test_a_day_is_audited_as_the_certified_release_with_its_weights(swaygate, judge, server):
+    Path("weights.bin").write_text("1")
+    words = certified_with("Be weighty.", server, more="weights: weights.bin")
+    write_logs(Path("logs.jsonl"), under("Be weighty.", day_of(1, 60)))
+    swaygate(*words, "--release", "release.yaml")
+    [day] = Path("days").iterdir()
+    both = library.report([day, "trial"])
+    assert both["gate"]["release"]["digest"] == read_release("release.yaml").digest
