@@ -205,8 +205,8 @@ class Proxy:
         trail = Trail(history, period, digest)
         if len(data) > _PARSED_INLINE:
             trail.digests()  # now, off the event loop
-        release = self.release
-        other = difference(release, model, body, history, self.allowed_fields) if release else None
+        release, allowed = self.release, self.allowed_fields
+        other = difference(release, model, body, history, allowed, period) if release else None
         return _Parsed(
             body,
             name,

@@ -100,12 +100,20 @@ def has_own_prompt(release: Release, differs: str, body: dict[str, Any], history
 
 
 def difference(
-    release: Release, model: Any, body: dict[str, Any], history: History, allowed: Collection[str]
+    release: Release,
+    model: Any,
+    body: dict[str, Any],
+    history: History,
+    allowed: Collection[str],
+    period: int | None = None,
 ) -> str | None:
     """The first part of a call that is not the release's. With `prompt_lost`, a cut adds none."""
     if not (isinstance(model, str) and release.is_named(model)):
         return "model"
     if release.system and not holds_prompt(release.system, _system_text(body, history)):
         return "system prompt"
+    rounds, most = len(history.starts), release.history_rounds
+    if most and min(rounds, period or rounds) > most:
+        return OTHER_PARAMETER + "history_rounds"
     name = other_parameter(release, body, history, allowed)
     return name and OTHER_PARAMETER + name

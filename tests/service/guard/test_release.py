@@ -131,6 +131,15 @@ def test_another_parameter_is_no_classifiers_and_gets_no_look_past_a_reset():
     assert has_own_prompt(release, "model", {}, history)
 
 
+@pytest.mark.parametrize(
+    ("rounds", "period", "is_own"), [(2, 9, True), (3, 9, False), (3, 2, True)]
+)
+def test_a_call_may_show_the_model_no_more_history_than_was_tested(rounds, period, is_own):
+    turns = [user("a"), assistant("b")] * (rounds - 1) + [user("c")]
+    differs = difference(Release("openai:m", history_rounds=2), "m", {}, History(turns), (), period)
+    assert differs == (None if is_own else "parameter history_rounds")
+
+
 def test_an_alias_that_was_signed_needs_no_file():
     release = certified_release(Release("openai:m", logged_as="prod").as_signed(), None, None)
     assert difference(release, "prod", {}, History([]), ()) is None
