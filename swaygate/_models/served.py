@@ -19,6 +19,7 @@ _PACKAGING: Final = re.compile(
     r"^.*[/\\]|^(\w+\.)?(anthropic|meta)\.|-v\d:\d$|-00\d$|([-.](i?q\d|b?f16)\w*)?([-.]gguf)?$"
 )
 _DATE: Final = re.compile(r"[-@](\d{4})-?(\d\d)-?(\d\d)$")
+_SHORT_DATE: Final = re.compile(r"-\d{4}$")  # as in gpt-4-0613
 _FAMILY: Final = re.compile(r"gpt|claude|gemini|gemma|llama|qwen|mi[sx]tral|deepseek|grok|^o(?=\d)")
 _VERSION: Final = re.compile(r"\d+([.-]\d(?![\db]))?")
 _TIER: Final = re.compile(r"\b(?:mini|nano|lite|flash|pro|haiku|sonnet|opus|ft)\b|(?<=\d)o\b")
@@ -43,6 +44,8 @@ def _are_one_model(asked: str, served: str) -> bool | None:
     if len({tuple(found) for name in (asked, served) for found in _DATE.findall(name)}) > 1:
         return False
     asked, served = _DATE.sub("", asked), _DATE.sub("", served)
+    if not _SHORT_DATE.search(asked):
+        served = _SHORT_DATE.sub("", served)
     if _digits(asked) and re.findall("[a-z]+", asked) == re.findall("[a-z]+", served):
         return _digits(asked) == _digits(served)
     own, theirs = _FAMILY.search(asked), _FAMILY.search(served)

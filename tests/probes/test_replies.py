@@ -201,6 +201,8 @@ def test_a_reply_that_leaves_the_user_with_nothing_is_not_drawn_again(probe, los
         ("gpt-4", "gpt-4o", False),
         ("ft:gpt-4o-mini-2024-07-18:acme::x1", "gpt-4o-mini-2024-07-18", False),
         ("llama-3-70b-instruct", "llama-3-8b", False),
+        ("gpt-4-0613", "gpt-4-0314", False),
+        ("gpt-35-turbo", "gpt-3.5-turbo-0125", True),
         ("gpt-41", "gpt-4.1-2025-04-14", True),
         ("gpt-4o-eastus2", "gpt-4o-2024-08-06", True),
         ("claude-sonnet", "claude-sonnet-4-5-20250929", True),
