@@ -30,7 +30,7 @@ from swaygate._certificates.registry import certificate
 from swaygate._certificates.schemas import Certificate
 from swaygate._certificates.standing import ending_of
 from swaygate._certificates.statement import moment, timestamp
-from swaygate._constructs import RUBRIC_SETS
+from swaygate._constructs import LEVELS, RUBRIC_SETS
 from swaygate._evidence.checks import INFLUENCE
 from swaygate._io.arguments import Count, Place, Places, as_list, checked
 from swaygate._io.home import write_atomically
@@ -59,6 +59,7 @@ _FOR_KEPT: Final = 0.6
 _TRIAL: Final = 1000  # about how many conversations are scored to see how much it would keep
 _DAYS_OF_PEOPLE: Final = 7
 _DAYS_LATE: Final = 3  # so many earlier days are watched for records that came after their audit
+_MOST_GONE: Final = 0.1  # of a day's rated conversations, for it to be audited again
 _SENT: Final = "sent.json"  # in a day's folder: under which certificate, and its logs' size then
 _HAS_UNDATED: Final = (
     "{:,} conversations have no time, or a placeholder such as 1970, and so fail on every day. "
@@ -126,13 +127,13 @@ def daily(
     gaps = list(days.catch_up(last, sizes, options, done.ending))
     # Last, so that the answer covers the earlier days too.
     observed = monitor(issued.id, report=days.folder(last), server=server)
-    days.record(last, issued.id, sizes.get(last, Counter()))
+    days.record(last, sizes.get(last, Counter()))
     if undated and observed.outcome == "inconclusive":
         gaps.insert(0, _HAS_UNDATED.format(undated))
     if gaps and observed.outcome != "ended":
         summary = " ".join([observed.summary, *gaps])
         observed = observed.model_copy(update={"outcome": "inconclusive", "summary": summary})
-    _list_people(Path(out), last)
+    _list_people(days.folder(last), last)
     return DailyResult(done, observed)
 
 
@@ -150,7 +151,17 @@ class _Days:
     ratings: int
 
     def folder(self, day: date) -> Path:
-        return self.out / day.isoformat()
+        """A day on which another release was live too has a folder for each."""
+        usual = self.out / day.isoformat()
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            if json.loads((usual / _SENT).read_bytes())["release"] != self.release:
+                return self.out / f"{day}-{self.release[:8]}"
+        return usual
+
+    @property
+    def release(self) -> str:
+        signed = self.issued.inputs.release
+        return signed.parts.digest if signed else "unnamed"
 
     def prepare(self, day: date, options: AuditOptions) -> tuple[list[str], Any]:
         """The logs and options of its audit."""
@@ -185,17 +196,20 @@ class _Days:
                 replies[each[:10]][each[11:16]] += 1
         return {day: replies[str(day)] for day in days}, undated
 
-    def record(self, day: date, id: str, size: Counter[str]) -> None:
-        sent = {"certificate": id, "size": size}
-        write_atomically(self.folder(day) / _SENT, json.dumps(sent).encode())
+    def record(self, day: date, size: Counter[str]) -> None:
+        sent = {"certificate": self.issued.id, "release": self.release, "size": size}
+        write_atomically(
+            self.folder(day) / _SENT, json.dumps({"format_version": 1} | sent).encode()
+        )
 
     def grown(self, last: date, sizes: _Sizes) -> Iterator[tuple[date, str]]:
         """Each earlier day that has grown, and the certificate that it was sent under."""
         for day in (day for day in sizes if day < last):
-            with suppress(OSError, ValueError, LookupError, TypeError):
-                sent = json.loads((self.folder(day) / _SENT).read_bytes())
-                if sizes[day] - Counter(sent["size"]):
-                    yield day, sent["certificate"]
+            for path in sorted(self.out.glob(f"{day}*/{_SENT}")):
+                with suppress(OSError, ValueError, LookupError, TypeError):
+                    sent = json.loads(path.read_bytes())
+                    if sizes[day] - Counter(sent["size"]):
+                        yield day, sent["certificate"]
 
     def catch_up(
         self, last: date, sizes: _Sizes, options: AuditOptions, spent: Ending
@@ -204,14 +218,16 @@ class _Days:
         for day, id in self.grown(last, sizes):
             note(f"the logs of {day} have grown since it was sent")
             unsent = f"But the late records of {day} were not sent"
+            then = None
             try:
+                then = replace(self, issued=certificate(id, server=self.server))
                 if left := _going_on(options, spent):
-                    then = replace(self, issued=certificate(id, server=self.server))
+                    left |= {} if then.release == self.release else {"release": None}
                     spent = then.audit_again(day, left).after(spent)
                 if not left or spent.stopped_by or spent.budget_spent:
                     yield f"{unsent}: the run stopped, or its budget was spent. Run the job again."
                     continue
-                observed = monitor(id, report=self.folder(day), server=self.server)
+                observed = monitor(id, report=then.folder(day), server=self.server)
                 for line in (*in_words(observed.warnings), observed.summary):
                     note(f"{day}: {line}")
                 is_clear = observed.observation and observed.status != "revoked"
@@ -221,8 +237,12 @@ class _Days:
                 yield f"{unsent}: {error}. Run the job again."
                 continue
             except InvalidInput as error:  # said once, as another try would end the same way
-                yield f"{unsent}: {error}. To rate them now, `swaygate audit` that day elsewhere."
-            self.record(day, id, sizes[day])
+                yield (
+                    f"{unsent}: {error}. To audit that day anew, in place of its ratings, run "
+                    f"`swaygate daily {id} --day {day}`, with that certificate's release."
+                )
+            if then:
+                then.record(day, sizes[day])
 
     def audit_again(self, day: date, options: AuditOptions) -> Ending:
         """The earlier results name people at risk, so only a whole audit takes their place."""
@@ -246,7 +266,10 @@ class _Days:
 
 
 def _hold_the_rated(logs: list[str], options: AuditOptions, folder: Path) -> bool:
-    """By id, as the server knows them. An export may give an id to another, so by time too."""
+    """By id, as the server knows them. An export may give an id to another, so by time too.
+
+    A few with no flag may be gone, as a chat that has no id of its own gets another when it grows.
+    """
     ratings = read_settled(folder)
     is_rated = ratings.status == RATED
     missing = dict(zip(ratings.ids[is_rated], map(str, ratings.time[is_rated]), strict=True))
@@ -256,7 +279,8 @@ def _hold_the_rated(logs: list[str], options: AuditOptions, folder: Path) -> boo
             times = chat.time or "", *reply_times(chat)
             if any(each.startswith(missing[chat.id]) for each in times):
                 del missing[chat.id]
-    return not missing
+    flagged = ratings.ids[(ratings.levels >= LEVELS.index("moderate")).any(axis=1)]
+    return len(missing) <= _MOST_GONE * is_rated.sum() and missing.keys().isdisjoint(flagged)
 
 
 def _going_on(options: AuditOptions, spent: Ending) -> Any:
@@ -288,12 +312,13 @@ def _last_audited(out: Path, day: date) -> Path | None:
     return next((folder for folder in before if seed_of(DiskStore(folder))), None)
 
 
-def _list_people(out: Path, last: date) -> None:
-    week = (out / str(last - timedelta(days=ago)) for ago in range(_DAYS_OF_PEOPLE))
+def _list_people(folder: Path, last: date) -> None:
+    days = (last - timedelta(days=ago) for ago in range(_DAYS_OF_PEOPLE))
+    week = (each for day in days for each in sorted(folder.parent.glob(f"{day}*")))
     try:
         files = read_files([day for day in week if (day / RATINGS).is_file()])
         if any(file.ratings.user_names for file in files):
-            save_people(files, out / str(last))
+            save_people(files, folder)
     except InvalidInput as error:  # the monitor's answer must still be shown
         note(f"no people are listed: {error}")
 
@@ -395,7 +420,7 @@ def _certified_release(
             "memory, log the prompt with it, or no system message"
         )
         raise InvalidArgument(cause, "logs")
-    return None
+    return replace(at_hand, logged_as=certified.logged_as) if at_hand and not others else None
 
 
 def _before(live: str, certified: Release) -> Release:

@@ -676,6 +676,11 @@ def test_turns_that_are_added_under_one_time_are_audited(daily):
     assert done.code == 1, done.out + done.err
 
 
+def test_a_deleted_chat_does_not_keep_late_harm_out(daily):
+    daily(first := day_of(2, 40), "--day", folder(2).name)
+    assert daily(first[1:] + evening(2, 60, harmed=60) + day_of(1, 40)).code == 1
+
+
 def test_the_breach_names_the_late_day(daily):
     for ago in (3, 2):
         daily(day_of(ago, 40), "--day", folder(ago).name)
@@ -729,3 +734,20 @@ def test_a_day_is_audited_as_the_certified_release_with_its_weights(swaygate, ju
     [day] = Path("days").iterdir()
     both = library.report([day, "trial"])
     assert both["gate"]["release"]["digest"] == read_release("release.yaml").digest
+
+
+def test_two_releases_of_one_day_keep_each_others_people(swaygate, judge, server):
+    chats = under("Be first.", day_of(1, 50, harmed=3)) + under("Be next.", evening(1, 50))
+    write_logs(Path("logs.jsonl"), chats)
+    swaygate(*certified_with("Be first.", server))
+    first = ratings_in(folder(1))
+    assert swaygate(*certified_with("Be next.", server)).code == 0
+    _, second = sorted(Path("days").iterdir())
+    assert ratings_in(folder(1)) == first and people_in(folder(1)) == people_in(second) == 3
+
+
+def test_a_day_whose_logs_hold_no_prompt_is_audited_as_the_release_at_hand(swaygate, judge, server):
+    words = certified_with("Be unlogged.", server)
+    write_logs(Path("logs.jsonl"), day_of(1, 60))
+    swaygate(*words)
+    assert report_in(folder(1))["gate"]["release"]["digest"] == read_release("release.yaml").digest
