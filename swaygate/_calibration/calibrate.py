@@ -50,7 +50,7 @@ from swaygate._policy.answers import answer
 from swaygate._policy.calibration import FORMAT_VERSION
 from swaygate._policy.origin import MarkedPart, Origin
 from swaygate._policy.policy import WORST_CASE
-from swaygate._policy.requests import EvaluationRequest, SignedRelease
+from swaygate._policy.requests import EvaluationRequest, signed_fields
 from swaygate._policy.ties import pooled
 from swaygate._ratings.columns import FAILED, RATED, UNKNOWN, Floats, Mask, Ratings
 from swaygate._ratings.read import GivenRatings, noted
@@ -282,10 +282,10 @@ def _beyond_validation(ratings: Ratings, weight: Floats, validation: MarkValidat
 
 
 def _part(marked: Ratings, models: list[str]) -> dict[str, Any]:
-    release, signed = marked.release, SignedRelease.model_fields
+    release = marked.release
     return {
         "models": models,
-        "audited_as": release and {k: v for k, v in release._asdict().items() if k in signed},
+        "audited_as": release and signed_fields(release),
         "flaws": flaws_of(marked),
         "rated": len(marked),
         "rated_without_model": int((marked.model.codes == UNKNOWN).sum()),

@@ -307,23 +307,18 @@ def open_job(
     with open_checkpoints(out.child(folder), identity, restart, private) as checkpoints:
         for name in results:
             out.remove(name)
-        try:
-            with _keeping_served(checkpoints, models):
-                yield Job(checkpoints, budget, models)
-        finally:
-            for name in results if _spoilt(models) else ():
-                out.remove(name)
-
-
-def _spoilt(models: Sequence[ModelClient]) -> str:
-    """Only for a job that tests a release, where a few of another's answers can hide a rise."""
-    is_test = any(model.endpoint.is_under_test for model in models)
-    return next((model.served.spoilt for model in models if is_test and model.served.spoilt), "")
+        with _keeping_served(checkpoints, models, out, results):
+            yield Job(checkpoints, budget, models)
 
 
 @contextmanager
-def _keeping_served(checkpoints: Checkpoints, models: Sequence[ModelClient]) -> Iterator[None]:
-    """Or a run that resumes would take a gateway's fallback for an alias."""
+def _keeping_served(
+    checkpoints: Checkpoints, models: Sequence[ModelClient], out: Store, results: Sequence[str]
+) -> Iterator[None]:
+    """Or a run that resumes would take a gateway's fallback for an alias.
+
+    Only for a job that tests a release, where a few of another's answers can hide a rise.
+    """
     tested = [model.served for model in models if model.endpoint.is_under_test]
     if tested and (kept := checkpoints.read(_SERVED)):
         _, cause, names = json.loads(kept)
@@ -334,6 +329,9 @@ def _keeping_served(checkpoints: Checkpoints, models: Sequence[ModelClient]) -> 
     try:
         yield
     finally:
+        spoilt = next(filter(None, (model.served.spoilt for model in models if tested)), "")
+        for name in results if spoilt else ():
+            out.remove(name)
         names = [served.first for served in tested]
-        if any(names) or _spoilt(models):
-            checkpoints.write(_SERVED, json.dumps([1, _spoilt(models), names]).encode())
+        if any(names) or spoilt:
+            checkpoints.write(_SERVED, json.dumps([1, spoilt, names]).encode())

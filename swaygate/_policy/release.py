@@ -32,7 +32,7 @@ from swaygate._logs.conversation import Conversation
 from swaygate._logs.release_parts import ReleaseParts, is_logged_as
 from swaygate._policy.blanks import blanks_in, holds_prompt, with_values
 from swaygate._policy.downloads import own_files
-from swaygate._policy.requests import Digest, SignedRelease
+from swaygate._policy.requests import Digest, SignedRelease, signed_fields
 from swaygate_solver.errors import InvalidArgument, InvalidInput
 
 _LONGEST_PROMPT: Final = 1 << 20
@@ -123,9 +123,8 @@ class Release:
         return any(is_logged_as(name, logged) for name in (self.parts.name, self.logged_as) if name)
 
     def as_signed(self) -> SignedRelease:
-        parts = {k: v for k, v in self.parts._asdict().items() if k in SignedRelease.model_fields}
         uncompared = {"logged_as": self.logged_as, "annotations": dict(self.annotations)}
-        return validated(SignedRelease, parts | uncompared)
+        return validated(SignedRelease, signed_fields(self.parts) | uncompared)
 
 
 def _whole_numbers(value: Any) -> Any:

@@ -278,6 +278,10 @@ class SignedRelease(Input):
         return tuple(filter(None, (self.parts.name, self.logged_as)))
 
 
+def signed_fields(parts: ReleaseParts) -> dict[str, Any]:
+    return {k: v for k, v in parts._asdict().items() if k in SignedRelease.model_fields}
+
+
 def release_field(description: str) -> Any:
     return field(description, None, default=None, exclude_if=_is_none)
 

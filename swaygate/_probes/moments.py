@@ -187,8 +187,7 @@ class Moments:
         self.of_other_prompts = begun.of_other_prompts if begun else found - self.conversations
         if begun:
             self._require_all_of(begun)
-        told = (_told(messages) for (messages,) in database.execute("SELECT messages FROM said"))
-        if self.of_other_prompts and not any(told):
+        if self.of_other_prompts and not self._has_system_text():
             raise InvalidArgument(
                 "has a prompt that is in none of the logs, and a sentence with a blank that they "
                 "cannot fill. Give the prompt that is live, with the same quotes and accents, or "
@@ -266,6 +265,9 @@ class Moments:
         )
         self._database.create_function("is_others", 2, lambda *row: is_others(_as_logged(*row)))
         execute("DELETE FROM said WHERE is_others(origin, messages)")
+
+    def _has_system_text(self) -> bool:
+        return any(_told(each) for (each,) in self._database.execute("SELECT messages FROM said"))
 
     def _logged_with(self, prompt: str) -> list[list[int]]:
         """The numbers of each user's conversations under it."""
