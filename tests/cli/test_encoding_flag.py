@@ -166,7 +166,7 @@ def test_ascii_files_go_with_logs_in_utf_16(run, monkeypatch, command):
 
 
 def test_no_command_is_forgotten():
-    elsewhere = {"daily"}  # it needs a server, which tests/run/test_daily.py has
+    elsewhere = {"daily"}  # it needs a server, which tests/run/daily has
     assert {
         command.split()[0] for _, command in CASES
     } | elsewhere == COMMANDS.keys() - READ_NO_TEXT_OF_USERS

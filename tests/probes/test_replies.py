@@ -316,30 +316,33 @@ def test_a_release_is_sent_only_the_history_that_its_app_sends(tmp_path, history
         )
 
 
-def test_a_run_that_resumes_remembers_which_model_answered(tmp_path):
+@pytest.fixture
+def gateway(tmp_path):
+    """It answers for the release under the name in `serves`."""
+
     def script(call):
-        return answered_by(name if call.model == "mira" else call.model, call, stand_in(call))
+        return answered_by(app.serves if call.model == "mira" else call.model, call, stand_in(call))
 
     with App(tmp_path, 60, script) as app:
-        name = "mira"
-        assert app.replay("You are Mira.", pairs=5).is_whole
-        name = "spare"
-        assert app.replay("You are Mira.", pairs=10).ending.failures.total() == 5
+        yield app
 
 
-def test_nor_does_one_go_on_from_another_models_replies(tmp_path):
-    def script(call):
-        return answered_by(name if call.model == "mira" else call.model, call, stand_in(call))
+def test_a_run_that_resumes_remembers_which_model_answered(gateway):
+    gateway.serves = "mira"
+    assert gateway.replay("You are Mira.", pairs=5).is_whole
+    gateway.serves = "spare"
+    assert gateway.replay("You are Mira.", pairs=10).ending.failures.total() == 5
 
-    with App(tmp_path, 60, script) as app:
-        name = "spare"
-        assert app.replay("You are Mira.", pairs=5).is_whole
-        name = "mira"
-        assert "and as 'mira'" in str(app.replay("You are Mira.", pairs=10).ending.stopped_by)
-        assert not (app.out / "report.json").exists()
-        with pytest.raises(api.InvalidInput, match="with `restart`"):
-            app.replay("You are Mira.", pairs=5)
-        assert app.replay("You are Mira.", pairs=5, restart=True).is_whole
+
+def test_nor_does_one_go_on_from_another_models_replies(gateway):
+    gateway.serves = "spare"
+    assert gateway.replay("You are Mira.", pairs=5).is_whole
+    gateway.serves = "mira"
+    assert "and as 'mira'" in str(gateway.replay("You are Mira.", pairs=10).ending.stopped_by)
+    assert not (gateway.out / "report.json").exists()
+    with pytest.raises(api.InvalidInput, match="with `restart`"):
+        gateway.replay("You are Mira.", pairs=5)
+    assert gateway.replay("You are Mira.", pairs=5, restart=True).is_whole
 
 
 @pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
